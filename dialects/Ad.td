@@ -1,0 +1,286 @@
+// The `ad` dialect: derivative requests, the linear ops and the tape.
+
+include "mlir/IR/AttrTypeBase.td"
+include "mlir/IR/OpBase.td"
+include "mlir/IR/SymbolInterfaces.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def Ad_Dialect : Dialect {
+  let name = "ad";
+  let cppNamespace = "::adlir::ad";
+  let summary = "Automatic differentiation";
+  let description = [{
+    Requests ask for a derivative. Linearizing a function adds linear ops, which compute
+    tangents; transposing them gives the reverse sweep, which reads the forward sweep's values
+    through the tape ops.
+  }];
+  let useDefaultTypePrinterParser = 1;
+  let dependentDialects = ["::mlir::LLVM::LLVMDialect"];
+}
+
+def Ad_Linear : TypeDef<Ad_Dialect, "Linear"> {
+  let mnemonic = "linear";
+  let summary = "a tangent or adjoint";
+  let description = [{ `width` derivatives of one float. The passes make and lower width 1. }];
+  let parameters = (ins "::mlir::FloatType":$element,
+                        DefaultValuedParameter<"unsigned", "1">:$width);
+  let assemblyFormat = "`<` $element (`,` $width^)? `>`";
+}
+
+def Ad_Slot : TypeDef<Ad_Dialect, "Slot"> {
+  let mnemonic = "slot";
+  let summary = "a place on the tape";
+  let parameters = (ins "::mlir::Type":$element);
+  let assemblyFormat = "`<` $element `>`";
+}
+
+def Pointer : Type<CPred<"::llvm::isa<::mlir::LLVM::LLVMPointerType>($_self)">, "pointer",
+                   "::mlir::LLVM::LLVMPointerType">;
+def FlatPointer : Type<CPred<"$_self == ::mlir::LLVM::LLVMPointerType::get($_self.getContext())">,
+                       "generic pointer", "::mlir::LLVM::LLVMPointerType">,
+                  BuildableType<"::mlir::LLVM::LLVMPointerType::get($_builder.getContext())">;
+
+class ElementOf<string container, string cppType, string element>
+    : TypesMatchWith<"'" # element # "' has the element type of '" # container # "'", container,
+                     element, "::llvm::cast<" # cppType # ">($_self).getElement()">;
+
+class Ad_Op<string mnemonic, list<Trait> traits = []> : Op<Ad_Dialect, mnemonic, traits>;
+
+class CallLike<string mnemonic>
+    : Ad_Op<mnemonic, [DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
+  let arguments = (ins FlatSymbolRefAttr:$callee, Variadic<AnyType>:$inputs);
+  let results = (outs Variadic<AnyType>:$outputs);
+  let assemblyFormat = "$callee `(` $inputs `)` attr-dict `:` functional-type($inputs, $outputs)";
+  let extraClassDefinition = [{
+    ::llvm::LogicalResult $cppClass::verifySymbolUses(::mlir::SymbolTableCollection &symbols) {
+      return ::adlir::verifyCallee(*this, getCalleeAttr(), symbols);
+    }
+  }];
+}
+
+//===- Requests ------------------------------------------------------------===//
+
+def Activity : StringBasedAttr<
+    CPred<[{::llvm::isa<::mlir::StringAttr>($_self) &&
+            ::llvm::is_contained({::llvm::StringRef("const"), ::llvm::StringRef("dup"),
+                                  ::llvm::StringRef("out")},
+                                 ::llvm::cast<::mlir::StringAttr>($_self).getValue())}]>,
+    "\"const\", \"dup\" or \"out\"">;
+
+class Request<string mnemonic> : CallLike<mnemonic> {
+  let arguments = (ins FlatSymbolRefAttr:$callee, Variadic<AnyType>:$inputs,
+                       TypedArrayAttrBase<Activity, "array of activities">:$activity,
+                       OptionalAttr<StrAttr>:$layout);
+  let assemblyFormat = [{
+    $callee `(` $inputs `)` $activity attr-dict `:` functional-type($inputs, $outputs)
+  }];
+  let extraClassDefinition = [{
+    ::llvm::LogicalResult $cppClass::verifySymbolUses(::mlir::SymbolTableCollection &symbols) {
+      return ::adlir::verifyRequest(*this, getCalleeAttr(), getActivity(), symbols);
+    }
+  }];
+}
+
+def Ad_GradientOp : Request<"gradient"> {
+  let summary = "Asks for a reverse-mode derivative";
+  let description = [{
+    Takes each argument of `callee`, with its shadow after each `dup` one. Seeds a float result
+    with 1. Gives the callee's result, if it has one, then the adjoint of each `out` argument.
+    `layout` lists what debug types say of the memory behind the arguments.
+  }];
+}
+
+def Ad_TangentOp : Request<"tangent"> {
+  let summary = "Asks for a forward-mode derivative";
+  let description = [{
+    Takes each argument of `callee`, with its tangent or shadow after each `dup` one. Gives the
+    callee's result and its tangent, if it has one.
+  }];
+}
+
+def Ad_DetachOp : Ad_Op<"detach", [Pure, SameOperandsAndResultType]> {
+  let summary = "Its operand, with no derivative";
+  let arguments = (ins AnyFloat:$value);
+  let results = (outs AnyFloat:$result);
+  let assemblyFormat = "$value attr-dict `:` type($result)";
+}
+
+def Ad_ApplyOp : Ad_Op<"apply", [Pure]> {
+  let summary = "A primitive of the rule table that has no op in `arith` or `math`";
+  let arguments = (ins StrAttr:$primitive, Variadic<AnyType>:$inputs);
+  let results = (outs AnyFloat:$result);
+  let assemblyFormat = "$primitive `(` $inputs `)` attr-dict `:` functional-type($inputs, $result)";
+}
+
+//===- Linear ops ----------------------------------------------------------===//
+
+def Ad_ZeroOp : Ad_Op<"zero", [Pure]> {
+  let summary = "The zero derivative";
+  let results = (outs Ad_Linear:$result);
+  let assemblyFormat = "attr-dict `:` qualified(type($result))";
+}
+
+def Ad_AddOp : Ad_Op<"add", [Pure, Commutative, AllTypesMatch<["lhs", "rhs", "result"]>]> {
+  let summary = "Adds two derivatives, in any order of association";
+  let arguments = (ins Ad_Linear:$lhs, Ad_Linear:$rhs);
+  let results = (outs Ad_Linear:$result);
+  let assemblyFormat = "$lhs `,` $rhs attr-dict `:` qualified(type($result))";
+}
+
+def Ad_ScaleOp : Ad_Op<"scale", [Pure, AllTypesMatch<["value", "result"]>,
+                                 ElementOf<"result", "::adlir::ad::LinearType", "factor">]> {
+  let summary = "Multiplies a derivative by a partial";
+  let description = [{ A zero derivative stays zero, even where `factor` is infinite or NaN. }];
+  let arguments = (ins Ad_Linear:$value, AnyFloat:$factor);
+  let results = (outs Ad_Linear:$result);
+  let assemblyFormat = "$value `by` $factor attr-dict `:` qualified(type($result))";
+}
+
+def Ad_SelectOp : Ad_Op<"select", [Pure, AllTypesMatch<["chosen", "otherwise", "result"]>]> {
+  let summary = "Chooses between two derivatives";
+  let arguments = (ins I1:$condition, Ad_Linear:$chosen, Ad_Linear:$otherwise);
+  let results = (outs Ad_Linear:$result);
+  let assemblyFormat = [{
+    $condition `,` $chosen `,` $otherwise attr-dict `:` qualified(type($result))
+  }];
+}
+
+def Ad_CastOp : Ad_Op<"cast", [Pure]> {
+  let summary = "Changes a derivative's precision";
+  let arguments = (ins Ad_Linear:$value);
+  let results = (outs Ad_Linear:$result);
+  let assemblyFormat = "$value attr-dict `:` qualified(type($value)) `to` qualified(type($result))";
+}
+
+def Ad_WrapOp : Ad_Op<"wrap", [Pure, ElementOf<"result", "::adlir::ad::LinearType", "value">]> {
+  let summary = "Takes a caller's float as a derivative";
+  let arguments = (ins AnyFloat:$value);
+  let results = (outs Ad_Linear:$result);
+  let assemblyFormat = "$value attr-dict `:` qualified(type($result))";
+}
+
+def Ad_UnwrapOp : Ad_Op<"unwrap", [Pure, ElementOf<"value", "::adlir::ad::LinearType", "result">]> {
+  let summary = "Hands a derivative to the caller as a float";
+  let arguments = (ins Ad_Linear:$value);
+  let results = (outs AnyFloat:$result);
+  let assemblyFormat = "$value attr-dict `:` qualified(type($value))";
+}
+
+class ShadowRead<string mnemonic, list<OpVariableDecorator> effects> : Ad_Op<mnemonic> {
+  let arguments = (ins Arg<Pointer, "", effects>:$address, UnitAttr:$mixed, UnitAttr:$contended);
+  let results = (outs Ad_Linear:$result);
+  let assemblyFormat = "$address attr-dict `:` type($address) `->` qualified(type($result))";
+}
+
+class ShadowWrite<string mnemonic, list<OpVariableDecorator> effects> : Ad_Op<mnemonic> {
+  let arguments = (ins Ad_Linear:$value, Arg<Pointer, "", effects>:$address, UnitAttr:$mixed,
+                       UnitAttr:$contended);
+  let assemblyFormat = [{
+    $value `,` $address attr-dict `:` qualified(type($value)) `,` type($address)
+  }];
+}
+
+def Ad_LoadOp : ShadowRead<"load", [MemRead]> {
+  let summary = "Reads a derivative from shadow memory; transposes to `ad.accumulate`";
+  let description = [{
+    On this and the next three ops, `mixed` says that the word may hold a shadow pointer instead,
+    which must be left alone, and `contended` that other threads may use the address.
+  }];
+}
+
+def Ad_StoreOp : ShadowWrite<"store", [MemWrite]> {
+  let summary = "Writes a derivative to shadow memory; transposes to `ad.take`";
+}
+
+def Ad_AccumulateOp : ShadowWrite<"accumulate", [MemRead, MemWrite]> {
+  let summary = "Adds a derivative to shadow memory";
+}
+
+def Ad_TakeOp : ShadowRead<"take", [MemRead, MemWrite]> {
+  let summary = "Reads a derivative from shadow memory and leaves zero there";
+}
+
+def Ad_CopyOp : Ad_Op<"copy"> {
+  let summary = "The shadow of a `memmove` or `memset`";
+  let description = [{
+    `sweep` is "tangents" as linearized, and transposes to "pointers" in the forward sweep and
+    "adjoints" in the reverse one. A null `source` has no derivative, as in a `memset`.
+    `pattern` spells the layout, as `adlir/runtime.h` describes.
+  }];
+  let arguments = (ins Arg<FlatPointer, "", [MemRead, MemWrite]>:$target,
+                       Arg<FlatPointer, "", [MemRead, MemWrite]>:$source,
+                       I64:$bytes, StrAttr:$sweep, StrAttr:$pattern);
+  let assemblyFormat = "$sweep $pattern $target `from` $source `,` $bytes attr-dict";
+}
+
+def Ad_CallOp : CallLike<"call"> {
+  let summary = "Calls a linearized function";
+  let description = [{ Transposes to `ad.forward_call` and `ad.reverse_call`. }];
+}
+
+def Ad_PullbackOp : CallLike<"pullback"> {
+  let summary = "Runs a linearized function forwards, then its transpose";
+  let description = [{
+    Takes the callee's other arguments, then a seed for each linear result. Gives the callee's
+    other results, then the adjoint of each linear argument.
+  }];
+}
+
+//===- Tape ----------------------------------------------------------------===//
+
+def Tape : Resource<"::adlir::TapeResource">;
+
+def Ad_SlotOp : Ad_Op<"slot"> {
+  let summary = "Names a place that holds one value for each iteration of the loops around its save";
+  let results = (outs Res<Ad_Slot, "", [MemAlloc<Tape>]>:$slot);
+  let assemblyFormat = "attr-dict `:` qualified(type($slot))";
+}
+
+def Ad_SaveOp : Ad_Op<"save", [ElementOf<"slot", "::adlir::ad::SlotType", "value">]> {
+  let summary = "Keeps a value of the forward sweep";
+  let arguments = (ins AnyType:$value, Arg<Ad_Slot, "", [MemWrite<Tape>]>:$slot);
+  let assemblyFormat = "$value `in` $slot attr-dict `:` qualified(type($slot))";
+}
+
+def Ad_RestoreOp : Ad_Op<"restore", [ElementOf<"slot", "::adlir::ad::SlotType", "value">]> {
+  let summary = "Gives the reverse sweep a saved value";
+  let description = [{
+    It stands in the block that mirrors its save's block. Iteration `k` of a reverse loop of `n`
+    iterations reads what iteration `n - 1 - k` of the forward loop saved.
+  }];
+  let arguments = (ins Arg<Ad_Slot, "", [MemRead<Tape>]>:$slot);
+  let results = (outs AnyType:$value);
+  let assemblyFormat = "$slot attr-dict `:` qualified(type($slot))";
+}
+
+def Ad_TurnOp : Ad_Op<"turn", [HasParent<"::mlir::func::FuncOp">]> {
+  let summary = "Ends a function's forward sweep and starts its reverse sweep";
+  let description = [{
+    Hands `outputs` to the `ad.forward_call`, and resumes with the `ad.reverse_call`'s seeds.
+  }];
+  let arguments = (ins Variadic<AnyType>:$outputs);
+  let results = (outs Variadic<Ad_Linear>:$seeds);
+  let assemblyFormat = "`(` $outputs `)` attr-dict `:` functional-type($outputs, $seeds)";
+}
+
+def Ad_ForwardCallOp : CallLike<"forward_call"> {
+  let summary = "Runs a function up to its `ad.turn`; the last result is the suspended frame";
+}
+
+def Ad_ReverseCallOp : CallLike<"reverse_call"> {
+  let summary = "Resumes the frame that is its first operand, and gives the arguments' adjoints";
+}
+
+def Ad_ScratchOp : Ad_Op<"scratch"> {
+  let summary = "Uncleared memory that lives until the reverse sweep ends";
+  let arguments = (ins I64:$bytes, I64Attr:$alignment);
+  let results = (outs Res<FlatPointer, "", [MemAlloc]>:$address);
+  let assemblyFormat = "$bytes `align` $alignment attr-dict";
+}
+
+def Ad_ReleaseOp : Ad_Op<"release"> {
+  let summary = "Calls `deallocator` on `address` once the reverse sweep has ended";
+  let arguments = (ins FlatPointer:$address, FlatPointer:$deallocator);
+  let assemblyFormat = "$address `with` $deallocator attr-dict";
+}

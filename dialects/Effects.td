@@ -1,0 +1,50 @@
+// What known functions and intrinsics do to memory. Passes learn it only from here.
+//
+// `operands` has a letter for each operand; the last letter also covers any that follow.
+
+class Effect<string kind_, string operands_, string summary_, list<string> names_> {
+  string kind = kind_;
+  string operands = operands_;
+  string summary = summary_;
+  list<string> names = names_;
+}
+
+// n: a factor of the size. a: the alignment.
+def Malloc : Effect<"Allocate", "n", "Allocate", ["malloc", "_Znwm", "_Znam"]>;
+def Calloc : Effect<"AllocateZeroed", "nn", "Allocate cleared memory", ["calloc"]>;
+def AlignedAlloc : Effect<"Allocate", "an", "Allocate aligned memory",
+                          ["aligned_alloc", "memalign"]>;
+def NothrowNew : Effect<"Allocate", "n-", "Allocate, or give null",
+                        ["_ZnwmRKSt9nothrow_t", "_ZnamRKSt9nothrow_t"]>;
+def Free : Effect<"Free", "-", "Free", ["free", "_ZdlPv", "_ZdaPv", "_ZdlPvm", "_ZdaPvm"]>;
+def UsableSize : Effect<"Measure", "-", "Ask for a block's size", ["malloc_usable_size"]>;
+
+// Target, source or byte, then length.
+def Copy : Effect<"Copy", "-", "Copy bytes",
+                  ["llvm.intr.memcpy", "llvm.intr.memmove", "llvm.intr.memcpy.inline", "memcpy",
+                   "memmove", "__memcpy_chk", "__memmove_chk"]>;
+def Fill : Effect<"Fill", "-", "Fill with a byte",
+                  ["llvm.intr.memset", "llvm.intr.memset.inline", "memset", "__memset_chk"]>;
+
+// r: only looked at, so no derivative is lost. w: overwritten with text or integers.
+// i and W: as r and w, and the result may point into the operand.
+def Look : Effect<"Inspect", "r", "Print, compare or measure", [
+  "printf", "fprintf", "dprintf", "vprintf", "__printf_chk", "__fprintf_chk", "puts", "fputs",
+  "putchar", "putc", "fputc", "fwrite", "write", "fflush", "perror", "fopen", "fclose", "getenv",
+  "strlen", "strcmp", "strncmp", "memcmp", "bcmp", "atoi", "atol", "atof", "abs", "labs", "rand",
+  "srand", "random", "srandom", "drand48", "lrand48", "srand48", "clock", "lround", "lroundf",
+  "llround", "llroundf", "lrint", "lrintf", "llrint", "llrintf", "ilogb", "ilogbf", "isnan",
+  "isinf", "__isnan", "__isinf", "__finite", "__fpclassify", "__fpclassifyf", "__signbit",
+  "__nv_isnand", "__nv_isnanf", "__nv_isinfd", "__nv_isinff", "__nv_isfinited", "__nv_finitef",
+  "__nv_signbitd", "__nv_signbitf", "__nv_lround", "__nv_llround", "__nv_llroundf",
+  "__nv_ilogb", "__nv_ilogbf", "__errno_location", "__cxa_atexit", "_ZNSolsEd", "_ZNSolsEf",
+  "_ZNSo9_M_insertIdEERSoT_", "llvm.intr.prefetch", "llvm.intr.stacksave", "llvm.intr.assume",
+  "llvm.intr.lifetime.start", "llvm.intr.lifetime.end", "__adlir_fail"]>;
+def Format : Effect<"Inspect", "wr", "Write text or integers through the first operand", [
+  "sprintf", "snprintf", "__sprintf_chk", "__snprintf_chk", "time", "rand_r", "erand48",
+  "gettimeofday", "__cxa_guard_acquire", "__cxa_guard_release"]>;
+def CopyText : Effect<"Inspect", "Wr", "Write text through the first operand and return it",
+                      ["strcpy", "strncpy", "strcat", "fgets"]>;
+def Time : Effect<"Inspect", "rw", "Write integers through the second operand", ["clock_gettime"]>;
+def Search : Effect<"Inspect", "ir", "Search text", ["strchr", "strrchr", "strstr"]>;
+def Unwind : Effect<"Unwind", "-", "Free stack memory", ["llvm.intr.stackrestore"]>;

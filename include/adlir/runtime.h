@@ -1,0 +1,69 @@
+/* What generated code calls. ad-cc adds it to every link; programs have no need to include this. */
+#ifndef ADLIR_RUNTIME_H
+#define ADLIR_RUNTIME_H
+
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Prints the message and aborts. */
+__attribute__((noreturn)) void __adlir_fail(const char *message);
+
+/* The arena of one request. Generated code bumps `top` itself, in multiples of 8 bytes. It starts
+ * in a buffer on the stack, and goes on in blocks that the thread keeps for its next request. */
+typedef struct AdTapeBlock AdTapeBlock;
+typedef struct AdRelease AdRelease;
+typedef struct {
+  char *top, *end;
+  AdTapeBlock *used, *spare;
+  AdRelease *releases;
+  size_t capacity;
+} AdTape;
+enum { AD_TAPE_FIRST_BYTES = 1024 };
+
+void __adlir_tape_open(AdTape *tape, char *buffer, size_t bytes);
+/* Starts a block with room for `bytes`, and gives its first address. */
+char *__adlir_tape_grow(AdTape *tape, size_t bytes);
+/* Has the close call `deallocate(address)`. */
+void __adlir_tape_release(void *address, void (*deallocate)(void *), AdTape *tape);
+void __adlir_tape_close(AdTape *tape);
+
+/* The two halves of a copy in reverse mode. `source` is null if it has no derivative.
+ *
+ * A pattern has a letter for each thing in the copied bytes, in order:
+ *   f  a float      d  a double      p  a pointer      m  a double or a pointer
+ *   .  a byte without a derivative   b  a byte to clear
+ * What follows `|` repeats to the end. The pattern `w` is `m` at every aligned word. */
+void __adlir_copy_pointers(char *target, const char *source, size_t bytes, const char *pattern);
+void __adlir_copy_adjoints(char *target, char *source, size_t bytes, const char *pattern);
+
+/* A shadow word that may hold an adjoint or a pointer. An address, read as a double, is below the
+ * least normal number, so these take such words for pointers and all others for adjoints. */
+void __adlir_store_mixed(void *word, void *pointer);
+void __adlir_add_mixed(void *word, double term);
+double __adlir_take_mixed(void *word);
+
+/* Additions that other threads of a device may be making too. */
+void __adlir_add_float(float *sum, float term);
+void __adlir_add_double(double *sum, double term);
+/* Every thread of a block must call it. */
+void __adlir_clear_shared(char *memory, size_t bytes);
+
+/* The shadow of memory that a global pointed to before the request. Zero after a clear. */
+void *__adlir_mirror(void *address);
+void __adlir_clear_mirror(void);
+/* `shadow` if it is a heap block to free with `primal`, else null. */
+void *__adlir_owned_shadow(void *primal, void *shadow);
+/* How many bytes both of them have room for. */
+size_t __adlir_usable_size(void *primal, void *shadow);
+
+double adlir_digamma(double x);
+float adlir_digammaf(float x);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

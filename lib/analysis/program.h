@@ -1,0 +1,89 @@
+/* Everything that is known about the code of one request. */
+#ifndef ADLIR_ANALYSIS_PROGRAM_H
+#define ADLIR_ANALYSIS_PROGRAM_H
+
+#include "analysis/roles.h"
+#include "analysis/shape.h"
+
+typedef struct {
+  Op op, function;
+  Role role;
+} Step;
+
+typedef enum { ACTIVITY_CONST, ACTIVITY_DUP, ACTIVITY_OUT } Activity;
+
+typedef struct {
+  Ir *ir;
+  Op request, root;
+  bool reverse;
+  Ops functions;   /* The root first. */
+  VEC(Step) steps; /* In program order, without the ops that only run on the way to an abort. */
+  Ops globals;
+  Shapes shapes;
+  Map cells; /* Value or global -> Cell. */
+  Map marks; /* Value or Node -> Vertex. */
+  bool mirrored; /* A derivative is stored in memory that a global pointed to beforehand. */
+} Program;
+
+/* Null, after reporting, if the request's code is not in the raised form. */
+Program *analyze_request(Ir *ir, Op request);
+Activity activity_of(const Program *p, int argument);
+
+/* Where a pointer points; for an aggregate or an integer, its own bytes. */
+Cell cell_of(const Program *p, Value value);
+Cell global_cell(const Program *p, Op global);
+
+/* It may depend on the inputs. */
+bool is_varied(const Program *p, Value value);
+bool holds_varied(const Program *p, Cell cell);
+/* It holds such values, or pointers that lead to them. */
+bool has_shadow(const Program *p, Cell cell);
+/* An integer computed from the bits of a varied float or of a pointer that has a shadow. */
+bool is_mangled(const Program *p, Value value);
+
+/* A float or a pointer inside a value or a window of memory. */
+typedef struct {
+  int64_t offset;
+  unsigned kind;
+  bool mixed; /* A double and a pointer may both lie here. */
+} Part;
+
+typedef struct {
+  VEC(Part) parts;
+  bool partial;   /* A float or a pointer straddles an edge of the window. */
+  bool ambiguous; /* Parts overlap in a way that cannot be told apart at run time. */
+} Window;
+
+Window window_at(const Program *p, Cell cell, int64_t length);
+Window value_window(const Program *p, Value value);
+/* What a load or a store touches. */
+Window access_window(const Program *p, Op access);
+unsigned window_kinds(Window window);
+/* Whether the pointer `part` of `value` may lead to a shadow. */
+bool part_has_shadow(const Program *p, Value value, Part part);
+
+/* The layout of a copy or a fill, as adlir/runtime.h spells it. */
+typedef struct {
+  const char *text;
+  unsigned kinds;
+  bool ambiguous, incomplete;
+} Pattern;
+Pattern pattern_at(const Program *p, Cell cell, int64_t length);
+
+/* What the pointer was derived from, where that alone says whether it has a shadow. */
+typedef enum { ORIGIN_UNKNOWN, ORIGIN_SHADOWED, ORIGIN_CONSTANT } Origin;
+Origin origin_of(const Program *p, Value address);
+/* The root's parameter that the pointer was derived from, or -1. */
+int root_parameter_of(const Program *p, Value address);
+
+/* For this folder's own use. */
+void find_shapes(Program *p);
+void seed_type(Program *p, Cell cell, Type type);
+bool seed_parameters(Program *p);
+void find_activity(Program *p);
+unsigned scalar_kind(const Ir *ir, Type type);
+bool is_declared_integer(const Program *p, Op access);
+Value accessed_value(const Ir *ir, Op access);
+Value accessed_address(const Ir *ir, Op access);
+
+#endif

@@ -1,0 +1,237 @@
+#include "analysis/roles.h"
+
+#include "ir/control.h"
+#include "ir/symbols.h"
+
+enum { MASK_DEPTH = 8 };
+
+static int64_t value_size(Ir *ir, Value value) { return stored_size(ir, type_of(value)); }
+
+static int64_t position_offset(Ir *ir, Op op) {
+  Type type = type_of(operand(op, 0));
+  Attr position = attr_of(op, "position");
+  int64_t offset = 0;
+  for (int i = 0; i < mlirDenseArrayGetNumElements(position); i++) {
+    offset += member_offset(ir, type, mlirDenseI64ArrayGetElement(position, i));
+    type = member_type(type, mlirDenseI64ArrayGetElement(position, i));
+  }
+  return offset;
+}
+
+/* The byte offset that an op extracts from or inserts at; -1 if it is not constant. */
+static int64_t member_place(Ir *ir, Op op) {
+  if (has_attr(op, "position"))
+    return position_offset(ir, op);
+  int64_t lane;
+  if (!constant_integer(ir, operand(op, operand_count(op) - 1), &lane))
+    return -1;
+  return member_offset(ir, type_of(operand(op, 0)), lane);
+}
+
+static void add_move(Ir *ir, Moves *moves, Move move) {
+  if (move.length > 0)
+    PUSH(ir->arena, *moves, move);
+}
+
+static void member_moves(Ir *ir, Op op, bool insert, Moves *moves) {
+  int64_t place = member_place(ir, op), size = value_size(ir, result(op, 0));
+  Value whole = operand(op, 0);
+  if (place >= 0 && !insert)
+    add_move(ir, moves, (Move){whole, place, 0, size});
+  if (place < 0 || !insert)
+    return;
+  int64_t end = place + value_size(ir, operand(op, 1));
+  add_move(ir, moves, (Move){whole, 0, 0, place});
+  add_move(ir, moves, (Move){operand(op, 1), 0, place, end - place});
+  add_move(ir, moves, (Move){whole, end, end, size - end});
+}
+
+static void shuffle_moves(Ir *ir, Op op, Moves *moves) {
+  Attr mask = attr_of(op, "mask");
+  Type type = type_of(operand(op, 0));
+  int64_t lanes = member_count(type), size = size_of(ir, member_type(type, 0));
+  for (int i = 0; i < mlirDenseArrayGetNumElements(mask); i++) {
+    int64_t lane = mlirDenseI32ArrayGetElement(mask, i);
+    if (lane >= 0)
+      add_move(ir, moves, (Move){operand(op, lane >= lanes), lane % lanes * size, i * size, size});
+  }
+}
+
+/* Which 4-byte halves of a 64-bit integer may be other than zero, as two bits. */
+static unsigned live_halves(Ir *ir, Value value, int depth) {
+  int64_t number;
+  if (constant_integer(ir, value, &number))
+    return ((uint32_t)number != 0) | ((uint64_t)number >> 32 != 0) << 1;
+  Op op = definition(value);
+  OpKind kind = op.ptr && depth ? kind_of(ir, op) : OP_OTHER;
+  if (kind == OP_ZEXT)
+    return value_size(ir, operand(op, 0)) <= 4 ? 1 : 3;
+  if (kind == OP_AND || kind == OP_OR) {
+    unsigned left = live_halves(ir, operand(op, 0), depth - 1);
+    unsigned right = live_halves(ir, operand(op, 1), depth - 1);
+    return kind == OP_AND ? left & right : left | right;
+  }
+  if ((kind == OP_SHL || kind == OP_LSHR) && constant_integer(ir, operand(op, 1), &number))
+    return number < 32 ? 3 : kind == OP_SHL ? 2 : 1;
+  return 3;
+}
+
+/* The masks and merges by which the ABI packs two 4-byte members into one register. */
+static void half_moves(Ir *ir, Op op, OpKind kind, Moves *moves) {
+  unsigned halves[] = {live_halves(ir, operand(op, 0), MASK_DEPTH),
+                       live_halves(ir, operand(op, 1), MASK_DEPTH)};
+  int64_t mask;
+  if (kind == OP_OR && !(halves[0] & halves[1])) {
+    for (int i = 0; i < 2; i++)
+      for (int64_t half = 0; half < 2; half++)
+        if (halves[i] >> half & 1)
+          add_move(ir, moves, (Move){operand(op, i), 4 * half, 4 * half, 4});
+  } else if (kind == OP_AND && constant_integer(ir, operand(op, 1), &mask) &&
+             (mask == UINT32_MAX || ~mask == UINT32_MAX)) {
+    int64_t kept = mask < 0 ? 4 : 0;
+    add_move(ir, moves, (Move){operand(op, 0), kept, kept, 4});
+  }
+}
+
+static void integer_moves(Ir *ir, Op op, OpKind kind, Moves *moves) {
+  Value from = operand(op, 0);
+  int64_t size = value_size(ir, result(op, 0)), from_size = value_size(ir, from), bits;
+  if (kind == OP_TRUNC || kind == OP_ZEXT || kind == OP_POINTER_TO_INT) {
+    int64_t length = size < from_size ? size : from_size;
+    if (length % 4 == 0)
+      add_move(ir, moves, (Move){from, 0, 0, length});
+  } else if (kind == OP_AND || kind == OP_OR) {
+    if (size == 8)
+      half_moves(ir, op, kind, moves);
+  } else if (constant_integer(ir, operand(op, 1), &bits) && bits >= 0 && bits % 32 == 0) {
+    int64_t bytes = bits / 8;
+    add_move(ir, moves,
+             (Move){from, kind == OP_SHL ? 0 : bytes, kind == OP_SHL ? bytes : 0, size - bytes});
+  }
+}
+
+Moves moves_of(Ir *ir, Op op) {
+  Moves moves = {0};
+  OpKind kind = kind_of(ir, op);
+  switch (kind) {
+  case OP_BITCAST:
+  case OP_FREEZE:
+  case OP_INT_TO_POINTER:
+    add_move(ir, &moves, (Move){operand(op, 0), 0, 0, value_size(ir, operand(op, 0))});
+    break;
+  case OP_EXTRACT_VALUE:
+  case OP_EXTRACT_ELEMENT:
+  case OP_INSERT_VALUE:
+  case OP_INSERT_ELEMENT:
+    member_moves(ir, op, kind == OP_INSERT_VALUE || kind == OP_INSERT_ELEMENT, &moves);
+    break;
+  case OP_SHUFFLE:
+    shuffle_moves(ir, op, &moves);
+    break;
+  case OP_POINTER_TO_INT:
+  case OP_TRUNC:
+  case OP_ZEXT:
+  case OP_SHL:
+  case OP_LSHR:
+  case OP_AND:
+  case OP_OR:
+    if (is_integer(result(op, 0)))
+      integer_moves(ir, op, kind, &moves);
+    break;
+  default:
+    break;
+  }
+  return moves;
+}
+
+/* Zero stands for the ops that role_of has to look at more closely. */
+static const Role roles[OP_KIND_COUNT] = {
+    [OP_ADDRESS_OF] = ROLE_GLOBAL,       [OP_ALLOCA] = ROLE_ALLOCA,
+    [OP_GEP] = ROLE_ADDRESS,             [OP_SPACE_CAST] = ROLE_ADDRESS,
+    [OP_FP_EXTEND] = ROLE_CONVERT,       [OP_FP_TRUNCATE] = ROLE_CONVERT,
+    [OP_LOAD] = ROLE_LOAD,               [OP_STORE] = ROLE_STORE,
+    [OP_ATOMIC_RMW] = ROLE_ATOMIC,       [OP_COMPARE_EXCHANGE] = ROLE_ATOMIC,
+    [OP_SELECT] = ROLE_SELECT,           [OP_IF] = ROLE_IF,
+    [OP_FOR] = ROLE_LOOP,                [OP_WHILE] = ROLE_LOOP,
+    [OP_FUNCTION_CALL] = ROLE_CALL,      [OP_BARRIER] = ROLE_BARRIER};
+
+static const bool inert[OP_KIND_COUNT] = {
+    [OP_ICMP] = true,   [OP_FCMP] = true,  [OP_INT_TO_FLOAT] = true, [OP_UINT_TO_FLOAT] = true,
+    [OP_DETACH] = true, [OP_YIELD] = true, [OP_CONDITION] = true,    [OP_RETURN] = true,
+    [OP_FENCE] = true};
+
+static const Role effect_roles[] = {
+    [EffectAllocate] = ROLE_ALLOCATE, [EffectAllocateZeroed] = ROLE_ALLOCATE,
+    [EffectFree] = ROLE_FREE,         [EffectMeasure] = ROLE_MEASURE,
+    [EffectCopy] = ROLE_COPY,         [EffectFill] = ROLE_FILL,
+    [EffectInspect] = ROLE_INSPECT,   [EffectUnwind] = ROLE_UNWIND};
+
+static Role role_of_pure(Ir *ir, Op op) {
+  if (!operand_count(op) || !result_count(op))
+    return ROLE_INERT;
+  if (moves_of(ir, op).count)
+    return ROLE_MOVE;
+  Value first = operand(op, 0), output = result(op, 0);
+  if (is_pointer(output))
+    return is_pointer(first) ? ROLE_ADDRESS : ROLE_OPAQUE;
+  if (is_integer(output))
+    return is_float(first) ? ROLE_INERT : ROLE_INTEGER;
+  bool checked = is_integer(first) && is_struct_type(type_of(output)); /* add.with.overflow */
+  return checked ? ROLE_INTEGER : ROLE_NO_RULE;
+}
+
+Role role_of(Ir *ir, Op op) {
+  OpKind kind = kind_of(ir, op);
+  if (inert[kind] || has_attr(op, MARK_DOOMED))
+    return ROLE_INERT;
+  if (roles[kind])
+    return kind == OP_SELECT && !is_integer(operand(op, 0)) ? ROLE_NO_RULE : roles[kind];
+  if (rule_of(ir, op))
+    return ROLE_PRIMITIVE;
+  const Effect *effect = effect_of(ir, op);
+  if (effect)
+    return effect_roles[effect->kind];
+  bool pure = kind != OP_CALL && kind != OP_INLINE_ASM && !mlirOperationGetNumRegions(op) &&
+              bridge_is_effect_free(op);
+  return pure ? role_of_pure(ir, op) : ROLE_OPAQUE;
+}
+
+static void link_values(Ir *ir, Links *links, Values from, Values to) {
+  EACH (value, from)
+    PUSH(ir->arena, *links, (Link){value, to.items[value_at]});
+}
+
+Links links_of(Ir *ir, Op op, Role role) {
+  Links links = {0};
+  if (role == ROLE_SELECT) {
+    link_values(ir, &links, values_from(operands(ir, op), 1), VALUES(result(op, 0), result(op, 0)));
+  } else if (role == ROLE_IF) {
+    link_values(ir, &links, arm_yields(ir, op, 0), results(ir, op));
+    link_values(ir, &links, arm_yields(ir, op, 1), results(ir, op));
+  } else if (role == ROLE_LOOP) {
+    Loop loop = loop_of(ir, op);
+    link_values(ir, &links, loop.initial, loop.carried);
+    link_values(ir, &links, loop.next, loop.carried);
+    link_values(ir, &links, loop.carried, loop.results);
+  } else if (role == ROLE_CALL) {
+    Block body = function_body(referenced_symbol(ir, op));
+    link_values(ir, &links, operands(ir, op), block_arguments(ir, body));
+    link_values(ir, &links, operands(ir, terminator(body)), results(ir, op));
+  }
+  return links;
+}
+
+int64_t constant_length(const Ir *ir, Op op) {
+  Attr inline_length = attr_of(op, "len");
+  int64_t length = -1;
+  if (inline_length.ptr)
+    return mlirIntegerAttrGetValueInt(inline_length);
+  constant_integer(ir, operand(op, 2), &length);
+  return length;
+}
+
+Value base_of(const Ir *ir, Value address) {
+  for (Op op; (op = definition(address)).ptr && roles[kind_of(ir, op)] == ROLE_ADDRESS;)
+    address = operand(op, 0);
+  return address;
+}

@@ -1,0 +1,60 @@
+/* What each op of a raised function means to differentiation. The analyses, the check and the
+ * linearizer all dispatch on this, so that they agree. */
+#ifndef ADLIR_ANALYSIS_ROLES_H
+#define ADLIR_ANALYSIS_ROLES_H
+
+#include "ir/tables.h"
+
+typedef enum {
+  ROLE_INERT,     /* Nothing flows through it: constants, comparisons, ad.detach, terminators. */
+  ROLE_PRIMITIVE, /* It has a rule. */
+  ROLE_CONVERT,   /* From one float type to another. */
+  ROLE_NO_RULE,   /* It computes a float, and has no rule. */
+  ROLE_INTEGER,   /* It computes an integer from integers. */
+  ROLE_MOVE,      /* Its result is made of its operands' bytes. */
+  ROLE_SELECT,
+  ROLE_GLOBAL,
+  ROLE_ALLOCA,
+  ROLE_ADDRESS, /* A pointer into the same object as its first operand. */
+  ROLE_LOAD,
+  ROLE_STORE,
+  ROLE_ATOMIC,
+  ROLE_IF,
+  ROLE_LOOP,
+  ROLE_CALL, /* Of one of the request's own functions. */
+  ROLE_ALLOCATE,
+  ROLE_FREE,
+  ROLE_MEASURE,
+  ROLE_COPY,
+  ROLE_FILL,
+  ROLE_INSPECT,
+  ROLE_UNWIND,
+  ROLE_BARRIER,
+  ROLE_OPAQUE, /* It may do anything, and we cannot see what. */
+  ROLE_COUNT
+} Role;
+
+Role role_of(Ir *ir, Op op);
+
+/* `length` bytes of the result, from `to` on, are those of `from` that start at `offset`. */
+typedef struct {
+  Value from;
+  int64_t offset, to, length;
+} Move;
+typedef VEC(Move) Moves;
+/* Empty unless the op has ROLE_MOVE. */
+Moves moves_of(Ir *ir, Op op);
+
+/* `to` may take on the value `from`: through a select, an if, a loop or a call. */
+typedef struct {
+  Value from, to;
+} Link;
+typedef VEC(Link) Links;
+Links links_of(Ir *ir, Op op, Role role);
+
+/* The length operand of a copy or fill, if it is constant; else -1. */
+int64_t constant_length(const Ir *ir, Op op);
+/* The pointer that `address` was derived from by offsets alone. */
+Value base_of(const Ir *ir, Value address);
+
+#endif

@@ -1,0 +1,165 @@
+/* Time is counted in the root's ops. A loop or a call is one moment, which everything inside it
+ * shares; a load is stable if its memory was last written at an earlier moment. */
+#include "analysis/stability.h"
+
+#include "ir/control.h"
+#include "ir/symbols.h"
+
+typedef struct {
+  int first, last;
+} Moments;
+
+/* C's aliasing rules keep accesses of different scalar types apart. */
+typedef enum { UNTYPED, AS_F32, AS_F64, AS_POINTER, AS_INTEGER, ACCESS_TYPES } AccessType;
+
+typedef struct {
+  int last[ACCESS_TYPES];
+} Writes;
+
+typedef struct {
+  const Program *p;
+  Ir *ir;
+  Map moments; /* Op of the root, or other function -> Moments. */
+  Map writes;  /* Node -> Writes. The aliased ones share the entry of the program itself. */
+} Timeline;
+
+bool is_deferred_free(const Program *p, Op op) {
+  return p->reverse &&
+         (has_shadow(p, cell_of(p, operand(op, 0))) || SAME(enclosing_scope(p->ir, op), p->root));
+}
+
+static Moments *moments_of(Timeline *t, Op op) { return RECORD(t->ir->arena, &t->moments, op.ptr, Moments); }
+
+static Moments when(Timeline *t, Step step) {
+  return *moments_of(t, SAME(step.function, t->p->root) ? step.op : step.function);
+}
+
+static bool widen(Moments *moments, Moments by) {
+  Moments old = *moments;
+  moments->first = old.first && old.first < by.first ? old.first : by.first;
+  moments->last = old.last > by.last ? old.last : by.last;
+  return old.first != moments->first || old.last != moments->last;
+}
+
+static void number_moments(Timeline *t) {
+  const Program *p = t->p;
+  EACH (step, p->steps)
+    if (SAME(step.function, p->root)) {
+      Op scope = enclosing_scope(t->ir, step.op);
+      Moments now = {step_at + 1, step_at + 1};
+      *moments_of(t, step.op) = SAME(scope, p->root) ? now : *moments_of(t, scope);
+    }
+  for (bool changed = true; changed;) {
+    changed = false;
+    EACH (step, p->steps)
+      if (step.role == ROLE_CALL)
+        changed |= widen(moments_of(t, referenced_symbol(t->ir, step.op)), when(t, step));
+  }
+}
+
+static Writes *writes_to(Timeline *t, Cell cell) {
+  const void *key = has_flag(cell, NODE_ALIASED) ? (const void *)t->p : resolve(cell).node;
+  return key ? RECORD(t->ir->arena, &t->writes, key, Writes) : NEW(t->ir->arena, Writes);
+}
+
+static AccessType access_type(const Timeline *t, Op access) {
+  static const struct {
+    const char *tag;
+    AccessType type;
+  } types[] = {{"float", AS_F32}, {"double", AS_F64}, {"int", AS_INTEGER}, {"long", AS_INTEGER}};
+  const char *tag = intern(t->ir, bridge_access_type(access));
+  for (int i = 0; i < COUNT_OF(types); i++)
+    if (same_text(tag, types[i].tag))
+      return types[i].type;
+  return ends_with(tag, " pointer") || starts_with(tag, "p1 ") ? AS_POINTER : UNTYPED;
+}
+
+static void note_write(Writes *writes, AccessType type, int moment) {
+  writes->last[type] = moment > writes->last[type] ? moment : writes->last[type];
+}
+
+static int last_write(const Writes *writes, AccessType type) {
+  int last = 0;
+  for (int i = 0; i < ACCESS_TYPES; i++)
+    if (i == UNTYPED || type == UNTYPED || i == (int)type)
+      last = writes->last[i] > last ? writes->last[i] : last;
+  return last;
+}
+
+static bool is_plain(Op access) {
+  return !has_attr(access, "volatile_") && !integer_attr(access, "ordering");
+}
+
+/* Not a store of a pointer, whose shadow would have to be taken back with it. */
+static bool can_undo(const Timeline *t, Step step) {
+  return step.role == ROLE_STORE && !(window_kinds(access_window(t->p, step.op)) & HOLDS_POINTER) &&
+         SAME(parent_op(step.op), t->p->root) && is_plain(step.op) &&
+         !t->ir->device && has_flag(cell_of(t->p, operand(step.op, 1)), NODE_ALIASED);
+}
+
+static bool writes_first_operand(const Timeline *t, Step step) {
+  return step.role == ROLE_COPY || step.role == ROLE_FILL || step.role == ROLE_ATOMIC ||
+         (step.role == ROLE_FREE && !is_deferred_free(t->p, step.op));
+}
+
+/* Code without a body may write whatever is aliased, and any global that it can name. */
+static void note_opaque(Timeline *t, int moment) {
+  note_write(RECORD(t->ir->arena, &t->writes, t->p, Writes), UNTYPED, moment);
+  EACH (global, t->p->globals)
+    if (!has_attr(global, "constant"))
+      note_write(writes_to(t, global_cell(t->p, global)), UNTYPED, moment);
+}
+
+static void note_writes(Timeline *t, Step step) {
+  int moment = when(t, step).last;
+  Op op = step.op;
+  if (step.role == ROLE_STORE)
+    note_write(writes_to(t, cell_of(t->p, operand(op, 1))), access_type(t, op), moment);
+  else if (writes_first_operand(t, step))
+    note_write(writes_to(t, cell_of(t->p, operand(op, 0))), UNTYPED, moment);
+  else if (step.role == ROLE_OPAQUE || step.role == ROLE_BARRIER)
+    note_opaque(t, moment);
+  for (int i = 0; step.role == ROLE_INSPECT && i < operand_count(op); i++) {
+    char use = operand_effect(effect_of(t->ir, op), i);
+    if (use == 'w' || use == 'W')
+      note_write(writes_to(t, cell_of(t->p, operand(op, i))), UNTYPED, moment);
+  }
+}
+
+/* Such memory changes behind the program's back: errno, or a buffer of the C library. */
+static bool is_library_memory(const Timeline *t, Value address) {
+  Op source = definition(base_of(t->ir, address));
+  return source.ptr && role_of(t->ir, source) == ROLE_INSPECT;
+}
+
+static bool is_stable(Timeline *t, Step load) {
+  Cell cell = cell_of(t->p, operand(load.op, 0));
+  return cell.node && is_plain(load.op) && !has_flag(cell, NODE_TRANSIENT) &&
+         !is_library_memory(t, operand(load.op, 0)) &&
+         last_write(writes_to(t, cell), access_type(t, load.op)) < when(t, load).first;
+}
+
+Stability find_stability(const Program *p) {
+  Timeline t = {p, p->ir};
+  Stability stability = {0};
+  number_moments(&t);
+  bool nested = false; /* The root's own top-level values are at hand without a reload. */
+  EACH (step, p->steps) {
+    nested |= step.role == ROLE_LOOP || step.role == ROLE_CALL;
+    if (!can_undo(&t, step))
+      note_writes(&t, step);
+  }
+  EACH (step, p->steps) {
+    if (!can_undo(&t, step))
+      continue;
+    Writes *aliased = writes_to(&t, cell_of(p, operand(step.op, 1)));
+    if (nested && last_write(aliased, UNTYPED) < when(&t, step).first)
+      map_add(p->ir->arena, &stability.undone_stores, step.op.ptr);
+    else
+      note_writes(&t, step);
+  }
+  EACH (step, p->steps)
+    if (step.role == ROLE_LOAD && is_stable(&t, step))
+      map_add(p->ir->arena, &stability.stable_loads, step.op.ptr);
+  return stability;
+}

@@ -1,0 +1,141 @@
+/* Lists the floats and pointers in a stretch of memory, for the ops that move bytes untyped.
+ *
+ * A word that may be a double or a pointer is no obstacle: read as a double, an address is smaller
+ * than the least normal number, so the runtime tells the two apart. A float leaves no such room. */
+#include "analysis/program.h"
+
+#include <string.h>
+
+static bool straddles(Cell cell, int64_t at, int64_t edge) {
+  unsigned kinds = kinds_at(cell, at);
+  return ((kinds & (HOLDS_F64 | HOLDS_POINTER)) && at + 8 > edge) ||
+         ((kinds & HOLDS_F32) && at + 4 > edge);
+}
+
+Window window_at(const Program *p, Cell cell, int64_t length) {
+  Window window = {0};
+  if (!cell.node || !resolve(cell).node->fields.count)
+    return window;
+  for (int64_t at = -7; at < 0; at++)
+    window.partial |= straddles(cell, at, 0);
+  for (int64_t at = 0, end = 0; at < length; at++) {
+    unsigned kinds = kinds_at(cell, at) & ~HOLDS_INTEGER;
+    for (unsigned kind = HOLDS_F32; kind <= HOLDS_POINTER; kind <<= 1)
+      if ((kinds & kind) && at + kind_size(kind) > length) {
+        window.partial = true;
+        kinds &= ~kind;
+      }
+    bool mixed = kinds == (HOLDS_F64 | HOLDS_POINTER);
+    window.ambiguous |= kinds && (at < end || (!mixed && (kinds & (kinds - 1))));
+    for (unsigned kind = 1; kind <= kinds; kind <<= 1)
+      if (kinds & kind) {
+        PUSH(p->ir->arena, window.parts, (Part){at, kind, mixed});
+        end = at + kind_size(kind);
+      }
+  }
+  return window;
+}
+
+Window value_window(const Program *p, Value value) {
+  unsigned kind = scalar_kind(p->ir, type_of(value));
+  if (!kind)
+    return window_at(p, cell_of(p, value), stored_size(p->ir, type_of(value)));
+  Window window = {0};
+  PUSH(p->ir->arena, window.parts, (Part){0, kind});
+  return window;
+}
+
+Window access_window(const Program *p, Op access) {
+  Value value = accessed_value(p->ir, access);
+  Cell cell = cell_of(p, accessed_address(p->ir, access));
+  if (scalar_kind(p->ir, type_of(value)))
+    return value_window(p, value);
+  if (is_declared_integer(p, access))
+    return (Window){0};
+  return window_at(p, cell, stored_size(p->ir, type_of(value)));
+}
+
+unsigned window_kinds(Window window) {
+  unsigned kinds = 0;
+  EACH (part, window.parts)
+    kinds |= part.kind;
+  return kinds;
+}
+
+bool part_has_shadow(const Program *p, Value value, Part part) {
+  if (is_pointer(value))
+    return has_shadow(p, cell_of(p, value));
+  const Field *field = find_field(shifted(cell_of(p, value), part.offset));
+  return field && has_shadow(p, field->pointee);
+}
+
+static const Span *endless_span(const Node *node) {
+  for (int i = 0; i < node->spans.count; i++)
+    if (node->spans.items[i].length >= ENDLESS_SPAN / 2)
+      return &node->spans.items[i];
+  return NULL;
+}
+
+static Pattern spell(const Program *p, Cell cell, int64_t length) {
+  Arena *arena = p->ir->arena;
+  Window window = window_at(p, cell, length);
+  Pattern pattern = {.kinds = window_kinds(window),
+                     .ambiguous = window.ambiguous || (window_kinds(window) & HOLDS_OTHER_FLOAT)};
+  Bytes text = {0};
+  for (int64_t at = 0, next = 0, unknown = 0; at < length;) {
+    while (next < window.parts.count && window.parts.items[next].offset < at)
+      next++;
+    bool here = next < window.parts.count && window.parts.items[next].offset == at;
+    Part part = here ? window.parts.items[next] : (Part){0};
+    char letter = part.mixed ? 'm' : part.kind == HOLDS_POINTER ? 'p' : part.kind == HOLDS_F64 ? 'd' : part.kind == HOLDS_F32 ? 'f' : '.';
+    PUSH(arena, text, letter);
+    /* An integer and the padding after it are at most 8 bytes before the next known thing. */
+    unknown = kinds_at(cell, at) ? 0 : unknown + 1;
+    pattern.incomplete |= unknown >= 8 || (unknown && !at);
+    at += kind_size(part.kind);
+  }
+  pattern.text = arena_string(arena, text.items, (size_t)text.count);
+  return pattern;
+}
+
+/* A folded node's words are found by address, as the copy may start in the middle of one. */
+static Pattern spell_folded(const Program *p, Cell cell) {
+  Pattern pattern = spell(p, cell, 8);
+  unsigned kinds = node_kinds(cell.node);
+  pattern.ambiguous |= (kinds & HOLDS_F32) && (kinds & (HOLDS_F64 | HOLDS_POINTER));
+  pattern.kinds = kinds & ~HOLDS_INTEGER;
+  if (kinds == HOLDS_F64)
+    pattern.text = "|d";
+  else
+    pattern.text = kinds & HOLDS_F32 ? "|f" : pattern.kinds ? "w" : ".";
+  return pattern;
+}
+
+static bool is_uniform(const char *text) { return strspn(text, (char[]){text[0], 0}) == strlen(text); }
+
+Pattern pattern_at(const Program *p, Cell cell, int64_t length) {
+  cell = resolve(cell);
+  if (!cell.node)
+    return (Pattern){"."};
+  int64_t period = cell.node->period, prefix = 0;
+  const Span *tail = period ? NULL : endless_span(cell.node);
+  if (period && period < 8)
+    return spell_folded(p, cell);
+  if (tail) {
+    prefix = tail->begin > cell.offset ? tail->begin - cell.offset : 0;
+    period = tail->step < 8 ? 8 : tail->step;
+  }
+  bool unknown = length == UNKNOWN_LENGTH;
+  if (!period || (!unknown && length < prefix + period)) {
+    int64_t known = period ? length : known_extent(cell);
+    Pattern whole = spell(p, cell, unknown || known < length ? known : length);
+    whole.incomplete |= unknown || known + 8 <= length || !known;
+    if (!whole.incomplete && is_uniform(whole.text))
+      whole.text = format(p->ir->arena, "|%c", whole.text[0]);
+    return whole;
+  }
+  Pattern head = spell(p, cell, prefix), cycle = spell(p, shifted(cell, prefix), period);
+  return (Pattern){format(p->ir->arena, is_uniform(cycle.text) ? "%s|%.1s" : "%s|%s", head.text, cycle.text),
+                   head.kinds | cycle.kinds, head.ambiguous || cycle.ambiguous,
+                   head.incomplete || cycle.incomplete};
+}

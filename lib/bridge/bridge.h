@@ -1,0 +1,84 @@
+/* What the C APIs of LLVM and MLIR lack. No decision is made behind this header. */
+#ifndef ADLIR_BRIDGE_H
+#define ADLIR_BRIDGE_H
+
+#include <llvm-c/Core.h>
+#include <mlir-c/IR.h>
+#include <mlir-c/Pass.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+MLIR_DECLARE_CAPI_DIALECT_REGISTRATION(Ad, ad);
+MLIR_DECLARE_CAPI_DIALECT_REGISTRATION(Offload, offload);
+
+/* Adds the stock dialects that Adlir uses, with their conversions and translations. */
+void bridge_add_stock_dialects(MlirDialectRegistry registry);
+void bridge_register_stock_passes(void);
+void bridge_register_pass(MlirPass (*create)(const void *), const void *data);
+void bridge_register_pipeline(const char *name, const char *description, const char *passes);
+int bridge_opt_main(int argc, char **argv, MlirDialectRegistry registry);
+
+/* Exports MLIR's plugin entry points, which call `add_dialects` and `add_passes`. */
+typedef struct {
+  void (*add_dialects)(MlirDialectRegistry);
+  void (*add_passes)(void);
+} BridgePlugin;
+extern const BridgePlugin bridge_plugin;
+
+/* Parses text or bytecode, followed by a zero byte, whose locations name the file `name`. */
+MlirModule bridge_parse(MlirContext context, const char *data, size_t size, const char *name);
+/* Consumes `module`. Gives a null module after reporting a diagnostic. */
+MlirModule bridge_import(LLVMModuleRef module, MlirContext context);
+
+typedef struct {
+  MlirLocation location;
+  const char *text;
+} BridgeNote;
+void bridge_emit_error(MlirLocation location, const char *text, const BridgeNote *notes,
+                       size_t count);
+
+void bridge_omit_ops_from_diagnostics(MlirContext context);
+
+bool bridge_is_effect_free(MlirOperation op);
+bool bridge_is_trivially_dead(MlirOperation op);
+bool bridge_has_no_signed_wrap(MlirOperation op);
+bool bridge_has_no_unsigned_wrap(MlirOperation op);
+void bridge_set_inbounds(MlirOperation gep);
+/* The name of the type in a load's or store's TBAA tag; empty without a tag. */
+MlirStringRef bridge_access_type(MlirOperation op);
+/* A fresh alias scope; `sibling` is a scope of the same domain, or null for a new domain. */
+MlirAttribute bridge_alias_scope(MlirContext context, MlirAttribute sibling);
+int64_t bridge_array_length(MlirType type);
+bool bridge_is_array(MlirType type);
+MlirType bridge_linear_type(MlirType element);
+MlirType bridge_slot_type(MlirType element);
+/* The element of an !ad.linear type, else null. */
+MlirType bridge_linear_element(MlirType type);
+unsigned bridge_linear_width(MlirType type);
+
+/* A C++, Rust or D symbol as its user knows it. Free the result. */
+char *bridge_demangle(const char *name);
+/* Whether LLVM knows a function of this name from the C or C++ library. */
+bool bridge_is_library_function(const char *name);
+/* The DW_ATE_ encoding of a basic debug type. */
+unsigned bridge_debug_encoding(LLVMMetadataRef type);
+/* Turns `function` into a declaration. */
+void bridge_delete_body(LLVMValueRef function);
+/* As LLVMGetFirstDbgRecord, which crashes on an instruction that never had one. */
+LLVMDbgRecordRef bridge_first_debug_record(LLVMValueRef instruction);
+void bridge_clear_call_attributes(LLVMValueRef call);
+void bridge_erase_module_flags(LLVMModuleRef module);
+/* Inlines one call; false if it cannot be. */
+bool bridge_inline_call(LLVMValueRef call);
+/* Turns `call` into `callee == target ? target(...) : callee(...)`; false if the types differ. */
+bool bridge_promote_call(LLVMValueRef call, LLVMValueRef target);
+/* Makes an invoke a plain call followed by a branch, and returns the call. */
+LLVMValueRef bridge_invoke_to_call(LLVMValueRef invoke);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

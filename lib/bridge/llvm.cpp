@@ -1,0 +1,60 @@
+// The utilities that LLVM's C API does not reach.
+#include "bridge/bridge.h"
+
+#include <cstring>
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/Demangle/Demangle.h>
+#include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IR/Instructions.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Transforms/Utils/CallPromotionUtils.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+#include <llvm/Transforms/Utils/Local.h>
+
+char *bridge_demangle(const char *name) { return strdup(llvm::demangle(name).c_str()); }
+
+bool bridge_is_library_function(const char *name) {
+  llvm::LibFunc function{};
+  return llvm::TargetLibraryInfoImpl(llvm::Triple()).getLibFunc(name, function);
+}
+
+unsigned bridge_debug_encoding(LLVMMetadataRef type) {
+  return llvm::unwrap<llvm::DIBasicType>(type)->getEncoding();
+}
+
+void bridge_delete_body(LLVMValueRef function) {
+  llvm::unwrap<llvm::Function>(function)->deleteBody();
+  llvm::unwrap<llvm::Function>(function)->setComdat(nullptr);
+}
+
+LLVMDbgRecordRef bridge_first_debug_record(LLVMValueRef instruction) {
+  const bool any = llvm::unwrap<llvm::Instruction>(instruction)->hasDbgRecords();
+  return any ? LLVMGetFirstDbgRecord(instruction) : nullptr;
+}
+
+void bridge_clear_call_attributes(LLVMValueRef call) {
+  llvm::unwrap<llvm::CallBase>(call)->setAttributes({});
+}
+
+void bridge_erase_module_flags(LLVMModuleRef module) {
+  if (llvm::NamedMDNode *flags = llvm::unwrap(module)->getModuleFlagsMetadata())
+    llvm::unwrap(module)->eraseNamedMetadata(flags);
+}
+
+bool bridge_inline_call(LLVMValueRef call) {
+  llvm::InlineFunctionInfo info;
+  return llvm::InlineFunction(*llvm::unwrap<llvm::CallBase>(call), info).isSuccess();
+}
+
+bool bridge_promote_call(LLVMValueRef call, LLVMValueRef target) {
+  llvm::CallBase &site = *llvm::unwrap<llvm::CallBase>(call);
+  auto *callee = llvm::unwrap<llvm::Function>(target);
+  if (site.getFunctionType() != callee->getFunctionType() || !llvm::isLegalToPromote(site, callee))
+    return false;
+  llvm::promoteCallWithIfThenElse(site, callee);
+  return true;
+}
+
+LLVMValueRef bridge_invoke_to_call(LLVMValueRef invoke) {
+  return llvm::wrap(llvm::changeToCall(llvm::unwrap<llvm::InvokeInst>(invoke)));
+}

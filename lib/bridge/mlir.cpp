@@ -1,0 +1,75 @@
+// Import from LLVM IR, and the properties and queries that MLIR's C API does not reach.
+#include "bridge/bridge.h"
+
+#include <llvm/IR/Module.h>
+#include <mlir/CAPI/IR.h>
+#include <mlir/CAPI/Support.h>
+#include <mlir/Dialect/LLVMIR/LLVMDialect.h>
+#include <mlir/IR/Diagnostics.h>
+#include <mlir/Parser/Parser.h>
+#include <mlir/Target/LLVMIR/Import.h>
+
+namespace LLVM = mlir::LLVM;
+
+MlirModule bridge_parse(MlirContext context, const char *data, size_t size, const char *name) {
+  const mlir::ParserConfig config(unwrap(context));
+  return wrap(mlir::parseSourceString<mlir::ModuleOp>({data, size}, config, name).release());
+}
+
+MlirModule bridge_import(LLVMModuleRef module, MlirContext context) {
+  std::unique_ptr<llvm::Module> owned(llvm::unwrap(module));
+  return wrap(mlir::translateLLVMIRToModule(std::move(owned), unwrap(context),
+                                            /*emitExpensiveWarnings=*/false,
+                                            /*dropDICompositeTypeElements=*/true,
+                                            /*loadAllDialects=*/false)
+                  .release());
+}
+
+void bridge_emit_error(MlirLocation location, const char *text, const BridgeNote *notes,
+                       size_t count) {
+  mlir::InFlightDiagnostic error = mlir::emitError(unwrap(location), text);
+  for (const BridgeNote &note : llvm::ArrayRef(notes, count))
+    error.attachNote(unwrap(note.location)) << llvm::Twine(note.text);
+}
+
+void bridge_omit_ops_from_diagnostics(MlirContext context) {
+  unwrap(context)->printOpOnDiagnostic(false);
+}
+
+bool bridge_is_effect_free(MlirOperation op) { return mlir::isMemoryEffectFree(unwrap(op)); }
+
+bool bridge_is_trivially_dead(MlirOperation op) { return mlir::isOpTriviallyDead(unwrap(op)); }
+
+bool bridge_has_no_signed_wrap(MlirOperation op) {
+  auto flags = llvm::dyn_cast<LLVM::IntegerOverflowFlagsInterface>(unwrap(op));
+  return flags && flags.hasNoSignedWrap();
+}
+
+bool bridge_has_no_unsigned_wrap(MlirOperation op) {
+  auto flags = llvm::dyn_cast<LLVM::IntegerOverflowFlagsInterface>(unwrap(op));
+  return flags && flags.hasNoUnsignedWrap();
+}
+
+void bridge_set_inbounds(MlirOperation gep) {
+  llvm::cast<LLVM::GEPOp>(unwrap(gep)).setNoWrapFlags(LLVM::GEPNoWrapFlags::inbounds);
+}
+
+MlirStringRef bridge_access_type(MlirOperation op) {
+  auto access = llvm::dyn_cast<LLVM::AliasAnalysisOpInterface>(unwrap(op));
+  const mlir::ArrayAttr tags = access ? access.getTBAATagsOrNull() : mlir::ArrayAttr();
+  if (!tags || tags.size() != 1)
+    return wrap(llvm::StringRef(""));
+  return wrap(llvm::cast<LLVM::TBAATagAttr>(tags[0]).getAccessType().getId());
+}
+
+MlirAttribute bridge_alias_scope(MlirContext context, MlirAttribute sibling) {
+  auto domain = sibling.ptr ? llvm::cast<LLVM::AliasScopeAttr>(unwrap(sibling)).getDomain()
+                            : LLVM::AliasScopeDomainAttr::get(unwrap(context));
+  return wrap(mlir::Attribute(LLVM::AliasScopeAttr::get(domain)));
+}
+
+bool bridge_is_array(MlirType type) { return llvm::isa<LLVM::LLVMArrayType>(unwrap(type)); }
+
+int64_t bridge_array_length(MlirType type) {
+  return static_cast<int64_t>(llvm::cast<LLVM::LLVMArrayType>(unwrap(type)).getNumElements());
+}

@@ -1,0 +1,291 @@
+/* Whatever passes this check, the later stages differentiate correctly. It asks only whether a
+ * value varies, never whether it is useful: a lost derivative is by definition not useful. */
+#include "check/check.h"
+
+#include "analysis/program.h"
+#include "ir/report.h"
+#include "ir/symbols.h"
+
+#include <string.h>
+
+static const char detach_hint[] = "wrap the value in ad_detach() if that is intended";
+
+static bool has_line(Location location) {
+  Location position = source_position(location);
+  return position.ptr && mlirLocationFileLineColRangeGetStartLine(position) > 0;
+}
+
+static void refuse(const Program *p, Op op, const char *hint, const char *pattern, ...)
+    __attribute__((format(printf, 4, 5)));
+static void refuse(const Program *p, Op op, const char *hint, const char *pattern, ...) {
+  Ir *ir = p->ir;
+  va_list arguments;
+  va_start(arguments, pattern);
+  const char *text = format_list(ir->arena, pattern, arguments);
+  va_end(arguments);
+  Location request = location_of(p->request);
+  Location place = has_line(location_of(op)) ? location_of(op) : request;
+  Notes notes = {0};
+  if (hint)
+    PUSH(ir->arena, notes, (BridgeNote){place, hint});
+  PUSH(ir->arena, notes,
+       (BridgeNote){request, format(ir->arena, "in the derivative of '%s', asked for here",
+                                    display_name(ir, p->root))});
+  report_with_notes(ir, place, text, notes);
+}
+
+static bool carries_derivative(const Program *p, Value value) {
+  return is_varied(p, value) && (window_kinds(value_window(p, value)) & HOLDS_FLOAT);
+}
+
+static bool leads_to_derivative(const Program *p, Cell cell, Map *seen) {
+  Node *node = resolve(cell).node;
+  if (!has_shadow(p, cell) || !map_add(p->ir->arena, seen, node))
+    return false;
+  if (holds_varied(p, cell))
+    return true;
+  EACH (field, node->fields)
+    if (leads_to_derivative(p, field.pointee, seen))
+      return true;
+  return false;
+}
+
+static bool points_to_derivative(const Program *p, Value value) {
+  if (is_float(value) || (is_pointer(value) && origin_of(p, value) == ORIGIN_CONSTANT))
+    return false;
+  return leads_to_derivative(p, cell_of(p, value), &(Map){0});
+}
+
+static const char *describe_target(const Program *p, Value address) {
+  int parameter = root_parameter_of(p, address);
+  if (parameter < 0)
+    return "memory that has no shadow";
+  return format(p->ir->arena, "argument %d of '%s', which was passed as constant", parameter + 1,
+                display_name(p->ir, p->root));
+}
+
+static void refuse_lost_store(const Program *p, Op op, Value address) {
+  refuse(p, op, "pass that memory with enzyme_dup and a shadow, or wrap the value in ad_detach()",
+         "derivative is lost in this store to %s [ad-lost-derivative]", describe_target(p, address));
+}
+
+static void refuse_ambiguous(const Program *p, Op op) {
+  refuse(p, op, "copy the members one by one",
+         "cannot tell which of the bytes moved here are floats [ad-unknown-type]");
+}
+
+static void refuse_unknown(const Program *p, Op op) {
+  refuse(p, op, "give the parameter its real pointer type, and compile with debug types",
+         "cannot tell the type of the data copied to the output here [ad-unknown-type]");
+}
+
+static void refuse_mangled(const Program *p, Op op) {
+  refuse(p, op, detach_hint,
+         "derivative is lost in integer arithmetic on the bits of a float or of a pointer to one "
+         "[ad-bit-manipulation]");
+}
+
+static void check_store(const Program *p, Op op) {
+  Value value = operand(op, 0), address = operand(op, 1);
+  Cell cell = cell_of(p, address);
+  Window window = access_window(p, op);
+  bool pointer = is_pointer(value) && origin_of(p, value) == ORIGIN_SHADOWED &&
+                 points_to_derivative(p, value);
+  if (origin_of(p, address) == ORIGIN_CONSTANT) {
+    if (carries_derivative(p, value) || pointer)
+      refuse_lost_store(p, op, address);
+  } else if (is_mangled(p, value) && !value_window(p, value).parts.count &&
+             (window.partial || window.parts.count)) {
+    refuse_mangled(p, op);
+  } else if (carries_derivative(p, value) && is_declared_integer(p, op)) {
+    refuse_ambiguous(p, op);
+  } else if (is_varied(p, value) && !value_window(p, value).parts.count &&
+             has_flag(cell, NODE_DUPLICATED)) {
+    refuse_unknown(p, op);
+  } else if (is_pointer(value) && has_flag(cell, NODE_DUPLICATED) && p->reverse &&
+             has_shadow(p, cell_of(p, value)) && (window_kinds(window_at(p, cell, 8)) & HOLDS_F32)) {
+    refuse_ambiguous(p, op);
+  }
+}
+
+static void check_copy(const Program *p, Op op) {
+  Value target = operand(op, 0), source = operand(op, 1);
+  Cell from = cell_of(p, source), to = cell_of(p, target);
+  int64_t length = constant_length(p->ir, op);
+  Pattern pattern = pattern_at(p, to, length);
+  if (origin_of(p, source) == ORIGIN_CONSTANT || !has_shadow(p, from)) {
+    if (p->reverse && pattern.ambiguous && (pattern.kinds & HOLDS_POINTER) && has_shadow(p, to))
+      refuse_ambiguous(p, op);
+    return;
+  }
+  if (origin_of(p, target) == ORIGIN_CONSTANT) {
+    if (holds_varied(p, from) && ((pattern.kinds & HOLDS_FLOAT) || pattern.incomplete))
+      refuse_lost_store(p, op, target);
+    else if ((pattern.kinds & HOLDS_POINTER) && points_to_derivative(p, source))
+      refuse_lost_store(p, op, target);
+  } else if (p->reverse && pattern.ambiguous) {
+    refuse_ambiguous(p, op);
+  } else if (p->reverse && pattern.incomplete && holds_varied(p, from) &&
+             has_flag(to, NODE_DUPLICATED)) {
+    refuse_unknown(p, op);
+  } else if (length >= 0 && length < 8 && holds_varied(p, from) &&
+             window_at(p, from, length).partial && !has_flag(from, NODE_SMEARED)) {
+    refuse_mangled(p, op);
+  }
+}
+
+static bool is_system_library(const char *name) {
+  static const char *const prefixes[] = {"_ZNS", "_ZNKS", "_ZSt", "__cxa_", "__nv_", "llvm."};
+  for (int i = 0; i < COUNT_OF(prefixes); i++)
+    if (starts_with(name, prefixes[i]))
+      return true;
+  return bridge_is_library_function(name);
+}
+
+/* A global that holds a derivative and that the callee could use by name. */
+static Op exposed_global(const Program *p, Op op, Op callee) {
+  Ir *ir = p->ir;
+  bool has_source = IS_NULL(callee) || function_note(ir, callee, "adlir-opaque");
+  if (kind_of(ir, op) != OP_CALL || (callee.ptr && is_system_library(symbol_name(ir, callee))))
+    return (Op){0};
+  EACH (global, p->globals)
+    if (!has_attr(global, "constant") && holds_varied(p, global_cell(p, global)) &&
+        (has_source || !strstr(symbol_name(ir, global), ".local")))
+      return global;
+  return (Op){0};
+}
+
+static const char *describe_opaque(const Program *p, Op op, Op callee) {
+  Ir *ir = p->ir;
+  if (kind_of(ir, op) == OP_INLINE_ASM)
+    return "inline assembly";
+  if (kind_of(ir, op) == OP_CALL && IS_NULL(callee))
+    return "this call, whose target is not known";
+  if (IS_NULL(callee))
+    return format(ir->arena, "'%s'", has_attr(op, "intrin") ? text_attr(ir, op, "intrin") : op_name(op));
+  const char *obstacle = function_note(ir, callee, "adlir-opaque");
+  return format(ir->arena, "'%s', which %s", display_name(ir, callee),
+                obstacle ? obstacle : "has no body and no derivative rule");
+}
+
+static void check_opaque(const Program *p, Op op) {
+  Ir *ir = p->ir;
+  if (is_request(ir, op)) {
+    refuse(p, op, NULL, "a derivative of a derivative is not supported [ad-unsupported]");
+    return;
+  }
+  Op callee = referenced_symbol(ir, op);
+  const char *what = describe_opaque(p, op, callee);
+  const char *hint = callee.ptr && !function_note(ir, callee, "adlir-opaque")
+                         ? "compile its source with ad-cc, or wrap the argument in ad_detach()"
+                         : detach_hint;
+  Values inputs = operands(ir, op);
+  EACH (input, inputs)
+    if (carries_derivative(p, input) || points_to_derivative(p, input)) {
+      refuse(p, op, hint, "cannot differentiate through %s [ad-no-derivative]", what);
+      return;
+    }
+  Op global = exposed_global(p, op, callee);
+  if (global.ptr)
+    refuse(p, op, "make the variable static, or compile the function's source with ad-cc",
+           "'%s' holds a derivative, and may be used by %s [ad-no-derivative]",
+           display_name(ir, global), what);
+}
+
+static void check_no_rule(const Program *p, Op op) {
+  const Rule *rule = rule_of(p->ir, op);
+  Values inputs = operands(p->ir, op);
+  EACH (input, inputs)
+    if (carries_derivative(p, input) && (!rule || !rule->partials[0]) &&
+        scalar_kind(p->ir, type_of(input)) != HOLDS_OTHER_FLOAT)
+      refuse(p, op, detach_hint, "'%s' has no derivative rule [ad-no-derivative]",
+             rule ? rule->libm : op_name(op));
+}
+
+static void check_atomic(const Program *p, Op op) {
+  Cell cell = cell_of(p, operand(op, 0));
+  Value value = operand(op, operand_count(op) - 1);
+  unsigned kinds = window_kinds(value_window(p, value));
+  if (carries_derivative(p, value) || ((kinds & HOLDS_FLOAT) && holds_varied(p, cell)) ||
+      ((kinds & HOLDS_POINTER) && has_shadow(p, cell) && !has_flag(cell, NODE_SMEARED)))
+    refuse(p, op, NULL, "cannot differentiate an atomic update [ad-unsupported]");
+}
+
+static void check_inspect(const Program *p, Op op) {
+  const Effect *effect = effect_of(p->ir, op);
+  for (int i = 0; i < operand_count(op); i++) {
+    char use = operand_effect(effect, i);
+    Cell cell = cell_of(p, operand(op, i));
+    if ((use == 'w' || use == 'W') && is_pointer(operand(op, i)) && holds_varied(p, cell) &&
+        (kinds_at(cell, 0) & HOLDS_FLOAT) && !has_flag(cell, NODE_SMEARED))
+      refuse(p, op, NULL, "'%s' overwrites floats that have derivatives [ad-no-derivative]",
+             effect->name);
+  }
+}
+
+/* Reports a value only where its trouble starts. */
+static void check_result(const Program *p, Step step, Value value) {
+  bool computed = step.role == ROLE_INTEGER || step.role == ROLE_MOVE;
+  if (!is_varied(p, value) && !is_mangled(p, value))
+    return;
+  Window window = value_window(p, value);
+  if (is_mangled(p, value) && computed && window.parts.count) {
+    if (step.role == ROLE_INTEGER || !value_window(p, operand(step.op, 0)).parts.count)
+      refuse_mangled(p, step.op);
+  } else if (is_varied(p, value) && (window_kinds(window) & HOLDS_OTHER_FLOAT)) {
+    if (step.role == ROLE_CONVERT || step.role == ROLE_LOAD)
+      refuse(p, step.op, NULL, "only float and double can carry a derivative [ad-unsupported]");
+  } else if (is_varied(p, value) && window.ambiguous && step.role == ROLE_LOAD) {
+    refuse_ambiguous(p, step.op);
+  }
+}
+
+static void (*const checks[ROLE_COUNT])(const Program *, Op) = {
+    [ROLE_STORE] = check_store,       [ROLE_COPY] = check_copy,
+    [ROLE_OPAQUE] = check_opaque,     [ROLE_NO_RULE] = check_no_rule,
+    [ROLE_PRIMITIVE] = check_no_rule, [ROLE_ATOMIC] = check_atomic,
+    [ROLE_INSPECT] = check_inspect};
+
+static void check_boundary(const Program *p) {
+  Values parameters = block_arguments(p->ir, function_body(p->root));
+  EACH (parameter, parameters) {
+    Window window = value_window(p, parameter);
+    if (is_varied(p, parameter) && ((window_kinds(window) & HOLDS_OTHER_FLOAT) || window.ambiguous))
+      refuse(p, p->request, NULL, "only float and double can carry a derivative [ad-unsupported]");
+  }
+  if (p->mirrored && p->ir->device)
+    refuse(p, p->request, "pass that memory as an argument, with enzyme_dup and a shadow",
+           "a derivative is stored through a pointer that a global holds [ad-lost-derivative]");
+}
+
+/* A shadow global starts each request at zero, which only a block's threads can arrange. */
+static void check_device_globals(const Program *p) {
+  EACH (global, p->globals)
+    if (!has_attr(global, "constant") && has_shadow(p, global_cell(p, global)) &&
+        holds_varied(p, global_cell(p, global)) &&
+        (!is_shared_global(global) || !size_of(p->ir, global_type(global))))
+      refuse(p, p->request, "use an argument, or __shared__ memory of a fixed size",
+             "a kernel cannot keep a derivative in '%s' [ad-unsupported]",
+             display_name(p->ir, global));
+}
+
+static void check_program(const Program *p) {
+  check_boundary(p);
+  if (p->ir->device)
+    check_device_globals(p);
+  EACH (step, p->steps) {
+    if (checks[step.role])
+      checks[step.role](p, step.op);
+    for (int i = 0; i < result_count(step.op); i++)
+      check_result(p, step, result(step.op, i));
+  }
+}
+
+void check_requests(Ir *ir) {
+  Ops requests = requests_in(ir, ir->module);
+  EACH (request, requests) {
+    const Program *p = analyze_request(ir, request);
+    if (p)
+      check_program(p);
+  }
+}

@@ -1,0 +1,9 @@
+#ifndef ADLIR_CHECK_CHECK_H
+#define ADLIR_CHECK_CHECK_H
+
+#include "ir/ir.h"
+
+/* Reports each place where a request's derivative would be lost or cannot be computed. */
+void check_requests(Ir *ir);
+
+#endif

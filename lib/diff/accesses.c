@@ -1,0 +1,258 @@
+/* Linearizes loads, stores, copies and fills. Where a pointer may or may not have a shadow, it is
+ * compared with its shadow at run time: they are equal exactly when it has none. */
+#include "diff/linearizer.h"
+#include "ir/report.h"
+
+/* Accesses in different spaces never overlap. A shadow's space follows its primal's. */
+static Attr space_attr(Linearizer *l, Value address, bool shadow) {
+  Cell cell = cell_of(l->p, address);
+  if (!cell.node)
+    return (Attr){0};
+  int *number = &(int){0};
+  if (!has_flag(cell, NODE_ALIASED | (shadow ? NODE_DUPLICATED : 0))) {
+    number = RECORD(l->ir->arena, &l->spaces, cell.node, int);
+    *number = *number ? *number : l->spaces.entries.count;
+  }
+  return mlirIntegerAttrGet(l->ir->i64, 2 * *number + shadow);
+}
+
+static void set_space(Linearizer *l, Op op, Value address, bool shadow) {
+  Attr space = space_attr(l, address, shadow);
+  if (space.ptr)
+    set_attr(op, MARK_SPACE, space);
+}
+
+static void describe_shadow_access(Linearizer *l, Op op, Value address, Part part) {
+  set_space(l, op, address, true);
+  if (part.mixed)
+    set_mark(op, "mixed");
+  if (l->ir->device &&
+      has_flag(cell_of(l->p, address), NODE_DUPLICATED | NODE_GLOBAL | NODE_ALIASED))
+    set_mark(op, "contended");
+}
+
+/* Null when the pointer is known to have a shadow. */
+static Value shadow_test(const Linearizer *l, const Builder *b, Value address) {
+  if (origin_of(l->p, address) == ORIGIN_SHADOWED)
+    return NO_VALUE;
+  Value base = base_of(l->ir, address);
+  return build_compare(b, NE, shadow_of(l, base), primal(l, base));
+}
+
+static bool may_have_shadow(const Linearizer *l, Value address) {
+  return has_shadow(l->p, cell_of(l->p, address)) && origin_of(l->p, address) != ORIGIN_CONSTANT;
+}
+
+static Value load_tangent(Linearizer *l, const Builder *b, Op op, Part part) {
+  Value address = operand(op, 0), test = shadow_test(l, b, address);
+  Type type = channel_type(l, result(op, 0), part);
+  Arm arms[] = {{*b}, {*b}};
+  if (test.ptr) {
+    arms[0] = begin_arm(b);
+    arms[1] = begin_arm(b);
+  }
+  Value place = build_offset(&arms[0].builder, shadow_of(l, address), part.offset);
+  Value tangent = build_value(&arms[0].builder, OP_LINEAR_LOAD, type, VALUES(place));
+  describe_shadow_access(l, definition(tangent), address, part);
+  if (IS_NULL(test))
+    return tangent;
+  arms[0].yields = VALUES(tangent);
+  arms[1].yields = VALUES(build_value(&arms[1].builder, OP_LINEAR_ZERO, type, NO_VALUES));
+  return result(build_if(b, test, arms[0], arms[1]), 0);
+}
+
+/* Without a shadow this reads the pointer itself, which then stands for its own shadow. */
+static Value load_shadow_pointer(Linearizer *l, const Builder *b, Op op, Part part) {
+  Value address = operand(op, 0), place = build_offset(b, shadow_of(l, address), part.offset);
+  Value found = build_load(b, channel_type(l, result(op, 0), part), place);
+  bool shares_word = window_kinds(window_at(l->p, shifted(cell_of(l->p, address), part.offset), 8)) &
+                     HOLDS_FLOAT;
+  if (map_get(&l->stability.stable_loads, op.ptr) && !shares_word)
+    set_mark(definition(found), MARK_STABLE);
+  if (origin_of(l->p, address) == ORIGIN_SHADOWED)
+    set_space(l, definition(found), address, true);
+  return found;
+}
+
+void linearize_load(Linearizer *l, const Builder *b, Op op) {
+  Op copy = clone_op(b, op, &l->values);
+  Value address = operand(op, 0), output = result(op, 0);
+  set_space(l, copy, address, false);
+  if (map_get(&l->stability.stable_loads, op.ptr))
+    set_mark(copy, MARK_STABLE);
+  bool shadowed = may_have_shadow(l, address) && !is_declared_integer(l->p, op);
+  Parts parts = needed_parts(l, output);
+  EACH (part, parts) {
+    Value found = NO_VALUE;
+    if (shadowed)
+      found = part.kind == HOLDS_POINTER ? load_shadow_pointer(l, b, op, part)
+                                         : load_tangent(l, b, op, part);
+    if (is_pointer(output))
+      set_found_shadow(l, b, output, found);
+    else
+      set_channel(l, output, part, found);
+  }
+}
+
+static void build_lost_store(const Builder *b) {
+  const char *message = format(b->ir->arena,
+                               "%s: error: derivative is lost in this store to memory that has no "
+                               "shadow [ad-lost-derivative]",
+                               position_text(b->ir, b->location));
+  build_external_call(b, "__adlir_fail", (Type){0}, VALUES(build_string(b, message)));
+}
+
+static Op build_shadow_copy(const Builder *b, Value target, Value source, Value bytes,
+                            const char *pattern) {
+  Ir *ir = b->ir;
+  Value from = source.ptr ? build_flat_pointer(b, source) : build_null(b, ir->pointer);
+  return build_op(b, OP_LINEAR_COPY, NO_TYPES, VALUES(build_flat_pointer(b, target), from, bytes),
+                  ATTRS({"sweep", string_attr(ir, "tangents")}, {"pattern", string_attr(ir, pattern)}));
+}
+
+/* Memory that holds now a float and now a pointer must not pass one's shadow off as the other's. A
+ * caller's shadow is left as it is, since the forward sweep would wipe its seeds. */
+static void separate_uses(Linearizer *l, const Builder *b, Op op, Value place, Part part) {
+  Cell cell = shifted(cell_of(l->p, operand(op, 1)), part.offset);
+  if (!l->p->reverse || part.mixed || has_flag(cell, NODE_DUPLICATED))
+    return;
+  if (part.kind != HOLDS_POINTER) {
+    if ((kinds_at(cell, 0) | kinds_at(shifted(cell, -4), 0)) & HOLDS_POINTER)
+      build_store(b, build_null(b, part.kind == HOLDS_F32 ? l->ir->i32 : l->ir->i64), place);
+  } else if (window_kinds(window_at(l->p, cell, 8)) & HOLDS_FLOAT) {
+    build_shadow_copy(b, place, NO_VALUE, build_size(b, 8), "|b");
+  }
+}
+
+static void store_part(Linearizer *l, const Builder *b, Op op, Part part) {
+  Value value = operand(op, 0), address = operand(op, 1);
+  Cell cell = cell_of(l->p, address);
+  const Field *field = find_field(shifted(cell, part.offset));
+  if (part.kind == HOLDS_POINTER ? !has_shadow(l->p, field->pointee)
+                                 : !holds_varied(l->p, cell) || part.kind == HOLDS_OTHER_FLOAT)
+    return;
+  Value place = build_offset(b, shadow_of(l, address), part.offset);
+  Value stored = channel(l, b, value, part);
+  separate_uses(l, b, op, place, part);
+  if (part.kind != HOLDS_POINTER)
+    describe_shadow_access(l, build_effect(b, OP_LINEAR_STORE, VALUES(stored, place)), address, part);
+  else if (part.mixed)
+    build_external_call(b, "__adlir_store_mixed", (Type){0},
+                        VALUES(build_flat_pointer(b, place), stored));
+  else
+    set_space(l, build_store(b, stored, place), address, true);
+}
+
+static void store_shadow(Linearizer *l, const Builder *b, Op op) {
+  Value value = operand(op, 0), address = operand(op, 1);
+  Window window = access_window(l->p, op);
+  bool unclear = window.partial || window.ambiguous;
+  if (unclear && holds_varied(l->p, cell_of(l->p, address)))
+    build_shadow_copy(b, shadow_of(l, address), NO_VALUE,
+                      build_size(b, stored_size(l->ir, type_of(value))), "|b");
+  EACH (part, window.parts)
+    if (!unclear || find_channel(l, value, part).ptr)
+      store_part(l, b, op, part);
+}
+
+static void check_unshadowed_store(Linearizer *l, const Builder *b, Value value) {
+  if (is_pointer(value) && !SAME(shadow_of(l, value), primal(l, value))) {
+    Builder lost = builder_in_new_block(b);
+    build_lost_store(&lost);
+    build_when(b, build_compare(b, NE, shadow_of(l, value), primal(l, value)), &lost);
+  }
+  Parts parts = needed_parts(l, value);
+  EACH (part, parts)
+    if (part.kind != HOLDS_POINTER && !part.mixed) {
+      build_lost_store(b);
+      return;
+    }
+}
+
+void linearize_store(Linearizer *l, const Builder *b, Op op) {
+  Op copy = clone_op(b, op, &l->values);
+  Value address = operand(op, 1);
+  set_space(l, copy, address, false);
+  if (map_get(&l->stability.undone_stores, op.ptr))
+    set_mark(copy, MARK_UNDO);
+  if (!has_shadow(l->p, cell_of(l->p, address)))
+    return;
+  if (!may_have_shadow(l, address)) {
+    check_unshadowed_store(l, b, operand(op, 0));
+    return;
+  }
+  Value test = shadow_test(l, b, address);
+  if (IS_NULL(test)) {
+    store_shadow(l, b, op);
+    return;
+  }
+  Arm arms[] = {begin_arm(b), begin_arm(b)};
+  store_shadow(l, &arms[0].builder, op);
+  check_unshadowed_store(l, &arms[1].builder, operand(op, 0));
+  build_if(b, test, arms[0], arms[1]);
+}
+
+typedef struct {
+  Value target, source, bytes; /* `source` is null where it has no shadow. */
+  Pattern pattern;
+} Transfer;
+
+static void build_transfer(Linearizer *l, const Builder *b, Transfer t) {
+  const char *pattern = t.pattern.ambiguous ? "|b" : t.pattern.text;
+  Value source = t.source.ptr ? shadow_of(l, t.source) : NO_VALUE;
+  Op copy = build_shadow_copy(b, shadow_of(l, t.target), source, t.bytes, pattern);
+  if (l->ir->device)
+    set_mark(copy, "contended");
+}
+
+static void transfer_from_any(Linearizer *l, const Builder *b, Transfer t) {
+  Value test = t.source.ptr ? shadow_test(l, b, t.source) : NO_VALUE;
+  if (IS_NULL(test)) {
+    build_transfer(l, b, t);
+    return;
+  }
+  Arm arms[] = {begin_arm(b), begin_arm(b)};
+  build_transfer(l, &arms[0].builder, t);
+  t.source = NO_VALUE;
+  build_transfer(l, &arms[1].builder, t);
+  build_if(b, test, arms[0], arms[1]);
+}
+
+static void check_unshadowed_transfer(Linearizer *l, const Builder *b, Transfer t) {
+  if (IS_NULL(t.source) || !t.pattern.kinds)
+    return;
+  Builder lost = builder_in_new_block(b);
+  build_lost_store(&lost);
+  Value moves = build_compare(b, NE, t.bytes, build_size(b, 0)), test = shadow_test(l, b, t.source);
+  build_when(b, test.ptr ? build_binary(b, OP_AND, moves, test) : moves, &lost);
+}
+
+void linearize_copy(Linearizer *l, const Builder *b, Op op) {
+  clone_op(b, op, &l->values);
+  Transfer t = {operand(op, 0)};
+  if (result_count(op))
+    set_shadow(l, result(op, 0), shadow_of(l, t.target));
+  int64_t length = constant_length(l->ir, op);
+  if (!may_have_shadow(l, t.target) || !length)
+    return;
+  t.pattern = pattern_at(l->p, cell_of(l->p, t.target), length);
+  Window edges = length > 0 && length < 8 ? window_at(l->p, cell_of(l->p, t.target), length) : (Window){0};
+  if (effect_of(l->ir, op)->kind == EffectCopy && may_have_shadow(l, operand(op, 1)))
+    t.source = operand(op, 1);
+  /* A fill needs no types: whatever lies there has no derivative afterwards. */
+  if (IS_NULL(t.source) && !(t.pattern.kinds & HOLDS_POINTER) && (t.pattern.incomplete || edges.partial))
+    t.pattern.text = "|b";
+  else if (!t.pattern.kinds && !t.pattern.incomplete)
+    return;
+  t.bytes = length > 0 ? build_size(b, length)
+                       : build_resize(b, primal(l, operand(op, 2)), l->ir->i64, false);
+  Value test = shadow_test(l, b, t.target);
+  if (IS_NULL(test)) {
+    transfer_from_any(l, b, t);
+    return;
+  }
+  Arm arms[] = {begin_arm(b), begin_arm(b)};
+  transfer_from_any(l, &arms[0].builder, t);
+  check_unshadowed_transfer(l, &arms[1].builder, t);
+  build_if(b, test, arms[0], arms[1]);
+}

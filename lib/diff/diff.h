@@ -1,0 +1,12 @@
+/* Differentiation: linearize, then transpose. docs/architecture.md follows an example through. */
+#ifndef ADLIR_DIFF_DIFF_H
+#define ADLIR_DIFF_DIFF_H
+
+#include "ir/ir.h"
+
+/* Replaces each request by a call, or a pullback, of functions that also compute tangents. */
+void linearize_requests(Ir *ir);
+/* Replaces each pullback by a call of functions that run a forward and a reverse sweep. */
+void transpose_pullbacks(Ir *ir);
+
+#endif

@@ -1,0 +1,63 @@
+/* What the files of the linearizer share.
+ *
+ * Beside each value run its channels: a tangent for every float in it that varies, and a shadow
+ * address for every pointer in it that leads to a shadow. A channel that is missing is a zero
+ * tangent, or a pointer that stands for its own shadow. An aggregate's channels are scalars, so
+ * packing and unpacking values costs no linear op. */
+#ifndef ADLIR_DIFF_LINEARIZER_H
+#define ADLIR_DIFF_LINEARIZER_H
+
+#include "analysis/stability.h"
+#include "ir/control.h"
+#include "ir/symbols.h"
+
+typedef VEC(Part) Parts;
+
+typedef struct {
+  Ir *ir;
+  const Program *p;
+  Stability stability;
+  Map values;    /* Value -> its copy. */
+  Map channels;  /* Value -> Channels. */
+  Map active;    /* The functions that need a linearized version. */
+  Map functions; /* Function -> that version. */
+  Map twins;     /* Global -> its shadow. */
+  Map spaces;    /* Node -> its number. */
+  Op function;   /* The one being linearized. */
+  Values heap_shadows; /* Of its large stack variables, to free when it returns. */
+} Linearizer;
+
+Value primal(const Linearizer *l, Value value);
+Parts needed_parts(const Linearizer *l, Value value);
+Type channel_type(const Linearizer *l, Value value, Part part);
+/* Null if it is missing. */
+Value find_channel(const Linearizer *l, Value value, Part part);
+/* Never missing. */
+Value channel(const Linearizer *l, const Builder *b, Value value, Part part);
+void set_channel(Linearizer *l, Value value, Part part, Value to);
+Value shadow_of(const Linearizer *l, Value pointer);
+void set_shadow(Linearizer *l, Value pointer, Value shadow);
+/* Sets the shadow of a pointer that came out of memory or an integer. `found` may be missing,
+ * null or the pointer itself when the memory that it points to came from outside. */
+void set_found_shadow(Linearizer *l, const Builder *b, Value pointer, Value found);
+
+/* The linearized version of a function; its body may not be there yet. */
+Op linearized(Linearizer *l, Op function);
+void linearize_functions(Linearizer *l);
+
+/* Each builds the op's copy and what goes beside it. */
+void linearize_primitive(Linearizer *l, const Builder *b, Op op);
+void linearize_load(Linearizer *l, const Builder *b, Op op);
+void linearize_store(Linearizer *l, const Builder *b, Op op);
+void linearize_copy(Linearizer *l, const Builder *b, Op op);
+void linearize_global(Linearizer *l, const Builder *b, Op op);
+void linearize_alloca(Linearizer *l, const Builder *b, Op op);
+void linearize_allocate(Linearizer *l, const Builder *b, Op op);
+void linearize_free(Linearizer *l, const Builder *b, Op op);
+void linearize_measure(Linearizer *l, const Builder *b, Op op);
+void linearize_unwind(Linearizer *l, const Builder *b, Op op);
+
+/* Makes the shadows of the request's globals, and clears them at `b`. */
+void prepare_globals(Linearizer *l, const Builder *b);
+
+#endif

@@ -1,0 +1,146 @@
+/* Gives each object that needs one a shadow, which starts at zero. In reverse mode memory must
+ * outlive the forward sweep: what never leaves the request lives on the tape, and for the rest a
+ * free waits until the reverse sweep has ended. */
+#include "diff/linearizer.h"
+
+#include <string.h>
+
+/* A larger shadow stays off the stack, which the primal alone may nearly fill. */
+enum { STACK_SHADOW_LIMIT = 1 << 15, HEAP_ALIGNMENT = 16 };
+
+static Value call_for_pointer(const Builder *b, const char *name, Values inputs) {
+  return result(build_external_call(b, name, b->ir->pointer, inputs), 0);
+}
+
+void prepare_globals(Linearizer *l, const Builder *b) {
+  Ir *ir = l->ir;
+  EACH (global, l->p->globals) {
+    Cell cell = global_cell(l->p, global);
+    if (has_attr(global, "constant") || !has_shadow(l->p, cell))
+      continue;
+    Op twin = create_twin_global(ir, global, "shadow");
+    map_put(ir->arena, &l->twins, global.ptr, twin.ptr);
+    Value address = build_flat_pointer(b, build_address(b, twin));
+    Value bytes = build_size(b, size_of(ir, global_type(global)));
+    if (is_shared_global(global))
+      build_external_call(b, "__adlir_clear_shared", (Type){0}, VALUES(address, bytes));
+    else
+      build_clear(b, address, bytes);
+  }
+  if (l->p->mirrored)
+    build_external_call(b, "__adlir_clear_mirror", (Type){0}, NO_VALUES);
+}
+
+void linearize_global(Linearizer *l, const Builder *b, Op op) {
+  clone_op(b, op, &l->values);
+  Op twin = {map_get(&l->twins, referenced_symbol(l->ir, op).ptr)};
+  if (twin.ptr)
+    set_shadow(l, result(op, 0), build_address(b, twin));
+}
+
+void linearize_alloca(Linearizer *l, const Builder *b, Op op) {
+  Ir *ir = l->ir;
+  Value output = result(op, 0), length = primal(l, operand(op, 0));
+  int64_t count = 0, size = size_of(ir, element_type(op)), alignment = integer_attr(op, "alignment");
+  bool fixed = constant_integer(ir, length, &count) && SAME(parent_op(op), l->function);
+  Value bytes = fixed ? build_size(b, count * size)
+                      : build_binary(b, OP_MUL, build_resize(b, length, ir->i64, false),
+                                     build_size(b, size));
+  if (l->p->reverse && !fixed)
+    map_put(ir->arena, &l->values, output.ptr, build_scratch(b, bytes, alignment).ptr);
+  else
+    clone_op(b, op, &l->values);
+  if (!has_shadow(l->p, cell_of(l->p, output)))
+    return;
+  bool large = fixed && count * size > STACK_SHADOW_LIMIT && !ir->device;
+  Value shadow;
+  if (l->p->reverse && (large || !fixed || !SAME(l->function, l->p->root))) {
+    shadow = build_scratch(b, bytes, alignment);
+  } else if (large) {
+    shadow = call_for_pointer(b, "malloc", VALUES(bytes));
+    PUSH(ir->arena, l->heap_shadows, shadow);
+  } else {
+    shadow = result(clone_with_operands(b, op, VALUES(length)), 0);
+  }
+  build_clear(b, shadow, bytes);
+  set_shadow(l, output, shadow);
+}
+
+/* Variable-length arrays are on the tape in reverse mode, so there is nothing to unwind. */
+void linearize_unwind(Linearizer *l, const Builder *b, Op op) {
+  if (!l->p->reverse)
+    clone_op(b, op, &l->values);
+}
+
+static bool lives_on_tape(const Linearizer *l, Value pointer) {
+  Cell cell = cell_of(l->p, pointer);
+  return l->p->reverse && has_shadow(l->p, cell) &&
+         !has_flag(cell, NODE_PINNED | NODE_ALIASED | NODE_FOREIGN);
+}
+
+void linearize_allocate(Linearizer *l, const Builder *b, Op op) {
+  Ir *ir = l->ir;
+  const Effect *effect = effect_of(ir, op);
+  Values inputs = mapped_values(ir, &l->values, operands(ir, op));
+  Value output = result(op, 0), bytes = NO_VALUE;
+  int64_t alignment = HEAP_ALIGNMENT;
+  EACH (input, inputs) {
+    if (operand_effect(effect, input_at) == 'a') {
+      constant_integer(ir, input, &alignment);
+    } else if (operand_effect(effect, input_at) == 'n') {
+      Value factor = build_resize(b, input, ir->i64, false);
+      bytes = bytes.ptr ? build_binary(b, OP_MUL, bytes, factor) : factor;
+    }
+  }
+  if (lives_on_tape(l, output)) {
+    map_put(ir->arena, &l->values, output.ptr, build_scratch(b, bytes, alignment).ptr);
+    set_shadow(l, output, build_scratch(b, bytes, alignment));
+    build_clear(b, shadow_of(l, output), bytes);
+    if (effect->kind == EffectAllocateZeroed)
+      build_clear(b, primal(l, output), bytes);
+    return;
+  }
+  clone_op(b, op, &l->values);
+  if (!has_shadow(l->p, cell_of(l->p, output)))
+    return;
+  Value shadow = result(clone_with_operands(b, op, inputs), 0);
+  set_shadow(l, output, shadow);
+  if (effect->kind != EffectAllocateZeroed)
+    build_clear(b, shadow, build_select(b, build_is_null(b, shadow), build_size(b, 0), bytes));
+}
+
+/* C++'s sized delete has an unsized twin, whose name lacks the last letter. */
+static void release_later(const Builder *b, const char *name, Value pointer) {
+  Ir *ir = b->ir;
+  if (ends_with(name, "Pvm"))
+    name = arena_string(ir->arena, name, strlen(name) - 1);
+  Op deallocator = declare_external(b, name, (Type){0}, TYPES(ir->pointer));
+  build_effect(b, OP_RELEASE, VALUES(pointer, build_address(b, deallocator)));
+}
+
+void linearize_free(Linearizer *l, const Builder *b, Op op) {
+  Value pointer = operand(op, 0);
+  if (lives_on_tape(l, pointer))
+    return;
+  Values inputs = mapped_values(l->ir, &l->values, operands(l->ir, op));
+  Values blocks = VALUES(inputs.items[0]);
+  if (has_shadow(l->p, cell_of(l->p, pointer))) {
+    Value owned =
+        call_for_pointer(b, "__adlir_owned_shadow", VALUES(inputs.items[0], shadow_of(l, pointer)));
+    PUSH(l->ir->arena, blocks, owned);
+  }
+  EACH (block, blocks) {
+    inputs.items[0] = block;
+    if (is_deferred_free(l->p, op))
+      release_later(b, effect_of(l->ir, op)->name, block);
+    else
+      clone_with_operands(b, op, inputs);
+  }
+}
+
+/* A copy of that many bytes has to fit the shadow too. */
+void linearize_measure(Linearizer *l, const Builder *b, Op op) {
+  Values inputs = VALUES(primal(l, operand(op, 0)), shadow_of(l, operand(op, 0)));
+  Op call = build_external_call(b, "__adlir_usable_size", type_of(result(op, 0)), inputs);
+  map_values(l->ir, &l->values, results(l->ir, op), results(l->ir, call));
+}

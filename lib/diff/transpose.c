@@ -1,0 +1,400 @@
+/* Turns a linearized function into a forward sweep, which is everything but its linear ops, and a
+ * reverse sweep, which runs their transposes backwards through a mirror of the control flow.
+ *
+ * Every forward value that the reverse sweep uses is saved where it is made and restored in the
+ * mirroring block. Choosing better than that is the tape passes' job.
+ *
+ * An adjoint is summed as a value within its own block. Nested blocks add to a stack variable
+ * instead, which LLVM puts back into registers. */
+#include "diff/diff.h"
+#include "ir/control.h"
+#include "ir/report.h"
+#include "ir/symbols.h"
+
+typedef struct {
+  Value sum, variable;
+} Adjoint;
+
+typedef struct {
+  Op store;
+  Value old, latest;
+} Undo;
+
+typedef struct {
+  Ir *ir;
+  Map *versions; /* Linearized function -> its transposed version that stops at a turn. */
+  Map forward;   /* Value -> its copy in the forward sweep. */
+  Map restored;  /* Value -> its copy in the reverse sweep. */
+  Map adjoints;  /* Linear value -> Adjoint. */
+  Map mirrors;   /* Block -> the Builder at the end of its mirror. */
+  Map frames;    /* ad.call -> the frame that its forward half gave. */
+  Map undos;     /* Store -> Undo. */
+  Map linear;    /* The ops that have a transpose, or hold one that has. */
+  Block block;   /* The one being reversed. */
+  Builder entry, turn;
+} Transposer;
+
+static Values select_values(const Ir *ir, Values values, bool linear) {
+  Values chosen = {0};
+  EACH (value, values)
+    if (is_linear(value) == linear)
+      PUSH(ir->arena, chosen, value);
+  return chosen;
+}
+
+static Values linear_only(const Ir *ir, Values all) { return select_values(ir, all, true); }
+static Values others_only(const Ir *ir, Values all) { return select_values(ir, all, false); }
+
+static Values forward_values(const Transposer *t, Values all) {
+  return mapped_values(t->ir, &t->forward, others_only(t->ir, all));
+}
+
+static void find_linear_ops(Transposer *t, Op function) {
+  Ops ops = nested_ops(t->ir, function);
+  EACH (op, ops) {
+    OpKind kind = kind_of(t->ir, op);
+    if (kind != OP_LINEAR_COPY && kind != OP_LINEAR_CALL && kind != OP_BARRIER &&
+        !linear_only(t->ir, operands(t->ir, op)).count &&
+        !linear_only(t->ir, results(t->ir, op)).count)
+      continue;
+    for (Op at = op; !SAME(at, function) && map_add(t->ir->arena, &t->linear, at.ptr);)
+      at = parent_op(at);
+  }
+}
+
+static Op split_version(const Transposer *t, Op call) {
+  Op callee = referenced_symbol(t->ir, call), version = {map_get(t->versions, callee.ptr)};
+  if (IS_NULL(version)) {
+    version = begin_function(t->ir, callee, "sweeps");
+    map_put(t->ir->arena, t->versions, callee.ptr, version.ptr);
+  }
+  return version;
+}
+
+/* The forward sweep. */
+
+static void forward_block(Transposer *t, const Builder *b, Block block);
+
+static void add_arguments(Transposer *t, const Builder *b, Values all) {
+  Values values = others_only(t->ir, all);
+  EACH (value, values)
+    map_put(t->ir->arena, &t->forward, value.ptr, add_argument(b, type_of(value)).ptr);
+}
+
+static void forward_if(Transposer *t, const Builder *b, Op op) {
+  Arm arms[] = {begin_arm(b), begin_arm(b)};
+  for (int i = 0; i < 2 && region_block(op, i).ptr; i++) {
+    forward_block(t, &arms[i].builder, region_block(op, i));
+    arms[i].yields = forward_values(t, arm_yields(t->ir, op, i));
+  }
+  Op copy = build_if(b, mapped(&t->forward, operand(op, 0)), arms[0], arms[1]);
+  map_values(t->ir, &t->forward, others_only(t->ir, results(t->ir, op)), results(t->ir, copy));
+}
+
+static void forward_loop(Transposer *t, const Builder *b, Op op) {
+  Loop loop = loop_of(t->ir, op);
+  Builder body = begin_loop_like(b, &loop, &t->forward);
+  add_arguments(t, &body, loop.carried);
+  forward_block(t, &body, loop.body);
+  Loop copy = build_loop_like(b, &body, &loop, &t->forward, forward_values(t, loop.initial),
+                              forward_values(t, loop.next));
+  map_values(t->ir, &t->forward, others_only(t->ir, loop.results), copy.results);
+}
+
+static void forward_call(Transposer *t, const Builder *b, Op op) {
+  Ir *ir = t->ir;
+  Values outputs = others_only(ir, results(ir, op));
+  Types types = types_of(ir, outputs);
+  PUSH(ir->arena, types, ir->pointer);
+  Op call = build_call(b, OP_FORWARD_CALL, split_version(t, op), types,
+                       forward_values(t, operands(ir, op)));
+  map_values(ir, &t->forward, outputs, results(ir, call));
+  map_put(ir->arena, &t->frames, op.ptr, result(call, outputs.count).ptr);
+}
+
+static void forward_copy(Transposer *t, const Builder *b, Op op) {
+  set_attr(clone_op(b, op, &t->forward), "sweep", string_attr(t->ir, "pointers"));
+}
+
+static void repeat_barrier(Transposer *t, const Builder *b, Op op) { clone_op(b, op, &t->forward); }
+
+/* Reads what the store's address holds now. The bytes need not be of the store's type. */
+static Value read_target(const Builder *b, Op store) {
+  Value value = build_load(b, type_of(operand(store, 0)), operand(store, 1));
+  set_attr(definition(value), "alignment", mlirIntegerAttrGet(b->ir->i64, 1));
+  return value;
+}
+
+static void write_target(const Builder *b, Op store, Value value) {
+  set_attr(build_store(b, value, operand(store, 1)), "alignment", mlirIntegerAttrGet(b->ir->i64, 1));
+}
+
+static void forward_plain(Transposer *t, const Builder *b, Op op) {
+  Op copy = clone_op(b, op, &t->forward);
+  if (!has_attr(op, MARK_UNDO))
+    return;
+  Builder before = builder_before(t->ir, copy);
+  *RECORD(t->ir->arena, &t->undos, op.ptr, Undo) = (Undo){copy, read_target(&before, copy)};
+}
+
+typedef void Handler(Transposer *, const Builder *, Op);
+
+static Handler *const forward_handlers[OP_KIND_COUNT] = {
+    [OP_IF] = forward_if,            [OP_FOR] = forward_loop,         [OP_WHILE] = forward_loop,
+    [OP_LINEAR_CALL] = forward_call, [OP_LINEAR_COPY] = forward_copy, [OP_BARRIER] = repeat_barrier};
+
+static void forward_block(Transposer *t, const Builder *b, Block block) {
+  Builder here = *b;
+  EACH_OP (op, block) {
+    here.location = location_of(op);
+    Handler *handler =
+        map_get(&t->linear, op.ptr) ? forward_handlers[kind_of(t->ir, op)] : forward_plain;
+    if (handler && !SAME(op, terminator(block)))
+      handler(t, &here, op);
+  }
+}
+
+/* The reverse sweep. */
+
+static const Builder *mirror_of(const Transposer *t, Value value) {
+  return map_get(&t->mirrors, defining_block(value).ptr);
+}
+
+static Value recall(Transposer *t, const Builder *b, Value value) {
+  if (is_constant(t->ir, value))
+    return result(clone_with_operands(b, definition(value), NO_VALUES), 0);
+  Value restored = {map_get(&t->restored, value.ptr)};
+  if (IS_NULL(restored)) {
+    restored = build_saved(mirror_of(t, value), t->entry.block, mapped(&t->forward, value));
+    map_put(t->ir->arena, &t->restored, value.ptr, restored.ptr);
+  }
+  return restored;
+}
+
+static Value build_zero(const Builder *b, Value like) {
+  return build_value(b, OP_LINEAR_ZERO, type_of(like), NO_VALUES);
+}
+
+static Value add_optional(const Builder *b, Value sum, Value term) {
+  return sum.ptr ? build_binary(b, OP_LINEAR_ADD, sum, term) : term;
+}
+
+static bool wants_adjoint(const Transposer *t, Value value) {
+  return IS_NULL(defined_by(t->ir, value, OP_LINEAR_ZERO));
+}
+
+static void add_adjoint(Transposer *t, const Builder *b, Value value, Value term) {
+  if (IS_NULL(term) || !wants_adjoint(t, value))
+    return;
+  Adjoint *adjoint = RECORD(t->ir->arena, &t->adjoints, value.ptr, Adjoint);
+  if (SAME(defining_block(value), t->block)) {
+    adjoint->sum = add_optional(b, adjoint->sum, term);
+    return;
+  }
+  if (IS_NULL(adjoint->variable)) {
+    const Builder *owner = mirror_of(t, value);
+    adjoint->variable = build_variable(&t->turn, bridge_linear_element(type_of(value)));
+    build_effect(owner, OP_LINEAR_STORE, VALUES(build_zero(owner, value), adjoint->variable));
+  }
+  build_effect(b, OP_LINEAR_ACCUMULATE, VALUES(term, adjoint->variable));
+}
+
+static void add_adjoints(Transposer *t, const Builder *b, Values values, Values terms) {
+  EACH (value, values)
+    add_adjoint(t, b, value, terms.items[value_at]);
+}
+
+/* Null if nothing has been added. */
+static Value adjoint_of(const Transposer *t, const Builder *b, Value value) {
+  const Adjoint *adjoint = map_get(&t->adjoints, value.ptr);
+  if (!adjoint || IS_NULL(adjoint->variable))
+    return adjoint ? adjoint->sum : NO_VALUE;
+  Value nested = build_value(b, OP_LINEAR_LOAD, type_of(value), VALUES(adjoint->variable));
+  return add_optional(b, adjoint->sum, nested);
+}
+
+static Values adjoints_or_zeros(const Transposer *t, const Builder *b, Values values) {
+  Values adjoints = {0};
+  EACH (value, values) {
+    Value adjoint = adjoint_of(t, b, value);
+    PUSH(t->ir->arena, adjoints, adjoint.ptr ? adjoint : build_zero(b, value));
+  }
+  return adjoints;
+}
+
+/* The transposes of the ops that have one linear result, given its adjoint. */
+
+static void transpose_add(Transposer *t, const Builder *b, Op op, Value adjoint) {
+  add_adjoints(t, b, operands(t->ir, op), VALUES(adjoint, adjoint));
+}
+
+static void transpose_scale(Transposer *t, const Builder *b, Op op, Value adjoint) {
+  Value scaled = build_binary(b, OP_LINEAR_SCALE, adjoint, recall(t, b, operand(op, 1)));
+  add_adjoint(t, b, operand(op, 0), scaled);
+}
+
+static void transpose_select(Transposer *t, const Builder *b, Op op, Value adjoint) {
+  Value condition = recall(t, b, operand(op, 0)), zero = build_zero(b, adjoint);
+  Type type = type_of(adjoint);
+  add_adjoint(t, b, operand(op, 1),
+              build_value(b, OP_LINEAR_SELECT, type, VALUES(condition, adjoint, zero)));
+  add_adjoint(t, b, operand(op, 2),
+              build_value(b, OP_LINEAR_SELECT, type, VALUES(condition, zero, adjoint)));
+}
+
+static void transpose_cast(Transposer *t, const Builder *b, Op op, Value adjoint) {
+  Value from = operand(op, 0);
+  add_adjoint(t, b, from, build_value(b, OP_LINEAR_CAST, type_of(from), VALUES(adjoint)));
+}
+
+static Attrs access_attrs(const Ir *ir, Op op) {
+  static const char *const names[] = {"mixed", "contended", MARK_SPACE};
+  Attrs attrs = {0};
+  for (int i = 0; i < COUNT_OF(names); i++)
+    PUSH(ir->arena, attrs, (Named){names[i], attr_of(op, names[i])});
+  return attrs;
+}
+
+static void transpose_load(Transposer *t, const Builder *b, Op op, Value adjoint) {
+  build_op(b, OP_LINEAR_ACCUMULATE, NO_TYPES, VALUES(adjoint, recall(t, b, operand(op, 0))),
+           access_attrs(t->ir, op));
+}
+
+static void (*const transposes[OP_KIND_COUNT])(Transposer *, const Builder *, Op, Value) = {
+    [OP_LINEAR_ADD] = transpose_add,       [OP_LINEAR_SCALE] = transpose_scale,
+    [OP_LINEAR_SELECT] = transpose_select, [OP_LINEAR_CAST] = transpose_cast,
+    [OP_LINEAR_LOAD] = transpose_load};
+
+/* A store overwrites its target, so the old value's adjoint ends here. */
+static void reverse_store(Transposer *t, const Builder *b, Op op) {
+  Value value = operand(op, 0);
+  Op take = build_op(b, OP_LINEAR_TAKE, TYPES(type_of(value)), VALUES(recall(t, b, operand(op, 1))),
+                     access_attrs(t->ir, op));
+  add_adjoint(t, b, value, result(take, 0));
+}
+
+static void reverse_copy(Transposer *t, const Builder *b, Op op) {
+  Values inputs = operands(t->ir, op);
+  for (int i = 0; i < inputs.count; i++)
+    inputs.items[i] = recall(t, b, inputs.items[i]);
+  set_attr(clone_with_operands(b, op, inputs), "sweep", string_attr(t->ir, "adjoints"));
+}
+
+static void reverse_call(Transposer *t, const Builder *b, Op op) {
+  Ir *ir = t->ir;
+  Values inputs = VALUES(build_saved(b, t->entry.block, (Value){map_get(&t->frames, op.ptr)}));
+  APPEND(ir->arena, inputs, adjoints_or_zeros(t, b, linear_only(ir, results(ir, op))));
+  Values arguments = linear_only(ir, operands(ir, op));
+  Op call = build_call(b, OP_REVERSE_CALL, split_version(t, op), types_of(ir, arguments), inputs);
+  add_adjoints(t, b, arguments, results(ir, call));
+}
+
+static void reverse_block(Transposer *t, const Builder *b, Block block, Values seeds);
+
+static void reverse_if(Transposer *t, const Builder *b, Op op) {
+  Values outputs = linear_only(t->ir, results(t->ir, op)), seeds = {0};
+  EACH (output, outputs)
+    PUSH(t->ir->arena, seeds, adjoint_of(t, b, output));
+  Arm arms[] = {begin_arm(b), begin_arm(b)};
+  for (int i = 0; i < 2 && region_block(op, i).ptr; i++)
+    reverse_block(t, &arms[i].builder, region_block(op, i), seeds);
+  build_if(b, recall(t, b, operand(op, 0)), arms[0], arms[1]);
+}
+
+static void reverse_loop(Transposer *t, const Builder *b, Op op) {
+  Ir *ir = t->ir;
+  Loop loop = loop_of(ir, op);
+  Values initial = adjoints_or_zeros(t, b, linear_only(ir, loop.results)), seeds = {0};
+  Value index;
+  Builder body = begin_loop(b, &index);
+  EACH (value, initial)
+    PUSH(ir->arena, seeds, add_argument(&body, type_of(value)));
+  reverse_block(t, &body, loop.body, seeds);
+  Values next = adjoints_or_zeros(t, &body, linear_only(ir, loop.carried));
+  Loop reversed = build_counted_loop(b, &body, recall(t, b, loop.count), initial, next);
+  add_adjoints(t, b, linear_only(ir, loop.initial), reversed.results);
+}
+
+static Handler *const reverse_handlers[OP_KIND_COUNT] = {
+    [OP_IF] = reverse_if,              [OP_FOR] = reverse_loop,
+    [OP_WHILE] = reverse_loop,         [OP_LINEAR_CALL] = reverse_call,
+    [OP_LINEAR_COPY] = reverse_copy,   [OP_BARRIER] = repeat_barrier,
+    [OP_LINEAR_STORE] = reverse_store};
+
+static void reverse_op(Transposer *t, const Builder *b, Op op) {
+  OpKind kind = kind_of(t->ir, op);
+  if (reverse_handlers[kind]) {
+    reverse_handlers[kind](t, b, op);
+  } else if (transposes[kind]) {
+    Value adjoint = adjoint_of(t, b, result(op, 0));
+    if (adjoint.ptr)
+      transposes[kind](t, b, op, adjoint);
+  } else if (kind != OP_LINEAR_ZERO) {
+    report(t->ir, op, "'%s' has no transpose [ad-unsupported]", op_name(op));
+  }
+}
+
+/* `seeds` are the adjoints of the linear values that the block ends with; some may be null. */
+static void reverse_block(Transposer *t, const Builder *b, Block block, Values seeds) {
+  Ir *ir = t->ir;
+  Block outer = t->block;
+  Builder here = *b;
+  t->block = block;
+  map_put(ir->arena, &t->mirrors, block.ptr, &here);
+  Ops ops = block_ops(ir, block);
+  add_adjoints(t, b, linear_only(ir, operands(ir, POP(ops))), seeds);
+  EACH_REVERSED (op, ops) {
+    here.location = location_of(op);
+    const Undo *undo = map_get(&t->undos, op.ptr);
+    if (undo)
+      write_target(&here, undo->store, undo->old);
+    else if (map_get(&t->linear, op.ptr))
+      reverse_op(t, &here, op);
+  }
+  t->block = outer;
+}
+
+static Values receive_seeds(Transposer *t, Values returned, bool split) {
+  Ir *ir = t->ir;
+  Types types = types_of(ir, linear_only(ir, returned));
+  if (split)
+    return results(ir, build_op(&t->entry, OP_TURN, types, forward_values(t, returned), NO_ATTRS));
+  Values seeds = {0};
+  EACH (type, types)
+    PUSH(ir->arena, seeds, add_argument(&t->entry, type));
+  EACH (entry, t->undos.entries)
+    ((Undo *)entry.value)->latest = read_target(&t->entry, ((Undo *)entry.value)->store);
+  return seeds;
+}
+
+static void transpose_function(Ir *ir, Map *versions, Op function, Op version, bool split) {
+  Transposer t = {ir, versions};
+  Block body = function_body(function);
+  t.entry = builder_at_end(ir, function_body(version), location_of(function));
+  find_linear_ops(&t, function);
+  Values arguments = block_arguments(ir, body), returned = operands(ir, terminator(body));
+  add_arguments(&t, &t.entry, arguments);
+  forward_block(&t, &t.entry, body);
+  Values seeds = receive_seeds(&t, returned, split);
+  t.turn = builder_before(ir, definition(build_size(&t.entry, 0)));
+  reverse_block(&t, &t.entry, body, seeds);
+  EACH (entry, t.undos.entries)
+    write_target(&t.entry, ((Undo *)entry.value)->store, ((Undo *)entry.value)->latest);
+  Values outputs = split ? NO_VALUES : forward_values(&t, returned);
+  APPEND(ir->arena, outputs, adjoints_or_zeros(&t, &t.entry, linear_only(ir, arguments)));
+  finish_function(&t.entry, version, outputs);
+  erase_dead_ops(ir, version);
+}
+
+void transpose_pullbacks(Ir *ir) {
+  Map versions = {0};
+  Ops pullbacks = nested_ops_of_kind(ir, ir->module, OP_PULLBACK);
+  EACH (op, pullbacks) {
+    Op function = referenced_symbol(ir, op), version = begin_function(ir, function, "gradient");
+    transpose_function(ir, &versions, function, version, false);
+    replace_call(ir, op, version, operands(ir, op));
+  }
+  EACH (entry, versions.entries)
+    transpose_function(ir, &versions, (Op){(void *)entry.key}, (Op){entry.value}, true);
+  erase_unused_functions(ir);
+}

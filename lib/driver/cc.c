@@ -1,0 +1,126 @@
+#include "driver/cc.h"
+
+#include "adlir/compiler.h"
+#include "support/system.h"
+
+#include <llvm-c/DebugInfo.h>
+#include <stdio.h>
+#include <string.h>
+
+static const char usage[] =
+    "Adlir's compiler driver takes clang's options, listed below, and these:\n"
+    "  --ad-disable=PASS       Leave out an optimisation: ad-raise-loops, ad-tape-recompute or\n"
+    "                          ad-alias-scopes\n"
+    "  --ad-print-after-all    Print the MLIR after each pass\n\n";
+
+static bool read_options(Driver *d, int argc, char **argv) {
+  for (int i = 1; i < argc; i++) {
+    const char *argument = argv[i], *value = strchr(argument, '=');
+    if (!starts_with(argument, "--ad-"))
+      PUSH(d->arena, d->arguments, argument);
+    else if (same_text(argument, "--ad-print-after-all"))
+      d->pipeline.print_after_all = true;
+    else if (!starts_with(argument, "--ad-disable="))
+      return complain("unknown option '%s'; see --help", argument);
+    else if (is_optimization(value + 1))
+      PUSH(d->arena, d->pipeline.disabled, value + 1);
+    else
+      return complain("'%s' is not an optimisation that can be left out; see --help", value + 1);
+  }
+  d->verbose = contains(d->arguments, "-v");
+  return true;
+}
+
+static bool affects_code(const char *flag) {
+  /* These name files, or change what a compile gives. */
+  static const char *const unwanted[] = {"-flto",          "-fuse-ld",        "-fplugin",
+                                         "-fpass-plugin",  "-fprofile-use",   "-fprofile-instr-use",
+                                         "-fprofile-sample", "-fsanitize-ignorelist", "-fmodule",
+                                         "-ftime-trace",   "-fsave-",         "-fno-integrated-as",
+                                         "-gsplit-dwarf"};
+  for (int i = 0; i < COUNT_OF(unwanted); i++)
+    if (starts_with(flag, unwanted[i]))
+      return false;
+  return (flag[0] == '-' && flag[1] && strchr("OfmgR", flag[1])) || starts_with(flag, "--target=") ||
+         same_text(flag, "--coverage");
+}
+
+Strings code_flags(const Driver *d) {
+  Strings flags = {0};
+  const char *previous = "";
+  EACH (argument, d->arguments) {
+    bool paired = same_text(argument, "-target") || same_text(previous, "-target") ||
+                  same_text(previous, "-mllvm");
+    if (paired || (affects_code(argument) && !starts_with(previous, "-X")))
+      PUSH(d->arena, flags, argument);
+    previous = argument;
+  }
+  return flags;
+}
+
+void trim_debug_info(LLVMModuleRef module, Strings flags) {
+  if (contains(flags, "-g"))
+    return;
+  if (contains(flags, "-gline-tables-only"))
+    run_llvm_passes(module, "strip-nonlinetable-debuginfo", NULL);
+  else
+    LLVMStripModuleDebugInfo(module);
+}
+
+/* Objects are native code that carries IR, so clang's own link-time optimisation is turned off. */
+static Strings clang_command(const Driver *d) {
+  Strings command = {0};
+  PUSH(d->arena, command, d->clang);
+  int end = contains(d->arguments, "--") ? find_argument(d->arguments, "--") : d->arguments.count;
+  APPEND(d->arena, command, ((Strings){d->arguments.items, end, 0}));
+  const char *added[] = {"--start-no-unused-arguments",
+                         "-idirafter",
+                         installed_path(d->arena, "lib/adlir/include"),
+                         "-fuse-ld=lld",
+                         "-fno-lto",
+                         "-Wno-unknown-cuda-version",
+                         "--end-no-unused-arguments"};
+  APPEND(d->arena, command, ((Strings){added, COUNT_OF(added), 0}));
+  for (int i = end; i < d->arguments.count; i++)
+    PUSH(d->arena, command, d->arguments.items[i]);
+  return command;
+}
+
+static bool run_jobs(Driver *d, Jobs jobs) {
+  bool ok = true;
+  EACH (job, jobs) {
+    /* As with clang, one file's errors do not keep the next from being compiled. */
+    if (is_compile_job(job))
+      ok &= run_compile_job(d, job);
+    else if (ok)
+      ok = is_link_job(job) ? run_link_job(d, job) : run_job(d, job);
+  }
+  return ok;
+}
+
+static int drive(Driver *d) {
+  if (contains(d->arguments, "--help"))
+    fputs(usage, stdout);
+  if (contains(d->arguments, "--version"))
+    puts("Adlir " ADLIR_VERSION);
+  fflush(stdout);
+  Strings command = clang_command(d);
+  Jobs jobs = {0};
+  if (!contains(d->arguments, "-###") && !plan_jobs(d, &command, &jobs))
+    return 1;
+  return jobs.count ? !run_jobs(d, jobs) : run_command(d->arena, command, NULL, NULL);
+}
+
+int ad_cc_main(int argc, char **argv, bool cxx) {
+  Arena arena = {0};
+  Driver d = {&arena, cxx ? ADLIR_LLVM_BIN "/clang++" : ADLIR_LLVM_BIN "/clang"};
+  int status = 1;
+  if (read_options(&d, argc, argv) && (d.folder = make_temporary_folder(&arena))) {
+    d.context = LLVMContextCreate();
+    status = drive(&d);
+    LLVMContextDispose(d.context);
+    remove_folder(d.folder);
+  }
+  arena_free(&arena);
+  return status;
+}

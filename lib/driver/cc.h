@@ -1,0 +1,41 @@
+/* ad-cc. It does not parse clang's flags: it asks clang's driver for the jobs that a command line
+ * stands for, and runs those itself, adding to the compiles and the link. */
+#ifndef ADLIR_DRIVER_CC_H
+#define ADLIR_DRIVER_CC_H
+
+#include "driver/differentiate.h"
+
+typedef struct {
+  Arena *arena;
+  const char *clang, *folder; /* The folder is for temporary files. */
+  Strings arguments;          /* The user's, without our own. */
+  PipelineOptions pipeline;
+  LLVMContextRef context;
+  bool verbose;
+  int files;
+} Driver;
+
+typedef VEC(Strings) Jobs;
+
+/* False, with clang's complaint printed, if the command line is wrong. */
+bool plan_jobs(Driver *d, Strings *command, Jobs *jobs);
+bool run_job(const Driver *d, Strings job);
+const char *temporary_file(Driver *d, const char *name);
+void print_file(const Driver *d, const char *path);
+/* -1 if it is absent. */
+int find_argument(Strings job, const char *text);
+/* The argument after `flag`, or null. */
+const char *flag_value(Strings job, const char *flag);
+Strings copy_job(const Driver *d, Strings job);
+
+bool is_compile_job(Strings job);
+bool run_compile_job(Driver *d, Strings job);
+bool is_link_job(Strings job);
+bool run_link_job(Driver *d, Strings job);
+
+/* What a later compile of the IR has to know of the command line: a subset of clang's flags. */
+Strings code_flags(const Driver *d);
+/* Leaves as much debug info as these flags ask for. */
+void trim_debug_info(LLVMModuleRef module, Strings flags);
+
+#endif

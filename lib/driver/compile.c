@@ -1,0 +1,157 @@
+/* Runs one compile. clang's front end runs once more beside it, to give IR that has not been
+ * optimised and has debug types. An object gets that IR as a section, next to the code that clang
+ * makes of the source as always. For assembly, IR and device code the one file is differentiated. */
+#include "driver/cc.h"
+#include "driver/objects.h"
+#include "emit/emit.h"
+#include "import/import.h"
+#include "support/system.h"
+
+#include <string.h>
+
+static int find_action(Strings job) {
+  static const char *const actions[] = {"-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc"};
+  for (int i = 0; i < COUNT_OF(actions); i++)
+    if (contains(job, actions[i]))
+      return find_argument(job, actions[i]);
+  return -1;
+}
+
+/* Such a job ends with "-x LANGUAGE INPUT". */
+bool is_compile_job(Strings job) {
+  return job.count > 4 && same_text(job.items[1], "-cc1") && find_action(job) >= 0 &&
+         flag_value(job, "-o") && same_text(job.items[job.count - 3], "-x");
+}
+
+static Strings with_output(const Driver *d, Strings job, const char *path) {
+  Strings copy = copy_job(d, job);
+  copy.items[find_argument(copy, "-o") + 1] = path;
+  return copy;
+}
+
+static bool takes_ir(Strings job) { return same_text(job.items[job.count - 2], "ir"); }
+
+static bool save_standard_input(Driver *d, Strings job) {
+  if (!same_text(LAST(job), "-"))
+    return true;
+  size_t size;
+  const char *data = read_input(d->arena, "-", &size);
+  LAST(job) = temporary_file(d, "stdin");
+  return data && write_file(LAST(job), data, size);
+}
+
+/* The job has the last word on optimisation and debug info, wherever the user's flags stood. */
+static Strings recorded_flags(const Driver *d, Strings job) {
+  Strings given = code_flags(d), flags = {0};
+  EACH (flag, given)
+    if (!starts_with(flag, "-g") && !starts_with(flag, "-O"))
+      PUSH(d->arena, flags, flag);
+  EACH (argument, job) {
+    if (starts_with(argument, "-O"))
+      PUSH(d->arena, flags, same_text(argument, "-Ofast") ? "-O3" : argument);
+    else if (starts_with(argument, "-debug-info-kind="))
+      PUSH(d->arena, flags, strstr(argument, "=line-") ? "-gline-tables-only" : "-g");
+  }
+  return flags;
+}
+
+typedef struct {
+  const char *path, *messages;
+} FrontEnd;
+
+static bool run_front_end(Driver *d, Strings job, FrontEnd *output) {
+  *output = (FrontEnd){temporary_file(d, "source.bc"), temporary_file(d, "messages")};
+  Strings command = {0}, source = with_output(d, job, output->path);
+  source.items[find_action(source)] = "-emit-llvm-bc";
+  for (int i = 0; i < source.count; i++) {
+    if (same_text(source.items[i], "-mlink-builtin-bitcode"))
+      i++;
+    else
+      PUSH(d->arena, command, source.items[i]);
+  }
+  PUSH(d->arena, command, "-disable-llvm-passes");
+  if (!contains(recorded_flags(d, job), "-g")) {
+    PUSH(d->arena, command, "-debug-info-kind=constructor");
+    PUSH(d->arena, command, "-dwarf-version=5");
+  }
+  return run_command(d->arena, command, "/dev/null", output->messages) == 0;
+}
+
+/* IR from the user is checked first, and then needs no front end. */
+static bool copy_ir(Driver *d, Strings job, FrontEnd *output) {
+  size_t size;
+  const char *data = read_input(d->arena, LAST(job), &size);
+  LLVMModuleRef module = data ? read_module(d->context, data, size, LAST(job)) : NULL;
+  if (!module)
+    return false;
+  *output = (FrontEnd){temporary_file(d, "source.bc"), "/dev/null"};
+  if (!*LLVMGetTarget(module))
+    LLVMSetTarget(module, flag_value(job, "-triple"));
+  bool written = write_module(module, AS_BITCODE, output->path);
+  LLVMDisposeModule(module);
+  return written;
+}
+
+static bool compile_object(Driver *d, Strings job, const char *bitcode_path) {
+  const char *native = temporary_file(d, "native.o"), *section = temporary_file(d, "section");
+  size_t size;
+  Carried carried = {.flags = recorded_flags(d, job)};
+  if (!run_job(d, with_output(d, job, native)) ||
+      !(carried.bitcode = read_input(d->arena, bitcode_path, &carried.size)) ||
+      !write_section(d->arena, carried, section))
+    return false;
+  const char *words[] = {ADLIR_LLVM_BIN "/llvm-objcopy",
+                         format(d->arena, "--add-section=%s=%s", IR_SECTION, section),
+                         format(d->arena, "--set-section-flags=%s=readonly,exclude", IR_SECTION),
+                         native};
+  if (run_command(d->arena, (Strings){words, COUNT_OF(words), 0}, NULL, NULL))
+    return false;
+  const char *object = read_input(d->arena, native, &size);
+  return object && write_file(flag_value(job, "-o"), object, size);
+}
+
+static bool compile_host(Driver *d, Strings job, LLVMModuleRef module) {
+  const char *path = temporary_file(d, "differentiated.bc");
+  bool done = differentiate_host(module, &d->pipeline);
+  trim_debug_info(module, recorded_flags(d, job));
+  done = done && write_module(module, AS_BITCODE, path);
+  LLVMDisposeModule(module);
+  Strings back_end = copy_job(d, job);
+  back_end.items[back_end.count - 2] = "ir";
+  LAST(back_end) = path;
+  return done && run_job(d, back_end);
+}
+
+static bool compile_device(Driver *d, Strings job, LLVMModuleRef module) {
+  if (has_requests(module) && !(module = differentiate_device(module, &d->pipeline)))
+    return false;
+  OutputFormat form = contains(job, "-emit-llvm")      ? AS_TEXT
+                      : contains(job, "-emit-llvm-bc") ? AS_BITCODE
+                                                       : AS_ASSEMBLY;
+  bool done = finish_device_code(d->arena, module, flag_value(job, "-mlink-builtin-bitcode")) &&
+              write_module(module, form, flag_value(job, "-o"));
+  LLVMDisposeModule(module);
+  return done;
+}
+
+bool run_compile_job(Driver *d, Strings job) {
+  FrontEnd front_end;
+  if (!save_standard_input(d, job) || (takes_ir(job) && !copy_ir(d, job, &front_end)))
+    return false;
+  if (!takes_ir(job) && !run_front_end(d, job, &front_end)) {
+    print_file(d, front_end.messages);
+    return false;
+  }
+  if (contains(job, "-emit-obj"))
+    return compile_object(d, job, front_end.path);
+  LLVMModuleRef module = read_trusted_module(d->context, front_end.path);
+  if (!module)
+    return false;
+  bool needs_libdevice = contains(job, "adlir/cuda.h") && is_device_module(module);
+  if (!has_requests(module) && !needs_libdevice) {
+    LLVMDisposeModule(module);
+    return run_job(d, job);
+  }
+  print_file(d, front_end.messages);
+  return (is_device_module(module) ? compile_device : compile_host)(d, job, module);
+}

@@ -1,0 +1,59 @@
+#include "driver/differentiate.h"
+
+#include "emit/emit.h"
+#include "import/import.h"
+
+static Extraction extract(Arena *arena, LLVMModuleRef program) {
+  Extraction extraction = {0};
+  LLVMTargetMachineRef machine = create_machine(program);
+  if (!machine)
+    return extraction;
+  if (outline_requests(arena, program))
+    extraction = extract_thunks(arena, program, machine);
+  LLVMDisposeTargetMachine(machine);
+  return extraction;
+}
+
+MlirModule import_program(LLVMModuleRef program, MlirContext context) {
+  Arena arena = {0};
+  bool ready = true;
+  if (has_requests(program)) {
+    Extraction extraction = extract(&arena, program);
+    ready = extraction.part && rejoin_thunks(program, &extraction, extraction.part);
+  }
+  arena_free(&arena);
+  /* MLIR's importer mishandles debug types, so it sees only line tables. */
+  if (ready && run_llvm_passes(program, "strip-nonlinetable-debuginfo", NULL))
+    return import_module(program, context);
+  LLVMDisposeModule(program);
+  return (MlirModule){0};
+}
+
+static LLVMModuleRef lower_and_export(MlirModule module, LLVMContextRef context,
+                                      const PipelineOptions *options) {
+  if (IS_NULL(module))
+    return NULL;
+  LLVMModuleRef exported = run_pipeline(module, options) ? export_module(module, context) : NULL;
+  mlirModuleDestroy(module);
+  return exported;
+}
+
+bool differentiate_host(LLVMModuleRef program, const PipelineOptions *options) {
+  Arena arena = {0};
+  MlirContext context = create_context();
+  Extraction extraction = extract(&arena, program);
+  MlirModule imported = extraction.part ? import_module(extraction.part, context) : (MlirModule){0};
+  LLVMModuleRef part = lower_and_export(imported, LLVMGetModuleContext(program), options);
+  bool done = part && rejoin_thunks(program, &extraction, part) && verify_module(program);
+  mlirContextDestroy(context);
+  arena_free(&arena);
+  return done;
+}
+
+LLVMModuleRef differentiate_device(LLVMModuleRef program, const PipelineOptions *options) {
+  MlirContext context = create_context();
+  LLVMContextRef home = LLVMGetModuleContext(program);
+  LLVMModuleRef lowered = lower_and_export(import_program(program, context), home, options);
+  mlirContextDestroy(context);
+  return lowered;
+}

@@ -1,0 +1,15 @@
+/* The way from an LLVM module through MLIR and back. */
+#ifndef ADLIR_DRIVER_DIFFERENTIATE_H
+#define ADLIR_DRIVER_DIFFERENTIATE_H
+
+#include "driver/passes.h"
+#include "ir/llvm.h"
+
+/* Imports all of a module, with its requests as ad ops. Consumes it. Null after reporting. */
+MlirModule import_program(LLVMModuleRef program, MlirContext context);
+/* Replaces a host module's requests by their derivatives, and leaves the rest untouched. */
+bool differentiate_host(LLVMModuleRef program, const PipelineOptions *options);
+/* Consumes a device module, and gives it back with derivatives. Null after reporting. */
+LLVMModuleRef differentiate_device(LLVMModuleRef program, const PipelineOptions *options);
+
+#endif

@@ -1,0 +1,249 @@
+/* Runs the link. A trial run of the linker tells which objects and archive members the program
+ * takes. Those that a request reaches are merged as IR, differentiated and compiled to one object,
+ * which replaces them; every other is linked as the native code that it already is. */
+#include "driver/cc.h"
+#include "driver/objects.h"
+#include "driver/selection.h"
+#include "emit/emit.h"
+#include "support/system.h"
+
+#include <ctype.h>
+#include <string.h>
+
+typedef struct {
+  const char *path; /* Of the object, or of the archive that it is in. */
+  Member object;
+  bool in_archive, replaced;
+  CarriedList carried;
+  Modules modules;
+} Input;
+
+typedef struct {
+  const char *path;
+  Members members;
+} Archive;
+
+typedef struct {
+  Driver *d;
+  Arena *arena;
+  VEC(Input *) inputs;
+  VEC(Archive) archives;
+} Linker;
+
+bool is_link_job(Strings job) { return ends_with(job.items[0], "ld.lld") && !contains(job, "-r"); }
+
+static Members members_of(Linker *l, const char *path) {
+  EACH (archive, l->archives)
+    if (same_text(archive.path, path))
+      return archive.members;
+  Member file = {path};
+  file.data = read_file(l->arena, path, &file.size);
+  Members members = file.data ? archive_members(l->arena, file) : (Members){0};
+  PUSH(l->arena, l->archives, (Archive){path, members});
+  return members;
+}
+
+static bool add_input(Linker *l, const char *path, Member object, bool in_archive) {
+  EACH (known, l->inputs)
+    if (known->object.data == object.data)
+      return true;
+  Input *input = NEW(l->arena, Input);
+  *input = (Input){path, object, in_archive};
+  bool readable = find_carried(l->arena, object, &input->carried);
+  if (input->carried.count)
+    PUSH(l->arena, l->inputs, input);
+  return readable;
+}
+
+/* A line of the linker's trace is a path, or "archive(member)". */
+static bool add_traced(Linker *l, const char *line) {
+  bool shared = ends_with(line, ".so") || (strstr(line, ".so.") && isdigit(line[strlen(line) - 1]));
+  if (shared)
+    return true;
+  Member file = {line};
+  file.data = read_file(l->arena, line, &file.size);
+  if (file.data)
+    return add_input(l, line, file, false);
+  for (const char *open = strchr(line, '('); open; open = strchr(open + 1, '(')) {
+    const char *path = arena_string(l->arena, line, (size_t)(open - line));
+    Members members = members_of(l, path);
+    EACH (member, members)
+      if (same_text(format(l->arena, "(%s)", member.name), open) &&
+          !add_input(l, path, (Member){line, member.data, member.size}, true))
+        return false;
+  }
+  return true;
+}
+
+static bool find_inputs(Linker *l, Strings job) {
+  static const char *const trial[] = {"-o",         "/dev/null", "--trace",    "--noinhibit-exec",
+                                      "--lto-O0",   "--lto-CGO0", "--strip-all", "--no-gc-sections",
+                                      "--unresolved-symbols=ignore-all"};
+  const char *listing = temporary_file(l->d, "inputs");
+  Strings command = copy_job(l->d, job);
+  APPEND(l->arena, command, ((Strings){(const char **)trial, COUNT_OF(trial), 0}));
+  /* If it fails, the real link will say why. */
+  run_command(l->arena, command, listing, "/dev/null");
+  size_t size;
+  for (const char *at = read_file(l->arena, listing, &size); at && *at;) {
+    size_t length = strcspn(at, "\n");
+    if (!add_traced(l, arena_string(l->arena, at, length)))
+      return false;
+    at += length + (at[length] != 0);
+  }
+  return true;
+}
+
+/* Bitcode keeps its symbols' names as plain text, so most links need parse nothing. */
+static bool may_have_requests(const Linker *l) {
+  EACH (input, l->inputs)
+    EACH (carried, input->carried)
+      if (memmem(carried.bitcode, carried.size, "__enzyme_", strlen("__enzyme_")))
+        return true;
+  return false;
+}
+
+static bool load_modules(Linker *l, Modules *all) {
+  EACH (input, l->inputs)
+    EACH (carried, input->carried) {
+      LLVMModuleRef module = read_module(l->d->context, carried.bitcode, carried.size, input->object.name);
+      if (!module)
+        return false;
+      PUSH(l->arena, input->modules, module);
+      PUSH(l->arena, *all, module);
+    }
+  return true;
+}
+
+/* The highest level wins. What was compiled at -O0 is marked so, and stays unoptimised. */
+static void merge_flags(Arena *arena, Strings *merged, const char **level, Strings flags) {
+  static const char order[] = "0g1zs23";
+  EACH (flag, flags) {
+    if (!starts_with(flag, "-O"))
+      PUSH(arena, *merged, flag);
+    else if (flag[2] && strchr(order, flag[2]) && strchr(order, flag[2]) > strchr(order, (*level)[2]))
+      *level = flag;
+  }
+}
+
+static LLVMModuleRef merge_replaced(Linker *l, Strings *flags) {
+  LLVMModuleRef program = NULL;
+  const char *level = "-O0";
+  EACH (input, l->inputs)
+    EACH (module, input->modules) {
+      if (!input->replaced)
+        continue;
+      Strings own = input->carried.items[module_at].flags;
+      bool foreign = input->carried.items[module_at].bitcode == input->object.data;
+      merge_flags(l->arena, flags, &level, foreign ? code_flags(l->d) : own);
+      if (program && !link_modules(program, module))
+        return NULL;
+      program = program ? program : module;
+    }
+  PUSH(l->arena, *flags, level);
+  return program;
+}
+
+static bool compile_replacement(Linker *l, Strings job, const char *object) {
+  Driver *d = l->d;
+  const char *bitcode = temporary_file(d, "program.bc");
+  const char *start[] = {d->clang, "-c", bitcode, "-o", object, "-Qunused-arguments", "-w"};
+  Strings command = {start, COUNT_OF(start), 0};
+  LLVMModuleRef program = merge_replaced(l, &command);
+  if (!program || !differentiate_host(program, &d->pipeline))
+    return false;
+  if (contains(job, "-shared"))
+    PUSH(l->arena, command, "-fPIC");
+  trim_debug_info(program, command);
+  return write_module(program, AS_BITCODE, bitcode) && run_job(d, command);
+}
+
+static bool names_input(Arena *arena, const char *argument, const Input *input) {
+  if (!starts_with(argument, "-l"))
+    return same_text(argument, input->path);
+  return argument[2] == ':' ? ends_with(input->path, format(arena, "/%s", argument + 3))
+                            : ends_with(input->path, format(arena, "/lib%s.a", argument + 2));
+}
+
+static bool is_replaced(const Linker *l, Member member) {
+  EACH (input, l->inputs)
+    if (input->replaced && input->object.data == member.data)
+      return true;
+  return false;
+}
+
+/* The linker takes no member whose symbols are defined already, unless it is told to take all. */
+static bool add_argument(Linker *l, Strings *job, const char *argument, bool whole_archive) {
+  EACH (input, l->inputs) {
+    if (!input->replaced || !names_input(l->arena, argument, input) ||
+        (input->in_archive && !whole_archive))
+      continue;
+    Members members = input->in_archive ? members_of(l, input->path) : (Members){0};
+    EACH (member, members) {
+      if (is_replaced(l, member))
+        continue;
+      PUSH(l->arena, *job, temporary_file(l->d, basename(member.name)));
+      if (!write_file(LAST(*job), member.data, member.size))
+        return false;
+    }
+    return true;
+  }
+  PUSH(l->arena, *job, argument);
+  return true;
+}
+
+static int first_input_place(Strings job) {
+  EACH (argument, job)
+    if (starts_with(basename(argument), "crtbegin") || starts_with(basename(argument), "clang_rt.crtbegin"))
+      return argument_at + 1;
+  return 1;
+}
+
+static bool replace_inputs(Linker *l, Strings *job) {
+  Modules modules = {0};
+  if (!load_modules(l, &modules))
+    return false;
+  Map selected = select_modules(l->arena, modules);
+  EACH (input, l->inputs)
+    EACH (module, input->modules)
+      input->replaced |= map_get(&selected, module) != NULL;
+  if (!selected.entries.count)
+    return true;
+  const char *object = temporary_file(l->d, "derivatives.o");
+  if (!compile_replacement(l, *job, object))
+    return false;
+  Strings original = *job;
+  *job = (Strings){0};
+  bool whole_archive = false;
+  int place = first_input_place(original);
+  EACH (argument, original) {
+    if (argument_at == place)
+      PUSH(l->arena, *job, object);
+    if (ends_with(argument, "-whole-archive"))
+      whole_archive = !ends_with(argument, "-no-whole-archive");
+    if (!add_argument(l, job, argument, whole_archive))
+      return false;
+  }
+  return true;
+}
+
+/* Assembly from `ad-cc -S` needs the runtime as well, so every link is offered it. */
+static void add_runtime(const Linker *l, Strings *job, bool differentiated) {
+  PUSH(l->arena, *job, "--no-whole-archive");
+  PUSH(l->arena, *job, installed_path(l->arena, "lib/adlir/libadlir_runtime.a"));
+  if (!differentiated || !contains(*job, "-lc"))
+    return;
+  PUSH(l->arena, *job, "--as-needed");
+  PUSH(l->arena, *job, "-lm");
+}
+
+bool run_link_job(Driver *d, Strings job) {
+  Linker l = {d, d->arena};
+  if (!find_inputs(&l, job))
+    return false;
+  bool differentiated = may_have_requests(&l);
+  if (differentiated && !replace_inputs(&l, &job))
+    return false;
+  add_runtime(&l, &job, differentiated);
+  return run_job(d, job);
+}

@@ -1,0 +1,128 @@
+#include "driver/objects.h"
+
+#include "support/system.h"
+
+#include <ar.h>
+#include <elf.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { FORMAT_VERSION = 1 };
+static const char magic[8] = "ADLIRIR";
+
+typedef struct {
+  char magic[8];
+  uint32_t version, flag_bytes;
+  uint64_t bitcode_bytes;
+} Header;
+
+bool write_section(Arena *arena, Carried carried, const char *path) {
+  Bytes flags = {0}, section = {0};
+  EACH (flag, carried.flags)
+    append_bytes(arena, &flags, flag, strlen(flag) + 1);
+  Header header = {{0}, FORMAT_VERSION, (uint32_t)flags.count, carried.size};
+  memcpy(header.magic, magic, sizeof magic);
+  append_bytes(arena, &section, &header, sizeof header);
+  append_bytes(arena, &section, flags.items, (size_t)flags.count);
+  append_bytes(arena, &section, carried.bitcode, carried.size);
+  return write_file(path, section.items, (size_t)section.count);
+}
+
+static bool read_at(Member file, uint64_t offset, void *into, size_t size) {
+  if (offset > file.size || size > file.size - offset)
+    return false;
+  memcpy(into, file.data + offset, size);
+  return true;
+}
+
+static Member find_section(Member object) {
+  Elf64_Ehdr file;
+  Elf64_Shdr first, names, section;
+  if (!read_at(object, 0, &file, sizeof file) || memcmp(file.e_ident, ELFMAG, SELFMAG) != 0 ||
+      file.e_ident[EI_CLASS] != ELFCLASS64 || file.e_type != ET_REL ||
+      !read_at(object, file.e_shoff, &first, sizeof first))
+    return (Member){0};
+  uint64_t count = file.e_shnum ? file.e_shnum : first.sh_size;
+  uint64_t names_at = file.e_shstrndx == SHN_XINDEX ? first.sh_link : file.e_shstrndx;
+  if (!read_at(object, file.e_shoff + names_at * sizeof names, &names, sizeof names))
+    return (Member){0};
+  char name[sizeof IR_SECTION];
+  for (uint64_t i = 0;
+       i < count && read_at(object, file.e_shoff + i * sizeof section, &section, sizeof section); i++)
+    if (read_at(object, names.sh_offset + section.sh_name, name, sizeof name) &&
+        memcmp(name, IR_SECTION, sizeof name) == 0 && section.sh_offset <= object.size &&
+        section.sh_size <= object.size - section.sh_offset)
+      return (Member){object.name, object.data + section.sh_offset, section.sh_size};
+  return (Member){0};
+}
+
+bool find_carried(Arena *arena, Member object, CarriedList *found) {
+  if (object.size > 4 && memcmp(object.data, "BC\xC0\xDE", 4) == 0)
+    PUSH(arena, *found, (Carried){{0}, object.data, object.size});
+  Member section = find_section(object);
+  for (size_t at = 0; at < section.size;) {
+    Header header;
+    if (!read_at(section, at, &header, sizeof header) || memcmp(header.magic, magic, sizeof magic) != 0)
+      return complain("the IR in '%s' is damaged; compile it again", object.name);
+    if (header.version != FORMAT_VERSION)
+      return complain("'%s' has IR of format %u, from a later Adlir; this one reads format %d",
+                      object.name, header.version, FORMAT_VERSION);
+    at += sizeof header;
+    if (header.flag_bytes > section.size - at ||
+        header.bitcode_bytes > section.size - at - header.flag_bytes)
+      return complain("the IR in '%s' is cut short; compile it again", object.name);
+    Carried carried = {{0}, section.data + at + header.flag_bytes, header.bitcode_bytes};
+    const char *flags = arena_string(arena, section.data + at, header.flag_bytes);
+    for (const char *flag = flags; flag < flags + header.flag_bytes; flag += strlen(flag) + 1)
+      PUSH(arena, carried.flags, flag);
+    PUSH(arena, *found, carried);
+    at += header.flag_bytes + header.bitcode_bytes;
+  }
+  return true;
+}
+
+static const char *member_name(Arena *arena, const struct ar_hdr *header, const char *long_names) {
+  const char *name = arena_string(arena, header->ar_name, sizeof header->ar_name);
+  if (*name != '/')
+    return arena_string(arena, name, strcspn(name, "/"));
+  size_t at = strtoul(name + 1, NULL, 10);
+  name = at < strlen(long_names) ? long_names + at : "";
+  size_t length = strcspn(name, "\n");
+  return arena_string(arena, name, length && name[length - 1] == '/' ? length - 1 : length);
+}
+
+/* A thin archive names files, relative to its own folder. */
+static void read_thin_member(Arena *arena, Member archive, Member *member) {
+  const char *slash = *member->name == '/' ? NULL : strrchr(archive.name, '/');
+  int folder = slash ? (int)(slash + 1 - archive.name) : 0;
+  member->data = read_file(arena, format(arena, "%.*s%s", folder, archive.name, member->name), &member->size);
+}
+
+Members archive_members(Arena *arena, Member archive) {
+  Members members = {0};
+  bool thin = starts_with(archive.data, "!<thin>\n");
+  const char *long_names = "";
+  struct ar_hdr header;
+  for (size_t at = SARMAG; (thin || starts_with(archive.data, ARMAG)) &&
+                           read_at(archive, at, &header, sizeof header);) {
+    at += sizeof header;
+    Member member = {NULL, archive.data + at,
+                     strtoull(arena_string(arena, header.ar_size, sizeof header.ar_size), NULL, 10)};
+    bool special = header.ar_name[0] == '/' && (header.ar_name[1] < '0' || header.ar_name[1] > '9');
+    if (special || !thin) {
+      if (member.size > archive.size - at)
+        break;
+      at += member.size + member.size % 2;
+    }
+    if (special && header.ar_name[1] == '/')
+      long_names = arena_string(arena, member.data, member.size);
+    if (special)
+      continue;
+    member.name = member_name(arena, &header, long_names);
+    if (thin)
+      read_thin_member(arena, archive, &member);
+    if (member.data)
+      PUSH(arena, members, member);
+  }
+  return members;
+}

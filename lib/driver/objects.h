@@ -1,0 +1,29 @@
+/* Objects and archives, and the IR that they carry. docs/tools.md gives the section's format. */
+#ifndef ADLIR_DRIVER_OBJECTS_H
+#define ADLIR_DRIVER_OBJECTS_H
+
+#include "support/arena.h"
+
+#define IR_SECTION ".adlir.ir"
+
+typedef struct {
+  Strings flags;
+  const char *bitcode;
+  size_t size;
+} Carried;
+typedef VEC(Carried) CarriedList;
+
+typedef struct {
+  const char *name, *data;
+  size_t size;
+} Member;
+typedef VEC(Member) Members;
+
+bool write_section(Arena *arena, Carried carried, const char *path);
+/* One entry for an object from ad-cc or a bitcode file, several after `ld -r`, else none. False,
+ * after complaining about `object.name`, if the section is damaged or of a later format. */
+bool find_carried(Arena *arena, Member object, CarriedList *found);
+/* None if the file is not an archive. */
+Members archive_members(Arena *arena, Member archive);
+
+#endif

@@ -1,0 +1,183 @@
+/* The passes, in the order that they run. Each stage is also a pipeline of that name. */
+#include "driver/passes.h"
+
+#include "adlir/compiler.h"
+#include "check/check.h"
+#include "diff/diff.h"
+#include "ir/report.h"
+#include "lower/lower.h"
+#include "offload/offload.h"
+#include "raise/raise.h"
+#include "support/system.h"
+#include "tape/tape.h"
+
+#include <mlir-c/Dialect/Arith.h>
+#include <mlir-c/Dialect/Func.h>
+#include <mlir-c/Dialect/GPU.h>
+#include <mlir-c/Dialect/LLVM.h>
+#include <mlir-c/Dialect/Math.h>
+#include <mlir-c/Dialect/NVVM.h>
+#include <mlir-c/Dialect/SCF.h>
+#include <pthread.h>
+
+typedef enum { RAISE, DIFFERENTIATE, TAPE, LOWER, EVERYTHING } Stage;
+
+typedef struct {
+  Stage stage;
+  const char *name;
+  void (*run)(Ir *); /* Null for one of MLIR's. */
+  const char *description;
+  bool optimization;
+} Pass;
+
+static const Pass passes[] = {
+    {RAISE, "ad-raise-control-flow", raise_control_flow, "Turn branches into scf.if and scf.while"},
+    {RAISE, "ad-raise-loops", raise_loops, "Recover induction variables and trip counts", true},
+    {RAISE, "ad-raise-primitives", raise_primitives, "Spell primitives as arith and math ops"},
+    {RAISE, "ad-specialize", specialize_requests, "Give each request its own functions"},
+
+    {DIFFERENTIATE, "ad-check", check_requests, "Refuse what would lose a derivative"},
+    {DIFFERENTIATE, "ad-linearize", linearize_requests, "Add the linear ops that give tangents"},
+    {DIFFERENTIATE, "ad-transpose", transpose_pullbacks, "Turn linear ops into a reverse sweep"},
+
+    {TAPE, "ad-tape-recompute", recompute_saved_values, "Recompute where saving costs more", true},
+    {TAPE, "ad-tape-layout", lay_out_tapes, "Give saved values addresses; split at turns"},
+    {TAPE, "ad-tape-arena", lower_arenas, "Allocate the tape from one arena"},
+
+    {LOWER, "ad-lower-copies", lower_shadow_copies, "Lower ad.copy"},
+    {LOWER, "ad-lower-linear", lower_linear_ops, "Lower linear values and ops to floats"},
+    {LOWER, "ad-lower-primitives", lower_primitives, "Call libm or libdevice; remove ad.detach"},
+    {LOWER, "ad-alias-scopes", lower_alias_spaces, "Tell LLVM which accesses cannot overlap", true},
+    {LOWER, "ad-remove-marks", remove_marks, "Remove the attributes that the stages exchange"},
+    {LOWER, "convert-scf-to-cf"},
+    {LOWER, "convert-func-to-llvm"},
+    {LOWER, "ad-offload", lower_to_gpu_module, "Move device code into a gpu.module"},
+    {LOWER, "gpu.module(convert-gpu-to-nvvm)"},
+    {LOWER, "convert-arith-to-llvm"},
+    {LOWER, "convert-cf-to-llvm"},
+    {LOWER, "reconcile-unrealized-casts"},
+};
+
+static const char *const stages[][2] = {
+    [RAISE] = {"ad-raise", "From imported IR to structured functions"},
+    [DIFFERENTIATE] = {"ad-differentiate", "Check, linearize and transpose"},
+    [TAPE] = {"ad-tape", "Plan the tape and lay it out"},
+    [LOWER] = {"ad-lower", "Lower to the llvm and nvvm dialects"},
+    [EVERYTHING] = {"ad-pipeline", "All four stages"}};
+
+bool is_optimization(const char *pass) {
+  for (int i = 0; i < COUNT_OF(passes); i++)
+    if (same_text(passes[i].name, pass))
+      return passes[i].optimization;
+  return false;
+}
+
+static const char *pipeline_text(Arena *arena, Stage stage, Strings disabled) {
+  const char *text = "";
+  for (int i = 0; i < COUNT_OF(passes); i++)
+    if ((stage == EVERYTHING || passes[i].stage == stage) && !contains(disabled, passes[i].name))
+      text = format(arena, "%s%s%s", text, *text ? "," : "", passes[i].name);
+  return text;
+}
+
+static void run_pass(Op module, MlirExternalPass pass, void *data) {
+  Arena arena = {0};
+  Ir ir = ir_open(&arena, module);
+  ((const Pass *)data)->run(&ir);
+  if (ir.failed)
+    mlirExternalPassSignalFailure(pass);
+  ir_close(&ir);
+  arena_free(&arena);
+}
+
+static void ignore(void *data) { (void)data; }
+static void *share(void *data) { return data; }
+
+static MlirPass create_pass(const void *data) {
+  const Pass *pass = data;
+  MlirDialectHandle dialects[] = {mlirGetDialectHandle__ad__(),   mlirGetDialectHandle__offload__(),
+                                  mlirGetDialectHandle__llvm__(), mlirGetDialectHandle__arith__(),
+                                  mlirGetDialectHandle__math__(), mlirGetDialectHandle__scf__(),
+                                  mlirGetDialectHandle__func__(), mlirGetDialectHandle__gpu__(),
+                                  mlirGetDialectHandle__nvvm__()};
+  return mlirCreateExternalPass(
+      mlirTypeIDCreate(pass), text_ref(pass->name), text_ref(pass->name), text_ref(pass->description),
+      text_ref("builtin.module"), COUNT_OF(dialects), dialects,
+      (MlirExternalPassCallbacks){ignore, ignore, NULL, share, run_pass}, (void *)pass);
+}
+
+static void add_own_passes(void) {
+  Arena arena = {0};
+  for (int i = 0; i < COUNT_OF(passes); i++)
+    if (passes[i].run)
+      bridge_register_pass(create_pass, &passes[i]);
+  for (int i = 0; i < COUNT_OF(stages); i++)
+    bridge_register_pipeline(stages[i][0], stages[i][1], pipeline_text(&arena, (Stage)i, (Strings){0}));
+  arena_free(&arena);
+}
+
+static void add_own_dialects(MlirDialectRegistry registry) {
+  mlirDialectHandleInsertDialect(mlirGetDialectHandle__ad__(), registry);
+  mlirDialectHandleInsertDialect(mlirGetDialectHandle__offload__(), registry);
+}
+
+const BridgePlugin bridge_plugin = {add_own_dialects, add_own_passes};
+
+void ad_register_dialects(MlirDialectRegistry registry) {
+  bridge_add_stock_dialects(registry);
+  add_own_dialects(registry);
+}
+
+static void add_all_passes(void) {
+  bridge_register_stock_passes();
+  add_own_passes();
+}
+
+void ad_register_passes(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, add_all_passes);
+}
+
+int ad_opt_main(int argc, char **argv) {
+  enlarge_stack();
+  ad_register_passes();
+  MlirDialectRegistry registry = mlirDialectRegistryCreate();
+  ad_register_dialects(registry);
+  int status = bridge_opt_main(argc, argv, registry);
+  mlirDialectRegistryDestroy(registry);
+  return status;
+}
+
+MlirContext create_context(void) {
+  static const char *const imported[] = {"llvm", "nvvm", "dlti", "ad", "offload"};
+  enlarge_stack();
+  MlirDialectRegistry registry = mlirDialectRegistryCreate();
+  ad_register_dialects(registry);
+  MlirContext context = mlirContextCreateWithRegistry(registry, false);
+  mlirDialectRegistryDestroy(registry);
+  for (int i = 0; i < COUNT_OF(imported); i++)
+    mlirContextGetOrLoadDialect(context, text_ref(imported[i]));
+  print_diagnostics(context);
+  return context;
+}
+
+bool run_pipeline(MlirModule module, const PipelineOptions *options) {
+  ad_register_passes();
+  Arena arena = {0};
+  Printer errors = {&arena};
+  MlirPassManager manager = mlirPassManagerCreate(mlirModuleGetContext(module));
+  MlirOpPrintingFlags flags = mlirOpPrintingFlagsCreate();
+  if (options->print_after_all)
+    mlirPassManagerEnableIRPrinting(manager, false, true, false, false, false, flags, text_ref(""));
+  const char *text = format(&arena, "builtin.module(%s)", pipeline_text(&arena, EVERYTHING, options->disabled));
+  MlirLogicalResult status = mlirParsePassPipeline(mlirPassManagerGetAsOpPassManager(manager),
+                                                   text_ref(text), print_piece, &errors);
+  if (mlirLogicalResultIsSuccess(status))
+    status = mlirPassManagerRunOnOp(manager, mlirModuleGetOperation(module));
+  else
+    complain("%s", printed_text(&errors));
+  mlirOpPrintingFlagsDestroy(flags);
+  mlirPassManagerDestroy(manager);
+  arena_free(&arena);
+  return mlirLogicalResultIsSuccess(status);
+}

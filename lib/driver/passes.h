@@ -1,0 +1,19 @@
+#ifndef ADLIR_DRIVER_PASSES_H
+#define ADLIR_DRIVER_PASSES_H
+
+#include "support/arena.h"
+
+#include <mlir-c/IR.h>
+
+typedef struct {
+  Strings disabled; /* Optimisations to leave out, by pass name. */
+  bool print_after_all;
+} PipelineOptions;
+
+bool is_optimization(const char *pass);
+/* Has every dialect that the pipeline needs, and prints diagnostics as clang does. */
+MlirContext create_context(void);
+/* From what import gives to what export takes. */
+bool run_pipeline(MlirModule module, const PipelineOptions *options);
+
+#endif

@@ -1,0 +1,106 @@
+#include "driver/selection.h"
+
+#include "import/import.h"
+
+typedef struct {
+  Arena *arena;
+  Modules modules;
+  Map selected, seen, call_types;
+  LlvmValues work;
+} Selector;
+
+static void reach(Selector *s, LLVMValueRef value) {
+  if (value && LLVMIsAConstant(value) && map_add(s->arena, &s->seen, value))
+    PUSH(s->arena, s->work, value);
+}
+
+static bool is_interchangeable(LLVMValueRef symbol) {
+  LLVMLinkage linkage = LLVMGetLinkage(symbol);
+  return linkage == LLVMLinkOnceODRLinkage || linkage == LLVMWeakODRLinkage;
+}
+
+/* Takes every definition that might win the link, and lets the merge choose as the linker would. */
+static void reach_definitions(Selector *s, LLVMValueRef symbol) {
+  bool defined = !LLVMIsDeclaration(symbol);
+  if (has_local_linkage(symbol) ||
+      (defined && (LLVMGetLinkage(symbol) == LLVMExternalLinkage || is_interchangeable(symbol))))
+    return;
+  EACH (module, s->modules) {
+    LLVMValueRef other = find_named(module, name_of(symbol));
+    if (!other || LLVMIsDeclaration(other) || has_local_linkage(other) ||
+        LLVMGetLinkage(other) == LLVMAvailableExternallyLinkage)
+      continue;
+    reach(s, other);
+    if (is_interchangeable(other))
+      return;
+  }
+}
+
+static void reach_call_targets(Selector *s, LLVMTypeRef type) {
+  if (!map_add(s->arena, &s->call_types, type))
+    return;
+  EACH (module, s->modules)
+    EACH_FUNCTION (function, module)
+      if (LLVMGlobalGetValueType(function) == type && is_address_taken(s->arena, function))
+        reach(s, function);
+}
+
+static void reach_operands(Selector *s, LLVMValueRef user) {
+  for (int i = 0; i < LLVMGetNumOperands(user); i++)
+    reach(s, LLVMGetOperand(user, (unsigned)i));
+}
+
+static void visit(Selector *s, LLVMValueRef constant) {
+  reach_operands(s, constant);
+  if (!LLVMIsAGlobalValue(constant))
+    return;
+  map_add(s->arena, &s->selected, LLVMGetGlobalParent(constant));
+  reach_definitions(s, constant);
+  LlvmValues instructions =
+      LLVMIsAFunction(constant) ? instructions_of(s->arena, constant) : (LlvmValues){0};
+  EACH (one, instructions) {
+    reach_operands(s, one);
+    if (is_indirect_call(one))
+      reach_call_targets(s, LLVMGetCalledFunctionType(one));
+  }
+}
+
+/* Where the function is not named in the request, it comes from around it or from a caller. */
+static void reach_surroundings(Selector *s, LLVMValueRef requester) {
+  reach(s, requester);
+  EACH (module, s->modules) {
+    LLVMValueRef named = has_local_linkage(requester) ? requester : find_named(module, name_of(requester));
+    LlvmValues calls = named ? direct_calls(s->arena, named) : (LlvmValues){0};
+    EACH (call, calls)
+      reach(s, function_of(call));
+  }
+}
+
+static void reach_requested(Selector *s, LLVMValueRef call) {
+  bool named = false;
+  for (unsigned i = 0; i < 2 && i < LLVMGetNumArgOperands(call); i++) {
+    LLVMValueRef argument = LLVMGetOperand(call, i);
+    if (LLVMIsAFunction(argument) || LLVMIsAGlobalAlias(argument)) {
+      reach(s, argument);
+      named = true;
+    }
+  }
+  if (!named)
+    reach_surroundings(s, function_of(call));
+}
+
+Map select_modules(Arena *arena, Modules modules) {
+  Selector s = {arena, modules};
+  EACH (module, modules) {
+    if (has_requests(module))
+      map_add(arena, &s.selected, module);
+    EACH_FUNCTION (function, module) {
+      LlvmValues calls = is_request_function(function) ? direct_calls(arena, function) : (LlvmValues){0};
+      EACH (call, calls)
+        reach_requested(&s, call);
+    }
+  }
+  EACH (constant, s.work)
+    visit(&s, constant);
+  return s.selected;
+}

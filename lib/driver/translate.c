@@ -1,0 +1,65 @@
+#include "adlir/compiler.h"
+#include "driver/differentiate.h"
+#include "emit/emit.h"
+#include "ir/ir.h"
+#include "support/system.h"
+
+typedef struct {
+  Arena arena;
+  const AdTranslateOptions *options;
+  LLVMContextRef llvm;
+  MlirContext mlir;
+  const char *data;
+  size_t size;
+} Translator;
+
+static bool import_llvm(Translator *t) {
+  LLVMModuleRef program = read_module(t->llvm, t->data, t->size, t->options->input);
+  MlirModule module = program ? import_program(program, t->mlir) : (MlirModule){0};
+  if (IS_NULL(module))
+    return false;
+  Printer printer = {&t->arena};
+  MlirOpPrintingFlags flags = mlirOpPrintingFlagsCreate();
+  mlirOpPrintingFlagsEnableDebugInfo(flags, t->options->print_locations, false);
+  bool valid = mlirOperationVerify(mlirModuleGetOperation(module));
+  mlirOperationPrintWithFlags(mlirModuleGetOperation(module), flags, print_piece, &printer);
+  mlirOpPrintingFlagsDestroy(flags);
+  mlirModuleDestroy(module);
+  return valid && write_file(t->options->output, printer.text.items, (size_t)printer.text.count);
+}
+
+static bool write_exported(Translator *t, LLVMModuleRef module) {
+  const AdTranslateOptions *options = t->options;
+  if (options->translation == AD_EMIT_LLVM)
+    return verify_module(module) && write_module(module, AS_TEXT, options->output);
+  if (!is_device_module(module))
+    return complain("'%s' has no device code; import a module that was compiled for nvptx64",
+                    options->input);
+  return finish_device_code(&t->arena, module, options->libdevice) &&
+         write_module(module, AS_ASSEMBLY, options->output);
+}
+
+static bool emit(Translator *t) {
+  size_t mark = starts_with(t->data, "\xEF\xBB\xBF") ? 3 : 0;
+  if (t->size == mark)
+    return complain("cannot read '%s': it is empty", t->options->input);
+  MlirModule module = bridge_parse(t->mlir, t->data + mark, t->size - mark, t->options->input);
+  if (IS_NULL(module))
+    return false;
+  LLVMModuleRef exported =
+      run_pipeline(module, &(PipelineOptions){0}) ? export_module(module, t->llvm) : NULL;
+  mlirModuleDestroy(module);
+  bool written = exported && write_exported(t, exported);
+  LLVMDisposeModule(exported);
+  return written;
+}
+
+bool ad_translate(const AdTranslateOptions *options) {
+  Translator t = {.options = options, .llvm = LLVMContextCreate(), .mlir = create_context()};
+  t.data = read_input(&t.arena, options->input, &t.size);
+  bool done = t.data && (options->translation == AD_IMPORT_LLVM ? import_llvm(&t) : emit(&t));
+  mlirContextDestroy(t.mlir);
+  LLVMContextDispose(t.llvm);
+  arena_free(&t.arena);
+  return done;
+}

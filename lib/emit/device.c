@@ -1,0 +1,82 @@
+/* Completes device code. libdevice comes in only now: before differentiation, `exp` would have
+ * arrived as arithmetic on bits. */
+#include "emit/emit.h"
+#include "support/system.h"
+
+#include <llvm-c/DebugInfo.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char *find_libdevice(Arena *arena) {
+  Strings roots = {0};
+  PUSH(arena, roots, getenv("CUDA_PATH"));
+  PUSH(arena, roots, getenv("CUDA_HOME"));
+  PUSH(arena, roots, installed_path(arena, "cuda"));
+  for (const char *path = getenv("PATH"); path && *path;) {
+    int length = (int)strcspn(path, ":");
+    if (file_exists(format(arena, "%.*s/ptxas", length, path)))
+      PUSH(arena, roots, format(arena, "%.*s/..", length, path));
+    path += length + (path[length] != 0);
+  }
+  PUSH(arena, roots, "/usr/local/cuda");
+  PUSH(arena, roots, "/usr/lib/cuda");
+  EACH (root, roots) {
+    const char *path = root ? format(arena, "%s/nvvm/libdevice/libdevice.10.bc", root) : NULL;
+    if (path && file_exists(path))
+      return path;
+  }
+  return NULL;
+}
+
+static const char *first_needed(LLVMModuleRef module, const char *prefix) {
+  EACH_FUNCTION (function, module)
+    if (LLVMIsDeclaration(function) && LLVMGetFirstUse(function) &&
+        starts_with(name_of(function), prefix))
+      return name_of(function);
+  return NULL;
+}
+
+/* Takes only the functions that are used, and makes them private. */
+static bool link_used(Arena *arena, LLVMModuleRef module, const char *path) {
+  LLVMModuleRef library = read_trusted_module(LLVMGetModuleContext(module), path);
+  if (!library)
+    return false;
+  Strings offered = {0};
+  EACH_FUNCTION (function, library) {
+    remove_note(function, "target-cpu");
+    remove_note(function, "target-features");
+    if (LLVMIsDeclaration(function) || has_local_linkage(function))
+      continue;
+    LLVMSetLinkage(function, LLVMLinkOnceODRLinkage);
+    PUSH(arena, offered, format(arena, "%s", name_of(function)));
+  }
+  if (!link_library(module, library))
+    return false;
+  EACH (name, offered) {
+    LLVMValueRef function = LLVMGetNamedFunction(module, name);
+    if (function && LLVMGetLinkage(function) == LLVMLinkOnceODRLinkage)
+      LLVMSetLinkage(function, LLVMInternalLinkage);
+  }
+  return true;
+}
+
+bool finish_device_code(Arena *arena, LLVMModuleRef module, const char *libdevice) {
+  LLVMStripModuleDebugInfo(module);
+  if (!link_used(arena, module, installed_path(arena, "lib/adlir/runtime-device.bc")))
+    return false;
+  const char *needed = first_needed(module, "__nv_");
+  libdevice = libdevice ? libdevice : find_libdevice(arena);
+  if (needed && !libdevice)
+    return complain("'%s' needs CUDA's libdevice: set CUDA_PATH to a folder that has "
+                    "nvvm/libdevice/libdevice.10.bc",
+                    needed);
+  if (needed && !link_used(arena, module, libdevice))
+    return false;
+  LLVMTargetMachineRef machine = create_machine(module);
+  if (!machine)
+    return false;
+  bool done = verify_module(module) && run_llvm_passes(module, "default<O3>", machine);
+  LLVMDisposeTargetMachine(machine);
+  needed = done ? first_needed(module, "__nv_") : NULL;
+  return needed ? complain("libdevice has no function '%s'", needed) : done;
+}

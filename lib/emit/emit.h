@@ -1,0 +1,21 @@
+/* From lowered MLIR to LLVM IR and PTX. */
+#ifndef ADLIR_EMIT_EMIT_H
+#define ADLIR_EMIT_EMIT_H
+
+#include "ir/llvm.h"
+
+/* For the module's triple and, on a device, its architecture. Null after complaining. */
+LLVMTargetMachineRef create_machine(LLVMModuleRef module);
+/* The module's gpu.module if it has one, else the module itself. Null after reporting. */
+LLVMModuleRef export_module(MlirModule module, LLVMContextRef context);
+bool verify_module(LLVMModuleRef module);
+
+/* Null if there is none in the usual places. */
+const char *find_libdevice(Arena *arena);
+/* Links what device code needs of the runtime and of libdevice, and optimises it. */
+bool finish_device_code(Arena *arena, LLVMModuleRef module, const char *libdevice);
+
+typedef enum { AS_TEXT, AS_BITCODE, AS_ASSEMBLY } OutputFormat;
+bool write_module(LLVMModuleRef module, OutputFormat format, const char *path);
+
+#endif

@@ -1,0 +1,170 @@
+/* Splits the thunks, with a copy of what they reach, off from the program.
+ *
+ * The part starts as a clone in which every other definition is `available_externally`: LLVM may
+ * inline and fold it, and whatever still refers to it afterwards means the program's own. Bodies
+ * that are still called directly become private copies, for the pipeline to differentiate. */
+#include "import/internal.h"
+
+#include <llvm-c/Comdat.h>
+#include <llvm-c/DebugInfo.h>
+
+static bool address_escapes(LLVMValueRef address) {
+  EACH_LLVM_USE (use, address) {
+    LLVMValueRef user = LLVMGetUser(use);
+    bool derived = LLVMIsAGetElementPtrInst(user) ||
+                   (LLVMIsAConstantExpr(user) && LLVMGetConstOpcode(user) == LLVMGetElementPtr);
+    bool accessed = LLVMIsALoadInst(user) || LLVMIsAMemIntrinsic(user) ||
+                    (LLVMIsAStoreInst(user) && LLVMGetOperand(user, 0) != address);
+    if (derived ? address_escapes(user) : !accessed)
+      return true;
+  }
+  return false;
+}
+
+/* `unnamed_addr` tells the analysis that nothing points to a variable. */
+static void expose_locals(Arena *arena, LLVMModuleRef program, Extraction *extraction) {
+  LlvmValues symbols = module_symbols(arena, program);
+  EACH (symbol, symbols) {
+    if (!has_local_linkage(symbol))
+      continue;
+    if (LLVMIsAGlobalVariable(symbol) && !address_escapes(symbol))
+      LLVMSetUnnamedAddress(symbol, LLVMGlobalUnnamedAddr);
+    LocalSymbol local = {format(arena, "%s", name_of(symbol)), NULL, LLVMGetLinkage(symbol)};
+    rename_value(symbol, format(arena, "%s.local", local.name));
+    local.exposed_name = format(arena, "%s", name_of(symbol));
+    LLVMSetLinkage(symbol, LLVMExternalLinkage);
+    LLVMSetVisibility(symbol, LLVMHiddenVisibility);
+    PUSH(arena, extraction->locals, local);
+  }
+}
+
+static bool is_thunk(Arena *arena, LLVMValueRef symbol) {
+  return LLVMIsAFunction(symbol) && get_note(arena, symbol, "adlir-thunk");
+}
+
+static void lend_definitions(Arena *arena, LLVMModuleRef part) {
+  LLVMSetModuleInlineAsm2(part, "", 0);
+  LlvmValues symbols = module_symbols(arena, part);
+  EACH (symbol, symbols) {
+    if (LLVMIsAGlobalAlias(symbol)) {
+      LLVMReplaceAllUsesWith(symbol, LLVMAliasGetAliasee(symbol));
+      LLVMSetLinkage(symbol, LLVMInternalLinkage);
+    } else if (LLVMGetLinkage(symbol) == LLVMAppendingLinkage) {
+      LLVMDeleteGlobal(symbol);
+    } else if (!LLVMIsDeclaration(symbol) && !is_thunk(arena, symbol)) {
+      LLVMSetLinkage(symbol, LLVMAvailableExternallyLinkage);
+      LLVMSetComdat(symbol, NULL);
+    }
+  }
+}
+
+/* The functions that an indirect call of one of these types might reach. */
+static LlvmValues find_call_targets(Arena *arena, LLVMModuleRef part, const Map *call_types) {
+  LlvmValues targets = {0};
+  EACH_FUNCTION (function, part)
+    if (map_get(call_types, LLVMGlobalGetValueType(function)) && is_address_taken(arena, function))
+      PUSH(arena, targets, function);
+  return targets;
+}
+
+static LLVMValueRef keep_alive(LLVMModuleRef part, LlvmValues functions) {
+  LLVMTypeRef pointer = LLVMPointerTypeInContext(LLVMGetModuleContext(part), 0);
+  LLVMValueRef list = LLVMConstArray2(pointer, functions.items, (uint64_t)functions.count);
+  LLVMValueRef keeper = LLVMAddGlobal(part, LLVMTypeOf(list), "adlir.targets");
+  LLVMSetInitializer(keeper, list);
+  return keeper;
+}
+
+static LLVMModuleRef simplified_clone(Arena *arena, LLVMModuleRef program,
+                                      LLVMTargetMachineRef machine, const Map *call_types) {
+  LLVMModuleRef part = LLVMCloneModule(program);
+  LlvmValues targets = find_call_targets(arena, part, call_types);
+  lend_definitions(arena, part);
+  LLVMValueRef keeper = keep_alive(part, targets);
+  if (!run_llvm_passes(part, "globaldce,strip-nonlinetable-debuginfo", NULL) ||
+      !apply_models(arena, part) || !simplify_part(arena, part, machine, targets)) {
+    LLVMDisposeModule(part);
+    return NULL;
+  }
+  LLVMDeleteGlobal(keeper);
+  return part;
+}
+
+static bool add_call_types(Arena *arena, LLVMModuleRef part, Map *call_types) {
+  bool added = false;
+  LlvmValues calls = indirect_calls(arena, part);
+  EACH (call, calls)
+    added |= map_add(arena, call_types, LLVMGetCalledFunctionType(call));
+  return added;
+}
+
+/* Calls go to the copy; a pointer to the function still equals the program's. */
+static void make_private_copy(Arena *arena, LLVMModuleRef part, LLVMValueRef function) {
+  const char *name = format(arena, "%s", name_of(function));
+  rename_value(function, format(arena, "%s.primal", name));
+  LLVMValueRef original = LLVMAddFunction(part, name, LLVMGlobalGetValueType(function));
+  LLVMSetVisibility(original, LLVMGetVisibility(function));
+  LLVMSetUnnamedAddress(original, LLVMGetUnnamedAddress(function));
+  LLVMSetFunctionCallConv(original, LLVMGetFunctionCallConv(function));
+  LLVMSetLinkage(function, LLVMInternalLinkage);
+  set_note(function, "adlir-copy", "");
+  LLVMReplaceAllUsesWith(function, original);
+  LlvmValues users = {0};
+  EACH_LLVM_USE (use, original)
+    if (is_call(LLVMGetUser(use)))
+      PUSH(arena, users, LLVMGetUser(use));
+  EACH (call, users) {
+    LLVMValueRef callee = LLVMGetCalledValue(call);
+    if (callee == original)
+      LLVMSetOperand(call, (unsigned)LLVMGetNumOperands(call) - 1, function);
+    else if (LLVMIsAFunction(callee) && get_note(arena, callee, "adlir-request") &&
+             LLVMGetOperand(call, 0) == original)
+      LLVMSetOperand(call, 0, function);
+  }
+}
+
+static void return_definitions(Arena *arena, LLVMModuleRef part) {
+  LlvmValues symbols = module_symbols(arena, part);
+  EACH (symbol, symbols) {
+    if (LLVMGetLinkage(symbol) != LLVMAvailableExternallyLinkage) {
+      if (LLVMIsAFunction(symbol) && has_local_linkage(symbol))
+        set_note(symbol, "adlir-copy", "");
+    } else if (LLVMIsAFunction(symbol)) {
+      make_private_copy(arena, part, symbol);
+    } else {
+      LLVMSetInitializer(symbol, NULL);
+      LLVMSetLinkage(symbol, LLVMExternalLinkage);
+      LLVMGlobalClearMetadata(symbol);
+    }
+  }
+}
+
+Extraction extract_thunks(Arena *arena, LLVMModuleRef program, LLVMTargetMachineRef machine) {
+  Extraction extraction = {0};
+  expose_locals(arena, program, &extraction);
+  Map call_types = {0};
+  LLVMModuleRef part;
+  while ((part = simplified_clone(arena, program, machine, &call_types)) &&
+         add_call_types(arena, part, &call_types))
+    LLVMDisposeModule(part);
+  if (!part)
+    return extraction;
+  return_definitions(arena, part);
+  run_llvm_passes(part, "globaldce", NULL);
+  EACH_FUNCTION (function, program)
+    if (is_thunk(arena, function))
+      bridge_delete_body(function);
+  extraction.part = part;
+  return extraction;
+}
+
+bool rejoin_thunks(LLVMModuleRef program, const Extraction *extraction, LLVMModuleRef part) {
+  if (!link_library(program, part))
+    return false;
+  EACH (local, extraction->locals) {
+    LLVMValueRef symbol = find_named(program, local.exposed_name);
+    LLVMSetLinkage(symbol, local.linkage);
+    rename_value(symbol, local.name);
+  }
+  return true;
+}

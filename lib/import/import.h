@@ -1,0 +1,34 @@
+/* From LLVM IR to the llvm, ad and offload dialects.
+ *
+ * Each request moves into a function of its own, a thunk. The thunks, with a simplified copy of
+ * the code that they reach, are split off from the program, so that the rest of it is never
+ * touched. What comes out of the pipeline is then joined to the program again. */
+#ifndef ADLIR_IMPORT_IMPORT_H
+#define ADLIR_IMPORT_IMPORT_H
+
+#include "ir/ir.h"
+#include "ir/llvm.h"
+
+bool is_request_function(LLVMValueRef function);
+bool has_requests(LLVMModuleRef module);
+/* Reports every malformed request. */
+bool outline_requests(Arena *arena, LLVMModuleRef module);
+
+typedef struct {
+  const char *name, *exposed_name;
+  LLVMLinkage linkage;
+} LocalSymbol;
+
+typedef struct {
+  LLVMModuleRef part;      /* Null after an error. */
+  VEC(LocalSymbol) locals; /* What the program has to expose while the part is away. */
+} Extraction;
+
+Extraction extract_thunks(Arena *arena, LLVMModuleRef program, LLVMTargetMachineRef machine);
+/* Consumes `part`. */
+bool rejoin_thunks(LLVMModuleRef program, const Extraction *extraction, LLVMModuleRef part);
+
+/* Consumes `module`. Gives a null module after reporting. */
+MlirModule import_module(LLVMModuleRef module, MlirContext context);
+
+#endif

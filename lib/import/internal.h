@@ -1,0 +1,38 @@
+/* What the files of this stage share. */
+#ifndef ADLIR_IMPORT_INTERNAL_H
+#define ADLIR_IMPORT_INTERNAL_H
+
+#include "import/import.h"
+
+/* A request after its markers have been read. */
+typedef struct {
+  LLVMValueRef call, function;
+  bool forward, wants_primal;
+  Strings activities; /* One for each parameter but a hidden result pointer. */
+  Ints inputs;        /* Indices of the call's arguments, in the order that the ad op takes. */
+  const char *error;
+} Request;
+
+Request parse_request(Arena *arena, LLVMValueRef call);
+/* Replaces the request by a call of a new thunk. Gives the reason if it cannot. */
+const char *build_thunk(Arena *arena, const Request *request);
+/* The type behind a function's or call's hidden result pointer, or null. */
+LLVMTypeRef hidden_result_type(LLVMValueRef function);
+/* "file:line:column". */
+const char *place_of(Arena *arena, LLVMValueRef instruction);
+
+/* The stack variable that clang stores a parameter in, or null. */
+LLVMValueRef parameter_home(LLVMValueRef parameter);
+/* The layouts behind a function's pointer parameters, as analysis/seeds.c reads them. */
+const char *describe_parameters(Arena *arena, LLVMValueRef function);
+
+/* One of the functions behind adlir.h's ad_detach. */
+bool is_detach_function(const char *name);
+/* Gives bodies to the library functions that lib/runtime/models.c stands in for. */
+bool apply_models(Arena *arena, LLVMModuleRef part);
+/* Inlines, cleans up and leaves loops in the form that raising expects. */
+bool simplify_part(Arena *arena, LLVMModuleRef part, LLVMTargetMachineRef machine,
+                   LlvmValues call_targets);
+LlvmValues indirect_calls(Arena *arena, LLVMModuleRef module);
+
+#endif

@@ -1,0 +1,78 @@
+/* Library functions that return through pointers, move data or call back have no row in a table.
+ * They get a body instead, from lib/runtime/models.c, and are differentiated like the user's. */
+#include "import/internal.h"
+#include "support/system.h"
+
+#include <string.h>
+
+static const char prefix[] = "adlir_model_";
+
+/* llvm.frexp and llvm.modf give two results where the C functions write one through a pointer. */
+static void call_with_pointer(LLVMValueRef call, LLVMValueRef model) {
+  LLVMValueRef entry = LLVMGetFirstInstruction(LLVMGetFirstBasicBlock(function_of(call)));
+  LLVMTypeRef second = LLVMStructGetTypeAtIndex(LLVMTypeOf(call), 1);
+  LLVMBuilderRef b = llvm_builder_before(entry);
+  LLVMValueRef arguments[] = {LLVMGetOperand(call, 0), LLVMBuildAlloca(b, second, "")};
+  LLVMDisposeBuilder(b);
+  b = llvm_builder_before(call);
+  LLVMValueRef first = LLVMBuildCall2(b, LLVMGlobalGetValueType(model), model, arguments, 2, "");
+  LLVMValueRef pair = LLVMBuildInsertValue(b, LLVMGetPoison(LLVMTypeOf(call)), first, 0, "");
+  pair = LLVMBuildInsertValue(b, pair, LLVMBuildLoad2(b, second, arguments[1], ""), 1, "");
+  LLVMDisposeBuilder(b);
+  replace_instruction(call, pair);
+}
+
+static const char *modelled_name(Arena *arena, const char *name) {
+  if (starts_with(name, "__nv_"))
+    return name + strlen("__nv_");
+  if (!starts_with(name, "llvm."))
+    return name;
+  const char *stem = name + strlen("llvm."), *type = stem + strcspn(stem, ".");
+  if (!starts_with(type, ".f32") && !starts_with(type, ".f64"))
+    return name;
+  return format(arena, "pair_%.*s%s", (int)(type - stem), stem, starts_with(type, ".f32") ? "f" : "");
+}
+
+static LLVMValueRef find_model(Arena *arena, LLVMModuleRef module, LLVMValueRef function) {
+  if (!LLVMIsDeclaration(function))
+    return NULL;
+  const char *name = modelled_name(arena, name_of(function));
+  return LLVMGetNamedFunction(module, format(arena, "%s%s", prefix, name));
+}
+
+static void use_model(Arena *arena, LLVMValueRef function, LLVMValueRef model) {
+  LlvmValues calls = direct_calls(arena, function);
+  EACH (call, calls) {
+    if (LLVMGetIntrinsicID(function)) {
+      call_with_pointer(call, model);
+    } else if (LLVMGetCalledFunctionType(call) == LLVMGlobalGetValueType(model) &&
+               !starts_with(name_of(function_of(call)), prefix)) {
+      LLVMSetOperand(call, (unsigned)LLVMGetNumOperands(call) - 1, model);
+      bridge_clear_call_attributes(call);
+    }
+  }
+}
+
+bool apply_models(Arena *arena, LLVMModuleRef part) {
+  const char *file = is_device_module(part) ? "lib/adlir/models-device.bc" : "lib/adlir/models.bc";
+  LLVMModuleRef models = read_trusted_module(LLVMGetModuleContext(part), installed_path(arena, file));
+  if (!models)
+    return false;
+  bool needed = false;
+  EACH_FUNCTION (function, part)
+    needed |= find_model(arena, models, function) != NULL;
+  if (!needed) {
+    LLVMDisposeModule(models);
+    return true;
+  }
+  if (!link_library(part, models))
+    return false;
+  EACH_FUNCTION (function, part) {
+    LLVMValueRef model = find_model(arena, part, function);
+    if (model)
+      use_model(arena, function, model);
+    if (starts_with(name_of(function), prefix))
+      LLVMSetLinkage(function, LLVMInternalLinkage);
+  }
+  return true;
+}

@@ -1,0 +1,186 @@
+/* Simplifies the code to differentiate, the same way at every -O level. Unrolling, vectorising and
+ * instcombine wait until afterwards: they hide loops, struct members and the types of values. */
+#include "import/internal.h"
+
+#include <string.h>
+
+#define CLEAN_UP "sroa,early-cse<memssa>,instsimplify,simplifycfg"
+
+static const char inlining_passes[] =
+    "function(lower-expect," CLEAN_UP "),always-inline,"
+    "cgscc(devirt<4>(inline,function(" CLEAN_UP ",sccp,gvn," CLEAN_UP "))),"
+    "function(lower-constant-intrinsics,scalarizer<load-store>),globaldce";
+static const char loop_passes[] =
+    "function(" CLEAN_UP ",loop-mssa(licm<no-allowspeculation>,loop-rotate,licm),simplifycfg,"
+    "gvn,loop(indvars,loop-deletion),dse,adce," CLEAN_UP "),globaldce";
+static const char shaping_passes[] =
+    "function(lower-switch,unreachableblockelim,fix-irreducible,loop-simplify,lcssa)";
+
+/* An inlined call costs no tape frame and shows the analysis its arguments. */
+static const char inline_threshold[] = "2500";
+
+static bool reaches_return(Arena *arena, LLVMBasicBlockRef start, Map *seen) {
+  VEC(LLVMBasicBlockRef) work = {0};
+  PUSH(arena, work, start);
+  EACH (block, work) {
+    LLVMValueRef last = LLVMGetBasicBlockTerminator(block);
+    if (LLVMIsAReturnInst(last))
+      return true;
+    for (unsigned i = 0; i < LLVMGetNumSuccessors(last); i++)
+      if (map_add(arena, seen, LLVMGetSuccessor(last, i)))
+        PUSH(arena, work, LLVMGetSuccessor(last, i));
+  }
+  return false;
+}
+
+static bool catches_and_resumes(Arena *arena, LLVMValueRef pad, Map *seen) {
+  LLVMValueRef called = LLVMIsACallInst(pad) ? LLVMGetCalledValue(pad) : NULL;
+  return called && same_text(name_of(called), "__cxa_begin_catch") &&
+         reaches_return(arena, LLVMGetInstructionParent(pad), seen);
+}
+
+/* Why a function has to stay a black box, or null. */
+static const char *obstacle_in(Arena *arena, LLVMValueRef function) {
+  if (LLVMIsFunctionVarArg(LLVMGlobalGetValueType(function)))
+    return "takes variable arguments";
+  Map seen = {0};
+  LlvmValues instructions = instructions_of(arena, function);
+  EACH (one, instructions) {
+    if (LLVMIsAIndirectBrInst(one) || LLVMIsACallBrInst(one))
+      return "uses a computed goto";
+    if (is_call(one) && find_attribute(one, LLVMAttributeFunctionIndex, "returns_twice"))
+      return "calls setjmp";
+    if (catches_and_resumes(arena, one, &seen))
+      return "catches exceptions";
+  }
+  return NULL;
+}
+
+static void prepare_function(Arena *arena, LLVMValueRef function) {
+  if (is_detach_function(name_of(function))) {
+    bridge_delete_body(function);
+    add_attribute(function, "memory", 0);
+    add_attribute(function, "willreturn", 0);
+    return;
+  }
+  const char *obstacle = obstacle_in(arena, function);
+  if (obstacle) {
+    bridge_delete_body(function);
+    set_note(function, "adlir-opaque", obstacle);
+    return;
+  }
+  if (find_attribute(function, LLVMAttributeFunctionIndex, "optnone")) {
+    remove_attribute(function, "optnone");
+    remove_attribute(function, "noinline");
+  }
+  set_note(function, "function-inline-threshold", inline_threshold);
+  LlvmValues instructions = instructions_of(arena, function);
+  EACH (one, instructions)
+    if (LLVMIsAInvokeInst(one))
+      bridge_invoke_to_call(one);
+}
+
+/* LLVM replaces x by 2 where x == 2 holds, and x's derivative goes with it. So it sees such tests
+ * as calls, named after their predicate. */
+static const char comparison_prefix[] = "adlir.compare.";
+
+static void hide_comparison(Arena *arena, LLVMModuleRef part, LLVMValueRef compare) {
+  LLVMValueRef sides[] = {LLVMGetOperand(compare, 0), LLVMGetOperand(compare, 1)};
+  LLVMTypeRef types[] = {LLVMTypeOf(sides[0]), LLVMTypeOf(sides[0])};
+  char *type_name = LLVMPrintTypeToString(types[0]);
+  const char *name =
+      format(arena, "%s%c.%s", comparison_prefix, 'a' + LLVMGetFCmpPredicate(compare), type_name);
+  LLVMDisposeMessage(type_name);
+  LLVMTypeRef type = LLVMFunctionType(LLVMTypeOf(compare), types, 2, false);
+  LLVMValueRef stand_in = LLVMGetOrInsertFunction(part, name, strlen(name), type);
+  static const char *const pure[] = {"memory", "nounwind", "willreturn", "speculatable"};
+  for (int i = 0; i < COUNT_OF(pure); i++)
+    add_attribute(stand_in, pure[i], 0);
+  LLVMBuilderRef builder = llvm_builder_before(compare);
+  replace_instruction(compare, LLVMBuildCall2(builder, type, stand_in, sides, 2, ""));
+  LLVMDisposeBuilder(builder);
+}
+
+static void restore_comparison(LLVMValueRef call, const char *name) {
+  LLVMRealPredicate predicate = (LLVMRealPredicate)(name[strlen(comparison_prefix)] - 'a');
+  LLVMBuilderRef builder = llvm_builder_before(call);
+  replace_instruction(
+      call, LLVMBuildFCmp(builder, predicate, LLVMGetOperand(call, 0), LLVMGetOperand(call, 1), ""));
+  LLVMDisposeBuilder(builder);
+}
+
+static bool tests_equality(LLVMValueRef instruction) {
+  LLVMRealPredicate test =
+      LLVMIsAFCmpInst(instruction) ? LLVMGetFCmpPredicate(instruction) : LLVMRealPredicateFalse;
+  return test == LLVMRealOEQ || test == LLVMRealUEQ || test == LLVMRealONE || test == LLVMRealUNE;
+}
+
+static LlvmValues all_instructions(Arena *arena, LLVMModuleRef module) {
+  LlvmValues all = {0};
+  EACH_FUNCTION (function, module)
+    APPEND(arena, all, instructions_of(arena, function));
+  return all;
+}
+
+/* These hints would be wrong for a reverse sweep, which comes back to memory later. */
+static void drop_hints(LLVMValueRef instruction) {
+  static const char *const kinds[] = {"alias.scope", "noalias", "llvm.access.group"};
+  for (int i = 0; i < COUNT_OF(kinds); i++)
+    LLVMSetMetadata(instruction,
+                    LLVMGetMDKindIDInContext(LLVMGetValueContext(instruction), kinds[i],
+                                             (unsigned)strlen(kinds[i])),
+                    NULL);
+  const char *name = is_call(instruction) ? name_of(LLVMGetCalledValue(instruction)) : "";
+  if (starts_with(name, "llvm.lifetime.") || same_text(name, "llvm.assume") ||
+      same_text(name, "llvm.experimental.noalias.scope.decl"))
+    LLVMInstructionEraseFromParent(instruction);
+  else if (starts_with(name, "llvm.threadlocal.address"))
+    replace_instruction(instruction, LLVMGetOperand(instruction, 0));
+  else if (starts_with(name, comparison_prefix))
+    restore_comparison(instruction, name);
+}
+
+LlvmValues indirect_calls(Arena *arena, LLVMModuleRef module) {
+  LlvmValues all = all_instructions(arena, module), calls = {0};
+  EACH (one, all)
+    if (is_indirect_call(one))
+      PUSH(arena, calls, one);
+  return calls;
+}
+
+/* An indirect call becomes a choice among direct ones. */
+static bool promote_calls(Arena *arena, LLVMModuleRef part, LlvmValues targets) {
+  bool changed = false;
+  LlvmValues calls = indirect_calls(arena, part);
+  EACH (call, calls) {
+    bool promoted = false;
+    EACH (target, targets)
+      promoted |= bridge_promote_call(call, target);
+    if (promoted)
+      insert_failure(call, format(arena, "%s: error: this call reached a function whose address "
+                                         "no file compiled by Adlir takes [ad-no-derivative]",
+                                  place_of(arena, call)));
+    changed |= promoted;
+  }
+  return changed;
+}
+
+bool simplify_part(Arena *arena, LLVMModuleRef part, LLVMTargetMachineRef machine,
+                   LlvmValues call_targets) {
+  EACH_FUNCTION (function, part)
+    if (!LLVMIsDeclaration(function))
+      prepare_function(arena, function);
+  LlvmValues instructions = all_instructions(arena, part);
+  EACH (one, instructions)
+    if (tests_equality(one))
+      hide_comparison(arena, part, one);
+  if (!run_llvm_passes(part, inlining_passes, machine) ||
+      (promote_calls(arena, part, call_targets) &&
+       !run_llvm_passes(part, inlining_passes, machine)) ||
+      !run_llvm_passes(part, loop_passes, machine))
+    return false;
+  instructions = all_instructions(arena, part);
+  EACH (one, instructions)
+    drop_hints(one);
+  return run_llvm_passes(part, shaping_passes, machine);
+}

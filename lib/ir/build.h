@@ -1,0 +1,87 @@
+/* Building and cloning ops. */
+#ifndef ADLIR_IR_BUILD_H
+#define ADLIR_IR_BUILD_H
+
+#include "ir/types.h"
+
+/* Inserts before `before`, or at the end of `block` when that is null. */
+typedef struct {
+  Ir *ir;
+  Block block;
+  Op before;
+  Location location;
+} Builder;
+
+Builder builder_before(Ir *ir, Op op);
+Builder builder_after_value(Ir *ir, Value value);
+Builder builder_at_start(Ir *ir, Block block, Location location);
+Builder builder_at_end(Ir *ir, Block block, Location location);
+/* At the end of a new, empty block that belongs to no op yet. */
+Builder builder_in_new_block(const Builder *outer);
+Value add_argument(const Builder *b, Type type);
+
+typedef struct {
+  const char *name;
+  Attr value; /* Left out when null. */
+} Named;
+typedef VEC(Named) Attrs;
+#define ATTRS(...) LIST(Attrs, Named, __VA_ARGS__)
+#define NO_ATTRS ((Attrs){0})
+typedef VEC(Block) Blocks;
+#define BLOCKS(...) LIST(Blocks, Block, __VA_ARGS__)
+
+/* Each block becomes a region; a null one becomes an empty region. */
+Op build_named(const Builder *b, const char *name, Types types, Values inputs, Attrs attrs,
+               Blocks regions);
+Op build_op(const Builder *b, OpKind kind, Types types, Values inputs, Attrs attrs);
+Value build_value(const Builder *b, OpKind kind, Type type, Values inputs);
+Op build_effect(const Builder *b, OpKind kind, Values inputs);
+Value build_binary(const Builder *b, OpKind kind, Value left, Value right);
+/* OP_ARITH_ADD, OP_ARITH_SUB, OP_ARITH_MUL or OP_ARITH_TRUNC, known not to overflow. */
+Value build_exact(const Builder *b, OpKind kind, Type type, Values inputs);
+
+Value build_integer(const Builder *b, Type type, int64_t number);
+Value build_size(const Builder *b, int64_t number);
+Value build_float(const Builder *b, Type type, double number);
+Value build_null(const Builder *b, Type type);
+Value build_poison(const Builder *b, Type type);
+/* Truncates or extends an integer, or turns a pointer into one. */
+Value build_resize(const Builder *b, Value value, Type type, bool is_signed);
+
+typedef enum { EQ, NE, SLT, SLE, SGT, SGE, ULT, ULE, UGT, UGE } IntegerTest;
+typedef enum { FLOAT_EQUAL = 1, FLOAT_LESS = 4 } FloatTest;
+Value build_compare(const Builder *b, IntegerTest test, Value left, Value right);
+Value build_float_compare(const Builder *b, FloatTest test, Value left, Value right);
+Value build_is_null(const Builder *b, Value pointer);
+Value build_not(const Builder *b, Value condition);
+Value build_select(const Builder *b, Value condition, Value chosen, Value otherwise);
+
+Value build_alloca(const Builder *b, Type type, Value count, int64_t alignment);
+Value build_variable(const Builder *b, Type type);
+/* The address of element `index`, which is inside the same object as `base`. */
+Value build_element(const Builder *b, Type type, Value base, Value index);
+Value build_offset(const Builder *b, Value base, int64_t bytes);
+/* As build_element, but it may point anywhere. */
+Value build_indexed(const Builder *b, Type type, Value base, Value index);
+Value build_flat_pointer(const Builder *b, Value pointer);
+Value build_load(const Builder *b, Type type, Value address);
+Op build_store(const Builder *b, Value value, Value address);
+/* OP_MEMCPY or OP_MEMMOVE. */
+void build_copy(const Builder *b, OpKind kind, Value target, Value source, Value bytes);
+void build_clear(const Builder *b, Value target, Value bytes);
+
+/* Saves `value` where it is made, in a slot declared in `entry`, and restores it at `b`. */
+Value build_saved(const Builder *b, Block entry, Value value);
+Value build_scratch(const Builder *b, Value bytes, int64_t alignment);
+
+/* A value's counterpart under `map`, or the value itself when it has none. */
+Value mapped(const Map *map, Value value);
+Values mapped_values(const Ir *ir, const Map *map, Values values);
+void map_values(const Ir *ir, Map *map, Values from, Values to);
+/* Clones `op` with its regions, and maps its results to the clone's. */
+Op clone_op(const Builder *b, Op op, Map *map);
+Op clone_with_operands(const Builder *b, Op op, Values inputs);
+/* Moves `op` and the ops after it in its block. */
+void move_ops_from(const Builder *b, Op op);
+
+#endif

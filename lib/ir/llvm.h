@@ -1,0 +1,71 @@
+/* Short helpers over LLVM's C API, for the stages before import and after export. */
+#ifndef ADLIR_IR_LLVM_H
+#define ADLIR_IR_LLVM_H
+
+#include "bridge/bridge.h"
+#include "support/map.h"
+
+#include <llvm-c/TargetMachine.h>
+
+typedef VEC(LLVMValueRef) LlvmValues;
+
+#define EACH_FUNCTION(function, module)                                                            \
+  for (LLVMValueRef function = LLVMGetFirstFunction(module); function;                             \
+       function = LLVMGetNextFunction(function))
+#define EACH_GLOBAL(global, module)                                                                \
+  for (LLVMValueRef global = LLVMGetFirstGlobal(module); global; global = LLVMGetNextGlobal(global))
+#define EACH_LLVM_USE(use, value)                                                                  \
+  for (LLVMUseRef use = LLVMGetFirstUse(value); use; use = LLVMGetNextUse(use))
+
+const char *name_of(LLVMValueRef value);
+void rename_value(LLVMValueRef value, const char *name);
+/* A symbol's name without the suffixes that copies get, demangled. */
+const char *source_name(Arena *arena, const char *symbol);
+bool has_local_linkage(LLVMValueRef global);
+bool is_device_module(LLVMModuleRef module);
+/* Functions, variables and aliases. */
+LlvmValues module_symbols(Arena *arena, LLVMModuleRef module);
+LLVMValueRef find_named(LLVMModuleRef module, const char *name);
+LlvmValues instructions_of(Arena *arena, LLVMValueRef function);
+LLVMValueRef function_of(LLVMValueRef instruction);
+bool is_call(LLVMValueRef value);
+LlvmValues direct_calls(Arena *arena, LLVMValueRef function);
+LlvmValues call_arguments(Arena *arena, LLVMValueRef call);
+/* A builder that inserts before `instruction`, at its source position. Dispose of it. */
+LLVMBuilderRef llvm_builder_before(LLVMValueRef instruction);
+void replace_instruction(LLVMValueRef instruction, LLVMValueRef value);
+
+/* Whether a pointer to the function is kept or passed anywhere but to a request. */
+bool is_address_taken(Arena *arena, LLVMValueRef function);
+bool is_indirect_call(LLVMValueRef value);
+/* Makes the program stop with a message when it gets to `instruction`. */
+void insert_failure(LLVMValueRef instruction, const char *message);
+
+/* Attributes of a function, or of its parameter `index` - 1. */
+LLVMAttributeRef find_attribute(LLVMValueRef function, LLVMAttributeIndex index, const char *name);
+void add_attribute(LLVMValueRef function, const char *name, uint64_t value);
+void remove_attribute(LLVMValueRef function, const char *name);
+const char *get_note(Arena *arena, LLVMValueRef function, const char *key);
+/* The first function's that has it. */
+const char *module_note(Arena *arena, LLVMModuleRef module, const char *key);
+/* Null for host code. */
+const char *device_arch(Arena *arena, LLVMModuleRef module);
+void set_note(LLVMValueRef function, const char *key, const char *value);
+void remove_note(LLVMValueRef function, const char *key);
+
+/* Parses and verifies text or bitcode, first in a child process, since LLVM's readers can crash
+ * on damaged input. Complains about `name` and gives null on failure. */
+LLVMModuleRef read_module(LLVMContextRef context, const char *data, size_t size, const char *name);
+/* The same for a file that Adlir or its clang has just written. */
+LLVMModuleRef read_trusted_module(LLVMContextRef context, const char *path);
+
+/* Prints an error at an instruction's source line, and returns false. */
+bool report_at(LLVMValueRef instruction, const char *pattern, ...)
+    __attribute__((format(printf, 2, 3)));
+/* `machine` may be null. These two complain on failure; linking consumes `source`. */
+bool run_llvm_passes(LLVMModuleRef module, const char *passes, LLVMTargetMachineRef machine);
+bool link_modules(LLVMModuleRef target, LLVMModuleRef source);
+/* Links a module that takes the target's triple, data layout and flags for its own. */
+bool link_library(LLVMModuleRef target, LLVMModuleRef library);
+
+#endif

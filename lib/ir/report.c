@@ -1,0 +1,95 @@
+#include "ir/report.h"
+
+#include "support/system.h"
+
+#include <mlir-c/Diagnostics.h>
+
+void report_with_notes(Ir *ir, Location location, const char *text, Notes notes) {
+  ir->failed = true;
+  const char *key = format(ir->arena, "%s %s", position_text(ir, location), text);
+  if (map_add(ir->arena, &ir->reported, intern(ir, text_ref(key))))
+    bridge_emit_error(location, text, notes.items, (size_t)notes.count);
+}
+
+void report(Ir *ir, Op op, const char *pattern, ...) {
+  va_list arguments;
+  va_start(arguments, pattern);
+  const char *text = format_list(ir->arena, pattern, arguments);
+  va_end(arguments);
+  report_with_notes(ir, location_of(op), text, (Notes){0});
+}
+
+static const char *file_of(Location position) {
+  return mlirIdentifierStr(mlirLocationFileLineColRangeGetFilename(position)).data;
+}
+
+static bool is_users(Location position) {
+  return position.ptr && mlirLocationFileLineColRangeGetStartLine(position) > 0 &&
+         !starts_with(file_of(position), "/usr/");
+}
+
+Location source_position(Location location) {
+  if (mlirLocationIsAFileLineColRange(location))
+    return location;
+  if (mlirLocationIsAName(location))
+    return source_position(mlirLocationNameGetChildLoc(location));
+  Arena arena = {0};
+  VEC(Location) parts = {0};
+  if (mlirLocationIsACallSite(location)) {
+    PUSH(&arena, parts, mlirLocationCallSiteGetCallee(location));
+    PUSH(&arena, parts, mlirLocationCallSiteGetCaller(location));
+  } else if (mlirLocationIsAFused(location)) {
+    parts.count = (int)mlirLocationFusedGetNumLocations(location);
+    parts.items = NEW_ARRAY(&arena, Location, parts.count);
+    mlirLocationFusedGetLocations(location, parts.items);
+  }
+  Location best = {0};
+  EACH (part, parts) {
+    Location position = is_users(best) ? best : source_position(part);
+    if (IS_NULL(best) || is_users(position))
+      best = position;
+  }
+  arena_free(&arena);
+  return best;
+}
+
+const char *position_text(const Ir *ir, Location location) {
+  Location position = source_position(location);
+  if (IS_NULL(position))
+    return "<unknown>";
+  return format(ir->arena, "%s:%d:%d", file_of(position),
+                mlirLocationFileLineColRangeGetStartLine(position),
+                mlirLocationFileLineColRangeGetStartColumn(position));
+}
+
+static void print_diagnostic(MlirDiagnostic diagnostic) {
+  static const char *const severities[] = {"error", "warning", "note", "remark"};
+  Arena arena = {0};
+  Printer printer = {&arena};
+  mlirDiagnosticPrint(diagnostic, print_piece, &printer);
+  const char *text = printed_text(&printer);
+  const char *severity = severities[mlirDiagnosticGetSeverity(diagnostic)];
+  Location position = source_position(mlirDiagnosticGetLocation(diagnostic));
+  if (position.ptr)
+    print_located(file_of(position), (unsigned)mlirLocationFileLineColRangeGetStartLine(position),
+                  (unsigned)mlirLocationFileLineColRangeGetStartColumn(position), severity, text);
+  else
+    print_located("adlir", 0, 0, severity, text);
+  arena_free(&arena);
+}
+
+static MlirLogicalResult handle_diagnostic(MlirDiagnostic diagnostic, void *data) {
+  (void)data;
+  /* The importer warns of each attribute that it drops, which is not the user's concern. */
+  if (mlirDiagnosticGetSeverity(diagnostic) == MlirDiagnosticError) {
+    print_diagnostic(diagnostic);
+    for (int i = 0; i < mlirDiagnosticGetNumNotes(diagnostic); i++)
+      print_diagnostic(mlirDiagnosticGetNote(diagnostic, i));
+  }
+  return mlirLogicalResultSuccess();
+}
+
+void print_diagnostics(MlirContext context) {
+  bridge_omit_ops_from_diagnostics(context);
+  mlirContextAttachDiagnosticHandler(context, handle_diagnostic, NULL, NULL);
+}

@@ -1,0 +1,21 @@
+/* Errors at source lines. */
+#ifndef ADLIR_IR_REPORT_H
+#define ADLIR_IR_REPORT_H
+
+#include "ir/ir.h"
+
+typedef VEC(BridgeNote) Notes;
+#define NOTES(...) LIST(Notes, BridgeNote, __VA_ARGS__)
+
+/* Reports once for each place and text, and marks the pass as failed. */
+void report_with_notes(Ir *ir, Location location, const char *text, Notes notes);
+void report(Ir *ir, Op op, const char *pattern, ...) __attribute__((format(printf, 3, 4)));
+
+/* The innermost file position in the user's own code, else in any; null if there is none. */
+Location source_position(Location location);
+/* "file:line:column". */
+const char *position_text(const Ir *ir, Location location);
+/* Prints this context's diagnostics as clang would. */
+void print_diagnostics(MlirContext context);
+
+#endif

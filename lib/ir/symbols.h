@@ -1,0 +1,49 @@
+/* Functions, globals and calls. */
+#ifndef ADLIR_IR_SYMBOLS_H
+#define ADLIR_IR_SYMBOLS_H
+
+#include "ir/build.h"
+
+const char *symbol_name(const Ir *ir, Op symbol);
+/* The name as the user wrote it, as far as it is known. */
+const char *display_name(const Ir *ir, Op symbol);
+Op find_symbol(const Ir *ir, const char *name);
+/* The symbol that a call or an addressof names; null for an indirect call. */
+Op referenced_symbol(const Ir *ir, Op op);
+bool is_function(const Ir *ir, Op op);
+bool is_request(const Ir *ir, Op op);
+Ops requests_in(const Ir *ir, Op root);
+/* The entry block; null for a declaration. */
+Block function_body(Op function);
+Op enclosing_function(const Ir *ir, Op op);
+Ops module_functions(const Ir *ir);
+/* The value of one of LLVM's string attributes on a function, or null. */
+const char *function_note(const Ir *ir, Op function, const char *key);
+Attr argument_attr(Op function, int at, const char *name);
+/* Erases the functions private to the module that nothing uses. */
+void erase_unused_functions(Ir *ir);
+
+/* An empty private function, named after `model` and compiled for the same processor. Add its
+ * arguments and ops, then call finish_function. */
+Op begin_function(Ir *ir, Op model, const char *suffix);
+void finish_function(const Builder *b, Op function, Values returned);
+Op build_call(const Builder *b, OpKind kind, Op callee, Types types, Values inputs);
+/* Replaces `op` by a func.call with the same results. */
+void replace_call(Ir *ir, Op op, Op callee, Values inputs);
+/* Brings a func.func's type up to date with its arguments and what it returns. */
+void update_function_type(const Ir *ir, Op function);
+
+/* Calls a function of libc or the runtime, which it declares on first use. A null `type` is void. */
+Op build_external_call(const Builder *b, const char *name, Type type, Values inputs);
+Op declare_external(const Builder *b, const char *name, Type type, Types parameters);
+/* For a call that touches only its arguments' and its own memory: "none" or "readwrite". */
+Attr memory_effects_attr(const Ir *ir, const char *access);
+Value build_address(const Builder *b, Op symbol);
+Value build_string(const Builder *b, const char *text);
+/* A global with the type and the storage of `model`, zeroed unless it is shared. */
+Op create_twin_global(Ir *ir, Op model, const char *suffix);
+Type global_type(Op global);
+/* In the memory that a block of a device's threads shares. */
+bool is_shared_global(Op global);
+
+#endif

@@ -1,0 +1,101 @@
+#include "ir/tables.h"
+
+#include "ir/symbols.h"
+
+#include <string.h>
+
+static const Rule rules[] = {
+#include "rules.inc"
+};
+
+static const Effect effects[] = {
+#include "effects.inc"
+};
+
+const Rule *rule_at(int index) { return &rules[index]; }
+
+bool is_flat(const Rule *rule, int at) {
+  const Term *partial = rule->partials[at];
+  return partial && partial->kind == TERM_NUMBER && partial->number == 0;
+}
+
+static void add_spelling(Ir *ir, const char *pattern, const char *name, const Rule *rule) {
+  if (*name)
+    map_put(ir->arena, &ir->rules, intern(ir, text_ref(format(ir->arena, pattern, name))), rule);
+}
+
+static void index_rules(Ir *ir) {
+  static const char *const on_host[] = {"%s", "%sf", "__%s_finite", "__%sf_finite"};
+  for (const Rule *rule = rules; rule < rules + COUNT_OF(rules); rule++) {
+    add_spelling(ir, "%s", rule->op, rule);
+    add_spelling(ir, "%s", rule->source, rule);
+    add_spelling(ir, "ad.apply %s", rule->libm, rule);
+    add_spelling(ir, "llvm.%s.f32", rule->intrinsic, rule);
+    add_spelling(ir, "llvm.%s.f64", rule->intrinsic, rule);
+    add_spelling(ir, "__nv_%s", rule->libm, rule);
+    add_spelling(ir, "__nv_%sf", rule->libm, rule);
+    for (int i = 0; i < COUNT_OF(on_host) && !rule->device_only; i++)
+      add_spelling(ir, on_host[i], rule->libm, rule);
+  }
+}
+
+const Rule *rule_spelled(Ir *ir, const char *spelling) {
+  if (!ir->rules.entries.count)
+    index_rules(ir);
+  return map_get(&ir->rules, intern(ir, text_ref(spelling)));
+}
+
+const Rule *rule_of(Ir *ir, Op op) {
+  if (result_count(op) != 1 || !is_float(result(op, 0)))
+    return NULL;
+  bool applied = kind_of(ir, op) == OP_APPLY;
+  const Rule *rule = rule_spelled(
+      ir, applied ? format(ir->arena, "ad.apply %s", text_attr(ir, op, "primitive")) : op_name(op));
+  return rule && rule->arity == operand_count(op) ? rule : NULL;
+}
+
+const char *fastmath_of(const Ir *ir, Op op) {
+  Attr flags = attr_of(op, has_attr(op, "fastmath") ? "fastmath" : "fastmathFlags");
+  const char *list = flags.ptr ? strchr(print_attr(ir, flags), '<') : NULL;
+  if (!list || starts_with(list, "<none"))
+    return NULL;
+  return arena_string(ir->arena, list + 1, strlen(list) - 2);
+}
+
+Value build_primitive(const Builder *b, const Rule *rule, Values inputs, const char *fastmath) {
+  Ir *ir = b->ir;
+  bool in_llvm = starts_with(rule->op, "llvm.");
+  Named detail = {in_llvm ? "fastmathFlags" : "fastmath"};
+  if (!*rule->op)
+    detail = (Named){"primitive", string_attr(ir, rule->libm)};
+  else if (fastmath)
+    detail.value =
+        parse_attr(ir, format(ir->arena, "#%s.fastmath<%s>", in_llvm ? "llvm" : "arith", fastmath));
+  Op op = build_named(b, *rule->op ? rule->op : kind_name(OP_APPLY),
+                      TYPES(type_of(inputs.items[0])), inputs, ATTRS(detail), (Blocks){0});
+  return result(op, 0);
+}
+
+const Effect *effect_named(const char *name) {
+  for (int i = 0; i < COUNT_OF(effects); i++)
+    if (same_text(effects[i].name, name))
+      return &effects[i];
+  return NULL;
+}
+
+const Effect *effect_of(Ir *ir, Op op) {
+  if (!ir->effects.entries.count)
+    for (int i = 0; i < COUNT_OF(effects); i++)
+      map_put(ir->arena, &ir->effects, intern(ir, text_ref(effects[i].name)), &effects[i]);
+  if (kind_of(ir, op) != OP_CALL)
+    return map_get(&ir->effects, op_name(op));
+  Op callee = referenced_symbol(ir, op);
+  if (IS_NULL(callee) || function_body(callee).ptr)
+    return NULL;
+  return map_get(&ir->effects, symbol_name(ir, callee));
+}
+
+char operand_effect(const Effect *effect, int at) {
+  size_t last = strlen(effect->operands) - 1;
+  return effect->operands[(size_t)at < last ? (size_t)at : last];
+}

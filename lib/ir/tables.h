@@ -1,0 +1,64 @@
+/* The rows of dialects/Rules.td and dialects/Effects.td, and how to find an op's row. */
+#ifndef ADLIR_IR_TABLES_H
+#define ADLIR_IR_TABLES_H
+
+#include "ir/build.h"
+
+typedef enum {
+  TERM_OPERAND,
+  TERM_RESULT,
+  TERM_NUMBER,
+  TERM_RULE,
+  TERM_IF_LESS,
+  TERM_IF_EQUAL,
+  TERM_TO_FLOAT
+} TermKind;
+
+/* A partial is an array of terms in prefix order. */
+typedef struct {
+  TermKind kind;
+  int index; /* Of the operand or the rule. */
+  double number;
+} Term;
+
+typedef struct {
+  const char *op, *source, *libm, *intrinsic; /* Empty where there is none. */
+  bool cheap, device_only;
+  int arity;
+  const Term *partials[3]; /* Null when the primitive cannot be differentiated. */
+} Rule;
+
+const Rule *rule_at(int index);
+/* Whether the partial by this operand is the number 0. */
+bool is_flat(const Rule *rule, int at);
+/* The rule for a raised op, or null. */
+const Rule *rule_of(Ir *ir, Op op);
+/* The rule for any spelling: an op, an intrinsic, or a function of libm or libdevice. */
+const Rule *rule_spelled(Ir *ir, const char *spelling);
+/* `fastmath` is the list between the brackets of a fastmath attribute, or null. */
+Value build_primitive(const Builder *b, const Rule *rule, Values inputs, const char *fastmath);
+const char *fastmath_of(const Ir *ir, Op op);
+
+typedef enum {
+  EffectAllocate,
+  EffectAllocateZeroed,
+  EffectFree,
+  EffectMeasure,
+  EffectCopy,
+  EffectFill,
+  EffectInspect,
+  EffectUnwind
+} EffectKind;
+
+typedef struct {
+  const char *name;
+  EffectKind kind;
+  const char *operands;
+} Effect;
+
+/* The row for an intrinsic op or a call of a function without a body, or null. */
+const Effect *effect_of(Ir *ir, Op op);
+const Effect *effect_named(const char *name);
+char operand_effect(const Effect *effect, int at);
+
+#endif

@@ -1,0 +1,37 @@
+/* Kinds, sizes and members of types, on the 64-bit targets that Adlir supports. */
+#ifndef ADLIR_IR_TYPES_H
+#define ADLIR_IR_TYPES_H
+
+#include "ir/ir.h"
+
+bool is_float(Value value);
+bool is_integer(Value value);
+bool is_pointer(Value value);
+bool is_linear(Value value);
+bool is_pointer_type(Type type);
+bool is_struct_type(Type type);
+/* An array or a vector. */
+bool is_sequence_type(Type type);
+
+int64_t size_of(Ir *ir, Type type);
+int64_t alignment_of(Ir *ir, Type type);
+/* The bytes that a load or store touches, without the padding that size_of counts. */
+int64_t stored_size(Ir *ir, Type type);
+
+/* Members of a struct, or elements of a sequence. */
+int64_t member_count(Type type);
+Type member_type(Type type, int64_t index);
+int64_t member_offset(Ir *ir, Type type, int64_t index);
+
+/* One index of a getelementptr: `value` if it is an operand, `number` if it is a known one. */
+typedef struct {
+  Value value;
+  bool known;
+  int64_t number;
+} GepIndex;
+typedef VEC(GepIndex) GepIndices;
+GepIndices gep_indices(const Ir *ir, Op gep);
+/* The `elem_type` of a getelementptr or an alloca. */
+Type element_type(Op op);
+
+#endif

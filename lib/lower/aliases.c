@@ -1,0 +1,75 @@
+/* Tells LLVM what the analysis knows: that accesses in different spaces never overlap. Without it,
+ * no loop that touches a primal, a shadow and a tape would vectorise. */
+#include "ir/control.h"
+#include "ir/symbols.h"
+#include "lower/lower.h"
+
+/* Further spaces share scopes, which keeps LLVM's queries short. */
+enum { SCOPE_LIMIT = 48 };
+
+typedef VEC(Attr) AttrList;
+
+static Attr list_attr(const Ir *ir, AttrList list) {
+  return mlirArrayAttrGet(ir->context, list.count, list.items);
+}
+
+static void apply_scopes(Ir *ir, const Map *spaces) {
+  AttrList scopes = {0};
+  while (scopes.count < spaces->entries.count && scopes.count < SCOPE_LIMIT)
+    PUSH(ir->arena, scopes, bridge_alias_scope(ir->context, scopes.count ? scopes.items[0] : (Attr){0}));
+  EACH (entry, spaces->entries) {
+    AttrList others = {0};
+    EACH (scope, scopes)
+      if (scope_at != entry_at % SCOPE_LIMIT)
+        PUSH(ir->arena, others, scope);
+    Attr own = list_attr(ir, LIST(AttrList, Attr, scopes.items[entry_at % SCOPE_LIMIT]));
+    Attr apart = list_attr(ir, others);
+    EACH (op, *(Ops *)entry.value) {
+      set_attr(op, "alias_scopes", own);
+      set_attr(op, "noalias_scopes", apart);
+    }
+  }
+}
+
+/* The facts hold within one request. Inlined into a loop of its caller, they would be taken to hold
+ * between requests too, where one's shadow may be the next one's input. */
+static void lower_function(Ir *ir, Op function, bool is_outermost) {
+  Map spaces = {0};
+  bool loops = false;
+  Ops ops = nested_ops(ir, function);
+  EACH (op, ops) {
+    loops |= is_loop(ir, op) || kind_of(ir, op) == OP_FUNCTION_CALL;
+    Attr space = attr_of(op, MARK_SPACE);
+    if (space.ptr && (kind_of(ir, op) == OP_LOAD || kind_of(ir, op) == OP_STORE)) {
+      Ops *members = RECORD(ir->arena, &spaces, space.ptr, Ops);
+      PUSH(ir->arena, *members, op);
+    }
+  }
+  if (is_outermost && !loops)
+    return;
+  if (is_outermost)
+    set_mark(function, "no_inline");
+  if (spaces.entries.count > 1)
+    apply_scopes(ir, &spaces);
+}
+
+/* A device has no vector units to gain, and wants its calls inlined. */
+void lower_alias_spaces(Ir *ir) {
+  Map outermost = {0};
+  Ops calls = nested_ops_of_kind(ir, ir->module, OP_FUNCTION_CALL), functions = module_functions(ir);
+  EACH (call, calls)
+    if (kind_of(ir, enclosing_function(ir, call)) == OP_LLVM_FUNCTION)
+      map_add(ir->arena, &outermost, referenced_symbol(ir, call).ptr);
+  EACH (function, functions)
+    if (kind_of(ir, function) == OP_FUNCTION && !ir->device)
+      lower_function(ir, function, map_get(&outermost, function.ptr));
+}
+
+void remove_marks(Ir *ir) {
+  static const char *const marks[] = {MARK_DOOMED, MARK_PARTIAL, MARK_RESTRICT,
+                                      MARK_SPACE,  MARK_STABLE,  MARK_UNDO};
+  Ops ops = nested_ops(ir, ir->module);
+  EACH (op, ops)
+    for (int i = 0; i < COUNT_OF(marks) && mlirOperationGetNumDiscardableAttributes(op); i++)
+      mlirOperationRemoveDiscardableAttributeByName(op, text_ref(marks[i]));
+}

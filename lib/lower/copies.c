@@ -1,0 +1,111 @@
+/* Lowers ad.copy. A short one of known length becomes loads and stores, which LLVM can keep in
+ * registers; the others call the runtime, which reads the pattern as it goes. */
+#include "ir/symbols.h"
+#include "lower/lower.h"
+
+#include <string.h>
+
+enum { INLINE_BYTES = 128 };
+
+typedef struct {
+  Builder b;
+  Op op;
+  Value target, source, bytes; /* `source` is null when it has no derivative. */
+  const char *pattern;
+} Copy;
+
+typedef struct {
+  int64_t offset;
+  char letter;
+} Item;
+typedef VEC(Item) Items;
+
+static bool list_items(const Copy *c, Items *items) {
+  int64_t length;
+  if (!constant_integer(c->b.ir, c->bytes, &length) || length > INLINE_BYTES ||
+      strpbrk(c->pattern, "mwb"))
+    return false;
+  const char *cycle = strchr(c->pattern, '|'), *at = c->pattern;
+  for (int64_t offset = 0; offset < length; at++) {
+    at = !*at && cycle ? cycle + 1 : at + (*at == '|');
+    if (!*at)
+      break;
+    int64_t size = *at == '.' ? 1 : *at == 'f' ? 4 : 8;
+    if (offset + size <= length)
+      PUSH(c->b.ir->arena, *items, (Item){offset, *at});
+    offset += size;
+  }
+  return true;
+}
+
+static void call_runtime(const Copy *c, const char *name) {
+  Values inputs = operands(c->b.ir, c->op);
+  PUSH(c->b.ir->arena, inputs, build_string(&c->b, c->pattern));
+  build_external_call(&c->b, name, (Type){0}, inputs);
+}
+
+/* Both of these read everything before they write, since the two sides may overlap. */
+static void copy_pointers(const Copy *c) {
+  const Builder *b = &c->b;
+  Items items = {0};
+  if (!strpbrk(c->pattern, "pmw"))
+    return;
+  if (!list_items(c, &items)) {
+    call_runtime(c, "__adlir_copy_pointers");
+    return;
+  }
+  Value *pointers = NEW_ARRAY(b->ir->arena, Value, items.count);
+  EACH (item, items)
+    if (item.letter == 'p')
+      pointers[item_at] = c->source.ptr
+                              ? build_load(b, b->ir->pointer, build_offset(b, c->source, item.offset))
+                              : build_null(b, b->ir->pointer);
+  EACH (item, items)
+    if (pointers[item_at].ptr)
+      build_store(b, pointers[item_at], build_offset(b, c->target, item.offset));
+}
+
+static void copy_adjoints(const Copy *c) {
+  const Builder *b = &c->b;
+  Ir *ir = b->ir;
+  Items items = {0};
+  bool all_floats = same_text(c->pattern, "|d") || same_text(c->pattern, "|f");
+  if (IS_NULL(c->source) && (all_floats || same_text(c->pattern, "|b"))) {
+    build_clear(b, c->target, c->bytes);
+    return;
+  }
+  if (!list_items(c, &items)) {
+    call_runtime(c, "__adlir_copy_adjoints");
+    return;
+  }
+  Value *adjoints = NEW_ARRAY(ir->arena, Value, items.count);
+  EACH (item, items)
+    if (item.letter == 'f' || item.letter == 'd')
+      adjoints[item_at] =
+          build_value(b, OP_LINEAR_TAKE, bridge_linear_type(item.letter == 'f' ? ir->f32 : ir->f64),
+                      VALUES(build_offset(b, c->target, item.offset)));
+  EACH (item, items)
+    if (adjoints[item_at].ptr && c->source.ptr)
+      build_op(b, OP_LINEAR_ACCUMULATE, NO_TYPES,
+               VALUES(adjoints[item_at], build_offset(b, c->source, item.offset)),
+               ATTRS({"contended", attr_of(c->op, "contended")}));
+}
+
+void lower_shadow_copies(Ir *ir) {
+  Ops copies = nested_ops_of_kind(ir, ir->module, OP_LINEAR_COPY);
+  EACH (op, copies) {
+    Copy c = {builder_before(ir, op), op, operand(op, 0), operand(op, 1), operand(op, 2),
+              text_attr(ir, op, "pattern")};
+    c.source = defined_by(ir, c.source, OP_NULL).ptr ? NO_VALUE : c.source;
+    const char *sweep = text_attr(ir, op, "sweep");
+    if (same_text(sweep, "pointers"))
+      copy_pointers(&c);
+    else if (same_text(sweep, "adjoints"))
+      copy_adjoints(&c);
+    else if (c.source.ptr)
+      build_copy(&c.b, OP_MEMMOVE, c.target, c.source, c.bytes);
+    else
+      build_clear(&c.b, c.target, c.bytes);
+    mlirOperationDestroy(op);
+  }
+}

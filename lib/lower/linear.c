@@ -1,0 +1,142 @@
+/* Lowers linear values to floats and linear ops to arithmetic. Straight after linearizing, that is
+ * forward mode. Derivatives may be summed in any order, which lets their loops vectorise; the
+ * primal's arithmetic keeps the flags that the user gave it. */
+#include "ir/report.h"
+#include "ir/symbols.h"
+#include "lower/lower.h"
+
+#include <math.h>
+
+static Value build_arithmetic(const Builder *b, OpKind kind, Values inputs) {
+  const char *flags = kind == OP_FLOAT_ADD ? "#arith.fastmath<reassoc,nsz,contract>"
+                                           : "#arith.fastmath<nsz,contract>";
+  Named fastmath = {"fastmath", parse_attr(b->ir, flags)};
+  return result(build_op(b, kind, TYPES(type_of(inputs.items[0])), inputs, ATTRS(fastmath)), 0);
+}
+
+static Value zero_like(const Builder *b, Value value) { return build_float(b, type_of(value), 0); }
+
+static Value lower_zero(const Builder *b, Op op) { return zero_like(b, result(op, 0)); }
+
+static Value lower_add(const Builder *b, Op op) {
+  return build_arithmetic(b, OP_FLOAT_ADD, operands(b->ir, op));
+}
+
+/* Masking the factor, not the product, leaves a multiply that can fuse with the next add. */
+static Value lower_scale(const Builder *b, Op op) {
+  Value value = operand(op, 0), factor = operand(op, 1);
+  double number;
+  if (!constant_float(b->ir, factor, &number) || !isfinite(number)) {
+    Value zero = zero_like(b, value);
+    factor = build_select(b, build_float_compare(b, FLOAT_EQUAL, value, zero), zero, factor);
+  }
+  return build_arithmetic(b, OP_FLOAT_MUL, VALUES(value, factor));
+}
+
+static Value lower_select(const Builder *b, Op op) {
+  return build_select(b, operand(op, 0), operand(op, 1), operand(op, 2));
+}
+
+static Value lower_cast(const Builder *b, Op op) {
+  Type from = type_of(operand(op, 0)), to = type_of(result(op, 0));
+  if (SAME(from, to))
+    return operand(op, 0);
+  OpKind kind = size_of(b->ir, from) < size_of(b->ir, to) ? OP_FP_EXTEND : OP_FP_TRUNCATE;
+  return build_value(b, kind, to, VALUES(operand(op, 0)));
+}
+
+static Value lower_wrap(const Builder *b, Op op) {
+  (void)b;
+  return operand(op, 0);
+}
+
+static Op in_space_of(Op model, Op access) {
+  if (has_attr(model, MARK_SPACE))
+    set_attr(access, MARK_SPACE, attr_of(model, MARK_SPACE));
+  return access;
+}
+
+static Value read_shadow(const Builder *b, Op op, Type type, Value address) {
+  return result(in_space_of(op, definition(build_load(b, type, address))), 0);
+}
+
+static Value lower_load(const Builder *b, Op op) {
+  return read_shadow(b, op, type_of(result(op, 0)), operand(op, 0));
+}
+
+static Value lower_store(const Builder *b, Op op) {
+  in_space_of(op, build_store(b, operand(op, 0), operand(op, 1)));
+  return NO_VALUE;
+}
+
+static Value lower_accumulate(const Builder *b, Op op) {
+  Value term = operand(op, 0), address = operand(op, 1);
+  const char *helper = has_attr(op, "mixed") ? "__adlir_add_mixed" : NULL;
+  if (!helper && has_attr(op, "contended"))
+    helper = SAME(type_of(term), b->ir->f32) ? "__adlir_add_float" : "__adlir_add_double";
+  if (helper) {
+    build_external_call(b, helper, (Type){0}, VALUES(build_flat_pointer(b, address), term));
+    return NO_VALUE;
+  }
+  Value old = read_shadow(b, op, type_of(term), address);
+  in_space_of(op, build_store(b, build_arithmetic(b, OP_FLOAT_ADD, VALUES(old, term)), address));
+  return NO_VALUE;
+}
+
+static Value lower_take(const Builder *b, Op op) {
+  Value address = operand(op, 0);
+  if (has_attr(op, "mixed")) {
+    Values inputs = VALUES(build_flat_pointer(b, address));
+    return result(build_external_call(b, "__adlir_take_mixed", b->ir->f64, inputs), 0);
+  }
+  Value taken = lower_load(b, op);
+  in_space_of(op, build_store(b, zero_like(b, taken), address));
+  return taken;
+}
+
+static Value (*const lowerings[OP_KIND_COUNT])(const Builder *, Op) = {
+    [OP_LINEAR_ZERO] = lower_zero,     [OP_LINEAR_ADD] = lower_add,
+    [OP_LINEAR_SCALE] = lower_scale,   [OP_LINEAR_SELECT] = lower_select,
+    [OP_LINEAR_CAST] = lower_cast,     [OP_LINEAR_WRAP] = lower_wrap,
+    [OP_LINEAR_UNWRAP] = lower_wrap,   [OP_LINEAR_LOAD] = lower_load,
+    [OP_LINEAR_STORE] = lower_store,   [OP_LINEAR_ACCUMULATE] = lower_accumulate,
+    [OP_LINEAR_TAKE] = lower_take};
+
+static Values defined_values(const Ir *ir, Op op) {
+  Values values = results(ir, op);
+  for (int i = 0; i < mlirOperationGetNumRegions(op); i++)
+    EACH_BLOCK (block, mlirOperationGetRegion(op, i))
+      APPEND(ir->arena, values, block_arguments(ir, block));
+  return values;
+}
+
+static void retype_values(Ir *ir, Op op) {
+  Values values = defined_values(ir, op);
+  EACH (value, values) {
+    if (!is_linear(value))
+      continue;
+    if (bridge_linear_width(type_of(value)) != 1)
+      report(ir, op, "only derivatives of width 1 can be lowered [ad-unsupported]");
+    mlirValueSetType(value, bridge_linear_element(type_of(value)));
+  }
+}
+
+void lower_linear_ops(Ir *ir) {
+  Ops ops = nested_ops(ir, ir->module), functions = module_functions(ir);
+  EACH (op, ops)
+    retype_values(ir, op);
+  EACH (op, ops) {
+    OpKind kind = kind_of(ir, op);
+    Builder b = builder_before(ir, op);
+    if (kind == OP_LINEAR_CALL) {
+      replace_call(ir, op, referenced_symbol(ir, op), operands(ir, op));
+    } else if (lowerings[kind]) {
+      Value lowered = lowerings[kind](&b, op);
+      replace_op(op, lowered.ptr ? VALUES(lowered) : NO_VALUES);
+    }
+  }
+  EACH (function, functions)
+    if (kind_of(ir, function) == OP_FUNCTION &&
+        IS_NULL(mlirBlockGetNextInRegion(function_body(function))))
+      update_function_type(ir, function);
+}

@@ -1,0 +1,15 @@
+/* From the ad dialect and the raised primitives to ops that stock conversions handle. */
+#ifndef ADLIR_LOWER_LOWER_H
+#define ADLIR_LOWER_LOWER_H
+
+#include "ir/ir.h"
+
+void lower_shadow_copies(Ir *ir);
+void lower_linear_ops(Ir *ir);
+/* Also removes ad.detach. */
+void lower_primitives(Ir *ir);
+void lower_alias_spaces(Ir *ir);
+/* Removes the attributes by which the stages talk to each other. */
+void remove_marks(Ir *ir);
+
+#endif

@@ -1,0 +1,48 @@
+/* Lowers the functions of the rule table to what its rows name: an LLVM intrinsic, libm, or
+ * libdevice. The stock conversion would compute expm1 and log1p by their inexact definitions. */
+#include "ir/symbols.h"
+#include "ir/tables.h"
+#include "lower/lower.h"
+
+static Op build_intrinsic(const Builder *b, const Rule *rule, Type type, Values inputs) {
+  Ir *ir = b->ir;
+  Attr segments = mlirDenseI32ArrayGet(ir->context, 2, (int32_t[]){inputs.count, 0});
+  return build_op(b, OP_CALL_INTRINSIC, TYPES(type), inputs,
+                  ATTRS({"intrin", string_attr(ir, format(ir->arena, "llvm.%s", rule->intrinsic))},
+                        {"operandSegmentSizes", segments},
+                        {"op_bundle_sizes", mlirDenseI32ArrayGet(ir->context, 0, NULL)}));
+}
+
+static Op build_library_call(const Builder *b, const Rule *rule, Type type, Values inputs) {
+  Ir *ir = b->ir;
+  bool in_libdevice = (ir->device || rule->device_only) && !starts_with(rule->libm, "adlir_");
+  const char *name = format(ir->arena, "%s%s%s", in_libdevice ? "__nv_" : "", rule->libm,
+                            SAME(type, ir->f32) ? "f" : "");
+  Op call = build_external_call(b, name, type, inputs);
+  set_attr(call, "memory_effects", memory_effects_attr(ir, "none"));
+  set_mark(call, "will_return");
+  set_mark(call, "no_unwind");
+  return call;
+}
+
+static void lower_primitive(Ir *ir, Op op, const Rule *rule) {
+  Builder b = builder_before(ir, op);
+  Type type = type_of(result(op, 0));
+  bool intrinsic = *rule->intrinsic && !ir->device;
+  Op call = (intrinsic ? build_intrinsic : build_library_call)(&b, rule, type, operands(ir, op));
+  const char *fastmath = fastmath_of(ir, op);
+  if (fastmath)
+    set_attr(call, "fastmathFlags", parse_attr(ir, format(ir->arena, "#llvm.fastmath<%s>", fastmath)));
+  replace_op(op, results(ir, call));
+}
+
+void lower_primitives(Ir *ir) {
+  Ops ops = nested_ops(ir, ir->module);
+  EACH (op, ops) {
+    const Rule *rule = starts_with(op_name(op), "llvm.") ? NULL : rule_of(ir, op);
+    if (kind_of(ir, op) == OP_DETACH)
+      replace_op(op, operands(ir, op));
+    else if (rule && *rule->libm)
+      lower_primitive(ir, op, rule);
+  }
+}

@@ -1,0 +1,39 @@
+#include "offload/offload.h"
+
+#include "ir/build.h"
+
+#include <string.h>
+
+/* Each offload op has a namesake in the gpu dialect. */
+static void lower_op(Ir *ir, Op op) {
+  Builder b = builder_before(ir, op);
+  const char *name = format(ir->arena, "gpu%s", strchr(op_name(op), '.'));
+  const char *axis = text_attr(ir, op, "axis");
+  if (!axis) {
+    build_named(&b, name, NO_TYPES, NO_VALUES, NO_ATTRS, (Blocks){0});
+    mlirOperationDestroy(op);
+    return;
+  }
+  Named dimension = {"dimension", parse_attr(ir, format(ir->arena, "#gpu<dim %s>", axis))};
+  Op read = build_named(&b, name, TYPES(mlirIndexTypeGet(ir->context)), NO_VALUES, ATTRS(dimension),
+                        (Blocks){0});
+  replace_op(op, VALUES(build_value(&b, OP_INDEX_CAST, ir->i32, results(ir, read))));
+}
+
+void lower_to_gpu_module(Ir *ir) {
+  if (!ir->device)
+    return;
+  Ops ops = nested_ops(ir, ir->module);
+  EACH (op, ops)
+    if (starts_with(op_name(op), "offload."))
+      lower_op(ir, op);
+  Builder b = builder_at_end(ir, region_block(ir->module, 0), location_of(ir->module));
+  Builder inside = builder_in_new_block(&b);
+  move_ops_from(&inside, mlirBlockGetFirstOperation(b.block));
+  const char *target = format(ir->arena, "[#nvvm.target<chip = %s>]",
+                              print_attr(ir, attr_of(ir->module, MARK_ARCH)));
+  build_named(&b, kind_name(OP_GPU_MODULE), NO_TYPES, NO_VALUES,
+              ATTRS({"sym_name", string_attr(ir, "kernels")}, {"targets", parse_attr(ir, target)}),
+              BLOCKS(inside.block));
+  mlirOperationRemoveDiscardableAttributeByName(ir->module, text_ref(MARK_ARCH));
+}

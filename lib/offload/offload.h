@@ -1,0 +1,10 @@
+#ifndef ADLIR_OFFLOAD_OFFLOAD_H
+#define ADLIR_OFFLOAD_OFFLOAD_H
+
+#include "ir/ir.h"
+
+/* Moves device code into a gpu.module for its architecture, and lowers the offload dialect to the
+ * gpu dialect. Host code is left alone. */
+void lower_to_gpu_module(Ir *ir);
+
+#endif

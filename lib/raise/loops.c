@@ -1,0 +1,185 @@
+/* Recovers counted loops.
+ *
+ * A carried value that moves by a fixed step is rewritten in terms of the loop's index, so that a
+ * reverse sweep can compute it instead of saving it. When the condition compares such a value with
+ * a bound, the trip count follows, and the scf.while becomes an scf.for. */
+#include "ir/control.h"
+#include "raise/raise.h"
+
+typedef struct {
+  Value initial, carried, next;
+  Value step;     /* It moves by step * multiple; null counts as 1. */
+  int64_t multiple;
+  Type element;   /* What a pointer counts in. */
+  int64_t stride; /* The multiple, in bytes for a pointer. */
+  bool signed_exact, unsigned_exact; /* It does not wrap. */
+} Induction;
+
+static bool is_invariant(const Loop *loop, Value value) {
+  Op around = mlirBlockGetParentOperation(defining_block(value));
+  while (around.ptr && !SAME(around, loop->op))
+    around = parent_op(around);
+  return IS_NULL(around);
+}
+
+/* Looks through the merges with paths that leave the loop, where the value is poison. */
+static Value when_defined(const Ir *ir, Value value) {
+  for (Op op; (op = defined_by(ir, value, OP_IF)).ptr;) {
+    int at = (int)mlirOpResultGetResultNumber(value);
+    Value chosen = arm_yields(ir, op, 0).items[at], otherwise = arm_yields(ir, op, 1).items[at];
+    bool first = defined_by(ir, otherwise, OP_POISON).ptr;
+    if (!first && !defined_by(ir, chosen, OP_POISON).ptr)
+      break;
+    value = first ? chosen : otherwise;
+  }
+  return value;
+}
+
+static bool match_step(Ir *ir, Op op, Induction *induction) {
+  OpKind kind = kind_of(ir, op);
+  bool first = operand_count(op) && SAME(operand(op, 0), induction->carried);
+  if (kind == OP_GEP && first) {
+    GepIndices indices = gep_indices(ir, op);
+    GepIndex index = indices.items[0];
+    induction->element = element_type(op);
+    induction->multiple = index.known ? index.number : 1;
+    induction->stride = size_of(ir, induction->element) * induction->multiple;
+    induction->step = index.known ? NO_VALUE : index.value;
+    induction->unsigned_exact = true;
+    return indices.count == 1;
+  }
+  if (!is_integer(induction->carried) || mlirIntegerTypeGetWidth(type_of(induction->carried)) > 64 ||
+      !(kind == OP_ADD ? first || SAME(operand(op, 1), induction->carried) : kind == OP_SUB && first))
+    return false;
+  int64_t number = 1;
+  induction->step = operand(op, first);
+  if (constant_integer(ir, induction->step, &number))
+    induction->step = NO_VALUE;
+  if (number == INT64_MIN)
+    return false;
+  induction->stride = induction->multiple = kind == OP_SUB ? -number : number;
+  induction->signed_exact = bridge_has_no_signed_wrap(op);
+  induction->unsigned_exact = bridge_has_no_unsigned_wrap(op) && number > 0;
+  return true;
+}
+
+static bool match_induction(Ir *ir, const Loop *loop, int at, Induction *induction) {
+  *induction = (Induction){loop->initial.items[at], loop->carried.items[at], loop->next.items[at]};
+  Op op = definition(when_defined(ir, induction->next));
+  return op.ptr && !SAME(type_of(induction->carried), ir->i1) && match_step(ir, op, induction) &&
+         (IS_NULL(induction->step) || is_invariant(loop, induction->step));
+}
+
+static Value closed_form(const Builder *b, const Induction *induction, Value index) {
+  Ir *ir = b->ir;
+  Value distance = index;
+  Value factors[] = {induction->step.ptr ? build_resize(b, induction->step, ir->i64, true) : NO_VALUE,
+                     induction->multiple == 1 ? NO_VALUE : build_size(b, induction->multiple)};
+  for (int i = 0; i < 2; i++)
+    if (factors[i].ptr)
+      distance = build_binary(b, OP_MUL, distance, factors[i]);
+  Type type = type_of(induction->carried);
+  if (is_pointer_type(type))
+    return build_indexed(b, induction->element, induction->initial, distance);
+  Value start = build_resize(b, induction->initial, ir->i64, true);
+  if (!induction->signed_exact)
+    return build_resize(b, build_binary(b, OP_ADD, start, distance), type, true);
+  Value sum = build_exact(b, OP_ARITH_ADD, ir->i64, VALUES(start, distance));
+  return SAME(type, ir->i64) ? sum : build_exact(b, OP_ARITH_TRUNC, type, VALUES(sum));
+}
+
+/* The loop goes on while `value test bound`, where value is the induction's carried or next. */
+typedef struct {
+  IntegerTest test;
+  Value value, bound;
+} Exit;
+
+static bool match_exit(const Ir *ir, const Loop *loop, Exit *exit) {
+  static const IntegerTest negated[] = {NE, EQ, SGE, SGT, SLE, SLT, UGE, UGT, ULE, ULT};
+  static const IntegerTest swapped[] = {EQ, NE, SGT, SGE, SLT, SLE, UGT, UGE, ULT, ULE};
+  Op flip = defined_by(ir, loop->proceed, OP_XOR);
+  int64_t mask;
+  if (flip.ptr && !(constant_integer(ir, operand(flip, 1), &mask) && mask))
+    return false;
+  Op compare = defined_by(ir, flip.ptr ? operand(flip, 0) : loop->proceed, OP_ICMP);
+  if (IS_NULL(compare))
+    return false;
+  IntegerTest test = (IntegerTest)integer_attr(compare, "predicate");
+  test = flip.ptr ? negated[test] : test;
+  bool swap = is_invariant(loop, operand(compare, 0));
+  *exit = (Exit){swap ? swapped[test] : test, operand(compare, swap), operand(compare, !swap)};
+  return is_invariant(loop, exit->bound);
+}
+
+static bool is_countable(const Induction *induction, IntegerTest test) {
+  bool unit = induction->stride == 1 || induction->stride == -1;
+  if (induction->step.ptr || !induction->stride || test == EQ)
+    return false;
+  if (test == NE)
+    return unit || induction->signed_exact || induction->unsigned_exact;
+  bool upwards = test == SLT || test == SLE || test == ULT || test == ULE;
+  bool strict = test == SLT || test == SGT || test == ULT || test == UGT;
+  bool exact = test < ULT ? induction->signed_exact : induction->unsigned_exact;
+  return upwards == (induction->stride > 0) && (exact || (unit && strict));
+}
+
+static Value build_trip_count(const Builder *b, const Induction *induction, Exit exit) {
+  Ir *ir = b->ir;
+  Type type = is_pointer(exit.bound) ? ir->i64 : type_of(exit.bound);
+  Value first = build_resize(b, induction->initial, type, true);
+  Value bound = build_resize(b, exit.bound, type, true);
+  if (SAME(exit.value, induction->next))
+    first = build_binary(b, OP_ADD, first, build_integer(b, type, induction->stride));
+  bool upwards = induction->stride > 0;
+  Value gap = build_binary(b, OP_SUB, upwards ? bound : first, upwards ? first : bound);
+  gap = build_resize(b, gap, ir->i64, false);
+  if (exit.test == SLT || exit.test == SGT || exit.test == ULT || exit.test == UGT)
+    gap = build_binary(b, OP_SUB, gap, build_size(b, 1));
+  gap = build_binary(b, OP_UDIV, gap, build_size(b, upwards ? induction->stride : -induction->stride));
+  Value count = build_binary(b, OP_ADD, gap, build_size(b, exit.test == NE ? 1 : 2));
+  if (exit.test == NE)
+    return count;
+  Value repeats = build_compare(b, exit.test, first, bound);
+  return build_select(b, repeats, count, build_size(b, 1));
+}
+
+static void make_counted(Ir *ir, const Loop *loop, Value count) {
+  Builder b = builder_before(ir, loop->op);
+  mlirOperationDestroy(terminator(loop->body));
+  mlirBlockDetach(loop->body);
+  Builder body = builder_at_end(ir, loop->body, b.location);
+  Values outputs = VALUES(count);
+  APPEND(ir->arena, outputs, build_counted_loop(&b, &body, count, loop->initial, loop->next).results);
+  replace_op(loop->op, outputs);
+}
+
+static void raise_loop(Ir *ir, Op op) {
+  Loop loop = loop_of(ir, op);
+  Builder before = builder_before(ir, op);
+  Builder start = builder_at_start(ir, loop.body, before.location);
+  Exit exit;
+  bool bounded = match_exit(ir, &loop, &exit);
+  Value count = NO_VALUE;
+  EACH (carried, loop.carried) {
+    Induction induction;
+    if (!match_induction(ir, &loop, carried_at, &induction))
+      continue;
+    if (bounded && (SAME(exit.value, carried) || SAME(exit.value, induction.next)) &&
+        is_countable(&induction, exit.test))
+      count = build_trip_count(&before, &induction, exit);
+    mlirValueReplaceAllUsesOfWith(carried, closed_form(&start, &induction, loop.index));
+  }
+  if (count.ptr)
+    make_counted(ir, &loop, count);
+}
+
+void raise_loops(Ir *ir) {
+  Ops functions = requested_functions(ir);
+  EACH (function, functions) {
+    Ops loops = nested_ops_of_kind(ir, function, OP_WHILE);
+    EACH_REVERSED (loop, loops)
+      if (is_canonical_loop(ir, loop))
+        raise_loop(ir, loop);
+    erase_dead_ops(ir, function);
+  }
+}

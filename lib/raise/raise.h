@@ -1,0 +1,15 @@
+/* From the llvm dialect's control-flow graphs to structured functions that belong to one request. */
+#ifndef ADLIR_RAISE_RAISE_H
+#define ADLIR_RAISE_RAISE_H
+
+#include "ir/ir.h"
+
+void raise_control_flow(Ir *ir);
+void raise_loops(Ir *ir);
+void raise_primitives(Ir *ir);
+void specialize_requests(Ir *ir);
+
+/* The functions with bodies that requests reach by direct calls. */
+Ops requested_functions(Ir *ir);
+
+#endif

@@ -1,0 +1,39 @@
+set(shared tape.c copies.c special.c)
+set(destination ${CMAKE_BINARY_DIR}/lib/adlir)
+file(MAKE_DIRECTORY ${destination})
+
+add_library(adlir_runtime STATIC ${shared} host.c)
+target_compile_options(adlir_runtime PRIVATE -O3 -fno-strict-aliasing)
+set_target_properties(adlir_runtime PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${destination})
+
+set(outputs)
+function(bitcode output flags)
+  set(pieces)
+  foreach(source ${ARGN})
+    list(APPEND pieces ${CMAKE_CURRENT_BINARY_DIR}/${output}-${source}.bc)
+    add_custom_command(OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/${output}-${source}.bc
+      DEPENDS ${source} platform.h ${PROJECT_SOURCE_DIR}/include/adlir/runtime.h
+      COMMAND ${LLVM_BIN}/clang -std=c17 -D_GNU_SOURCE -Wall -Wextra -Werror -O2 ${flags}
+              -fno-strict-aliasing -Xclang -disable-llvm-passes -I${PROJECT_SOURCE_DIR}/include
+              -emit-llvm -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${output}-${source}.bc)
+  endforeach()
+  add_custom_command(OUTPUT ${destination}/${output}.bc DEPENDS ${pieces}
+    COMMAND ${LLVM_BIN}/llvm-link ${pieces} -o ${destination}/${output}.bc)
+  set(outputs ${outputs} ${destination}/${output}.bc PARENT_SCOPE)
+endfunction()
+
+set(device --target=nvptx64-nvidia-cuda -march=sm_75 -nogpulib -ffreestanding
+           -Wno-unknown-cuda-version)
+bitcode(models "-fPIC" models.c)
+bitcode(models-device "${device}" models.c)
+bitcode(runtime-device "${device}" ${shared} device.c)
+
+# The tools find the users' headers beside themselves, as they would in an installation.
+foreach(header adlir.h adlir/cuda.h)
+  add_custom_command(OUTPUT ${destination}/include/${header}
+    DEPENDS ${PROJECT_SOURCE_DIR}/include/${header}
+    COMMAND ${CMAKE_COMMAND} -E copy ${PROJECT_SOURCE_DIR}/include/${header}
+            ${destination}/include/${header})
+  list(APPEND outputs ${destination}/include/${header})
+endforeach()
+add_custom_target(runtime_files ALL DEPENDS ${outputs})

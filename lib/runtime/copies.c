@@ -1,0 +1,153 @@
+/* Untyped moves in shadow memory. Words may be unaligned, so they are reached through memcpy. */
+#include "platform.h"
+
+#define COPY __builtin_memcpy
+
+static uint64_t word_at(const void *place) {
+  uint64_t word;
+  COPY(&word, place, sizeof word);
+  return word;
+}
+
+static void set_word(void *place, uint64_t word) { COPY(place, &word, sizeof word); }
+
+static bool is_address(uint64_t word) { return word && word >> 52 == 0; }
+
+static void store_mixed(void *place, uint64_t word) {
+  if (is_address(word) || is_address(word_at(place)))
+    set_word(place, is_address(word) ? word : 0);
+}
+
+void __adlir_store_mixed(void *word, void *pointer) { store_mixed(word, (uintptr_t)pointer); }
+
+double __adlir_take_mixed(void *word) {
+  double adjoint = 0;
+  if (!is_address(word_at(word))) {
+    COPY(&adjoint, word, sizeof adjoint);
+    set_word(word, 0);
+  }
+  return adjoint;
+}
+
+void __adlir_add_mixed(void *word, double term) {
+  if (term == 0)
+    return;
+  if (is_address(word_at(word)))
+    set_word(word, 0);
+  __adlir_add_double(word, term);
+}
+
+/* Walks a pattern over `bytes` bytes. */
+typedef struct {
+  const char *at, *cycle;
+  size_t offset, size, bytes;
+  char letter;
+} Walk;
+
+static Walk begin_walk(const char *pattern, const char *target, size_t bytes) {
+  if (*pattern == 'w')
+    return (Walk){.at = "|m", .offset = -(uintptr_t)target % 8, .bytes = bytes};
+  return (Walk){.at = pattern, .bytes = bytes};
+}
+
+static bool advance(Walk *walk) {
+  if (*walk->at == '|')
+    walk->cycle = ++walk->at;
+  if (!*walk->at && walk->cycle)
+    walk->at = walk->cycle;
+  walk->offset += walk->size;
+  walk->letter = *walk->at++;
+  walk->size = walk->letter == '.' || walk->letter == 'b' ? 1 : walk->letter == 'f' ? 4 : 8;
+  return walk->letter && walk->offset + walk->size <= walk->bytes;
+}
+
+static bool overlap(const char *a, const char *b, size_t bytes) {
+  return b && ((uintptr_t)a - (uintptr_t)b < bytes || (uintptr_t)b - (uintptr_t)a < bytes);
+}
+
+static char *duplicate(const char *memory, size_t bytes) {
+  char *copy = malloc(bytes);
+  if (!copy)
+    __adlir_fail("error: out of memory in a derivative");
+  return COPY(copy, memory, bytes);
+}
+
+void __adlir_copy_pointers(char *target, const char *source, size_t bytes, const char *pattern) {
+  char *copy = overlap(target, source, bytes) ? duplicate(source, bytes) : NULL;
+  source = copy ? copy : source;
+  for (Walk walk = begin_walk(pattern, target, bytes); advance(&walk);) {
+    uint64_t word = source && walk.size == 8 ? word_at(source + walk.offset) : 0;
+    if (walk.letter == 'p')
+      set_word(target + walk.offset, word);
+    else if (walk.letter == 'm')
+      store_mixed(target + walk.offset, word);
+  }
+  free(copy);
+}
+
+static void add_adjoint(char letter, char *sum, char *term) {
+  if (letter == 'f') {
+    float value;
+    COPY(&value, term, sizeof value);
+    __adlir_add_float((float *)(void *)sum, value);
+  } else if (letter == 'd') {
+    double value;
+    COPY(&value, term, sizeof value);
+    __adlir_add_double((double *)(void *)sum, value);
+  } else if (letter == 'm') {
+    __adlir_add_mixed(sum, __adlir_take_mixed(term));
+  }
+}
+
+static void clear_adjoint(const Walk *walk, char *place) {
+  if (walk->letter == 'm')
+    __adlir_take_mixed(place);
+  else if (walk->letter != '.' && walk->letter != 'p')
+    __builtin_memset(place, 0, walk->size);
+}
+
+#ifndef __NVPTX__
+/* An array of one type, in the order opposite to memmove's. */
+#define MOVE_BACK(Type)                                                                            \
+  do {                                                                                             \
+    typedef Type __attribute__((aligned(1))) Loose;                                                \
+    Loose *to = (Loose *)(void *)target, *from = (Loose *)(void *)source;                          \
+    size_t count = bytes / sizeof(Type);                                                           \
+    if (target < source && overlap(target, source, bytes))                                         \
+      for (size_t i = count; i--;) {                                                               \
+        from[i] += to[i];                                                                          \
+        to[i] = 0;                                                                                 \
+      }                                                                                            \
+    else if (target != source)                                                                     \
+      for (size_t i = 0; i < count; i++) {                                                         \
+        from[i] += to[i];                                                                          \
+        to[i] = 0;                                                                                 \
+      }                                                                                            \
+  } while (0)
+
+static bool move_array_back(char *target, char *source, size_t bytes, const char *pattern) {
+  if (!source || pattern[0] != '|' || (pattern[1] != 'd' && pattern[1] != 'f') || pattern[2])
+    return false;
+  if (pattern[1] == 'd')
+    MOVE_BACK(double);
+  else
+    MOVE_BACK(float);
+  return true;
+}
+#endif
+
+void __adlir_copy_adjoints(char *target, char *source, size_t bytes, const char *pattern) {
+#ifndef __NVPTX__
+  if (move_array_back(target, source, bytes, pattern))
+    return;
+#endif
+  char *copy = overlap(target, source, bytes) ? duplicate(target, bytes) : NULL;
+  for (Walk walk = begin_walk(pattern, target, bytes); advance(&walk);) {
+    if (source && !copy)
+      add_adjoint(walk.letter, source + walk.offset, target + walk.offset);
+    clear_adjoint(&walk, target + walk.offset);
+  }
+  for (Walk walk = begin_walk(pattern, target, bytes); copy && advance(&walk);)
+    add_adjoint(walk.letter, source + walk.offset, copy + walk.offset);
+  free(copy);
+}

@@ -1,0 +1,32 @@
+/* The runtime is built for the host, as an archive, and for the device, as bitcode. A device has no
+ * C library headers, so the little that both need is declared here. */
+#ifndef ADLIR_RUNTIME_PLATFORM_H
+#define ADLIR_RUNTIME_PLATFORM_H
+
+#include "adlir/runtime.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#ifdef __NVPTX__
+void *malloc(size_t bytes);
+void free(void *block);
+#define MATH(name) __nv_##name
+double __nv_log(double), __nv_tan(double), __nv_floor(double), __nv_trunc(double);
+double __nv_sin(double), __nv_cos(double), __nv_ldexp(double, int);
+int __nv_ilogb(double);
+#else
+#include <math.h>
+#include <stdlib.h>
+#define MATH(name) name
+#endif
+
+/* The blocks that this thread's last request used; a device keeps none. */
+AdTapeBlock *__adlir_take_blocks(void);
+bool __adlir_keep_blocks(AdTapeBlock *blocks);
+void __adlir_free_blocks(AdTapeBlock *blocks);
+/* Null when memory has run out. */
+void *__adlir_allocate_block(size_t bytes);
+__attribute__((noreturn)) void __adlir_fail_to_grow(size_t held, size_t wanted);
+
+#endif

@@ -1,0 +1,86 @@
+#include "platform.h"
+
+struct AdTapeBlock {
+  AdTapeBlock *next;
+  size_t bytes;
+};
+
+struct AdRelease {
+  AdRelease *next;
+  void *address;
+  void (*deallocate)(void *);
+};
+
+void __adlir_tape_open(AdTape *tape, char *buffer, size_t bytes) {
+  *tape = (AdTape){.top = buffer, .end = buffer + bytes, .capacity = bytes};
+}
+
+static AdTapeBlock *spare_block(AdTape *tape, size_t bytes) {
+  if (!tape->used)
+    tape->spare = __adlir_take_blocks();
+  while (tape->spare) {
+    AdTapeBlock *block = tape->spare;
+    tape->spare = block->next;
+    if (block->bytes >= bytes)
+      return block;
+    free(block);
+  }
+  return NULL;
+}
+
+/* Doubling keeps the number of blocks logarithmic; a smaller one will do when memory is short. */
+static AdTapeBlock *new_block(const AdTape *tape, size_t bytes) {
+  for (size_t extra = tape->capacity; bytes < SIZE_MAX / 4; extra /= 4) {
+    AdTapeBlock *block = __adlir_allocate_block(sizeof *block + bytes + extra);
+    if (block) {
+      block->bytes = (bytes + extra) & ~(size_t)7;
+      return block;
+    }
+    if (!extra)
+      break;
+  }
+  __adlir_fail_to_grow(tape->capacity, bytes);
+}
+
+char *__adlir_tape_grow(AdTape *tape, size_t bytes) {
+  AdTapeBlock *block = spare_block(tape, bytes);
+  block = block ? block : new_block(tape, bytes);
+  block->next = tape->used;
+  tape->used = block;
+  tape->capacity += block->bytes;
+  tape->top = (char *)(block + 1);
+  tape->end = tape->top + block->bytes;
+  return tape->top;
+}
+
+void __adlir_tape_release(void *address, void (*deallocate)(void *), AdTape *tape) {
+  if (!address)
+    return;
+  if ((size_t)(tape->end - tape->top) < sizeof(AdRelease))
+    __adlir_tape_grow(tape, sizeof(AdRelease));
+  AdRelease *release = (AdRelease *)(void *)tape->top;
+  tape->top += sizeof *release;
+  *release = (AdRelease){tape->releases, address, deallocate};
+  tape->releases = release;
+}
+
+void __adlir_free_blocks(AdTapeBlock *blocks) {
+  while (blocks) {
+    AdTapeBlock *block = blocks;
+    blocks = block->next;
+    free(block);
+  }
+}
+
+void __adlir_tape_close(AdTape *tape) {
+  for (const AdRelease *release = tape->releases; release; release = release->next)
+    release->deallocate(release->address);
+  while (tape->used) {
+    AdTapeBlock *block = tape->used;
+    tape->used = block->next;
+    block->next = tape->spare;
+    tape->spare = block;
+  }
+  if (tape->spare && !__adlir_keep_blocks(tape->spare))
+    __adlir_free_blocks(tape->spare);
+}

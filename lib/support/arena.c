@@ -1,0 +1,97 @@
+#include "support/arena.h"
+
+#include <stdalign.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct ArenaBlock {
+  alignas(max_align_t) ArenaBlock *next;
+};
+
+enum { BLOCK_BYTES = 1 << 16 };
+
+void *arena_alloc(Arena *arena, size_t bytes) {
+  bytes = (bytes + alignof(max_align_t)) & ~(alignof(max_align_t) - 1);
+  if (bytes > arena->left) {
+    size_t size = bytes > BLOCK_BYTES ? bytes : BLOCK_BYTES;
+    ArenaBlock *block = calloc(1, sizeof *block + size);
+    if (!block) {
+      fputs("adlir: out of memory\n", stderr);
+      abort();
+    }
+    block->next = arena->blocks;
+    *arena = (Arena){block, (char *)(block + 1), size};
+  }
+  void *memory = arena->top;
+  arena->top += bytes;
+  arena->left -= bytes;
+  return memory;
+}
+
+void arena_free(Arena *arena) {
+  while (arena->blocks) {
+    ArenaBlock *block = arena->blocks;
+    arena->blocks = block->next;
+    free(block);
+  }
+  *arena = (Arena){0};
+}
+
+void *arena_copy(Arena *arena, const void *data, size_t bytes) {
+  return arena_string(arena, data, bytes);
+}
+
+char *arena_string(Arena *arena, const char *data, size_t length) {
+  char *copy = arena_alloc(arena, length + 1);
+  return length ? memcpy(copy, data, length) : copy;
+}
+
+char *format_list(Arena *arena, const char *pattern, va_list arguments) {
+  va_list again;
+  va_copy(again, arguments);
+  size_t size = (size_t)vsnprintf(NULL, 0, pattern, again) + 1;
+  va_end(again);
+  char *text = arena_alloc(arena, size);
+  vsnprintf(text, size, pattern, arguments);
+  return text;
+}
+
+char *format(Arena *arena, const char *pattern, ...) {
+  va_list arguments;
+  va_start(arguments, pattern);
+  char *text = format_list(arena, pattern, arguments);
+  va_end(arguments);
+  return text;
+}
+
+void *vec_grow(Arena *arena, void *items, int count, int *capacity, size_t item_size) {
+  if (count < *capacity)
+    return items;
+  *capacity = count ? 2 * count : 2;
+  void *grown = arena_alloc(arena, (size_t)*capacity * item_size);
+  return count ? memcpy(grown, items, (size_t)count * item_size) : grown;
+}
+
+void append_bytes(Arena *arena, Bytes *bytes, const void *data, size_t length) {
+  for (size_t i = 0; i < length; i++)
+    PUSH(arena, *bytes, ((const char *)data)[i]);
+}
+
+bool same_text(const char *a, const char *b) { return strcmp(a, b) == 0; }
+
+bool contains(Strings list, const char *text) {
+  EACH (item, list)
+    if (same_text(item, text))
+      return true;
+  return false;
+}
+
+bool starts_with(const char *text, const char *prefix) {
+  return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool ends_with(const char *text, const char *suffix) {
+  size_t length = strlen(text), tail = strlen(suffix);
+  return length >= tail && same_text(text + length - tail, suffix);
+}

@@ -1,0 +1,101 @@
+/* A request's outermost function opens the arena, on its own stack, and closes it when the reverse
+ * sweep has ended. The forward halves that it calls get it as a last argument. Allocating is a
+ * pointer bump, with a call of the runtime only when the current block is full. */
+#include "adlir/runtime.h"
+#include "ir/control.h"
+#include "ir/symbols.h"
+#include "tape/tape.h"
+
+enum { WORD = 8, ARENA_SPACE = -(1 << 30) };
+
+static Value read_word(const Builder *b, Value tape, size_t offset) {
+  Value word = build_load(b, b->ir->pointer, build_offset(b, tape, (int64_t)offset));
+  set_attr(definition(word), MARK_SPACE, mlirIntegerAttrGet(b->ir->i64, ARENA_SPACE));
+  return word;
+}
+
+static Value address_bits(const Builder *b, Value pointer) {
+  return build_resize(b, pointer, b->ir->i64, false);
+}
+
+static Value build_growth(const Builder *b, Value tape, Value bytes) {
+  Ir *ir = b->ir;
+  Op call = build_external_call(b, "__adlir_tape_grow", ir->pointer, VALUES(tape, bytes));
+  Op function = referenced_symbol(ir, call);
+  set_attr(function, "passthrough", parse_attr(ir, "[\"cold\"]"));
+  set_attr(function, "memory_effects", memory_effects_attr(ir, "readwrite"));
+  return result(call, 0);
+}
+
+static void lower_scratch(Ir *ir, Op op, Value tape) {
+  Builder b = builder_before(ir, op);
+  int64_t alignment = integer_attr(op, "alignment"), slack = alignment > WORD ? alignment - WORD : 0;
+  Value bytes = build_binary(&b, OP_ADD, operand(op, 0), build_size(&b, slack + WORD - 1));
+  bytes = build_binary(&b, OP_AND, bytes, build_size(&b, -WORD));
+  Value top = read_word(&b, tape, offsetof(AdTape, top));
+  Value end = address_bits(&b, read_word(&b, tape, offsetof(AdTape, end)));
+  Value fits = build_compare(&b, ULE, bytes, build_binary(&b, OP_SUB, end, address_bits(&b, top)));
+  Arm room = begin_arm(&b), full = begin_arm(&b);
+  room.yields = VALUES(top);
+  full.yields = VALUES(build_growth(&full.builder, tape, bytes));
+  Value start = result(build_if(&b, fits, room, full), 0);
+  Op bump = build_store(&b, build_element(&b, ir->i8, start, bytes), tape);
+  set_attr(bump, MARK_SPACE, mlirIntegerAttrGet(ir->i64, ARENA_SPACE));
+  if (slack) {
+    Value gap = build_binary(&b, OP_SUB, build_size(&b, 0), address_bits(&b, start));
+    start = build_element(&b, ir->i8, start, build_binary(&b, OP_AND, gap, build_size(&b, alignment - 1)));
+  }
+  replace_op(op, VALUES(start));
+}
+
+static void lower_use(Ir *ir, Op op, Value tape) {
+  if (kind_of(ir, op) == OP_SCRATCH) {
+    lower_scratch(ir, op, tape);
+    return;
+  }
+  Values inputs = operands(ir, op);
+  PUSH(ir->arena, inputs, tape);
+  if (kind_of(ir, op) == OP_FORWARD_CALL) {
+    replace_call(ir, op, referenced_symbol(ir, op), inputs);
+    return;
+  }
+  Builder b = builder_before(ir, op);
+  build_external_call(&b, "__adlir_tape_release", (Type){0}, inputs);
+  mlirOperationDestroy(op);
+}
+
+static Value open_arena(Ir *ir, Op function) {
+  Block body = function_body(function);
+  Builder b = builder_at_start(ir, body, location_of(function));
+  Value tape = build_alloca(&b, ir->i8, build_size(&b, sizeof(AdTape)), WORD);
+  Value bytes = build_size(&b, AD_TAPE_FIRST_BYTES), first = build_alloca(&b, ir->i8, bytes, WORD);
+  build_external_call(&b, "__adlir_tape_open", (Type){0}, VALUES(tape, first, bytes));
+  b = builder_before(ir, terminator(body));
+  build_external_call(&b, "__adlir_tape_close", (Type){0}, VALUES(tape));
+  return tape;
+}
+
+static void lower_function(Ir *ir, Op function, bool is_called) {
+  Value tape = NO_VALUE;
+  if (is_called) {
+    tape = mlirBlockAddArgument(function_body(function), ir->pointer, location_of(function));
+    update_function_type(ir, function);
+  }
+  Ops ops = nested_ops(ir, function);
+  EACH (op, ops) {
+    OpKind kind = kind_of(ir, op);
+    if (kind != OP_SCRATCH && kind != OP_RELEASE && kind != OP_FORWARD_CALL)
+      continue;
+    tape = tape.ptr ? tape : open_arena(ir, function);
+    lower_use(ir, op, tape);
+  }
+}
+
+void lower_arenas(Ir *ir) {
+  Map called = {0};
+  Ops calls = nested_ops_of_kind(ir, ir->module, OP_FORWARD_CALL), functions = module_functions(ir);
+  EACH (call, calls)
+    map_add(ir->arena, &called, referenced_symbol(ir, call).ptr);
+  EACH (function, functions)
+    lower_function(ir, function, map_get(&called, function.ptr));
+}

@@ -1,0 +1,253 @@
+/* Gives every slot an address that depends only on the iteration that it belongs to.
+ *
+ * A counted loop takes room for all its iterations before it starts: one array for each slot if it
+ * is innermost, so that both sweeps vectorise, and one record for each iteration otherwise. A loop
+ * without a count takes a record in each iteration, linked to the one before. Either way its
+ * storage is one pointer, which is saved in the scope around it. A function that stops at a turn
+ * has a frame, which its caller saves in turn. */
+#include "ir/control.h"
+#include "ir/symbols.h"
+#include "tape/tape.h"
+
+enum { WORD = 8, RECORD_SPACE = -1 };
+
+typedef struct {
+  Op forward, reverse; /* The two loops, or the function twice. */
+  SavedValues slots;
+} Scope;
+
+typedef struct {
+  Ir *ir;
+  Op function, turn;
+  Map scopes; /* Forward op -> Scope. */
+  int64_t spaces;
+} Layout;
+
+static Scope *scope_of(Layout *l, Op forward, Op reverse) {
+  Scope *scope = map_get(&l->scopes, forward.ptr);
+  if (scope)
+    return scope;
+  if (!SAME(forward, l->function))
+    scope_of(l, enclosing_scope(l->ir, forward), enclosing_scope(l->ir, reverse));
+  scope = RECORD(l->ir->arena, &l->scopes, forward.ptr, Scope);
+  *scope = (Scope){forward, reverse};
+  return scope;
+}
+
+static void add_slot(Layout *l, Saved saved) {
+  Scope *scope =
+      scope_of(l, enclosing_scope(l->ir, saved.save), enclosing_scope(l->ir, saved.restore));
+  PUSH(l->ir->arena, scope->slots, saved);
+}
+
+/* Saves a loop's storage in the scope around it, and gives it back before the reverse loop. */
+static Value hand_over(Layout *l, const Scope *scope, Value storage) {
+  Builder b = builder_before(l->ir, scope->reverse);
+  Value restored = build_saved(&b, function_body(l->function), storage);
+  Saved saved = {definition(operand(definition(restored), 0)), {0}, definition(restored)};
+  EACH_USE (use, result(saved.slot, 0))
+    if (!SAME(mlirOpOperandGetOwner(use), saved.restore))
+      saved.save = mlirOpOperandGetOwner(use);
+  add_slot(l, saved);
+  return restored;
+}
+
+static Type slot_type(Saved saved) { return type_of(result(saved.restore, 0)); }
+
+static void set_space(const Ir *ir, Op access, int64_t space) {
+  set_attr(access, MARK_SPACE, mlirIntegerAttrGet(ir->i64, space));
+}
+
+/* An i1 is kept as a byte, since a vector of them is packed in another way than an array. */
+static Type stored_type(const Ir *ir, Saved saved) {
+  return SAME(slot_type(saved), ir->i1) ? ir->i8 : slot_type(saved);
+}
+
+static void lower_slot(Ir *ir, Saved saved, Value save_at, Value restore_at, int64_t space) {
+  Builder b = builder_before(ir, saved.save);
+  Type type = stored_type(ir, saved);
+  bool widened = !SAME(type, slot_type(saved));
+  Value value = operand(saved.save, 0);
+  set_space(ir, build_store(&b, widened ? build_resize(&b, value, type, false) : value, save_at), space);
+  b = builder_before(ir, saved.restore);
+  value = build_load(&b, type, restore_at);
+  set_space(ir, definition(value), space);
+  erase_saved_value(saved, widened ? build_resize(&b, value, ir->i1, false) : value);
+}
+
+/* Wider slots come first, so that each is aligned. Gives the size of one of each. */
+static int64_t assign_offsets(Ir *ir, const Scope *scope, int64_t *offsets) {
+  int64_t size = 0;
+  for (int64_t alignment = WORD; alignment; alignment /= 2)
+    EACH (saved, scope->slots) {
+      int64_t own = alignment_of(ir, slot_type(saved));
+      if ((own < WORD ? own : WORD) == alignment) {
+        offsets[saved_at] = size;
+        size += size_of(ir, slot_type(saved));
+      }
+    }
+  return size;
+}
+
+static void lower_record(Ir *ir, const Scope *scope, const int64_t *offsets, Value forward,
+                         Value reverse) {
+  EACH (saved, scope->slots) {
+    Builder save = builder_before(ir, saved.save), restore = builder_before(ir, saved.restore);
+    Value save_at = build_offset(&save, forward, offsets[saved_at]);
+    lower_slot(ir, saved, save_at, build_offset(&restore, reverse, offsets[saved_at]), RECORD_SPACE);
+  }
+}
+
+static bool is_innermost(const Ir *ir, Op loop) {
+  Ops ops = nested_ops(ir, loop);
+  EACH (op, ops)
+    if (is_loop(ir, op) || kind_of(ir, op) == OP_FORWARD_CALL)
+      return false;
+  return true;
+}
+
+static Value times(const Builder *b, Value count, int64_t size) {
+  return build_exact(b, OP_ARITH_MUL, b->ir->i64, VALUES(count, build_size(b, size)));
+}
+
+/* One sweep's view of a counted loop's storage. */
+typedef struct {
+  Builder before, start;
+  Value base, count, index;
+} Sweep;
+
+static Sweep sweep_of(Ir *ir, Op op) {
+  Loop loop = loop_of(ir, op);
+  return (Sweep){builder_before(ir, op), builder_at_start(ir, loop.body, location_of(op)), NO_VALUE,
+                 loop.count, loop.index};
+}
+
+static Value element_address(const Sweep *s, Op user, Type type, int64_t offset) {
+  Ir *ir = s->before.ir;
+  Value array = build_element(&s->before, ir->i8, s->base, times(&s->before, s->count, offset));
+  Builder b = builder_before(ir, user);
+  return build_element(&b, type, array, s->index);
+}
+
+static Value record_address(const Sweep *s, int64_t size) {
+  return build_element(&s->start, s->start.ir->i8, s->base, times(&s->start, s->index, size));
+}
+
+static int64_t whole_words(int64_t size) { return (size + WORD - 1) / WORD * WORD; }
+
+static void lower_counted(Layout *l, const Scope *scope, const int64_t *offsets, int64_t size) {
+  Ir *ir = l->ir;
+  Sweep forward = sweep_of(ir, scope->forward), reverse = sweep_of(ir, scope->reverse);
+  bool arrays = is_innermost(ir, scope->forward);
+  size = arrays ? size : whole_words(size);
+  forward.base = build_scratch(&forward.before, times(&forward.before, forward.count, size), WORD);
+  reverse.base = hand_over(l, scope, forward.base);
+  reverse.index = build_forward_index(&reverse.start, scope->reverse);
+  if (!arrays) {
+    Value record = record_address(&forward, size);
+    lower_record(ir, scope, offsets, record, record_address(&reverse, size));
+    return;
+  }
+  EACH (saved, scope->slots) {
+    Type type = stored_type(ir, saved);
+    Value save_at = element_address(&forward, saved.save, type, offsets[saved_at]);
+    lower_slot(ir, saved, save_at, element_address(&reverse, saved.restore, type, offsets[saved_at]),
+               RECORD_SPACE - ++l->spaces);
+  }
+}
+
+/* A stack variable of the sweep that `reverse` names. */
+static Value sweep_variable(const Layout *l, bool reverse, Type type) {
+  Builder b = builder_at_start(l->ir, function_body(l->function), location_of(l->function));
+  if (reverse && l->turn.ptr)
+    b.before = mlirOperationGetNextInBlock(l->turn);
+  return build_variable(&b, type);
+}
+
+static void lower_linked(Layout *l, const Scope *scope, const int64_t *offsets, int64_t size) {
+  Ir *ir = l->ir;
+  Loop loop = loop_of(ir, scope->forward);
+  Value newest = sweep_variable(l, false, ir->pointer), unread = sweep_variable(l, true, ir->pointer);
+  size = whole_words(size);
+  Builder b = builder_at_start(ir, loop.body, location_of(loop.op));
+  Value record = build_scratch(&b, build_size(&b, size + WORD), WORD);
+  Value previous = build_load(&b, ir->pointer, newest);
+  set_space(ir, build_store(&b, previous, build_offset(&b, record, size)), RECORD_SPACE);
+  build_store(&b, record, newest);
+  b = builder_after_value(ir, loop.count);
+  Value last = hand_over(l, scope, build_load(&b, ir->pointer, newest));
+  b = builder_before(ir, scope->reverse);
+  build_store(&b, last, unread);
+  b = builder_at_start(ir, region_block(scope->reverse, 0), b.location);
+  Value current = build_load(&b, ir->pointer, unread);
+  previous = build_load(&b, ir->pointer, build_offset(&b, current, size));
+  set_space(ir, definition(previous), RECORD_SPACE);
+  build_store(&b, previous, unread);
+  lower_record(ir, scope, offsets, record, current);
+}
+
+/* The function keeps its forward sweep, and gives its frame as a last result. */
+static void split_function(Layout *l, Op reverse, const Scope *scope, const int64_t *offsets,
+                           int64_t size) {
+  Ir *ir = l->ir;
+  Builder top = builder_at_start(ir, function_body(l->function), location_of(l->function));
+  Builder b = builder_at_end(ir, function_body(reverse), top.location);
+  Value frame = size ? build_scratch(&top, build_size(&top, size), WORD) : build_null(&top, ir->pointer);
+  lower_record(ir, scope, offsets, frame, add_argument(&b, ir->pointer));
+  Values outputs = operands(ir, l->turn), seeds = {0};
+  for (int i = 0; i < result_count(l->turn); i++)
+    PUSH(ir->arena, seeds, add_argument(&b, type_of(result(l->turn, i))));
+  Op last = terminator(top.block);
+  move_ops_from(&b, mlirOperationGetNextInBlock(l->turn));
+  replace_op(l->turn, seeds);
+  Values adjoints = operands(ir, last);
+  mlirOperationDestroy(last);
+  finish_function(&b, reverse, adjoints);
+  PUSH(ir->arena, outputs, frame);
+  top.before = (Op){0};
+  finish_function(&top, l->function, outputs);
+}
+
+static void lower_scope(Layout *l, Map *halves, const Scope *scope) {
+  Ir *ir = l->ir;
+  int64_t *offsets = NEW_ARRAY(ir->arena, int64_t, scope->slots.count);
+  int64_t size = assign_offsets(ir, scope, offsets);
+  if (kind_of(ir, scope->forward) == OP_FOR) {
+    lower_counted(l, scope, offsets, size);
+  } else if (kind_of(ir, scope->forward) == OP_WHILE) {
+    lower_linked(l, scope, offsets, size);
+  } else if (l->turn.ptr) {
+    Op reverse = begin_function(ir, l->function, "reverse");
+    map_put(ir->arena, halves, l->function.ptr, reverse.ptr);
+    split_function(l, reverse, scope, offsets, size);
+  } else {
+    EACH (saved, scope->slots) {
+      Value variable = sweep_variable(l, false, stored_type(ir, saved));
+      lower_slot(ir, saved, variable, variable, RECORD_SPACE);
+    }
+  }
+}
+
+static void lay_out_function(Ir *ir, Map *halves, Op function) {
+  Layout l = {ir, function, find_turn(ir, function)};
+  SavedValues all = find_saved_values(ir, function);
+  scope_of(&l, function, function);
+  EACH (saved, all)
+    add_slot(&l, saved);
+  /* A scope is entered after the one around it, so this goes from the inside out. */
+  EACH_REVERSED (entry, l.scopes.entries)
+    lower_scope(&l, halves, entry.value);
+}
+
+void lay_out_tapes(Ir *ir) {
+  Map halves = {0}; /* Function -> its reverse half. */
+  Ops functions = module_functions(ir);
+  EACH (function, functions)
+    lay_out_function(ir, &halves, function);
+  Ops calls = nested_ops_of_kind(ir, ir->module, OP_REVERSE_CALL);
+  EACH (call, calls) {
+    Op reverse = {map_get(&halves, referenced_symbol(ir, call).ptr)};
+    if (reverse.ptr)
+      replace_call(ir, call, reverse, operands(ir, call));
+  }
+}

@@ -1,0 +1,12 @@
+function(tool target name source)
+  add_executable(${target} ${source})
+  target_link_libraries(${target} PRIVATE adlir)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name})
+endfunction()
+
+tool(ad-opt ad-opt ad-opt.c)
+tool(ad-translate ad-translate ad-translate.c)
+tool(ad-cc ad-cc ad-cc.c)
+tool(ad-cxx ad-c++ ad-cc.c)
+target_compile_definitions(ad-cc PRIVATE ADLIR_CXX=false)
+target_compile_definitions(ad-cxx PRIVATE ADLIR_CXX=true)
