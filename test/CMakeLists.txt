@@ -1,0 +1,4 @@
+configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
+add_custom_target(check USES_TERMINAL
+  COMMAND ${LLVM_BIN}/lit -sv ${CMAKE_CURRENT_BINARY_DIR}
+  DEPENDS ad-opt ad-translate ad-cc ad-cxx adlir_runtime runtime_files)

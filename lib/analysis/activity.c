@@ -188,9 +188,10 @@ static void mangle_moves(Program *p, Op op) {
   Moves moves = moves_of(p->ir, op);
   EACH (move, moves) {
     connect(p, MANGLED, move.from.ptr, result(op, 0).ptr);
-    bool torn = is_pointer(move.from)
-                    ? move.length < 8
-                    : window_at(p, shifted(cell_of(p, move.from), move.offset), move.length).partial;
+    bool torn =
+        is_pointer(move.from)
+            ? move.length < 8
+            : window_at(p, shifted(cell_of(p, move.from), move.offset), move.length).partial;
     if (torn && has_meaningful_bits(p, move.from))
       mark_key(p, result(op, 0).ptr, MANGLED);
   }

@@ -163,27 +163,17 @@ static void visit_measure(Program *p, Op op) {
   visit_integers(p, op);
 }
 
-static bool names_integer_member(const Program *p, Op access) {
-  Op gep = defined_by(p->ir, accessed_address(p->ir, access), OP_GEP);
-  if (IS_NULL(gep) || !is_named_struct(element_type(gep)))
-    return false;
-  Type type = element_type(gep);
-  GepIndices indices = gep_indices(p->ir, gep);
-  for (int i = 1; i < indices.count; i++)
-    type = member_type(type, is_struct_type(type) ? indices.items[i].number : 0);
-  return SAME(type, type_of(accessed_value(p->ir, access)));
-}
-
 /* Where members have folded together, the source's own word that this one is an integer. */
 bool is_declared_integer(const Program *p, Op access) {
-  static const char *const integers[] = {"_Bool", "bool", "short", "int", "long", "long long"};
+  static const char *const integers[] = {"_Bool", "bool",      "short",  "int",
+                                         "long",  "long long", "integer"};
   if (!is_integer(accessed_value(p->ir, access)) ||
       !has_flag(cell_of(p, accessed_address(p->ir, access)), NODE_SMEARED))
     return false;
   for (int i = 0; i < COUNT_OF(integers); i++)
     if (mlirStringRefEqual(bridge_access_type(access), text_ref(integers[i])))
       return true;
-  return names_integer_member(p, access);
+  return false;
 }
 
 static void place_access(Program *p, Op op) {
@@ -262,14 +252,13 @@ static void visit_inert(Program *p, Op op) {
 }
 
 static void (*const visitors[ROLE_COUNT])(Program *, Op) = {
-    [ROLE_INERT] = visit_inert,    [ROLE_INTEGER] = visit_integers,
-    [ROLE_MOVE] = visit_move,
-    [ROLE_ALLOCA] = visit_alloca,     [ROLE_ADDRESS] = visit_address,
-    [ROLE_LOAD] = place_access,       [ROLE_STORE] = place_access,
-    [ROLE_ATOMIC] = visit_atomic,     [ROLE_ALLOCATE] = visit_allocate,
-    [ROLE_MEASURE] = visit_measure,   [ROLE_COPY] = visit_copy,
-    [ROLE_FILL] = visit_copy,         [ROLE_INSPECT] = visit_inspect,
-    [ROLE_OPAQUE] = visit_opaque};
+    [ROLE_INERT] = visit_inert,       [ROLE_INTEGER] = visit_integers,
+    [ROLE_MOVE] = visit_move,         [ROLE_ALLOCA] = visit_alloca,
+    [ROLE_ADDRESS] = visit_address,   [ROLE_LOAD] = place_access,
+    [ROLE_STORE] = place_access,      [ROLE_ATOMIC] = visit_atomic,
+    [ROLE_ALLOCATE] = visit_allocate, [ROLE_MEASURE] = visit_measure,
+    [ROLE_COPY] = visit_copy,         [ROLE_FILL] = visit_copy,
+    [ROLE_INSPECT] = visit_inspect,   [ROLE_OPAQUE] = visit_opaque};
 
 static bool is_restricted(const Program *p, int parameter) {
   Attr list = attr_of(p->root, MARK_RESTRICT);

@@ -54,8 +54,11 @@ Program *analyze_request(Ir *ir, Op request) {
 }
 
 Activity activity_of(const Program *p, int argument) {
-  const char *name = text_of(p->ir, mlirArrayAttrGetElement(attr_of(p->request, "activity"), argument));
-  return same_text(name, "dup") ? ACTIVITY_DUP : same_text(name, "out") ? ACTIVITY_OUT : ACTIVITY_CONST;
+  const char *name =
+      text_of(p->ir, mlirArrayAttrGetElement(attr_of(p->request, "activity"), argument));
+  return same_text(name, "dup")   ? ACTIVITY_DUP
+         : same_text(name, "out") ? ACTIVITY_OUT
+                                  : ACTIVITY_CONST;
 }
 
 int root_parameter_of(const Program *p, Value address) {

@@ -20,8 +20,8 @@ typedef struct {
   VEC(Step) steps; /* In program order, without the ops that only run on the way to an abort. */
   Ops globals;
   Shapes shapes;
-  Map cells; /* Value or global -> Cell. */
-  Map marks; /* Value or Node -> Vertex. */
+  Map cells;     /* Value or global -> Cell. */
+  Map marks;     /* Value or Node -> Vertex. */
   bool mirrored; /* A derivative is stored in memory that a global pointed to beforehand. */
 } Program;
 

@@ -146,19 +146,19 @@ Moves moves_of(Ir *ir, Op op) {
 
 /* Zero stands for the ops that role_of has to look at more closely. */
 static const Role roles[OP_KIND_COUNT] = {
-    [OP_ADDRESS_OF] = ROLE_GLOBAL,       [OP_ALLOCA] = ROLE_ALLOCA,
-    [OP_GEP] = ROLE_ADDRESS,             [OP_SPACE_CAST] = ROLE_ADDRESS,
-    [OP_FP_EXTEND] = ROLE_CONVERT,       [OP_FP_TRUNCATE] = ROLE_CONVERT,
-    [OP_LOAD] = ROLE_LOAD,               [OP_STORE] = ROLE_STORE,
-    [OP_ATOMIC_RMW] = ROLE_ATOMIC,       [OP_COMPARE_EXCHANGE] = ROLE_ATOMIC,
-    [OP_SELECT] = ROLE_SELECT,           [OP_IF] = ROLE_IF,
-    [OP_FOR] = ROLE_LOOP,                [OP_WHILE] = ROLE_LOOP,
-    [OP_FUNCTION_CALL] = ROLE_CALL,      [OP_BARRIER] = ROLE_BARRIER};
+    [OP_ADDRESS_OF] = ROLE_GLOBAL,  [OP_ALLOCA] = ROLE_ALLOCA,
+    [OP_GEP] = ROLE_ADDRESS,        [OP_SPACE_CAST] = ROLE_ADDRESS,
+    [OP_FP_EXTEND] = ROLE_CONVERT,  [OP_FP_TRUNCATE] = ROLE_CONVERT,
+    [OP_LOAD] = ROLE_LOAD,          [OP_STORE] = ROLE_STORE,
+    [OP_ATOMIC_RMW] = ROLE_ATOMIC,  [OP_COMPARE_EXCHANGE] = ROLE_ATOMIC,
+    [OP_SELECT] = ROLE_SELECT,      [OP_IF] = ROLE_IF,
+    [OP_FOR] = ROLE_LOOP,           [OP_WHILE] = ROLE_LOOP,
+    [OP_FUNCTION_CALL] = ROLE_CALL, [OP_BARRIER] = ROLE_BARRIER};
 
 static const bool inert[OP_KIND_COUNT] = {
-    [OP_ICMP] = true,   [OP_FCMP] = true,  [OP_INT_TO_FLOAT] = true, [OP_UINT_TO_FLOAT] = true,
-    [OP_DETACH] = true, [OP_YIELD] = true, [OP_CONDITION] = true,    [OP_RETURN] = true,
-    [OP_FENCE] = true};
+    [OP_ICMP] = true,          [OP_FCMP] = true,   [OP_INT_TO_FLOAT] = true,
+    [OP_UINT_TO_FLOAT] = true, [OP_DETACH] = true, [OP_YIELD] = true,
+    [OP_CONDITION] = true,     [OP_RETURN] = true, [OP_FENCE] = true};
 
 static const Role effect_roles[] = {
     [EffectAllocate] = ROLE_ALLOCATE, [EffectAllocateZeroed] = ROLE_ALLOCATE,

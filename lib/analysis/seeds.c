@@ -26,7 +26,8 @@ static void seed_member(Program *p, Cell cell, Type type) {
   if (is_struct_type(element))
     seed_type(p, cell, element);
   else
-    add_kinds(&p->shapes, cell, mlirTypeIsAInteger(element) ? HOLDS_INTEGER : scalar_kind(p->ir, element));
+    add_kinds(&p->shapes, cell,
+              mlirTypeIsAInteger(element) ? HOLDS_INTEGER : scalar_kind(p->ir, element));
 }
 
 /* Bytes at the top say nothing: a buffer of them may be cast to anything. */
@@ -89,7 +90,10 @@ static void apply_type(Seeder *s, Cell cell, int64_t type) {
       add_kinds(shapes, place, HOLDS_POINTER);
       apply_type(s, find_field(place)->pointee, row.a);
     } else {
-      add_kinds(shapes, place, row.what == 'f' ? HOLDS_F32 : row.what == 'd' ? HOLDS_F64 : HOLDS_INTEGER);
+      add_kinds(shapes, place,
+                row.what == 'f'   ? HOLDS_F32
+                : row.what == 'd' ? HOLDS_F64
+                                  : HOLDS_INTEGER);
     }
   }
 }
@@ -102,7 +106,8 @@ bool seed_parameters(Program *p) {
   Values parameters = block_arguments(p->ir, function_body(p->root));
   for (int i = 0; s.types.count && i < s.types.items[0].count; i++) {
     Row row = s.types.items[0].items[i];
-    if (row.offset >= 0 && row.offset < parameters.count && is_pointer(parameters.items[row.offset]))
+    if (row.offset >= 0 && row.offset < parameters.count &&
+        is_pointer(parameters.items[row.offset]))
       apply_type(&s, cell_of(p, parameters.items[row.offset]), row.a);
   }
   return p->shapes.changed;

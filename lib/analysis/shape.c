@@ -256,7 +256,9 @@ static void apply_stride(Shapes *shapes, Cell cell, int64_t stride) {
     add_period(shapes, cell, stride);
 }
 
-int64_t kind_size(unsigned kind) { return kind == HOLDS_F64 || kind == HOLDS_POINTER ? 8 : kind == HOLDS_F32 ? 4 : 1; }
+int64_t kind_size(unsigned kind) {
+  return kind == HOLDS_F64 || kind == HOLDS_POINTER ? 8 : kind == HOLDS_F32 ? 4 : 1;
+}
 
 int64_t fold_step(Cell cell) {
   cell = resolve(cell);
@@ -288,6 +290,13 @@ static void copy_field(Shapes *shapes, CellPair copy, int64_t at) {
     unify(shapes, target, pointee(shapes, shifted(copy.b, at)));
 }
 
+const Span *endless_span(const Node *node) {
+  for (int i = 0; i < node->spans.count; i++)
+    if (node->spans.items[i].length >= ENDLESS_SPAN / 2)
+      return &node->spans.items[i];
+  return NULL;
+}
+
 /* A copy that runs past the struct or the array that it starts in shows that there are more. */
 static void extend_to_copy(Shapes *shapes, Cell cell, int64_t length) {
   cell = resolve(cell);
@@ -295,11 +304,11 @@ static void extend_to_copy(Shapes *shapes, Cell cell, int64_t length) {
   const Span *span = span_at(cell.node, cell.offset);
   int64_t record = field ? field->record : 0;
   bool unknown = length == UNKNOWN_LENGTH;
-  if (!unknown && length <= record)
+  if ((!unknown && length <= record) || endless_span(cell.node))
     return;
   if (span) {
     int64_t left = span->length - wrapped(cell.offset - span->begin, cell.node->period);
-    if (unknown ? span->length < ENDLESS_SPAN : length > left)
+    if (unknown || length > left)
       add_period(shapes, cell, gcd(span->step, record));
   } else if (record && (unknown || (length % record == 0 && record == cell.node->largest_record))) {
     add_period(shapes, cell, record);
@@ -322,7 +331,8 @@ static void copy_long(Shapes *shapes, CellPair copy) {
     int64_t at = wrapped(span.begin - from.offset, source.period), skipped = at < 0 ? -at : 0;
     if (at < length && skipped < span.length)
       add_span(shapes, shifted(copy.b, at + skipped),
-               length - at < span.length ? length - at - skipped : span.length - skipped, span.step);
+               length - at < span.length ? length - at - skipped : span.length - skipped,
+               span.step);
   }
   EACH (field, source.fields) {
     int64_t at = wrapped(field.offset - from.offset, source.period);

@@ -30,7 +30,7 @@ typedef enum {
   NODE_PINNED = 1 << 7,      /* Must come from the heap that the program asked for. */
   NODE_TRANSIENT = 1 << 8,   /* On the stack of a call, so gone before the reverse sweep. */
   NODE_GLOBAL = 1 << 9,
-  NODE_SMEARED = 1 << 10,    /* Different members of a struct have folded together. */
+  NODE_SMEARED = 1 << 10, /* Different members of a struct have folded together. */
 } NodeFlag;
 
 typedef struct Node Node;
@@ -99,6 +99,8 @@ unsigned kinds_at(Cell cell, int64_t at);
 int64_t kind_size(unsigned kind);
 /* The distance at which offsets around `cell` fold; 0 if they do not. */
 int64_t fold_step(Cell cell);
+/* That of a flexible array member, or null. */
+const Span *endless_span(const Node *node);
 unsigned node_kinds(const Node *node);
 bool has_flag(Cell cell, unsigned flags);
 /* How far past `cell` anything is known, in a node without a period. */

@@ -28,7 +28,9 @@ bool is_deferred_free(const Program *p, Op op) {
          (has_shadow(p, cell_of(p, operand(op, 0))) || SAME(enclosing_scope(p->ir, op), p->root));
 }
 
-static Moments *moments_of(Timeline *t, Op op) { return RECORD(t->ir->arena, &t->moments, op.ptr, Moments); }
+static Moments *moments_of(Timeline *t, Op op) {
+  return RECORD(t->ir->arena, &t->moments, op.ptr, Moments);
+}
 
 static Moments when(Timeline *t, Step step) {
   return *moments_of(t, SAME(step.function, t->p->root) ? step.op : step.function);
@@ -93,8 +95,8 @@ static bool is_plain(Op access) {
 /* Not a store of a pointer, whose shadow would have to be taken back with it. */
 static bool can_undo(const Timeline *t, Step step) {
   return step.role == ROLE_STORE && !(window_kinds(access_window(t->p, step.op)) & HOLDS_POINTER) &&
-         SAME(parent_op(step.op), t->p->root) && is_plain(step.op) &&
-         !t->ir->device && has_flag(cell_of(t->p, operand(step.op, 1)), NODE_ALIASED);
+         SAME(parent_op(step.op), t->p->root) && is_plain(step.op) && !t->ir->device &&
+         has_flag(cell_of(t->p, operand(step.op, 1)), NODE_ALIASED);
 }
 
 static bool writes_first_operand(const Timeline *t, Step step) {

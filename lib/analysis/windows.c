@@ -69,13 +69,6 @@ bool part_has_shadow(const Program *p, Value value, Part part) {
   return field && has_shadow(p, field->pointee);
 }
 
-static const Span *endless_span(const Node *node) {
-  for (int i = 0; i < node->spans.count; i++)
-    if (node->spans.items[i].length >= ENDLESS_SPAN / 2)
-      return &node->spans.items[i];
-  return NULL;
-}
-
 static Pattern spell(const Program *p, Cell cell, int64_t length) {
   Arena *arena = p->ir->arena;
   Window window = window_at(p, cell, length);
@@ -87,7 +80,11 @@ static Pattern spell(const Program *p, Cell cell, int64_t length) {
       next++;
     bool here = next < window.parts.count && window.parts.items[next].offset == at;
     Part part = here ? window.parts.items[next] : (Part){0};
-    char letter = part.mixed ? 'm' : part.kind == HOLDS_POINTER ? 'p' : part.kind == HOLDS_F64 ? 'd' : part.kind == HOLDS_F32 ? 'f' : '.';
+    char letter = part.mixed                   ? 'm'
+                  : part.kind == HOLDS_POINTER ? 'p'
+                  : part.kind == HOLDS_F64     ? 'd'
+                  : part.kind == HOLDS_F32     ? 'f'
+                                               : '.';
     PUSH(arena, text, letter);
     /* An integer and the padding after it are at most 8 bytes before the next known thing. */
     unknown = kinds_at(cell, at) ? 0 : unknown + 1;
@@ -111,7 +108,9 @@ static Pattern spell_folded(const Program *p, Cell cell) {
   return pattern;
 }
 
-static bool is_uniform(const char *text) { return strspn(text, (char[]){text[0], 0}) == strlen(text); }
+static bool is_uniform(const char *text) {
+  return strspn(text, (char[]){text[0], 0}) == strlen(text);
+}
 
 Pattern pattern_at(const Program *p, Cell cell, int64_t length) {
   cell = resolve(cell);
@@ -135,7 +134,8 @@ Pattern pattern_at(const Program *p, Cell cell, int64_t length) {
     return whole;
   }
   Pattern head = spell(p, cell, prefix), cycle = spell(p, shifted(cell, prefix), period);
-  return (Pattern){format(p->ir->arena, is_uniform(cycle.text) ? "%s|%.1s" : "%s|%s", head.text, cycle.text),
-                   head.kinds | cycle.kinds, head.ambiguous || cycle.ambiguous,
-                   head.incomplete || cycle.incomplete};
+  return (Pattern){
+      format(p->ir->arena, is_uniform(cycle.text) ? "%s|%.1s" : "%s|%s", head.text, cycle.text),
+      head.kinds | cycle.kinds, head.ambiguous || cycle.ambiguous,
+      head.incomplete || cycle.incomplete};
 }

@@ -38,7 +38,8 @@ void bridge_register_pass(MlirPass (*create)(const void *), const void *data) {
 void bridge_register_pipeline(const char *name, const char *description, const char *passes) {
   mlir::registerPassPipeline(
       name, description,
-      [name, text = std::string(passes)](mlir::OpPassManager &manager, llvm::StringRef options,
+      [name, text = std::string(passes)](
+          mlir::OpPassManager &manager, llvm::StringRef options,
           llvm::function_ref<llvm::LogicalResult(const llvm::Twine &)> fail) {
         return options.empty() ? mlir::parsePassPipeline(text, manager)
                                : fail(llvm::Twine(name) + " takes no options");

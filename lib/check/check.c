@@ -66,7 +66,8 @@ static const char *describe_target(const Program *p, Value address) {
 
 static void refuse_lost_store(const Program *p, Op op, Value address) {
   refuse(p, op, "pass that memory with enzyme_dup and a shadow, or wrap the value in ad_detach()",
-         "derivative is lost in this store to %s [ad-lost-derivative]", describe_target(p, address));
+         "derivative is lost in this store to %s [ad-lost-derivative]",
+         describe_target(p, address));
 }
 
 static void refuse_ambiguous(const Program *p, Op op) {
@@ -89,8 +90,8 @@ static void check_store(const Program *p, Op op) {
   Value value = operand(op, 0), address = operand(op, 1);
   Cell cell = cell_of(p, address);
   Window window = access_window(p, op);
-  bool pointer = is_pointer(value) && origin_of(p, value) == ORIGIN_SHADOWED &&
-                 points_to_derivative(p, value);
+  bool pointer =
+      is_pointer(value) && origin_of(p, value) == ORIGIN_SHADOWED && points_to_derivative(p, value);
   if (origin_of(p, address) == ORIGIN_CONSTANT) {
     if (carries_derivative(p, value) || pointer)
       refuse_lost_store(p, op, address);
@@ -103,7 +104,8 @@ static void check_store(const Program *p, Op op) {
              has_flag(cell, NODE_DUPLICATED)) {
     refuse_unknown(p, op);
   } else if (is_pointer(value) && has_flag(cell, NODE_DUPLICATED) && p->reverse &&
-             has_shadow(p, cell_of(p, value)) && (window_kinds(window_at(p, cell, 8)) & HOLDS_F32)) {
+             has_shadow(p, cell_of(p, value)) &&
+             (window_kinds(window_at(p, cell, 8)) & HOLDS_F32)) {
     refuse_ambiguous(p, op);
   }
 }
@@ -162,7 +164,8 @@ static const char *describe_opaque(const Program *p, Op op, Op callee) {
   if (kind_of(ir, op) == OP_CALL && IS_NULL(callee))
     return "this call, whose target is not known";
   if (IS_NULL(callee))
-    return format(ir->arena, "'%s'", has_attr(op, "intrin") ? text_attr(ir, op, "intrin") : op_name(op));
+    return format(ir->arena, "'%s'",
+                  has_attr(op, "intrin") ? text_attr(ir, op, "intrin") : op_name(op));
   const char *obstacle = function_note(ir, callee, "adlir-opaque");
   return format(ir->arena, "'%s', which %s", display_name(ir, callee),
                 obstacle ? obstacle : "has no body and no derivative rule");
@@ -241,9 +244,8 @@ static void check_result(const Program *p, Step step, Value value) {
 }
 
 static void (*const checks[ROLE_COUNT])(const Program *, Op) = {
-    [ROLE_STORE] = check_store,       [ROLE_COPY] = check_copy,
-    [ROLE_OPAQUE] = check_opaque,     [ROLE_NO_RULE] = check_no_rule,
-    [ROLE_PRIMITIVE] = check_no_rule, [ROLE_ATOMIC] = check_atomic,
+    [ROLE_STORE] = check_store,     [ROLE_COPY] = check_copy,         [ROLE_OPAQUE] = check_opaque,
+    [ROLE_NO_RULE] = check_no_rule, [ROLE_PRIMITIVE] = check_no_rule, [ROLE_ATOMIC] = check_atomic,
     [ROLE_INSPECT] = check_inspect};
 
 static void check_boundary(const Program *p) {

@@ -65,8 +65,8 @@ static Value load_tangent(Linearizer *l, const Builder *b, Op op, Part part) {
 static Value load_shadow_pointer(Linearizer *l, const Builder *b, Op op, Part part) {
   Value address = operand(op, 0), place = build_offset(b, shadow_of(l, address), part.offset);
   Value found = build_load(b, channel_type(l, result(op, 0), part), place);
-  bool shares_word = window_kinds(window_at(l->p, shifted(cell_of(l->p, address), part.offset), 8)) &
-                     HOLDS_FLOAT;
+  bool shares_word =
+      window_kinds(window_at(l->p, shifted(cell_of(l->p, address), part.offset), 8)) & HOLDS_FLOAT;
   if (map_get(&l->stability.stable_loads, op.ptr) && !shares_word)
     set_mark(definition(found), MARK_STABLE);
   if (origin_of(l->p, address) == ORIGIN_SHADOWED)
@@ -106,8 +106,9 @@ static Op build_shadow_copy(const Builder *b, Value target, Value source, Value 
                             const char *pattern) {
   Ir *ir = b->ir;
   Value from = source.ptr ? build_flat_pointer(b, source) : build_null(b, ir->pointer);
-  return build_op(b, OP_LINEAR_COPY, NO_TYPES, VALUES(build_flat_pointer(b, target), from, bytes),
-                  ATTRS({"sweep", string_attr(ir, "tangents")}, {"pattern", string_attr(ir, pattern)}));
+  return build_op(
+      b, OP_LINEAR_COPY, NO_TYPES, VALUES(build_flat_pointer(b, target), from, bytes),
+      ATTRS({"sweep", string_attr(ir, "tangents")}, {"pattern", string_attr(ir, pattern)}));
 }
 
 /* Memory that holds now a float and now a pointer must not pass one's shadow off as the other's. A
@@ -135,7 +136,8 @@ static void store_part(Linearizer *l, const Builder *b, Op op, Part part) {
   Value stored = channel(l, b, value, part);
   separate_uses(l, b, op, place, part);
   if (part.kind != HOLDS_POINTER)
-    describe_shadow_access(l, build_effect(b, OP_LINEAR_STORE, VALUES(stored, place)), address, part);
+    describe_shadow_access(l, build_effect(b, OP_LINEAR_STORE, VALUES(stored, place)), address,
+                           part);
   else if (part.mixed)
     build_external_call(b, "__adlir_store_mixed", (Type){0},
                         VALUES(build_flat_pointer(b, place), stored));
@@ -236,11 +238,13 @@ void linearize_copy(Linearizer *l, const Builder *b, Op op) {
   if (!may_have_shadow(l, t.target) || !length)
     return;
   t.pattern = pattern_at(l->p, cell_of(l->p, t.target), length);
-  Window edges = length > 0 && length < 8 ? window_at(l->p, cell_of(l->p, t.target), length) : (Window){0};
+  Window edges =
+      length > 0 && length < 8 ? window_at(l->p, cell_of(l->p, t.target), length) : (Window){0};
   if (effect_of(l->ir, op)->kind == EffectCopy && may_have_shadow(l, operand(op, 1)))
     t.source = operand(op, 1);
   /* A fill needs no types: whatever lies there has no derivative afterwards. */
-  if (IS_NULL(t.source) && !(t.pattern.kinds & HOLDS_POINTER) && (t.pattern.incomplete || edges.partial))
+  if (IS_NULL(t.source) && !(t.pattern.kinds & HOLDS_POINTER) &&
+      (t.pattern.incomplete || edges.partial))
     t.pattern.text = "|b";
   else if (!t.pattern.kinds && !t.pattern.incomplete)
     return;

@@ -76,8 +76,8 @@ static void linearize_call(Linearizer *l, const Builder *b, Op op) {
   Block body = function_body(callee);
   Values returned = operands(ir, terminator(body));
   Values inputs = with_channels(l, b, operands(ir, op), block_arguments(ir, body));
-  Op call =
-      build_call(b, OP_LINEAR_CALL, linearized(l, callee), types_with_channels(l, returned), inputs);
+  Op call = build_call(b, OP_LINEAR_CALL, linearized(l, callee), types_with_channels(l, returned),
+                       inputs);
   bind(l, results(ir, op), returned, results(ir, call));
 }
 

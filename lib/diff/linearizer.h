@@ -17,13 +17,13 @@ typedef struct {
   Ir *ir;
   const Program *p;
   Stability stability;
-  Map values;    /* Value -> its copy. */
-  Map channels;  /* Value -> Channels. */
-  Map active;    /* The functions that need a linearized version. */
-  Map functions; /* Function -> that version. */
-  Map twins;     /* Global -> its shadow. */
-  Map spaces;    /* Node -> its number. */
-  Op function;   /* The one being linearized. */
+  Map values;          /* Value -> its copy. */
+  Map channels;        /* Value -> Channels. */
+  Map active;          /* The functions that need a linearized version. */
+  Map functions;       /* Function -> that version. */
+  Map twins;           /* Global -> its shadow. */
+  Map spaces;          /* Node -> its number. */
+  Op function;         /* The one being linearized. */
   Values heap_shadows; /* Of its large stack variables, to free when it returns. */
 } Linearizer;
 

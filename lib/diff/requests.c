@@ -114,7 +114,8 @@ static void linearize_request(Ir *ir, Op request) {
   linearize_functions(&l);
   Block body = function_body(l.p->root);
   Values parameters = block_arguments(ir, body), returned = operands(ir, terminator(body));
-  replace_op(request, (l.p->reverse ? build_gradient : build_tangent)(&l, &b, parameters, returned));
+  replace_op(request,
+             (l.p->reverse ? build_gradient : build_tangent)(&l, &b, parameters, returned));
 }
 
 void linearize_requests(Ir *ir) {

@@ -41,11 +41,12 @@ void linearize_global(Linearizer *l, const Builder *b, Op op) {
 void linearize_alloca(Linearizer *l, const Builder *b, Op op) {
   Ir *ir = l->ir;
   Value output = result(op, 0), length = primal(l, operand(op, 0));
-  int64_t count = 0, size = size_of(ir, element_type(op)), alignment = integer_attr(op, "alignment");
+  int64_t count = 0, size = size_of(ir, element_type(op)),
+          alignment = integer_attr(op, "alignment");
   bool fixed = constant_integer(ir, length, &count) && SAME(parent_op(op), l->function);
-  Value bytes = fixed ? build_size(b, count * size)
-                      : build_binary(b, OP_MUL, build_resize(b, length, ir->i64, false),
-                                     build_size(b, size));
+  Value bytes =
+      fixed ? build_size(b, count * size)
+            : build_binary(b, OP_MUL, build_resize(b, length, ir->i64, false), build_size(b, size));
   if (l->p->reverse && !fixed)
     map_put(ir->arena, &l->values, output.ptr, build_scratch(b, bytes, alignment).ptr);
   else

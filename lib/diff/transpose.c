@@ -31,7 +31,7 @@ typedef struct {
   Map undos;     /* Store -> Undo. */
   Map linear;    /* The ops that have a transpose, or hold one that has. */
   Block block;   /* The one being reversed. */
-  Builder entry, turn;
+  Builder entry, variables;
 } Transposer;
 
 static Values select_values(const Ir *ir, Values values, bool linear) {
@@ -126,7 +126,8 @@ static Value read_target(const Builder *b, Op store) {
 }
 
 static void write_target(const Builder *b, Op store, Value value) {
-  set_attr(build_store(b, value, operand(store, 1)), "alignment", mlirIntegerAttrGet(b->ir->i64, 1));
+  set_attr(build_store(b, value, operand(store, 1)), "alignment",
+           mlirIntegerAttrGet(b->ir->i64, 1));
 }
 
 static void forward_plain(Transposer *t, const Builder *b, Op op) {
@@ -139,9 +140,12 @@ static void forward_plain(Transposer *t, const Builder *b, Op op) {
 
 typedef void Handler(Transposer *, const Builder *, Op);
 
-static Handler *const forward_handlers[OP_KIND_COUNT] = {
-    [OP_IF] = forward_if,            [OP_FOR] = forward_loop,         [OP_WHILE] = forward_loop,
-    [OP_LINEAR_CALL] = forward_call, [OP_LINEAR_COPY] = forward_copy, [OP_BARRIER] = repeat_barrier};
+static Handler *const forward_handlers[OP_KIND_COUNT] = {[OP_IF] = forward_if,
+                                                         [OP_FOR] = forward_loop,
+                                                         [OP_WHILE] = forward_loop,
+                                                         [OP_LINEAR_CALL] = forward_call,
+                                                         [OP_LINEAR_COPY] = forward_copy,
+                                                         [OP_BARRIER] = repeat_barrier};
 
 static void forward_block(Transposer *t, const Builder *b, Block block) {
   Builder here = *b;
@@ -193,7 +197,7 @@ static void add_adjoint(Transposer *t, const Builder *b, Value value, Value term
   }
   if (IS_NULL(adjoint->variable)) {
     const Builder *owner = mirror_of(t, value);
-    adjoint->variable = build_variable(&t->turn, bridge_linear_element(type_of(value)));
+    adjoint->variable = build_variable(&t->variables, bridge_linear_element(type_of(value)));
     build_effect(owner, OP_LINEAR_STORE, VALUES(build_zero(owner, value), adjoint->variable));
   }
   build_effect(b, OP_LINEAR_ACCUMULATE, VALUES(term, adjoint->variable));
@@ -260,10 +264,12 @@ static void transpose_load(Transposer *t, const Builder *b, Op op, Value adjoint
            access_attrs(t->ir, op));
 }
 
-static void (*const transposes[OP_KIND_COUNT])(Transposer *, const Builder *, Op, Value) = {
-    [OP_LINEAR_ADD] = transpose_add,       [OP_LINEAR_SCALE] = transpose_scale,
-    [OP_LINEAR_SELECT] = transpose_select, [OP_LINEAR_CAST] = transpose_cast,
-    [OP_LINEAR_LOAD] = transpose_load};
+static void (*const transposes[OP_KIND_COUNT])(Transposer *, const Builder *, Op,
+                                               Value) = {[OP_LINEAR_ADD] = transpose_add,
+                                                         [OP_LINEAR_SCALE] = transpose_scale,
+                                                         [OP_LINEAR_SELECT] = transpose_select,
+                                                         [OP_LINEAR_CAST] = transpose_cast,
+                                                         [OP_LINEAR_LOAD] = transpose_load};
 
 /* A store overwrites its target, so the old value's adjoint ends here. */
 static void reverse_store(Transposer *t, const Builder *b, Op op) {
@@ -315,11 +321,13 @@ static void reverse_loop(Transposer *t, const Builder *b, Op op) {
   add_adjoints(t, b, linear_only(ir, loop.initial), reversed.results);
 }
 
-static Handler *const reverse_handlers[OP_KIND_COUNT] = {
-    [OP_IF] = reverse_if,              [OP_FOR] = reverse_loop,
-    [OP_WHILE] = reverse_loop,         [OP_LINEAR_CALL] = reverse_call,
-    [OP_LINEAR_COPY] = reverse_copy,   [OP_BARRIER] = repeat_barrier,
-    [OP_LINEAR_STORE] = reverse_store};
+static Handler *const reverse_handlers[OP_KIND_COUNT] = {[OP_IF] = reverse_if,
+                                                         [OP_FOR] = reverse_loop,
+                                                         [OP_WHILE] = reverse_loop,
+                                                         [OP_LINEAR_CALL] = reverse_call,
+                                                         [OP_LINEAR_COPY] = reverse_copy,
+                                                         [OP_BARRIER] = repeat_barrier,
+                                                         [OP_LINEAR_STORE] = reverse_store};
 
 static void reverse_op(Transposer *t, const Builder *b, Op op) {
   OpKind kind = kind_of(t->ir, op);
@@ -376,7 +384,9 @@ static void transpose_function(Ir *ir, Map *versions, Op function, Op version, b
   add_arguments(&t, &t.entry, arguments);
   forward_block(&t, &t.entry, body);
   Values seeds = receive_seeds(&t, returned, split);
-  t.turn = builder_before(ir, definition(build_size(&t.entry, 0)));
+  /* LLVM promotes only the variables that a function starts with. */
+  Builder start = split ? t.entry : builder_at_start(ir, t.entry.block, t.entry.location);
+  t.variables = builder_before(ir, definition(build_size(&start, 0)));
   reverse_block(&t, &t.entry, body, seeds);
   EACH (entry, t.undos.entries)
     write_target(&t.entry, ((Undo *)entry.value)->store, ((Undo *)entry.value)->latest);

@@ -33,16 +33,24 @@ static bool read_options(Driver *d, int argc, char **argv) {
 
 static bool affects_code(const char *flag) {
   /* These name files, or change what a compile gives. */
-  static const char *const unwanted[] = {"-flto",          "-fuse-ld",        "-fplugin",
-                                         "-fpass-plugin",  "-fprofile-use",   "-fprofile-instr-use",
-                                         "-fprofile-sample", "-fsanitize-ignorelist", "-fmodule",
-                                         "-ftime-trace",   "-fsave-",         "-fno-integrated-as",
+  static const char *const unwanted[] = {"-flto",
+                                         "-fuse-ld",
+                                         "-fplugin",
+                                         "-fpass-plugin",
+                                         "-fprofile-use",
+                                         "-fprofile-instr-use",
+                                         "-fprofile-sample",
+                                         "-fsanitize-ignorelist",
+                                         "-fmodule",
+                                         "-ftime-trace",
+                                         "-fsave-",
+                                         "-fno-integrated-as",
                                          "-gsplit-dwarf"};
   for (int i = 0; i < COUNT_OF(unwanted); i++)
     if (starts_with(flag, unwanted[i]))
       return false;
-  return (flag[0] == '-' && flag[1] && strchr("OfmgR", flag[1])) || starts_with(flag, "--target=") ||
-         same_text(flag, "--coverage");
+  return (flag[0] == '-' && flag[1] && strchr("OfmgR", flag[1])) ||
+         starts_with(flag, "--target=") || same_text(flag, "--coverage");
 }
 
 Strings code_flags(const Driver *d) {

@@ -1,6 +1,7 @@
 /* Runs one compile. clang's front end runs once more beside it, to give IR that has not been
  * optimised and has debug types. An object gets that IR as a section, next to the code that clang
- * makes of the source as always. For assembly, IR and device code the one file is differentiated. */
+ * makes of the source as always. For assembly, IR and device code the one file is differentiated.
+ */
 #include "driver/cc.h"
 #include "driver/objects.h"
 #include "emit/emit.h"
@@ -89,6 +90,7 @@ static bool copy_ir(Driver *d, Strings job, FrontEnd *output) {
     LLVMSetTarget(module, flag_value(job, "-triple"));
   bool written = write_module(module, AS_BITCODE, output->path);
   LLVMDisposeModule(module);
+  LAST(job) = output->path;
   return written;
 }
 
@@ -100,10 +102,9 @@ static bool compile_object(Driver *d, Strings job, const char *bitcode_path) {
       !(carried.bitcode = read_input(d->arena, bitcode_path, &carried.size)) ||
       !write_section(d->arena, carried, section))
     return false;
-  const char *words[] = {ADLIR_LLVM_BIN "/llvm-objcopy",
-                         format(d->arena, "--add-section=%s=%s", IR_SECTION, section),
-                         format(d->arena, "--set-section-flags=%s=readonly,exclude", IR_SECTION),
-                         native};
+  const char *words[] = {
+      ADLIR_LLVM_BIN "/llvm-objcopy", format(d->arena, "--add-section=%s=%s", IR_SECTION, section),
+      format(d->arena, "--set-section-flags=%s=readonly,exclude", IR_SECTION), native};
   if (run_command(d->arena, (Strings){words, COUNT_OF(words), 0}, NULL, NULL))
     return false;
   const char *object = read_input(d->arena, native, &size);

@@ -37,7 +37,8 @@ Strings copy_job(const Driver *d, Strings job) {
 bool run_job(const Driver *d, Strings job) {
   EACH (argument, job)
     if (d->verbose)
-      fprintf(stderr, argument_at ? " %s%s" : " \"%s\"%s", argument, argument_at + 1 < job.count ? "" : "\n");
+      fprintf(stderr, argument_at ? " %s%s" : " \"%s\"%s", argument,
+              argument_at + 1 < job.count ? "" : "\n");
   return run_command(d->arena, job, NULL, NULL) == 0;
 }
 
@@ -103,13 +104,21 @@ static bool lacks_cuda_toolkit(const Driver *d, Plan plan) {
   return false;
 }
 
+/* With no toolkit to go by, clang would ask for a version that no current GPU has. */
+static const char *ptx_version_flag(Strings command) {
+  EACH (argument, command)
+    if (strstr(argument, "sm_1"))
+      return "--cuda-feature=+ptx88";
+  return "--cuda-feature=+ptx81";
+}
+
 bool plan_jobs(Driver *d, Strings *command, Jobs *jobs) {
   Plan plan = ask_clang(d, *command);
   if (lacks_cuda_toolkit(d, plan)) {
     bool wants_headers = !contains(*command, "-nocudainc") && !contains(*command, "-nogpuinc");
     PUSH(d->arena, *command, "-nocudalib");
     PUSH(d->arena, *command, "-nocudainc");
-    PUSH(d->arena, *command, "--no-cuda-version-check");
+    PUSH(d->arena, *command, ptx_version_flag(*command));
     if (wants_headers)
       PUSH(d->arena, *command, "-includeadlir/cuda.h");
     plan = ask_clang(d, *command);

@@ -76,8 +76,14 @@ static bool add_traced(Linker *l, const char *line) {
 }
 
 static bool find_inputs(Linker *l, Strings job) {
-  static const char *const trial[] = {"-o",         "/dev/null", "--trace",    "--noinhibit-exec",
-                                      "--lto-O0",   "--lto-CGO0", "--strip-all", "--no-gc-sections",
+  static const char *const trial[] = {"-o",
+                                      "/dev/null",
+                                      "--trace",
+                                      "--noinhibit-exec",
+                                      "--lto-O0",
+                                      "--lto-CGO0",
+                                      "--strip-all",
+                                      "--no-gc-sections",
                                       "--unresolved-symbols=ignore-all"};
   const char *listing = temporary_file(l->d, "inputs");
   Strings command = copy_job(l->d, job);
@@ -106,7 +112,8 @@ static bool may_have_requests(const Linker *l) {
 static bool load_modules(Linker *l, Modules *all) {
   EACH (input, l->inputs)
     EACH (carried, input->carried) {
-      LLVMModuleRef module = read_module(l->d->context, carried.bitcode, carried.size, input->object.name);
+      LLVMModuleRef module =
+          read_module(l->d->context, carried.bitcode, carried.size, input->object.name);
       if (!module)
         return false;
       PUSH(l->arena, input->modules, module);
@@ -121,7 +128,8 @@ static void merge_flags(Arena *arena, Strings *merged, const char **level, Strin
   EACH (flag, flags) {
     if (!starts_with(flag, "-O"))
       PUSH(arena, *merged, flag);
-    else if (flag[2] && strchr(order, flag[2]) && strchr(order, flag[2]) > strchr(order, (*level)[2]))
+    else if (flag[2] && strchr(order, flag[2]) &&
+             strchr(order, flag[2]) > strchr(order, (*level)[2]))
       *level = flag;
   }
 }
@@ -194,7 +202,8 @@ static bool add_argument(Linker *l, Strings *job, const char *argument, bool who
 
 static int first_input_place(Strings job) {
   EACH (argument, job)
-    if (starts_with(basename(argument), "crtbegin") || starts_with(basename(argument), "clang_rt.crtbegin"))
+    if (starts_with(basename(argument), "crtbegin") ||
+        starts_with(basename(argument), "clang_rt.crtbegin"))
       return argument_at + 1;
   return 1;
 }

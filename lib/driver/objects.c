@@ -48,7 +48,8 @@ static Member find_section(Member object) {
     return (Member){0};
   char name[sizeof IR_SECTION];
   for (uint64_t i = 0;
-       i < count && read_at(object, file.e_shoff + i * sizeof section, &section, sizeof section); i++)
+       i < count && read_at(object, file.e_shoff + i * sizeof section, &section, sizeof section);
+       i++)
     if (read_at(object, names.sh_offset + section.sh_name, name, sizeof name) &&
         memcmp(name, IR_SECTION, sizeof name) == 0 && section.sh_offset <= object.size &&
         section.sh_size <= object.size - section.sh_offset)
@@ -62,7 +63,8 @@ bool find_carried(Arena *arena, Member object, CarriedList *found) {
   Member section = find_section(object);
   for (size_t at = 0; at < section.size;) {
     Header header;
-    if (!read_at(section, at, &header, sizeof header) || memcmp(header.magic, magic, sizeof magic) != 0)
+    if (!read_at(section, at, &header, sizeof header) ||
+        memcmp(header.magic, magic, sizeof magic) != 0)
       return complain("the IR in '%s' is damaged; compile it again", object.name);
     if (header.version != FORMAT_VERSION)
       return complain("'%s' has IR of format %u, from a later Adlir; this one reads format %d",
@@ -95,7 +97,8 @@ static const char *member_name(Arena *arena, const struct ar_hdr *header, const 
 static void read_thin_member(Arena *arena, Member archive, Member *member) {
   const char *slash = *member->name == '/' ? NULL : strrchr(archive.name, '/');
   int folder = slash ? (int)(slash + 1 - archive.name) : 0;
-  member->data = read_file(arena, format(arena, "%.*s%s", folder, archive.name, member->name), &member->size);
+  member->data =
+      read_file(arena, format(arena, "%.*s%s", folder, archive.name, member->name), &member->size);
 }
 
 Members archive_members(Arena *arena, Member archive) {
@@ -106,8 +109,9 @@ Members archive_members(Arena *arena, Member archive) {
   for (size_t at = SARMAG; (thin || starts_with(archive.data, ARMAG)) &&
                            read_at(archive, at, &header, sizeof header);) {
     at += sizeof header;
-    Member member = {NULL, archive.data + at,
-                     strtoull(arena_string(arena, header.ar_size, sizeof header.ar_size), NULL, 10)};
+    Member member = {
+        NULL, archive.data + at,
+        strtoull(arena_string(arena, header.ar_size, sizeof header.ar_size), NULL, 10)};
     bool special = header.ar_name[0] == '/' && (header.ar_name[1] < '0' || header.ar_name[1] > '9');
     if (special || !thin) {
       if (member.size > archive.size - at)

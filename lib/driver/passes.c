@@ -101,8 +101,8 @@ static MlirPass create_pass(const void *data) {
                                   mlirGetDialectHandle__func__(), mlirGetDialectHandle__gpu__(),
                                   mlirGetDialectHandle__nvvm__()};
   return mlirCreateExternalPass(
-      mlirTypeIDCreate(pass), text_ref(pass->name), text_ref(pass->name), text_ref(pass->description),
-      text_ref("builtin.module"), COUNT_OF(dialects), dialects,
+      mlirTypeIDCreate(pass), text_ref(pass->name), text_ref(pass->name),
+      text_ref(pass->description), text_ref("builtin.module"), COUNT_OF(dialects), dialects,
       (MlirExternalPassCallbacks){ignore, ignore, NULL, share, run_pass}, (void *)pass);
 }
 
@@ -112,7 +112,8 @@ static void add_own_passes(void) {
     if (passes[i].run)
       bridge_register_pass(create_pass, &passes[i]);
   for (int i = 0; i < COUNT_OF(stages); i++)
-    bridge_register_pipeline(stages[i][0], stages[i][1], pipeline_text(&arena, (Stage)i, (Strings){0}));
+    bridge_register_pipeline(stages[i][0], stages[i][1],
+                             pipeline_text(&arena, (Stage)i, (Strings){0}));
   arena_free(&arena);
 }
 
@@ -169,7 +170,8 @@ bool run_pipeline(MlirModule module, const PipelineOptions *options) {
   MlirOpPrintingFlags flags = mlirOpPrintingFlagsCreate();
   if (options->print_after_all)
     mlirPassManagerEnableIRPrinting(manager, false, true, false, false, false, flags, text_ref(""));
-  const char *text = format(&arena, "builtin.module(%s)", pipeline_text(&arena, EVERYTHING, options->disabled));
+  const char *text =
+      format(&arena, "builtin.module(%s)", pipeline_text(&arena, EVERYTHING, options->disabled));
   MlirLogicalResult status = mlirParsePassPipeline(mlirPassManagerGetAsOpPassManager(manager),
                                                    text_ref(text), print_piece, &errors);
   if (mlirLogicalResultIsSuccess(status))

@@ -69,7 +69,8 @@ static void visit(Selector *s, LLVMValueRef constant) {
 static void reach_surroundings(Selector *s, LLVMValueRef requester) {
   reach(s, requester);
   EACH (module, s->modules) {
-    LLVMValueRef named = has_local_linkage(requester) ? requester : find_named(module, name_of(requester));
+    LLVMValueRef named =
+        has_local_linkage(requester) ? requester : find_named(module, name_of(requester));
     LlvmValues calls = named ? direct_calls(s->arena, named) : (LlvmValues){0};
     EACH (call, calls)
       reach(s, function_of(call));
@@ -95,7 +96,8 @@ Map select_modules(Arena *arena, Modules modules) {
     if (has_requests(module))
       map_add(arena, &s.selected, module);
     EACH_FUNCTION (function, module) {
-      LlvmValues calls = is_request_function(function) ? direct_calls(arena, function) : (LlvmValues){0};
+      LlvmValues calls =
+          is_request_function(function) ? direct_calls(arena, function) : (LlvmValues){0};
       EACH (call, calls)
         reach_requested(&s, call);
     }

@@ -39,10 +39,9 @@ LLVMTargetMachineRef create_machine(LLVMModuleRef module) {
            LLVMByteOrder(LLVMGetModuleDataLayout(module)) != LLVMLittleEndian)
     complain("cannot differentiate for '%s', which is not 64-bit and little-endian", triple);
   else
-    machine = LLVMCreateTargetMachine(target, triple, arch ? arch : "",
-                                      arch ? ptx_feature(&arena, module, arch) : "",
-                                      LLVMCodeGenLevelAggressive, LLVMRelocDefault,
-                                      LLVMCodeModelDefault);
+    machine = LLVMCreateTargetMachine(
+        target, triple, arch ? arch : "", arch ? ptx_feature(&arena, module, arch) : "",
+        LLVMCodeGenLevelAggressive, LLVMRelocDefault, LLVMCodeModelDefault);
   LLVMDisposeMessage(message);
   LLVMDisposeMessage(host);
   arena_free(&arena);

@@ -130,8 +130,9 @@ static bool check_activity(Cursor *c, Parameter parameter, const char *activity)
   if (out && forward)
     return fail(c, "forward mode has no enzyme_out; use enzyme_dup and pass a tangent");
   if (!forward && parameter.by_value && (out || dup))
-    return fail(c, "argument %d of '%s' is a struct passed by value, which cannot hand back a "
-                   "derivative; pass a pointer to it, or mark it enzyme_const",
+    return fail(c,
+                "argument %d of '%s' is a struct passed by value, which cannot hand back a "
+                "derivative; pass a pointer to it, or mark it enzyme_const",
                 parameter.number, function_name(c));
   if (out && parameter.has_pointer)
     return fail(c, "argument %d of '%s' is a pointer; use enzyme_dup and pass a shadow",

@@ -58,16 +58,10 @@ static void lend_definitions(Arena *arena, LLVMModuleRef part) {
   }
 }
 
-/* The functions that an indirect call of one of these types might reach. */
-static LlvmValues find_call_targets(Arena *arena, LLVMModuleRef part, const Map *call_types) {
-  LlvmValues targets = {0};
-  EACH_FUNCTION (function, part)
-    if (map_get(call_types, LLVMGlobalGetValueType(function)) && is_address_taken(arena, function))
-      PUSH(arena, targets, function);
-  return targets;
-}
-
-static LLVMValueRef keep_alive(LLVMModuleRef part, LlvmValues functions) {
+static LLVMValueRef keep_alive(Arena *arena, LLVMModuleRef part, CallTargets targets) {
+  LlvmValues functions = {0};
+  EACH (target, targets)
+    PUSH(arena, functions, target.function);
   LLVMTypeRef pointer = LLVMPointerTypeInContext(LLVMGetModuleContext(part), 0);
   LLVMValueRef list = LLVMConstArray2(pointer, functions.items, (uint64_t)functions.count);
   LLVMValueRef keeper = LLVMAddGlobal(part, LLVMTypeOf(list), "adlir.targets");
@@ -78,9 +72,9 @@ static LLVMValueRef keep_alive(LLVMModuleRef part, LlvmValues functions) {
 static LLVMModuleRef simplified_clone(Arena *arena, LLVMModuleRef program,
                                       LLVMTargetMachineRef machine, const Map *call_types) {
   LLVMModuleRef part = LLVMCloneModule(program);
-  LlvmValues targets = find_call_targets(arena, part, call_types);
+  CallTargets targets = find_call_targets(arena, part, call_types);
   lend_definitions(arena, part);
-  LLVMValueRef keeper = keep_alive(part, targets);
+  LLVMValueRef keeper = keep_alive(arena, part, targets);
   if (!run_llvm_passes(part, "globaldce,strip-nonlinetable-debuginfo", NULL) ||
       !apply_models(arena, part) || !simplify_part(arena, part, machine, targets)) {
     LLVMDisposeModule(part);
@@ -88,14 +82,6 @@ static LLVMModuleRef simplified_clone(Arena *arena, LLVMModuleRef program,
   }
   LLVMDeleteGlobal(keeper);
   return part;
-}
-
-static bool add_call_types(Arena *arena, LLVMModuleRef part, Map *call_types) {
-  bool added = false;
-  LlvmValues calls = indirect_calls(arena, part);
-  EACH (call, calls)
-    added |= map_add(arena, call_types, LLVMGetCalledFunctionType(call));
-  return added;
 }
 
 /* Calls go to the copy; a pointer to the function still equals the program's. */

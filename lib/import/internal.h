@@ -26,13 +26,26 @@ LLVMValueRef parameter_home(LLVMValueRef parameter);
 /* The layouts behind a function's pointer parameters, as analysis/seeds.c reads them. */
 const char *describe_parameters(Arena *arena, LLVMValueRef function);
 
+/* A function that an indirect call might reach. */
+typedef struct {
+  LLVMValueRef function;
+  bool anywhere; /* Else its address is only in C++ virtual tables, at these byte offsets: */
+  Ints slots;
+} CallTarget;
+typedef VEC(CallTarget) CallTargets;
+
+/* Adds the types of the module's indirect calls to a set; true if one was new. */
+bool add_call_types(Arena *arena, LLVMModuleRef module, Map *types);
+CallTargets find_call_targets(Arena *arena, LLVMModuleRef module, const Map *types);
+/* Turns each indirect call into a choice among direct ones; true if there was any. */
+bool promote_calls(Arena *arena, LLVMModuleRef module, CallTargets targets);
+
 /* One of the functions behind adlir.h's ad_detach. */
 bool is_detach_function(const char *name);
 /* Gives bodies to the library functions that lib/runtime/models.c stands in for. */
 bool apply_models(Arena *arena, LLVMModuleRef part);
 /* Inlines, cleans up and leaves loops in the form that raising expects. */
 bool simplify_part(Arena *arena, LLVMModuleRef part, LLVMTargetMachineRef machine,
-                   LlvmValues call_targets);
-LlvmValues indirect_calls(Arena *arena, LLVMModuleRef module);
+                   CallTargets call_targets);
 
 #endif

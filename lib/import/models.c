@@ -30,7 +30,8 @@ static const char *modelled_name(Arena *arena, const char *name) {
   const char *stem = name + strlen("llvm."), *type = stem + strcspn(stem, ".");
   if (!starts_with(type, ".f32") && !starts_with(type, ".f64"))
     return name;
-  return format(arena, "pair_%.*s%s", (int)(type - stem), stem, starts_with(type, ".f32") ? "f" : "");
+  return format(arena, "pair_%.*s%s", (int)(type - stem), stem,
+                starts_with(type, ".f32") ? "f" : "");
 }
 
 static LLVMValueRef find_model(Arena *arena, LLVMModuleRef module, LLVMValueRef function) {
@@ -55,7 +56,8 @@ static void use_model(Arena *arena, LLVMValueRef function, LLVMValueRef model) {
 
 bool apply_models(Arena *arena, LLVMModuleRef part) {
   const char *file = is_device_module(part) ? "lib/adlir/models-device.bc" : "lib/adlir/models.bc";
-  LLVMModuleRef models = read_trusted_module(LLVMGetModuleContext(part), installed_path(arena, file));
+  LLVMModuleRef models =
+      read_trusted_module(LLVMGetModuleContext(part), installed_path(arena, file));
   if (!models)
     return false;
   bool needed = false;

@@ -17,13 +17,11 @@ bool is_request_function(LLVMValueRef function) {
 
 static LlvmValues find_requests(Arena *arena, LLVMModuleRef module) {
   LlvmValues requests = {0};
-  EACH_FUNCTION (function, module) {
-    LlvmValues instructions = instructions_of(arena, function);
-    EACH (one, instructions)
-      if (is_call(one) && LLVMIsAFunction(LLVMGetCalledValue(one)) &&
-          is_request_function(LLVMGetCalledValue(one)))
-        PUSH(arena, requests, one);
-  }
+  LlvmValues instructions = all_instructions(arena, module);
+  EACH (one, instructions)
+    if (is_call(one) && LLVMIsAFunction(LLVMGetCalledValue(one)) &&
+        is_request_function(LLVMGetCalledValue(one)))
+      PUSH(arena, requests, one);
   return requests;
 }
 

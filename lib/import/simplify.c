@@ -56,6 +56,38 @@ static const char *obstacle_in(Arena *arena, LLVMValueRef function) {
   return NULL;
 }
 
+static bool accesses_integer_member(LLVMValueRef access) {
+  bool store = LLVMIsAStoreInst(access);
+  LLVMValueRef member = store || LLVMIsALoadInst(access) ? LLVMGetOperand(access, store) : NULL;
+  if (!member || !LLVMIsAGetElementPtrInst(member) || LLVMGetNumOperands(member) != 3)
+    return false;
+  LLVMTypeRef record = LLVMGetGEPSourceElementType(member);
+  if (LLVMGetTypeKind(record) != LLVMStructTypeKind || LLVMIsLiteralStruct(record))
+    return false;
+  LLVMTypeRef type = LLVMStructGetTypeAtIndex(
+      record, (unsigned)LLVMConstIntGetZExtValue(LLVMGetOperand(member, 2)));
+  return LLVMGetTypeKind(type) == LLVMIntegerTypeKind &&
+         !starts_with(LLVMGetStructName(record), "union.") &&
+         type == LLVMTypeOf(store ? LLVMGetOperand(access, 0) : access);
+}
+
+/* -O0 gives no TBAA, which is how the analysis knows that an access is to an integer member. A tag
+ * under a root of our own says so too, and sets nothing apart from anything else. */
+static void tag_integer_member(LLVMValueRef access) {
+  LLVMContextRef context = LLVMGetValueContext(access);
+  unsigned kind = LLVMGetMDKindIDInContext(context, "tbaa", 4);
+  if (LLVMGetMetadata(access, kind))
+    return;
+  LLVMMetadataRef name = LLVMMDStringInContext2(context, "Adlir", 5);
+  LLVMMetadataRef zero = LLVMValueAsMetadata(LLVMConstNull(LLVMInt64TypeInContext(context)));
+  LLVMMetadataRef type[] = {LLVMMDStringInContext2(context, "integer", 7),
+                            LLVMMDNodeInContext2(context, &name, 1), zero};
+  LLVMMetadataRef integer = LLVMMDNodeInContext2(context, type, 3),
+                  tag[] = {integer, integer, zero};
+  LLVMSetMetadata(access, kind,
+                  LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, tag, 3)));
+}
+
 static void prepare_function(Arena *arena, LLVMValueRef function) {
   if (is_detach_function(name_of(function))) {
     bridge_delete_body(function);
@@ -75,9 +107,12 @@ static void prepare_function(Arena *arena, LLVMValueRef function) {
   }
   set_note(function, "function-inline-threshold", inline_threshold);
   LlvmValues instructions = instructions_of(arena, function);
-  EACH (one, instructions)
+  EACH (one, instructions) {
     if (LLVMIsAInvokeInst(one))
       bridge_invoke_to_call(one);
+    else if (accesses_integer_member(one))
+      tag_integer_member(one);
+  }
 }
 
 /* LLVM replaces x by 2 where x == 2 holds, and x's derivative goes with it. So it sees such tests
@@ -104,8 +139,8 @@ static void hide_comparison(Arena *arena, LLVMModuleRef part, LLVMValueRef compa
 static void restore_comparison(LLVMValueRef call, const char *name) {
   LLVMRealPredicate predicate = (LLVMRealPredicate)(name[strlen(comparison_prefix)] - 'a');
   LLVMBuilderRef builder = llvm_builder_before(call);
-  replace_instruction(
-      call, LLVMBuildFCmp(builder, predicate, LLVMGetOperand(call, 0), LLVMGetOperand(call, 1), ""));
+  replace_instruction(call, LLVMBuildFCmp(builder, predicate, LLVMGetOperand(call, 0),
+                                          LLVMGetOperand(call, 1), ""));
   LLVMDisposeBuilder(builder);
 }
 
@@ -113,13 +148,6 @@ static bool tests_equality(LLVMValueRef instruction) {
   LLVMRealPredicate test =
       LLVMIsAFCmpInst(instruction) ? LLVMGetFCmpPredicate(instruction) : LLVMRealPredicateFalse;
   return test == LLVMRealOEQ || test == LLVMRealUEQ || test == LLVMRealONE || test == LLVMRealUNE;
-}
-
-static LlvmValues all_instructions(Arena *arena, LLVMModuleRef module) {
-  LlvmValues all = {0};
-  EACH_FUNCTION (function, module)
-    APPEND(arena, all, instructions_of(arena, function));
-  return all;
 }
 
 /* These hints would be wrong for a reverse sweep, which comes back to memory later. */
@@ -140,33 +168,8 @@ static void drop_hints(LLVMValueRef instruction) {
     restore_comparison(instruction, name);
 }
 
-LlvmValues indirect_calls(Arena *arena, LLVMModuleRef module) {
-  LlvmValues all = all_instructions(arena, module), calls = {0};
-  EACH (one, all)
-    if (is_indirect_call(one))
-      PUSH(arena, calls, one);
-  return calls;
-}
-
-/* An indirect call becomes a choice among direct ones. */
-static bool promote_calls(Arena *arena, LLVMModuleRef part, LlvmValues targets) {
-  bool changed = false;
-  LlvmValues calls = indirect_calls(arena, part);
-  EACH (call, calls) {
-    bool promoted = false;
-    EACH (target, targets)
-      promoted |= bridge_promote_call(call, target);
-    if (promoted)
-      insert_failure(call, format(arena, "%s: error: this call reached a function whose address "
-                                         "no file compiled by Adlir takes [ad-no-derivative]",
-                                  place_of(arena, call)));
-    changed |= promoted;
-  }
-  return changed;
-}
-
 bool simplify_part(Arena *arena, LLVMModuleRef part, LLVMTargetMachineRef machine,
-                   LlvmValues call_targets) {
+                   CallTargets call_targets) {
   EACH_FUNCTION (function, part)
     if (!LLVMIsDeclaration(function))
       prepare_function(arena, function);
@@ -182,5 +185,7 @@ bool simplify_part(Arena *arena, LLVMModuleRef part, LLVMTargetMachineRef machin
   instructions = all_instructions(arena, part);
   EACH (one, instructions)
     drop_hints(one);
+  EACH_FUNCTION (function, part)
+    remove_note(function, "function-inline-threshold");
   return run_llvm_passes(part, shaping_passes, machine);
 }

@@ -176,7 +176,8 @@ static LlvmValues call_marker(const Thunk *t, LlvmValues inputs) {
   int hidden = inputs.count > 1, next = 0;
   const char *activities = hidden ? "dup " : "";
   EACH (activity, request->activities) {
-    LLVMTypeRef type = LLVMTypeOf(LLVMGetParam(request->function, (unsigned)(hidden + activity_at)));
+    LLVMTypeRef type =
+        LLVMTypeOf(LLVMGetParam(request->function, (unsigned)(hidden + activity_at)));
     for (int i = 0; i <= same_text(activity, "dup"); i++)
       PUSH(arena, inputs,
            convert(t, LLVMGetParam(t->thunk, (unsigned)request->inputs.items[next++]), type));
@@ -204,8 +205,9 @@ static const char *build_body(const Thunk *t) {
   LLVMTypeRef hidden = hidden_result_type(request->function), type = result_type(request->function);
   bool compound = is_kind(type, LLVMStructTypeKind) || is_kind(type, LLVMVectorTypeKind);
   if (!request->forward && (hidden || compound))
-    return format(t->arena, "'%s' returns a struct, so there is no one number to differentiate; "
-                            "write the results through a pointer, and seed its shadow",
+    return format(t->arena,
+                  "'%s' returns a struct, so there is no one number to differentiate; "
+                  "write the results through a pointer, and seed its shadow",
                   source_name(t->arena, name_of(request->function)));
   LlvmValues inputs = {0};
   PUSH(t->arena, inputs, with_body(t, request->function));
@@ -225,11 +227,10 @@ static void redirect_call(const Thunk *t, LlvmValues arguments) {
   LLVMValueRef old = t->request->call;
   LLVMBuilderRef builder = llvm_builder_before(old);
   LLVMValueRef redirected =
-      LLVMIsAInvokeInst(old)
-          ? LLVMBuildInvoke2(builder, LLVMGlobalGetValueType(t->thunk), t->thunk, arguments.items,
-                             (unsigned)arguments.count, LLVMGetNormalDest(old),
-                             LLVMGetUnwindDest(old), "")
-          : call(builder, t->thunk, arguments);
+      LLVMIsAInvokeInst(old) ? LLVMBuildInvoke2(builder, LLVMGlobalGetValueType(t->thunk), t->thunk,
+                                                arguments.items, (unsigned)arguments.count,
+                                                LLVMGetNormalDest(old), LLVMGetUnwindDest(old), "")
+                             : call(builder, t->thunk, arguments);
   LLVMDisposeBuilder(builder);
   replace_instruction(old, redirected);
   /* The thunk ignores the function and the markers, which need not even be defined. */

@@ -28,7 +28,8 @@ typedef VEC(Value) Values;
 #define NO_TYPES ((Types){0})
 #define NO_VALUE ((Value){0})
 
-/* Attributes by which one stage tells a later one what it knows. docs/architecture.md lists them. */
+/* Attributes by which one stage tells a later one what it knows. docs/architecture.md lists them.
+ */
 #define MARK_ARCH "offload.arch"
 #define MARK_DOOMED "ad.doomed"
 #define MARK_PARTIAL "ad.partial"
@@ -53,10 +54,10 @@ typedef struct {
   bool device; /* The module is GPU code. */
   bool failed; /* An error has been reported. */
   Type i1, i8, i32, i64, f32, f64, pointer;
-  Map kinds;           /* Op name -> its entry in the table of names. */
-  Map rules, effects;  /* Interned spelling -> row. */
-  Map layouts;         /* Type -> its size and alignment. */
-  Map reported;        /* Interned place and text of each error so far. */
+  Map kinds;          /* Op name -> its entry in the table of names. */
+  Map rules, effects; /* Interned spelling -> row. */
+  Map layouts;        /* Type -> its size and alignment. */
+  Map reported;       /* Interned place and text of each error so far. */
 } Ir;
 
 Ir ir_open(Arena *arena, Op module);
@@ -91,7 +92,6 @@ Values values_from(Values values, int first);
 bool is_used(Value value);
 /* The first block of a region; null if it has none. */
 Block region_block(Op op, int region);
-
 
 /* Visits a block's ops. The current one may be erased or moved. */
 #define EACH_OP(op, block)                                                                         \

@@ -59,6 +59,13 @@ LlvmValues instructions_of(Arena *arena, LLVMValueRef function) {
   return all;
 }
 
+LlvmValues all_instructions(Arena *arena, LLVMModuleRef module) {
+  LlvmValues all = {0};
+  EACH_FUNCTION (function, module)
+    APPEND(arena, all, instructions_of(arena, function));
+  return all;
+}
+
 LLVMValueRef function_of(LLVMValueRef instruction) {
   return LLVMGetBasicBlockParent(LLVMGetInstructionParent(instruction));
 }

@@ -27,6 +27,7 @@ bool is_device_module(LLVMModuleRef module);
 LlvmValues module_symbols(Arena *arena, LLVMModuleRef module);
 LLVMValueRef find_named(LLVMModuleRef module, const char *name);
 LlvmValues instructions_of(Arena *arena, LLVMValueRef function);
+LlvmValues all_instructions(Arena *arena, LLVMModuleRef module);
 LLVMValueRef function_of(LLVMValueRef instruction);
 bool is_call(LLVMValueRef value);
 LlvmValues direct_calls(Arena *arena, LLVMValueRef function);

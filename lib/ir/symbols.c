@@ -65,6 +65,17 @@ const char *function_note(const Ir *ir, Op function, const char *key) {
   return NULL;
 }
 
+void add_function_flag(const Ir *ir, Op function, const char *flag) {
+  if (function_note(ir, function, flag))
+    return;
+  Attr notes = attr_of(function, "passthrough");
+  VEC(Attr) all = {0};
+  for (int i = 0; notes.ptr && i < mlirArrayAttrGetNumElements(notes); i++)
+    PUSH(ir->arena, all, mlirArrayAttrGetElement(notes, i));
+  PUSH(ir->arena, all, string_attr(ir, flag));
+  set_attr(function, "passthrough", mlirArrayAttrGet(ir->context, all.count, all.items));
+}
+
 Attr argument_attr(Op function, int at, const char *name) {
   Attr all = attr_of(function, "arg_attrs");
   if (IS_NULL(all) || at >= mlirArrayAttrGetNumElements(all))
@@ -190,10 +201,11 @@ Op build_external_call(const Builder *b, const char *name, Type type, Values inp
 }
 
 Attr memory_effects_attr(const Ir *ir, const char *access) {
-  return parse_attr(ir, format(ir->arena,
-                               "#llvm.memory_effects<other = none, argMem = %s, inaccessibleMem = %s, "
-                               "errnoMem = none, targetMem0 = none, targetMem1 = none>",
-                               access, access));
+  return parse_attr(ir,
+                    format(ir->arena,
+                           "#llvm.memory_effects<other = none, argMem = %s, inaccessibleMem = %s, "
+                           "errnoMem = none, targetMem0 = none, targetMem1 = none>",
+                           access, access));
 }
 
 Value build_address(const Builder *b, Op symbol) {
@@ -206,10 +218,11 @@ Value build_address(const Builder *b, Op symbol) {
 Value build_string(const Builder *b, const char *text) {
   Ir *ir = b->ir;
   size_t size = strlen(text) + 1;
-  Attrs attrs = ATTRS({"global_type", mlirTypeAttrGet(mlirLLVMArrayTypeGet(ir->i8, (unsigned)size))},
-                      {"value", mlirStringAttrGet(ir->context, mlirStringRefCreate(text, size))},
-                      {"constant", mlirUnitAttrGet(ir->context)},
-                      {"linkage", linkage_attr(ir, MlirLLVMLinkagePrivate)});
+  Attrs attrs =
+      ATTRS({"global_type", mlirTypeAttrGet(mlirLLVMArrayTypeGet(ir->i8, (unsigned)size))},
+            {"value", mlirStringAttrGet(ir->context, mlirStringRefCreate(text, size))},
+            {"constant", mlirUnitAttrGet(ir->context)},
+            {"linkage", linkage_attr(ir, MlirLLVMLinkagePrivate)});
   Location nowhere = mlirLocationUnknownGet(ir->context);
   return build_address(b, add_symbol(ir, OP_GLOBAL, nowhere, "adlir.text", attrs, (Block){0}));
 }
@@ -222,12 +235,11 @@ Op create_twin_global(Ir *ir, Op model, const char *suffix) {
   Builder b = builder_at_end(ir, mlirBlockCreate(0, NULL, NULL), location_of(model));
   OpKind initial = is_shared_global(model) ? OP_UNDEF : OP_NULL;
   build_effect(&b, OP_LLVM_RETURN, VALUES(build_value(&b, initial, global_type(model), NO_VALUES)));
-  Attrs attrs = ATTRS({"global_type", attr_of(model, "global_type")},
-                      {"addr_space", attr_of(model, "addr_space")},
-                      {"thread_local_", attr_of(model, "thread_local_")},
-                      {"alignment", mlirIntegerAttrGet(ir->i64, 16)},
-                      {"dso_local", mlirUnitAttrGet(ir->context)},
-                      {"linkage", linkage_attr(ir, MlirLLVMLinkageInternal)});
+  Attrs attrs = ATTRS(
+      {"global_type", attr_of(model, "global_type")}, {"addr_space", attr_of(model, "addr_space")},
+      {"thread_local_", attr_of(model, "thread_local_")},
+      {"alignment", mlirIntegerAttrGet(ir->i64, 16)}, {"dso_local", mlirUnitAttrGet(ir->context)},
+      {"linkage", linkage_attr(ir, MlirLLVMLinkageInternal)});
   const char *name = format(ir->arena, "%s.%s", symbol_name(ir, model), suffix);
   return add_symbol(ir, OP_GLOBAL, b.location, name, attrs, b.block);
 }

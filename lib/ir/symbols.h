@@ -19,6 +19,8 @@ Op enclosing_function(const Ir *ir, Op op);
 Ops module_functions(const Ir *ir);
 /* The value of one of LLVM's string attributes on a function, or null. */
 const char *function_note(const Ir *ir, Op function, const char *key);
+/* Adds one of LLVM's attributes that take no value. */
+void add_function_flag(const Ir *ir, Op function, const char *flag);
 Attr argument_attr(Op function, int at, const char *name);
 /* Erases the functions private to the module that nothing uses. */
 void erase_unused_functions(Ir *ir);
@@ -33,7 +35,8 @@ void replace_call(Ir *ir, Op op, Op callee, Values inputs);
 /* Brings a func.func's type up to date with its arguments and what it returns. */
 void update_function_type(const Ir *ir, Op function);
 
-/* Calls a function of libc or the runtime, which it declares on first use. A null `type` is void. */
+/* Calls a function of libc or the runtime, which it declares on first use. A null `type` is void.
+ */
 Op build_external_call(const Builder *b, const char *name, Type type, Values inputs);
 Op declare_external(const Builder *b, const char *name, Type type, Types parameters);
 /* For a call that touches only its arguments' and its own memory: "none" or "readwrite". */

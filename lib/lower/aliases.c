@@ -16,7 +16,8 @@ static Attr list_attr(const Ir *ir, AttrList list) {
 static void apply_scopes(Ir *ir, const Map *spaces) {
   AttrList scopes = {0};
   while (scopes.count < spaces->entries.count && scopes.count < SCOPE_LIMIT)
-    PUSH(ir->arena, scopes, bridge_alias_scope(ir->context, scopes.count ? scopes.items[0] : (Attr){0}));
+    PUSH(ir->arena, scopes,
+         bridge_alias_scope(ir->context, scopes.count ? scopes.items[0] : (Attr){0}));
   EACH (entry, spaces->entries) {
     AttrList others = {0};
     EACH (scope, scopes)
@@ -48,7 +49,7 @@ static void lower_function(Ir *ir, Op function, bool is_outermost) {
   if (is_outermost && !loops)
     return;
   if (is_outermost)
-    set_mark(function, "no_inline");
+    add_function_flag(ir, function, "noinline");
   if (spaces.entries.count > 1)
     apply_scopes(ir, &spaces);
 }
@@ -56,7 +57,8 @@ static void lower_function(Ir *ir, Op function, bool is_outermost) {
 /* A device has no vector units to gain, and wants its calls inlined. */
 void lower_alias_spaces(Ir *ir) {
   Map outermost = {0};
-  Ops calls = nested_ops_of_kind(ir, ir->module, OP_FUNCTION_CALL), functions = module_functions(ir);
+  Ops calls = nested_ops_of_kind(ir, ir->module, OP_FUNCTION_CALL),
+      functions = module_functions(ir);
   EACH (call, calls)
     if (kind_of(ir, enclosing_function(ir, call)) == OP_LLVM_FUNCTION)
       map_add(ir->arena, &outermost, referenced_symbol(ir, call).ptr);

@@ -57,9 +57,9 @@ static void copy_pointers(const Copy *c) {
   Value *pointers = NEW_ARRAY(b->ir->arena, Value, items.count);
   EACH (item, items)
     if (item.letter == 'p')
-      pointers[item_at] = c->source.ptr
-                              ? build_load(b, b->ir->pointer, build_offset(b, c->source, item.offset))
-                              : build_null(b, b->ir->pointer);
+      pointers[item_at] =
+          c->source.ptr ? build_load(b, b->ir->pointer, build_offset(b, c->source, item.offset))
+                        : build_null(b, b->ir->pointer);
   EACH (item, items)
     if (pointers[item_at].ptr)
       build_store(b, pointers[item_at], build_offset(b, c->target, item.offset));
@@ -94,7 +94,7 @@ static void copy_adjoints(const Copy *c) {
 void lower_shadow_copies(Ir *ir) {
   Ops copies = nested_ops_of_kind(ir, ir->module, OP_LINEAR_COPY);
   EACH (op, copies) {
-    Copy c = {builder_before(ir, op), op, operand(op, 0), operand(op, 1), operand(op, 2),
+    Copy c = {builder_before(ir, op),      op, operand(op, 0), operand(op, 1), operand(op, 2),
               text_attr(ir, op, "pattern")};
     c.source = defined_by(ir, c.source, OP_NULL).ptr ? NO_VALUE : c.source;
     const char *sweep = text_attr(ir, op, "sweep");

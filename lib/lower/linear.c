@@ -95,11 +95,11 @@ static Value lower_take(const Builder *b, Op op) {
 }
 
 static Value (*const lowerings[OP_KIND_COUNT])(const Builder *, Op) = {
-    [OP_LINEAR_ZERO] = lower_zero,     [OP_LINEAR_ADD] = lower_add,
-    [OP_LINEAR_SCALE] = lower_scale,   [OP_LINEAR_SELECT] = lower_select,
-    [OP_LINEAR_CAST] = lower_cast,     [OP_LINEAR_WRAP] = lower_wrap,
-    [OP_LINEAR_UNWRAP] = lower_wrap,   [OP_LINEAR_LOAD] = lower_load,
-    [OP_LINEAR_STORE] = lower_store,   [OP_LINEAR_ACCUMULATE] = lower_accumulate,
+    [OP_LINEAR_ZERO] = lower_zero,   [OP_LINEAR_ADD] = lower_add,
+    [OP_LINEAR_SCALE] = lower_scale, [OP_LINEAR_SELECT] = lower_select,
+    [OP_LINEAR_CAST] = lower_cast,   [OP_LINEAR_WRAP] = lower_wrap,
+    [OP_LINEAR_UNWRAP] = lower_wrap, [OP_LINEAR_LOAD] = lower_load,
+    [OP_LINEAR_STORE] = lower_store, [OP_LINEAR_ACCUMULATE] = lower_accumulate,
     [OP_LINEAR_TAKE] = lower_take};
 
 static Values defined_values(const Ir *ir, Op op) {

@@ -32,7 +32,8 @@ static void lower_primitive(Ir *ir, Op op, const Rule *rule) {
   Op call = (intrinsic ? build_intrinsic : build_library_call)(&b, rule, type, operands(ir, op));
   const char *fastmath = fastmath_of(ir, op);
   if (fastmath)
-    set_attr(call, "fastmathFlags", parse_attr(ir, format(ir->arena, "#llvm.fastmath<%s>", fastmath)));
+    set_attr(call, "fastmathFlags",
+             parse_attr(ir, format(ir->arena, "#llvm.fastmath<%s>", fastmath)));
   replace_op(op, results(ir, call));
 }
 

@@ -177,7 +177,8 @@ static bool is_inside(const Merge *m, int arm, Value value) {
 /* A null value is one that nobody reads on that arm. */
 static void merge_values(const Structurer *s, Merge *m, Value chosen, Value otherwise, Value *out) {
   if (is_inside(m, 0, chosen) || is_inside(m, 1, otherwise) ||
-      (chosen.ptr && otherwise.ptr && !SAME(chosen, otherwise) && !SAME(type_of(chosen), s->ir->i1))) {
+      (chosen.ptr && otherwise.ptr && !SAME(chosen, otherwise) &&
+       !SAME(type_of(chosen), s->ir->i1))) {
     Value sides[] = {chosen, otherwise};
     for (int i = 0; i < 2; i++)
       PUSH(s->ir->arena, m->arms[i].yields,
@@ -350,8 +351,8 @@ static Outcome emit_node(Structurer *s, const Builder *b, int at, Values argumen
 }
 
 static Values poison_result(const Builder *b, Op function) {
-  Type type = mlirLLVMFunctionTypeGetReturnType(
-      mlirTypeAttrGetValue(attr_of(function, "function_type")));
+  Type type =
+      mlirLLVMFunctionTypeGetReturnType(mlirTypeAttrGetValue(attr_of(function, "function_type")));
   Values values = {0};
   if (!SAME(type, mlirLLVMVoidTypeGet(b->ir->context)))
     PUSH(b->ir->arena, values, build_poison(b, type));

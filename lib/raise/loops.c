@@ -8,10 +8,10 @@
 
 typedef struct {
   Value initial, carried, next;
-  Value step;     /* It moves by step * multiple; null counts as 1. */
+  Value step; /* It moves by step * multiple; null counts as 1. */
   int64_t multiple;
-  Type element;   /* What a pointer counts in. */
-  int64_t stride; /* The multiple, in bytes for a pointer. */
+  Type element;                      /* What a pointer counts in. */
+  int64_t stride;                    /* The multiple, in bytes for a pointer. */
   bool signed_exact, unsigned_exact; /* It does not wrap. */
 } Induction;
 
@@ -48,8 +48,10 @@ static bool match_step(Ir *ir, Op op, Induction *induction) {
     induction->unsigned_exact = true;
     return indices.count == 1;
   }
-  if (!is_integer(induction->carried) || mlirIntegerTypeGetWidth(type_of(induction->carried)) > 64 ||
-      !(kind == OP_ADD ? first || SAME(operand(op, 1), induction->carried) : kind == OP_SUB && first))
+  if (!is_integer(induction->carried) ||
+      mlirIntegerTypeGetWidth(type_of(induction->carried)) > 64 ||
+      !(kind == OP_ADD ? first || SAME(operand(op, 1), induction->carried)
+                       : kind == OP_SUB && first))
     return false;
   int64_t number = 1;
   induction->step = operand(op, first);
@@ -73,7 +75,8 @@ static bool match_induction(Ir *ir, const Loop *loop, int at, Induction *inducti
 static Value closed_form(const Builder *b, const Induction *induction, Value index) {
   Ir *ir = b->ir;
   Value distance = index;
-  Value factors[] = {induction->step.ptr ? build_resize(b, induction->step, ir->i64, true) : NO_VALUE,
+  Value factors[] = {induction->step.ptr ? build_resize(b, induction->step, ir->i64, true)
+                                         : NO_VALUE,
                      induction->multiple == 1 ? NO_VALUE : build_size(b, induction->multiple)};
   for (int i = 0; i < 2; i++)
     if (factors[i].ptr)
@@ -135,7 +138,8 @@ static Value build_trip_count(const Builder *b, const Induction *induction, Exit
   gap = build_resize(b, gap, ir->i64, false);
   if (exit.test == SLT || exit.test == SGT || exit.test == ULT || exit.test == UGT)
     gap = build_binary(b, OP_SUB, gap, build_size(b, 1));
-  gap = build_binary(b, OP_UDIV, gap, build_size(b, upwards ? induction->stride : -induction->stride));
+  gap = build_binary(b, OP_UDIV, gap,
+                     build_size(b, upwards ? induction->stride : -induction->stride));
   Value count = build_binary(b, OP_ADD, gap, build_size(b, exit.test == NE ? 1 : 2));
   if (exit.test == NE)
     return count;
@@ -149,7 +153,8 @@ static void make_counted(Ir *ir, const Loop *loop, Value count) {
   mlirBlockDetach(loop->body);
   Builder body = builder_at_end(ir, loop->body, b.location);
   Values outputs = VALUES(count);
-  APPEND(ir->arena, outputs, build_counted_loop(&b, &body, count, loop->initial, loop->next).results);
+  APPEND(ir->arena, outputs,
+         build_counted_loop(&b, &body, count, loop->initial, loop->next).results);
   replace_op(loop->op, outputs);
 }
 

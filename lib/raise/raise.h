@@ -1,4 +1,5 @@
-/* From the llvm dialect's control-flow graphs to structured functions that belong to one request. */
+/* From the llvm dialect's control-flow graphs to structured functions that belong to one request.
+ */
 #ifndef ADLIR_RAISE_RAISE_H
 #define ADLIR_RAISE_RAISE_H
 

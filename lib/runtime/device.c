@@ -40,7 +40,8 @@ void __adlir_add_double(double *sum, double term) {
 }
 
 void __adlir_clear_shared(char *memory, size_t bytes) {
-  size_t width = (size_t)__nvvm_read_ptx_sreg_ntid_x(), height = (size_t)__nvvm_read_ptx_sreg_ntid_y();
+  size_t width = (size_t)__nvvm_read_ptx_sreg_ntid_x(),
+         height = (size_t)__nvvm_read_ptx_sreg_ntid_y();
   size_t row = (size_t)__nvvm_read_ptx_sreg_tid_z() * height + (size_t)__nvvm_read_ptx_sreg_tid_y();
   size_t threads = width * height * (size_t)__nvvm_read_ptx_sreg_ntid_z();
   __syncthreads();

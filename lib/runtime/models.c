@@ -67,7 +67,8 @@ double MODEL(lgamma_r)(double x, int *sign) {
 }
 
 /* A stable merge sort, as glibc's is. */
-void MODEL(qsort)(char *items, size_t count, size_t size, int (*compare)(const void *, const void *)) {
+void MODEL(qsort)(char *items, size_t count, size_t size,
+                  int (*compare)(const void *, const void *)) {
   char *spare = malloc(count * size);
   for (size_t run = 1; run < count; run *= 2) {
     for (size_t start = 0; start < count; start += 2 * run) {

@@ -57,7 +57,7 @@ void *vec_grow(Arena *arena, void *items, int count, int *capacity, size_t item_
   do {                                                                                             \
     __typeof__(more) appended = (more);                                                            \
     EACH (appendee, appended)                                                                      \
-      PUSH(arena, vec, appendee);                                                                       \
+      PUSH(arena, vec, appendee);                                                                  \
   } while (0)
 
 typedef VEC(int) Ints;

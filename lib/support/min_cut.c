@@ -44,7 +44,8 @@ static int64_t push_flow(CutGraph *graph, int *cursor, int at, int64_t flow) {
     CutEdge *edge = &graph->edges.items[cursor[at]];
     if (!edge->capacity || graph->level[edge->to] != graph->level[at] + 1)
       continue;
-    int64_t sent = push_flow(graph, cursor, edge->to, flow < edge->capacity ? flow : edge->capacity);
+    int64_t sent =
+        push_flow(graph, cursor, edge->to, flow < edge->capacity ? flow : edge->capacity);
     if (sent) {
       edge->capacity -= sent;
       graph->edges.items[cursor[at] ^ 1].capacity += sent;

@@ -22,14 +22,15 @@ static Value build_growth(const Builder *b, Value tape, Value bytes) {
   Ir *ir = b->ir;
   Op call = build_external_call(b, "__adlir_tape_grow", ir->pointer, VALUES(tape, bytes));
   Op function = referenced_symbol(ir, call);
-  set_attr(function, "passthrough", parse_attr(ir, "[\"cold\"]"));
+  add_function_flag(ir, function, "cold");
   set_attr(function, "memory_effects", memory_effects_attr(ir, "readwrite"));
   return result(call, 0);
 }
 
 static void lower_scratch(Ir *ir, Op op, Value tape) {
   Builder b = builder_before(ir, op);
-  int64_t alignment = integer_attr(op, "alignment"), slack = alignment > WORD ? alignment - WORD : 0;
+  int64_t alignment = integer_attr(op, "alignment"),
+          slack = alignment > WORD ? alignment - WORD : 0;
   Value bytes = build_binary(&b, OP_ADD, operand(op, 0), build_size(&b, slack + WORD - 1));
   bytes = build_binary(&b, OP_AND, bytes, build_size(&b, -WORD));
   Value top = read_word(&b, tape, offsetof(AdTape, top));
@@ -43,7 +44,8 @@ static void lower_scratch(Ir *ir, Op op, Value tape) {
   set_attr(bump, MARK_SPACE, mlirIntegerAttrGet(ir->i64, ARENA_SPACE));
   if (slack) {
     Value gap = build_binary(&b, OP_SUB, build_size(&b, 0), address_bits(&b, start));
-    start = build_element(&b, ir->i8, start, build_binary(&b, OP_AND, gap, build_size(&b, alignment - 1)));
+    start = build_element(&b, ir->i8, start,
+                          build_binary(&b, OP_AND, gap, build_size(&b, alignment - 1)));
   }
   replace_op(op, VALUES(start));
 }

@@ -68,7 +68,8 @@ static void lower_slot(Ir *ir, Saved saved, Value save_at, Value restore_at, int
   Type type = stored_type(ir, saved);
   bool widened = !SAME(type, slot_type(saved));
   Value value = operand(saved.save, 0);
-  set_space(ir, build_store(&b, widened ? build_resize(&b, value, type, false) : value, save_at), space);
+  set_space(ir, build_store(&b, widened ? build_resize(&b, value, type, false) : value, save_at),
+            space);
   b = builder_before(ir, saved.restore);
   value = build_load(&b, type, restore_at);
   set_space(ir, definition(value), space);
@@ -94,7 +95,8 @@ static void lower_record(Ir *ir, const Scope *scope, const int64_t *offsets, Val
   EACH (saved, scope->slots) {
     Builder save = builder_before(ir, saved.save), restore = builder_before(ir, saved.restore);
     Value save_at = build_offset(&save, forward, offsets[saved_at]);
-    lower_slot(ir, saved, save_at, build_offset(&restore, reverse, offsets[saved_at]), RECORD_SPACE);
+    lower_slot(ir, saved, save_at, build_offset(&restore, reverse, offsets[saved_at]),
+               RECORD_SPACE);
   }
 }
 
@@ -151,7 +153,8 @@ static void lower_counted(Layout *l, const Scope *scope, const int64_t *offsets,
   EACH (saved, scope->slots) {
     Type type = stored_type(ir, saved);
     Value save_at = element_address(&forward, saved.save, type, offsets[saved_at]);
-    lower_slot(ir, saved, save_at, element_address(&reverse, saved.restore, type, offsets[saved_at]),
+    lower_slot(ir, saved, save_at,
+               element_address(&reverse, saved.restore, type, offsets[saved_at]),
                RECORD_SPACE - ++l->spaces);
   }
 }
@@ -167,7 +170,8 @@ static Value sweep_variable(const Layout *l, bool reverse, Type type) {
 static void lower_linked(Layout *l, const Scope *scope, const int64_t *offsets, int64_t size) {
   Ir *ir = l->ir;
   Loop loop = loop_of(ir, scope->forward);
-  Value newest = sweep_variable(l, false, ir->pointer), unread = sweep_variable(l, true, ir->pointer);
+  Value newest = sweep_variable(l, false, ir->pointer),
+        unread = sweep_variable(l, true, ir->pointer);
   size = whole_words(size);
   Builder b = builder_at_start(ir, loop.body, location_of(loop.op));
   Value record = build_scratch(&b, build_size(&b, size + WORD), WORD);
@@ -192,7 +196,8 @@ static void split_function(Layout *l, Op reverse, const Scope *scope, const int6
   Ir *ir = l->ir;
   Builder top = builder_at_start(ir, function_body(l->function), location_of(l->function));
   Builder b = builder_at_end(ir, function_body(reverse), top.location);
-  Value frame = size ? build_scratch(&top, build_size(&top, size), WORD) : build_null(&top, ir->pointer);
+  Value frame =
+      size ? build_scratch(&top, build_size(&top, size), WORD) : build_null(&top, ir->pointer);
   lower_record(ir, scope, offsets, frame, add_argument(&b, ir->pointer));
   Values outputs = operands(ir, l->turn), seeds = {0};
   for (int i = 0; i < result_count(l->turn); i++)

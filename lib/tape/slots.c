@@ -25,7 +25,8 @@ SavedValues find_saved_values(Ir *ir, Op function) {
       if (kind_of(ir, mlirOpOperandGetOwner(use)) == OP_SAVE)
         saved.save = mlirOpOperandGetOwner(use);
     }
-    if (uses != 2 || IS_NULL(saved.slot) || IS_NULL(saved.save) || !mirrors(ir, saved.save, restore)) {
+    if (uses != 2 || IS_NULL(saved.slot) || IS_NULL(saved.save) ||
+        !mirrors(ir, saved.save, restore)) {
       report(ir, restore, "a slot needs one save, and one restore in the block that mirrors it");
       return (SavedValues){0};
     }

@@ -1,0 +1,113 @@
+/* An indirect call becomes a chain of tests, one for each function of its type whose address the
+ * program takes, and ends in a run-time error. A virtual function is a candidate only for the calls
+ * that load from its slot. */
+#include "import/internal.h"
+
+#include <llvm-c/Target.h>
+
+static LlvmValues indirect_calls(Arena *arena, LLVMModuleRef module) {
+  LlvmValues all = all_instructions(arena, module), calls = {0};
+  EACH (one, all)
+    if (is_indirect_call(one))
+      PUSH(arena, calls, one);
+  return calls;
+}
+
+bool add_call_types(Arena *arena, LLVMModuleRef module, Map *types) {
+  bool added = false;
+  LlvmValues calls = indirect_calls(arena, module);
+  EACH (call, calls)
+    added |= map_add(arena, types, LLVMGetCalledFunctionType(call));
+  return added;
+}
+
+static LLVMValueRef holding_global(LLVMValueRef constant) {
+  while (constant && LLVMIsAConstant(constant) && !LLVMIsAGlobalVariable(constant)) {
+    LLVMUseRef use = LLVMGetFirstUse(constant);
+    constant = use && !LLVMGetNextUse(use) ? LLVMGetUser(use) : NULL;
+  }
+  return constant ? LLVMIsAGlobalVariable(constant) : NULL;
+}
+
+/* An object points just past the table's type information, which is null without RTTI. */
+static int address_point(LLVMValueRef table) {
+  for (int i = 1; i < LLVMGetNumOperands(table); i++) {
+    LLVMValueRef entry = LLVMGetOperand(table, (unsigned)i);
+    if (starts_with(name_of(entry), "_ZTI"))
+      return i + 1;
+  }
+  return -1;
+}
+
+static void note_use(Arena *arena, CallTarget *target, LLVMValueRef function, LLVMUseRef use) {
+  LLVMValueRef user = LLVMGetUser(use), holder = holding_global(user);
+  if (LLVMIsAGlobalAlias(user)) {
+    EACH_LLVM_USE (further, user)
+      note_use(arena, target, user, further);
+  } else if (is_call(user)) {
+    LLVMValueRef callee = LLVMGetCalledValue(user);
+    bool called = use == LLVMGetOperandUse(user, (unsigned)LLVMGetNumOperands(user) - 1);
+    target->anywhere |= !called && !starts_with(name_of(callee), "__cxa_") &&
+                        !starts_with(name_of(callee), "adlir.marker");
+  } else if (holder && starts_with(name_of(holder), "_ZTV") && LLVMIsAConstantArray(user) &&
+             address_point(user) >= 0) {
+    for (int i = 0; i < LLVMGetNumOperands(user); i++)
+      if (LLVMGetOperand(user, (unsigned)i) == function)
+        PUSH(arena, target->slots, 8 * (i - address_point(user)));
+  } else {
+    target->anywhere |= !holder || !starts_with(name_of(holder), "llvm.");
+  }
+}
+
+CallTargets find_call_targets(Arena *arena, LLVMModuleRef module, const Map *types) {
+  CallTargets targets = {0};
+  EACH_FUNCTION (function, module) {
+    CallTarget target = {function};
+    if (map_get(types, LLVMGlobalGetValueType(function)))
+      EACH_LLVM_USE (use, function)
+        note_use(arena, &target, function, use);
+    if (target.anywhere || target.slots.count)
+      PUSH(arena, targets, target);
+  }
+  return targets;
+}
+
+/* The constant offset into a loaded table that the callee is loaded from, or -1. */
+static int64_t slot_of(LLVMModuleRef module, LLVMValueRef call) {
+  LLVMValueRef load = LLVMIsALoadInst(LLVMGetCalledValue(call));
+  LLVMValueRef address = load ? LLVMGetOperand(load, 0) : NULL;
+  if (address && LLVMIsALoadInst(address))
+    return 0;
+  if (!address || !LLVMIsAGetElementPtrInst(address) || LLVMGetNumOperands(address) != 2 ||
+      !LLVMIsAConstantInt(LLVMGetOperand(address, 1)) ||
+      !LLVMIsALoadInst(LLVMGetOperand(address, 0)))
+    return -1;
+  return LLVMConstIntGetSExtValue(LLVMGetOperand(address, 1)) *
+         (int64_t)LLVMABISizeOfType(LLVMGetModuleDataLayout(module),
+                                    LLVMGetGEPSourceElementType(address));
+}
+
+static bool may_reach(CallTarget target, int64_t slot) {
+  EACH (own, target.slots)
+    if (own == slot)
+      return true;
+  return target.anywhere || slot < 0;
+}
+
+bool promote_calls(Arena *arena, LLVMModuleRef module, CallTargets targets) {
+  bool changed = false;
+  LlvmValues calls = indirect_calls(arena, module);
+  EACH (call, calls) {
+    int64_t slot = slot_of(module, call);
+    bool promoted = false;
+    EACH (target, targets)
+      promoted |= may_reach(target, slot) && bridge_promote_call(call, target.function);
+    if (promoted)
+      insert_failure(call, format(arena,
+                                  "%s: error: this call reached a function whose address "
+                                  "no file compiled by Adlir takes [ad-no-derivative]",
+                                  place_of(arena, call)));
+    changed |= promoted;
+  }
+  return changed;
+}

@@ -1,0 +1,148 @@
+// RUN: %verify
+// RUN: ad-cc -O2 --ad-disable=ad-raise-loops --ad-disable=ad-tape-recompute --ad-disable=ad-alias-scopes -I%inputs %s -lm -o %t && %t
+#include "verify.h"
+
+#include <assert.h>
+
+static double strides(const double *x, int n) {
+  double y = 1;
+  for (int i = n - 1; i >= 0; i -= 3)
+    y = y * x[i] + sin(y);
+  for (unsigned i = 1; i <= (unsigned)n - 1; i += 2)
+    y = cos(y * x[i]) + y;
+  for (const double *p = x + n; p != x;)
+    y += *--p * sin(y);
+  for (int i = n; i < n; i++)
+    y *= x[i];
+  for (unsigned char c = 250; c != 3; c++)
+    y += 0.1 * x[c % n] * cos(y);
+  return y;
+}
+
+static double triangle(const double *x, int n) {
+  double y = 0;
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < i; j++)
+      for (int k = j; k <= i; k++)
+        y += x[i] * x[j] * sin(x[k] + 0.01 * y);
+  return y;
+}
+
+static double until_converged(const double *x, int n) {
+  double product = 1;
+  for (int i = 0; i < n; i++) {
+    double y = 0, last;
+    do {
+      last = y;
+      y = 0.5 * cos(x[i] * y);
+    } while (fabs(y - last) > 1e-15);
+    product *= y + x[i];
+  }
+  return product;
+}
+
+static double exits(const double *x, int n) {
+  double y = x[0];
+  for (int i = 0; i < n; i++) {
+    for (int j = 0; j < n; j++) {
+      if (j == i)
+        continue;
+      if (x[j] > 1.2)
+        break;
+      y = sin(y) + x[i] * x[j];
+      if (i == 2 && j == 1)
+        goto next;
+      if (i == 6)
+        return y * x[7];
+    }
+    y *= x[i];
+  next:;
+  }
+  return y;
+}
+
+static double two_entries(const double *x, int n) {
+  double y = x[2];
+  int i = 0;
+  if (x[0] > x[1])
+    goto inside;
+  while (i < n) {
+    y = tanh(y) * x[i];
+  inside:
+    y += x[i] * x[i];
+    i++;
+  }
+  return y;
+}
+
+static double machine(const double *x, int n) {
+  double y = 0.3;
+  for (int state = 0, steps = 0; state != 4 && steps < 40; steps++)
+    switch (state) {
+    case 0:
+      y += x[steps % n];
+      __attribute__((fallthrough));
+    case 1:
+      y = sin(y * x[1]);
+      state = y > 0.3 ? 2 : 3;
+      break;
+    case 2:
+      y = y * y + x[2];
+      state = steps > 12 ? 4 : 0;
+      break;
+    default:
+      y = exp(y) * x[3];
+      state = 1;
+    }
+  return y;
+}
+
+static double checked(const double *x, int n) {
+  double *copy = malloc(n * sizeof *copy), y = 0;
+  for (int i = 0; i < n; i++) {
+    assert(x[i] > 0);
+    if (!isfinite(x[i])) {
+      fprintf(stderr, "bad input %g\n", x[i]);
+      free(copy);
+      exit(2);
+    }
+    copy[i] = log(x[i]);
+    y += copy[i] * copy[i / 2];
+  }
+  free(copy);
+  return y;
+}
+
+static double largest(const double *x, int n) {
+  int best = 0;
+  double least = x[0];
+  for (int i = 1; i < n; i++) {
+    best = x[i] > x[best] ? i : best;
+    least = x[i] < least ? x[i] : least;
+  }
+  return x[best] * least * least;
+}
+
+static double swaps(const double *x, int n) {
+  double a = x[0], b = x[1], c = x[2];
+  for (int i = 0; i < n; i++) {
+    double first = a;
+    a = b;
+    b = c * x[i];
+    c = first + sin(b);
+  }
+  return a + b * c;
+}
+
+int main(void) {
+  VERIFY(strides);
+  VERIFY(triangle);
+  VERIFY(until_converged);
+  VERIFY(exits);
+  VERIFY(two_entries);
+  VERIFY(machine);
+  VERIFY(checked);
+  VERIFY(largest);
+  VERIFY(swaps);
+  return failures;
+}

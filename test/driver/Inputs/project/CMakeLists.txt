@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.22)
+project(Outside C)
+add_library(model STATIC model.c activation.c unrelated.c)
+add_executable(program main.c)
+target_link_libraries(program model m)

@@ -1,0 +1,44 @@
+# ruff: noqa: F821 (lit provides `config`)
+import os
+import shutil
+from pathlib import Path
+
+import lit.formats
+
+tests = Path(__file__).parent
+build = Path(config.build_root)
+
+config.name = "Adlir"
+config.test_format = lit.formats.ShTest(execute_external=True)
+config.suffixes = [".c", ".cpp", ".cu", ".ll", ".mlir", ".test"]
+config.excludes = ["Inputs", "bench", "demo", "random"]
+config.test_source_root = str(tests)
+config.test_exec_root = str(build / "test")
+
+folders = [build / "bin", config.llvm_bin, os.environ["PATH"], build / "cuda" / "bin"]
+config.environment["PATH"] = os.pathsep.join(map(str, folders))
+for name in ("CUDA_PATH", "HOME"):
+    if name in os.environ:
+        config.environment[name] = os.environ[name]
+if shutil.which("ptxas", path=config.environment["PATH"]):
+    config.available_features.add("ptxas")
+
+
+def build_and_run(compiler):
+    runs = [
+        f"{compiler} {level} -I{tests}/Inputs %s -lm -o %t && %t"
+        for level in ("-O0", "-O3 -march=native")
+    ]
+    return " && ".join(runs)
+
+
+config.recursiveExpansionLimit = 4
+config.substitutions += [
+    ("%cxx-verify", build_and_run("ad-c++ -std=c++17")),
+    ("%verify", build_and_run("ad-cc")),
+    ("%import", "clang -O2 -g -Xclang -disable-llvm-passes -S -emit-llvm -o - -I%root/include"),
+    ("%inputs", str(tests / "Inputs")),
+    ("%root", str(tests.parent)),
+    ("%build", str(build)),
+    ("%python", config.python),
+]
