@@ -39,6 +39,10 @@ PRELUDE = [
     "real visible[N];",
     "static real square(real v) { return v * v; }",
     "static real squash(real v) { return v / (1 + v * v); }",
+    "#define OUTLINE static __attribute__((noinline))",
+    "OUTLINE real *zeros(int count) { return (real *)calloc(count, sizeof(real)); }",
+    "OUTLINE void release(real *p) { free(p); }",
+    "OUTLINE real *either(int c, const real *a, const real *b) { return (real *)(c ? a : b); }",
 ]
 
 
@@ -110,7 +114,8 @@ def entry(program: Program, shared: list[Array]) -> Node:
 
 def generate(seed: int, attempt: int = 0) -> Node:
     rng = random.Random(f"{seed}/{attempt}")
-    program = Program(rng, ALWAYS + [maker for maker in SOMETIMES if rng.random() < 0.4])
+    chosen = [maker for maker in SOMETIMES if rng.random() < 0.4]
+    program = Program(rng, ALWAYS + [m for m in chosen for _ in range(rng.choice([1, 1, 3]))])
     shared = [Array("table", 0, writable=False)]
     shared += [Array(name, 0) for name in ("hidden", "visible") if rng.random() < 0.3]
     makers = [kernel] * rng.choice([0, 1, 2, 2])

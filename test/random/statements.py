@@ -44,6 +44,8 @@ def move_pointer(s: Scope) -> Node:
         kind = "real" if p.writable else "const real"
         return Node(f"{{ {kind} *swap = {p.name}; {p.name} = {q}; {q} = swap; }}")
     a, b = (e.address(s, s.array(p.writable, outliving=p.depth)) for _ in range(2))
+    if s.chance(0.3):
+        return Node(f"{p.name} = either({e.condition(s)}, {a}, {b});")
     return Node(f"{p.name} = {e.condition(s)} ? {a} : {b};")
 
 

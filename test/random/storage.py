@@ -47,7 +47,10 @@ def heap_array(s: Scope) -> Declaration:
     text = f"malloc({a.rows} * n * sizeof(real));\n{fill(s, a.name, a.rows)}"
     if s.chance(0.3):
         text = f"calloc({a.rows} * n, sizeof(real));"
-    return f"real *{a.name} = (real *){text}", s.adding(arrays=(a,)), f"free({a.name});\n"
+    elif s.chance(0.3):
+        text = f"zeros({a.rows} * n);\n{fill(s, a.name, a.rows)}"
+    tail = f"{s.rng.choice(['free', 'free', 'release'])}({a.name});\n"
+    return f"real *{a.name} = (real *){text}", s.adding(arrays=(a,)), tail
 
 
 def pointers(s: Scope) -> Declaration:
@@ -83,7 +86,7 @@ def initialiser(s: Scope, kind: str) -> str:
 
 
 def records(s: Scope) -> Declaration:
-    kind, name = s.rng.choice(list(RECORDS)), s.fresh("s")
+    kind, name = s.rng.choice([*RECORDS, "cell"]), s.fresh("s")
     first, second = initialiser(s, kind), initialiser(s, kind)
     if s.chance(0.5):
         text = f"struct {kind} {name}a = {first};\nstruct {kind} {name}b = {second};"
