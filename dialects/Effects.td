@@ -1,6 +1,7 @@
 // What known functions and intrinsics do to memory. Passes learn it only from here.
 //
 // `operands` has a letter for each operand; the last letter also covers any that follow.
+// A name may have `*` in it, as in a shell pattern.
 
 class Effect<string kind_, string operands_, string summary_, list<string> names_> {
   string kind = kind_;
@@ -39,7 +40,8 @@ def Look : Effect<"Inspect", "r", "Print, compare or measure", [
   "__nv_signbitd", "__nv_signbitf", "__nv_lround", "__nv_llround", "__nv_llroundf",
   "__nv_ilogb", "__nv_ilogbf", "__errno_location", "__cxa_atexit", "_ZNSolsEd", "_ZNSolsEf",
   "_ZNSo9_M_insertIdEERSoT_", "llvm.intr.prefetch", "llvm.intr.stacksave", "llvm.intr.assume",
-  "llvm.intr.lifetime.start", "llvm.intr.lifetime.end", "__adlir_fail"]>;
+  "llvm.intr.lifetime.start", "llvm.intr.lifetime.end", "__adlir_fail",
+  "__ubsan_handle_*"]>;
 def Format : Effect<"Inspect", "wr", "Write text or integers through the first operand", [
   "sprintf", "snprintf", "__sprintf_chk", "__snprintf_chk", "time", "rand_r", "erand48",
   "gettimeofday", "__cxa_guard_acquire", "__cxa_guard_release"]>;

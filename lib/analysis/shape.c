@@ -145,8 +145,8 @@ static bool normalize_spans(Node *node) {
 static void refold(Shapes *shapes, Node *node) {
   while (normalize_spans(node))
     continue;
-  __typeof__(node->fields) fields = node->fields;
-  node->fields = (__typeof__(fields)){0};
+  Fields fields = node->fields;
+  node->fields = (Fields){0};
   EACH (field, fields)
     absorb_field(shapes, (Cell){node, field.offset}, field);
   shapes->changed = true;

@@ -46,6 +46,7 @@ typedef struct {
   int64_t record; /* The size of the largest struct known to start here. */
   Cell pointee;
 } Field;
+typedef VEC(Field) Fields;
 
 typedef struct {
   int64_t begin, length, step;
@@ -54,7 +55,7 @@ typedef struct {
 struct Node {
   Cell merged_into;
   int64_t period, largest_record;
-  VEC(Field) fields; /* By offset. */
+  Fields fields; /* By offset. */
   VEC(Span) spans;
   unsigned flags;
 };

@@ -69,6 +69,13 @@ bool part_has_shadow(const Program *p, Value value, Part part) {
   return field && has_shadow(p, field->pointee);
 }
 
+static char letter_for(Part part) {
+  static const char letters[HOLDS_ANY] = {[HOLDS_F32] = 'f', [HOLDS_F64] = 'd', [HOLDS_POINTER] = 'p'};
+  if (part.mixed)
+    return 'm';
+  return (char)(letters[part.kind] ? letters[part.kind] : '.');
+}
+
 static Pattern spell(const Program *p, Cell cell, int64_t length) {
   Arena *arena = p->ir->arena;
   Window window = window_at(p, cell, length);
@@ -80,12 +87,7 @@ static Pattern spell(const Program *p, Cell cell, int64_t length) {
       next++;
     bool here = next < window.parts.count && window.parts.items[next].offset == at;
     Part part = here ? window.parts.items[next] : (Part){0};
-    char letter = part.mixed                   ? 'm'
-                  : part.kind == HOLDS_POINTER ? 'p'
-                  : part.kind == HOLDS_F64     ? 'd'
-                  : part.kind == HOLDS_F32     ? 'f'
-                                               : '.';
-    PUSH(arena, text, letter);
+    PUSH(arena, text, letter_for(part));
     /* An integer and the padding after it are at most 8 bytes before the next known thing. */
     unknown = kinds_at(cell, at) ? 0 : unknown + 1;
     pattern.incomplete |= unknown >= 8 || (unknown && !at);

@@ -136,7 +136,7 @@ static bool compile_device(Driver *d, Strings job, LLVMModuleRef module) {
 }
 
 bool run_compile_job(Driver *d, Strings job) {
-  FrontEnd front_end;
+  FrontEnd front_end = {0};
   if (!save_standard_input(d, job) || (takes_ir(job) && !copy_ir(d, job, &front_end)))
     return false;
   if (!takes_ir(job) && !run_front_end(d, job, &front_end)) {

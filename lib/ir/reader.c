@@ -1,7 +1,6 @@
 #include "ir/llvm.h"
 #include "support/system.h"
 
-#include <fcntl.h>
 #include <llvm-c/Analysis.h>
 #include <llvm-c/IRReader.h>
 #include <string.h>
@@ -20,7 +19,7 @@ static LLVMModuleRef parse(LLVMContextRef context, const char *data, size_t size
 static bool reader_survives(const char *data, size_t size) {
   pid_t child = fork();
   if (child == 0) {
-    dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
+    close(STDERR_FILENO);
     char *message = NULL;
     LLVMModuleRef module = parse(LLVMContextCreate(), data, size, "", &message);
     if (module)

@@ -2,6 +2,7 @@
 
 #include "ir/symbols.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 static const Rule rules[] = {
@@ -78,21 +79,24 @@ Value build_primitive(const Builder *b, const Rule *rule, Values inputs, const c
 
 const Effect *effect_named(const char *name) {
   for (int i = 0; i < COUNT_OF(effects); i++)
-    if (same_text(effects[i].name, name))
+    if (fnmatch(effects[i].name, name, 0) == 0)
       return &effects[i];
   return NULL;
 }
 
 const Effect *effect_of(Ir *ir, Op op) {
-  if (!ir->effects.entries.count)
-    for (int i = 0; i < COUNT_OF(effects); i++)
-      map_put(ir->arena, &ir->effects, intern(ir, text_ref(effects[i].name)), &effects[i]);
-  if (kind_of(ir, op) != OP_CALL)
-    return map_get(&ir->effects, op_name(op));
-  Op callee = referenced_symbol(ir, op);
-  if (IS_NULL(callee) || function_body(callee).ptr)
-    return NULL;
-  return map_get(&ir->effects, symbol_name(ir, callee));
+  const char *name = op_name(op);
+  if (kind_of(ir, op) == OP_CALL) {
+    Op callee = referenced_symbol(ir, op);
+    if (IS_NULL(callee) || function_body(callee).ptr)
+      return NULL;
+    name = symbol_name(ir, callee);
+  }
+  static const Effect none = {0};
+  if (!map_get(&ir->effects, name))
+    map_put(ir->arena, &ir->effects, name, effect_named(name) ? effect_named(name) : &none);
+  const Effect *effect = map_get(&ir->effects, name);
+  return effect->name ? effect : NULL;
 }
 
 char operand_effect(const Effect *effect, int at) {

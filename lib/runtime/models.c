@@ -37,8 +37,8 @@ void MODEL(sincos)(double x, double *sine, double *cosine) {
 }
 
 void MODEL(sincosf)(float x, float *sine, float *cosine) {
-  *sine = (float)MATH(sin)(x);
-  *cosine = (float)MATH(cos)(x);
+  *sine = (float)MATH(sin)((double)x);
+  *cosine = (float)MATH(cos)((double)x);
 }
 
 #ifndef __NVPTX__

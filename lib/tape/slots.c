@@ -36,8 +36,11 @@ SavedValues find_saved_values(Ir *ir, Op function) {
   Ops slots = nested_ops_of_kind(ir, function, OP_SLOT);
   EACH (slot, slots) {
     MlirOpOperand use = mlirValueGetFirstUse(result(slot, 0));
-    if (use.ptr && IS_NULL(mlirOpOperandGetNextUse(use)))
+    if (use.ptr && mlirOpOperandGetNextUse(use).ptr)
+      continue;
+    if (use.ptr)
       mlirOperationDestroy(mlirOpOperandGetOwner(use));
+    mlirOperationDestroy(slot);
   }
   return all;
 }

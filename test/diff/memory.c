@@ -129,7 +129,7 @@ static double sometimes_constant(const double *x, int n) {
   return y;
 }
 
-static double large_frame(const double *x, int n) {
+NOINLINE static double large_frame(const double *x, int n) {
   enum { SIZE = 700000 };
   double u[SIZE], y = 0;
   for (int i = 0; i < SIZE; i += 1000)
