@@ -167,6 +167,23 @@ def Ad_UnwrapOp : Ad_Op<"unwrap", [Pure, ElementOf<"value", "::adlir::ad::Linear
   let assemblyFormat = "$value attr-dict `:` qualified(type($value))";
 }
 
+def Ad_RequireZeroOp : Ad_Op<"require_zero"> {
+  let summary = "Stops the program with `message` unless a derivative is zero";
+  let description = [{
+    It guards integer arithmetic on a word that may hold an integer or a float. Values below the
+    least normal number, and NaNs, pass: they are integers that a caller keeps in a shadow.
+  }];
+  let arguments = (ins Ad_Linear:$value, StrAttr:$message);
+  let assemblyFormat = "$value `,` $message attr-dict `:` qualified(type($value))";
+}
+
+def Ad_UnusedOp : Ad_Op<"unused", [Pure]> {
+  let summary = "A derivative that nothing may depend on; transposes to `ad.require_zero`";
+  let arguments = (ins StrAttr:$message);
+  let results = (outs Ad_Linear:$result);
+  let assemblyFormat = "$message attr-dict `:` qualified(type($result))";
+}
+
 class ShadowRead<string mnemonic, list<OpVariableDecorator> effects> : Ad_Op<mnemonic> {
   let arguments = (ins Arg<Pointer, "", effects>:$address, UnitAttr:$mixed, UnitAttr:$contended);
   let results = (outs Ad_Linear:$result);
@@ -206,11 +223,12 @@ def Ad_CopyOp : Ad_Op<"copy"> {
   let description = [{
     `sweep` is "tangents" as linearized, and transposes to "pointers" in the forward sweep and
     "adjoints" in the reverse one. A null `source` has no derivative, as in a `memset`.
-    `pattern` spells the layout, as `adlir/runtime.h` describes.
+    `pattern` spells the layout, as `adlir/runtime.h` describes. With a `message`, the
+    reverse sweep stops the program unless the target, at most a word, has no adjoint.
   }];
   let arguments = (ins Arg<FlatPointer, "", [MemRead, MemWrite]>:$target,
                        Arg<FlatPointer, "", [MemRead, MemWrite]>:$source,
-                       I64:$bytes, StrAttr:$sweep, StrAttr:$pattern);
+                       I64:$bytes, StrAttr:$sweep, StrAttr:$pattern, OptionalAttr<StrAttr>:$message);
   let assemblyFormat = "$sweep $pattern $target `from` $source `,` $bytes attr-dict";
 }
 
@@ -280,7 +298,8 @@ def Ad_ScratchOp : Ad_Op<"scratch"> {
 }
 
 def Ad_ReleaseOp : Ad_Op<"release"> {
-  let summary = "Calls `deallocator` on `address` once the reverse sweep has ended";
-  let arguments = (ins FlatPointer:$address, FlatPointer:$deallocator);
-  let assemblyFormat = "$address `with` $deallocator attr-dict";
+  let summary = "Calls `deallocator` once the reverse sweep has ended";
+  let description = [{ It gets `address` and two integers, such as a size and an alignment. }];
+  let arguments = (ins FlatPointer:$deallocator, FlatPointer:$address, I64:$first, I64:$second);
+  let assemblyFormat = "$deallocator `(` $address `,` $first `,` $second `)` attr-dict";
 }

@@ -1,7 +1,7 @@
 // What known functions and intrinsics do to memory. Passes learn it only from here.
 //
 // `operands` has a letter for each operand; the last letter also covers any that follow.
-// A name may have `*` in it, as in a shell pattern.
+// A name may be a shell pattern.
 
 class Effect<string kind_, string operands_, string summary_, list<string> names_> {
   string kind = kind_;
@@ -17,7 +17,14 @@ def AlignedAlloc : Effect<"Allocate", "an", "Allocate aligned memory",
                           ["aligned_alloc", "memalign"]>;
 def NothrowNew : Effect<"Allocate", "n-", "Allocate, or give null",
                         ["_ZnwmRKSt9nothrow_t", "_ZnamRKSt9nothrow_t"]>;
-def Free : Effect<"Free", "-", "Free", ["free", "_ZdlPv", "_ZdaPv", "_ZdlPvm", "_ZdaPvm"]>;
+def SizeThenAlignment : Effect<"Allocate", "na", "Allocate aligned memory",
+                               ["_ZnwmSt11align_val_t", "_ZnamSt11align_val_t", "_R*___rust_alloc"]>;
+def RustZeroed : Effect<"AllocateZeroed", "na", "Allocate cleared, aligned memory",
+                        ["_R*___rust_alloc_zeroed"]>;
+// The block, then up to two integers.
+def Free : Effect<"Free", "-", "Free", [
+  "free", "_Zd[la]Pv", "_Zd[la]Pvm", "_Zd[la]PvSt11align_val_t", "_Zd[la]PvmSt11align_val_t",
+  "_R*___rust_dealloc"]>;
 def UsableSize : Effect<"Measure", "-", "Ask for a block's size", ["malloc_usable_size"]>;
 
 // Target, source or byte, then length.
@@ -41,10 +48,14 @@ def Look : Effect<"Inspect", "r", "Print, compare or measure", [
   "__nv_ilogb", "__nv_ilogbf", "__errno_location", "__cxa_atexit", "_ZNSolsEd", "_ZNSolsEf",
   "_ZNSo9_M_insertIdEERSoT_", "llvm.intr.prefetch", "llvm.intr.stacksave", "llvm.intr.assume",
   "llvm.intr.lifetime.start", "llvm.intr.lifetime.end", "__adlir_fail",
-  "__ubsan_handle_*"]>;
+  "__ubsan_handle_*", "_R*___rust_no_alloc_shim_is_unstable*", "_ZNKSt8__detail20_Prime_rehash_policy*",
+  "_R*3std2io5stdio6__print", "_R*3std2io5stdio7__eprint",
+  "_ZSt11_Hash_bytesPKvmm", "llvm.x86.*.round.*", "llvm.x86.*.movmsk.*", "llvm.x86.*.cvt*2*dq*",
+  "llvm.x86.*.cvt*2si*", "llvm.x86.*comi*", "llvm.x86.*test*"]>;
 def Format : Effect<"Inspect", "wr", "Write text or integers through the first operand", [
   "sprintf", "snprintf", "__sprintf_chk", "__snprintf_chk", "time", "rand_r", "erand48",
-  "gettimeofday", "__cxa_guard_acquire", "__cxa_guard_release"]>;
+  "gettimeofday", "__cxa_guard_acquire", "__cxa_guard_release",
+  "_R*5alloc3fmt6format12format_inner"]>;
 def CopyText : Effect<"Inspect", "Wr", "Write text through the first operand and return it",
                       ["strcpy", "strncpy", "strcat", "fgets"]>;
 def Time : Effect<"Inspect", "rw", "Write integers through the second operand", ["clock_gettime"]>;

@@ -26,8 +26,10 @@ enum { AD_TAPE_FIRST_BYTES = 1024 };
 void __adlir_tape_open(AdTape *tape, char *buffer, size_t bytes);
 /* Starts a block with room for `bytes`, and gives its first address. */
 char *__adlir_tape_grow(AdTape *tape, size_t bytes);
-/* Has the close call `deallocate(address)`. */
-void __adlir_tape_release(void *address, void (*deallocate)(void *), AdTape *tape);
+/* Has the close call `deallocate` with the next three, of which it may take fewer. */
+typedef void AdDeallocator(void *, size_t, size_t);
+void __adlir_tape_release(AdDeallocator *deallocate, void *address, size_t first, size_t second,
+                          AdTape *tape);
 void __adlir_tape_close(AdTape *tape);
 
 /* The two halves of a copy in reverse mode. `source` is null if it has no derivative.

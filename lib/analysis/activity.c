@@ -1,51 +1,6 @@
-/* Finds what may depend on a request's inputs. Values and memory nodes are the vertices of one
- * graph, and each mark spreads along its own edges, so the time is linear. */
-#include "analysis/program.h"
+/* Finds what may depend on a request's inputs, and which memory needs a shadow for that. */
+#include "analysis/marks.h"
 #include "ir/symbols.h"
-
-typedef enum { VARIED, SHADOWED, MANGLED, MARK_COUNT } Mark;
-
-typedef struct Vertex Vertex;
-struct Vertex {
-  bool marked[MARK_COUNT];
-  VEC(Vertex *) edges[MARK_COUNT];
-};
-
-static Vertex *vertex(Program *p, const void *key) {
-  return key ? RECORD(p->ir->arena, &p->marks, key, Vertex) : NULL;
-}
-
-static bool is_marked(const Program *p, const void *key, Mark mark) {
-  const Vertex *found = key ? map_get(&p->marks, key) : NULL;
-  return found && found->marked[mark];
-}
-
-bool is_varied(const Program *p, Value value) { return is_marked(p, value.ptr, VARIED); }
-bool is_mangled(const Program *p, Value value) { return is_marked(p, value.ptr, MANGLED); }
-bool holds_varied(const Program *p, Cell cell) { return is_marked(p, resolve(cell).node, VARIED); }
-bool has_shadow(const Program *p, Cell cell) { return is_marked(p, resolve(cell).node, SHADOWED); }
-
-static void spread(Program *p, Vertex *start, Mark mark) {
-  VEC(Vertex *) work = {&start, 1, 0};
-  while (work.count) {
-    Vertex *next = POP(work);
-    if (!next || next->marked[mark])
-      continue;
-    next->marked[mark] = true;
-    APPEND(p->ir->arena, work, next->edges[mark]);
-  }
-}
-
-static void mark_key(Program *p, const void *key, Mark mark) { spread(p, vertex(p, key), mark); }
-
-static void connect(Program *p, Mark mark, const void *from, const void *to) {
-  Vertex *source = vertex(p, from), *target = vertex(p, to);
-  if (!source || !target)
-    return;
-  PUSH(p->ir->arena, source->edges[mark], target);
-  if (source->marked[mark])
-    spread(p, target, mark);
-}
 
 /* Bytes of which nothing is known count as floats: they may be on their way to an output. */
 static bool may_be_float(const Program *p, Value value) {
@@ -57,13 +12,13 @@ static bool may_be_float(const Program *p, Value value) {
 
 static void carry(Program *p, const void *from, Value to) {
   if (may_be_float(p, to))
-    connect(p, VARIED, from, to.ptr);
+    connect_marks(p, VARIED, from, to.ptr);
 }
 
 /* What is stored where no shadow can be is lost, which the check reports. */
 static void store_into(Program *p, const void *from, Value address) {
   if (origin_of(p, address) != ORIGIN_CONSTANT)
-    connect(p, VARIED, from, cell_of(p, address).node);
+    connect_marks(p, VARIED, from, cell_of(p, address).node);
 }
 
 static const void *read_from(const Program *p, Value address) {
@@ -91,12 +46,12 @@ static void connect_varied(Program *p, Step step) {
   Op op = step.op;
   Links links = links_of(p->ir, op, step.role);
   EACH (link, links)
-    connect(p, VARIED, link.from.ptr, link.to.ptr);
+    connect_marks(p, VARIED, link.from.ptr, link.to.ptr);
   if (step.role == ROLE_PRIMITIVE || step.role == ROLE_CONVERT) {
     const Rule *rule = rule_of(p->ir, op);
     for (int i = 0; i < operand_count(op); i++)
       if (!rule || !is_flat(rule, i))
-        connect(p, VARIED, operand(op, i).ptr, result(op, 0).ptr);
+        connect_marks(p, VARIED, operand(op, i).ptr, result(op, 0).ptr);
   } else if (step.role == ROLE_MOVE) {
     connect_moves(p, op);
   } else if (step.role == ROLE_LOAD && !is_declared_integer(p, op)) {
@@ -120,11 +75,11 @@ static void connect_nodes(Program *p) {
     if ((node->flags & NODE_DUPLICATED) && may_hold_floats(node))
       mark_key(p, node, VARIED);
     if ((node->flags & NODE_OPEN_GLOBAL) && (node_kinds(node) & HOLDS_FLOAT))
-      connect(p, VARIED, node, &p->globals);
+      connect_marks(p, VARIED, node, &p->globals);
     if ((node->flags & NODE_FROM_GLOBAL) && (node_kinds(node) & HOLDS_FLOAT))
-      connect(p, VARIED, &p->globals, node);
+      connect_marks(p, VARIED, &p->globals, node);
     EACH (field, node->fields)
-      connect(p, SHADOWED, resolve(field.pointee).node, node);
+      connect_marks(p, SHADOWED, resolve(field.pointee).node, node);
   }
 }
 
@@ -134,7 +89,7 @@ static void mark_shadows(Program *p) {
       mark_key(p, node, SHADOWED);
 }
 
-static bool carries_shadow(const Program *p, Value value) {
+bool carries_shadow(const Program *p, Value value) {
   Window window = value_window(p, value);
   EACH (part, window.parts)
     if (part.kind == HOLDS_POINTER && part_has_shadow(p, value, part))
@@ -166,63 +121,6 @@ static void find_mirror(Program *p) {
   mark_shadows(p);
 }
 
-static bool has_meaningful_bits(const Program *p, Value value) {
-  return (is_varied(p, value) && (window_kinds(value_window(p, value)) & HOLDS_FLOAT)) ||
-         carries_shadow(p, value);
-}
-
-static void mangle_integers(Program *p, Op op) {
-  /* The distance between two pointers is an ordinary number. */
-  if (kind_of(p->ir, op) == OP_SUB && carries_shadow(p, operand(op, 1)))
-    return;
-  for (int i = 0; i < operand_count(op); i++) {
-    connect(p, MANGLED, operand(op, i).ptr, result(op, 0).ptr);
-    if (has_meaningful_bits(p, operand(op, i)))
-      mark_key(p, result(op, 0).ptr, MANGLED);
-  }
-}
-
-static void mangle_moves(Program *p, Op op) {
-  if (scalar_kind(p->ir, type_of(result(op, 0))))
-    return;
-  Moves moves = moves_of(p->ir, op);
-  EACH (move, moves) {
-    connect(p, MANGLED, move.from.ptr, result(op, 0).ptr);
-    bool torn =
-        is_pointer(move.from)
-            ? move.length < 8
-            : window_at(p, shifted(cell_of(p, move.from), move.offset), move.length).partial;
-    if (torn && has_meaningful_bits(p, move.from))
-      mark_key(p, result(op, 0).ptr, MANGLED);
-  }
-}
-
-static void mangle_load(Program *p, Op op) {
-  Cell cell = cell_of(p, operand(op, 0));
-  if (value_window(p, result(op, 0)).parts.count)
-    return;
-  connect(p, MANGLED, cell.node, result(op, 0).ptr);
-  if (access_window(p, op).partial && has_shadow(p, cell))
-    mark_key(p, result(op, 0).ptr, MANGLED);
-}
-
-static void connect_mangled(Program *p, Step step) {
-  Op op = step.op;
-  Links links = links_of(p->ir, op, step.role);
-  EACH (link, links)
-    connect(p, MANGLED, link.from.ptr, link.to.ptr);
-  if (step.role == ROLE_INTEGER)
-    mangle_integers(p, op);
-  else if (step.role == ROLE_MOVE)
-    mangle_moves(p, op);
-  else if (step.role == ROLE_LOAD)
-    mangle_load(p, op);
-  else if (step.role == ROLE_STORE)
-    connect(p, MANGLED, operand(op, 0).ptr, cell_of(p, operand(op, 1)).node);
-  else if (step.role == ROLE_COPY)
-    connect(p, MANGLED, cell_of(p, operand(op, 1)).node, cell_of(p, operand(op, 0)).node);
-}
-
 void find_activity(Program *p) {
   Values parameters = block_arguments(p->ir, function_body(p->root));
   EACH (parameter, parameters)
@@ -233,6 +131,6 @@ void find_activity(Program *p) {
   connect_nodes(p);
   mark_shadows(p);
   find_mirror(p);
-  EACH (step, p->steps)
-    connect_mangled(p, step);
+  find_mangled(p);
+  mark_shadows(p);
 }

@@ -8,6 +8,8 @@
 
 #include <mlir-c/Dialect/LLVM.h>
 
+enum { FACTOR_DEPTH = 5 };
+
 Cell cell_of(const Program *p, Value value) {
   const Cell *cell = map_get(&p->cells, value.ptr);
   return cell ? resolve(*cell) : (Cell){0};
@@ -91,6 +93,27 @@ static bool is_named_struct(Type type) {
   return is_struct_type(type) && !mlirLLVMStructTypeIsLiteral(type);
 }
 
+/* A number that surely divides `value`; 0 if it is zero. */
+static int64_t known_factor(const Ir *ir, Value value, int depth) {
+  enum { LARGEST = 1 << 20 };
+  int64_t number;
+  if (constant_integer(ir, value, &number))
+    return number > -LARGEST && number < LARGEST ? gcd(number, 0) : 1;
+  Op op = definition(value);
+  OpKind kind = op.ptr && depth ? kind_of(ir, op) : OP_OTHER;
+  if (kind == OP_SEXT || kind == OP_ZEXT)
+    return known_factor(ir, operand(op, 0), depth - 1);
+  if (kind == OP_SHL)
+    return constant_integer(ir, operand(op, 1), &number) && number >= 0 && number < 16
+               ? INT64_C(1) << number
+               : 1;
+  if (kind != OP_MUL && kind != OP_ADD && kind != OP_SUB && kind != OP_ARITH_ADD)
+    return 1;
+  int64_t left = known_factor(ir, operand(op, 0), depth - 1),
+          right = known_factor(ir, operand(op, 1), depth - 1);
+  return kind != OP_MUL ? gcd(left, right) : left * right < LARGEST ? left * right : left;
+}
+
 /* A typed index means an array whether or not it is constant, so only member offsets and constant
  * byte offsets move a cell. */
 static Cell indexed_cell(Program *p, Op gep, Cell cell) {
@@ -108,6 +131,8 @@ static Cell indexed_cell(Program *p, Op gep, Cell cell) {
     type = index_at ? member_type(type, 0) : type;
     if (index.known && size_of(ir, type) == 1)
       cell = shifted(cell, index.number);
+    else if (size_of(ir, type) == 1)
+      add_stride(&p->shapes, cell, known_factor(ir, index.value, FACTOR_DEPTH));
     else if (!index.known || index.number)
       add_stride(&p->shapes, cell, size_of(ir, type));
   }

@@ -38,8 +38,22 @@ bool is_varied(const Program *p, Value value);
 bool holds_varied(const Program *p, Cell cell);
 /* It holds such values, or pointers that lead to them. */
 bool has_shadow(const Program *p, Cell cell);
+bool carries_shadow(const Program *p, Value value);
+
+#define MANGLED_MESSAGE                                                                            \
+  "derivative is lost in integer arithmetic on the bits of a float or of a pointer to one "        \
+  "[ad-bit-manipulation]"
 /* An integer computed from the bits of a varied float or of a pointer that has a shadow. */
 bool is_mangled(const Program *p, Value value);
+/* An integer from which a float or a pointer may be computed. */
+bool becomes_float(const Program *p, Value value);
+/* The operands whose floats or pointers an integer op or a move takes apart. */
+Values mangled_operands(const Program *p, Op op);
+/* The op computes, from mangled bits, something that may be used as a float or a pointer. */
+bool forges_result(const Program *p, Op op);
+/* A load of a piece of such a thing, or a store of mangled bits over one. */
+bool reads_fragment(const Program *p, Op load);
+bool writes_fragment(const Program *p, Op store);
 
 /* A float or a pointer inside a value or a window of memory. */
 typedef struct {

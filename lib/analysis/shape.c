@@ -7,7 +7,7 @@ enum { SHORT_COPY = 256 };
 /* Copies that shift a node onto itself could add fields for ever. Past these, it folds. */
 enum { FIELD_LIMIT = 4096, ROUND_LIMIT = 64 };
 
-static int64_t gcd(int64_t a, int64_t b) { return b ? gcd(b, a % b) : a < 0 ? -a : a; }
+int64_t gcd(int64_t a, int64_t b) { return b ? gcd(b, a % b) : a < 0 ? -a : a; }
 
 static int64_t wrapped(int64_t offset, int64_t period) {
   return period ? (offset % period + period) % period : offset;

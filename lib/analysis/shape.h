@@ -97,6 +97,7 @@ void settle_shapes(Shapes *shapes);
 const Field *find_field(Cell cell);
 /* The kinds that may start `at` bytes into a window that starts at `cell`. */
 unsigned kinds_at(Cell cell, int64_t at);
+int64_t gcd(int64_t a, int64_t b);
 int64_t kind_size(unsigned kind);
 /* The distance at which offsets around `cell` fold; 0 if they do not. */
 int64_t fold_step(Cell cell);

@@ -70,7 +70,8 @@ bool part_has_shadow(const Program *p, Value value, Part part) {
 }
 
 static char letter_for(Part part) {
-  static const char letters[HOLDS_ANY] = {[HOLDS_F32] = 'f', [HOLDS_F64] = 'd', [HOLDS_POINTER] = 'p'};
+  static const char letters[HOLDS_ANY] = {
+      [HOLDS_F32] = 'f', [HOLDS_F64] = 'd', [HOLDS_POINTER] = 'p'};
   if (part.mixed)
     return 'm';
   return (char)(letters[part.kind] ? letters[part.kind] : '.');

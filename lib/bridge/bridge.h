@@ -74,6 +74,8 @@ void bridge_erase_module_flags(LLVMModuleRef module);
 bool bridge_inline_call(LLVMValueRef call);
 /* Turns `call` into `callee == target ? target(...) : callee(...)`; false if the types differ. */
 bool bridge_promote_call(LLVMValueRef call, LLVMValueRef target);
+/* Has an exception that leaves `call`'s function repeat that call on its way out. */
+void bridge_repeat_on_unwind(LLVMValueRef call);
 /* Makes an invoke a plain call followed by a branch, and returns the call. */
 LLVMValueRef bridge_invoke_to_call(LLVMValueRef invoke);
 

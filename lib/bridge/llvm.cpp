@@ -9,6 +9,7 @@
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/CallPromotionUtils.h>
 #include <llvm/Transforms/Utils/Cloning.h>
+#include <llvm/Transforms/Utils/EscapeEnumerator.h>
 #include <llvm/Transforms/Utils/Local.h>
 
 char *bridge_demangle(const char *name) { return strdup(llvm::demangle(name).c_str()); }
@@ -53,6 +54,14 @@ bool bridge_promote_call(LLVMValueRef call, LLVMValueRef target) {
     return false;
   llvm::promoteCallWithIfThenElse(site, callee);
   return true;
+}
+
+void bridge_repeat_on_unwind(LLVMValueRef call) {
+  auto *model = llvm::unwrap<llvm::CallInst>(call);
+  llvm::EscapeEnumerator exits(*model->getFunction(), "unwind");
+  while (llvm::IRBuilder<> *builder = exits.Next())
+    if (llvm::isa<llvm::ResumeInst>(builder->GetInsertPoint()))
+      builder->Insert(model->clone());
 }
 
 LLVMValueRef bridge_invoke_to_call(LLVMValueRef invoke) {

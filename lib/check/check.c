@@ -3,6 +3,7 @@
 #include "check/check.h"
 
 #include "analysis/program.h"
+#include "ir/control.h"
 #include "ir/report.h"
 #include "ir/symbols.h"
 
@@ -80,24 +81,28 @@ static void refuse_unknown(const Program *p, Op op) {
          "cannot tell the type of the data copied to the output here [ad-unknown-type]");
 }
 
-static void refuse_mangled(const Program *p, Op op) {
-  refuse(p, op, detach_hint,
-         "derivative is lost in integer arithmetic on the bits of a float or of a pointer to one "
-         "[ad-bit-manipulation]");
+static void refuse_mangled(const Program *p, Op op) { refuse(p, op, detach_hint, MANGLED_MESSAGE); }
+
+static bool walks_bytes(const Program *p, Op store) {
+  Op gep = defined_by(p->ir, operand(store, 1), OP_GEP);
+  return gep.ptr && size_of(p->ir, element_type(gep)) == 1 &&
+         !gep_indices(p->ir, gep).items[0].known &&
+         stored_size(p->ir, type_of(operand(store, 0))) == 1 && is_loop(p->ir, parent_op(store)) &&
+         defined_by(p->ir, operand(store, 0), OP_LOAD).ptr;
 }
 
 static void check_store(const Program *p, Op op) {
   Value value = operand(op, 0), address = operand(op, 1);
   Cell cell = cell_of(p, address);
-  Window window = access_window(p, op);
   bool pointer =
       is_pointer(value) && origin_of(p, value) == ORIGIN_SHADOWED && points_to_derivative(p, value);
   if (origin_of(p, address) == ORIGIN_CONSTANT) {
     if (carries_derivative(p, value) || pointer)
       refuse_lost_store(p, op, address);
-  } else if (is_mangled(p, value) && !value_window(p, value).parts.count &&
-             (window.partial || window.parts.count)) {
-    refuse_mangled(p, op);
+  } else if (writes_fragment(p, op) && walks_bytes(p, op)) {
+    refuse(p, op, "use memcpy",
+           "derivative is lost in this copy of a float or a pointer, byte by byte "
+           "[ad-bit-manipulation]");
   } else if (carries_derivative(p, value) && is_declared_integer(p, op)) {
     refuse_ambiguous(p, op);
   } else if (is_varied(p, value) && !value_window(p, value).parts.count &&
@@ -226,27 +231,58 @@ static void check_inspect(const Program *p, Op op) {
   }
 }
 
+static bool is_typed(const Program *p, Value value) { return scalar_kind(p->ir, type_of(value)); }
+
+static bool comes_from_typed(const Program *p, Value value) {
+  Moves moves = definition(value).ptr ? moves_of(p->ir, definition(value)) : (Moves){0};
+  return moves.count == 1 &&
+         (is_typed(p, moves.items[0].from) || comes_from_typed(p, moves.items[0].from));
+}
+
+static bool goes_to_typed(const Program *p, Value value) {
+  EACH_USE (use, value) {
+    Op user = mlirOpOperandGetOwner(use);
+    if (moves_of(p->ir, user).count == 1 &&
+        (is_typed(p, result(user, 0)) || goes_to_typed(p, result(user, 0))))
+      return true;
+  }
+  return false;
+}
+
+/* A word in memory may be a union's integer, which is left to a check at run time. One that is cast
+ * from or to a float or a pointer is not. */
+static void check_bits(const Program *p, Op op) {
+  Value output = result(op, 0);
+  bool certain = forges_result(p, op) && goes_to_typed(p, output);
+  Values inputs = becomes_float(p, output) ? mangled_operands(p, op) : NO_VALUES;
+  EACH (input, inputs)
+    certain |= is_float(input) || (comes_from_typed(p, input) && carries_derivative(p, input));
+  if (certain)
+    refuse_mangled(p, op);
+}
+
 /* Reports a value only where its trouble starts. */
 static void check_result(const Program *p, Step step, Value value) {
-  bool computed = step.role == ROLE_INTEGER || step.role == ROLE_MOVE;
-  if (!is_varied(p, value) && !is_mangled(p, value))
-    return;
-  Window window = value_window(p, value);
-  if (is_mangled(p, value) && computed && window.parts.count) {
-    if (step.role == ROLE_INTEGER || !value_window(p, operand(step.op, 0)).parts.count)
-      refuse_mangled(p, step.op);
-  } else if (is_varied(p, value) && (window_kinds(window) & HOLDS_OTHER_FLOAT)) {
-    if (step.role == ROLE_CONVERT || step.role == ROLE_LOAD)
-      refuse(p, step.op, NULL, "only float and double can carry a derivative [ad-unsupported]");
-  } else if (is_varied(p, value) && window.ambiguous && step.role == ROLE_LOAD) {
+  Window window = is_varied(p, value) ? value_window(p, value) : (Window){0};
+  if ((window_kinds(window) & HOLDS_OTHER_FLOAT) &&
+      (step.role == ROLE_CONVERT || step.role == ROLE_LOAD))
+    refuse(p, step.op, NULL, "only float and double can carry a derivative [ad-unsupported]");
+  else if (window.ambiguous && step.role == ROLE_LOAD)
     refuse_ambiguous(p, step.op);
-  }
+}
+
+static void check_load(const Program *p, Op op) {
+  Value value = result(op, 0);
+  if (is_declared_integer(p, op) && has_shadow(p, cell_of(p, operand(op, 0))) &&
+      goes_to_typed(p, value))
+    refuse_ambiguous(p, op);
 }
 
 static void (*const checks[ROLE_COUNT])(const Program *, Op) = {
     [ROLE_STORE] = check_store,     [ROLE_COPY] = check_copy,         [ROLE_OPAQUE] = check_opaque,
     [ROLE_NO_RULE] = check_no_rule, [ROLE_PRIMITIVE] = check_no_rule, [ROLE_ATOMIC] = check_atomic,
-    [ROLE_INSPECT] = check_inspect};
+    [ROLE_INSPECT] = check_inspect, [ROLE_LOAD] = check_load,         [ROLE_INTEGER] = check_bits,
+    [ROLE_MOVE] = check_bits};
 
 static void check_boundary(const Program *p) {
   Values parameters = block_arguments(p->ir, function_body(p->root));

@@ -1,7 +1,6 @@
 /* Linearizes loads, stores, copies and fills. Where a pointer may or may not have a shadow, it is
  * compared with its shadow at run time: they are equal exactly when it has none. */
 #include "diff/linearizer.h"
-#include "ir/report.h"
 
 /* Accesses in different spaces never overlap. A shadow's space follows its primal's. */
 static Attr space_attr(Linearizer *l, Value address, bool shadow) {
@@ -81,6 +80,8 @@ void linearize_load(Linearizer *l, const Builder *b, Op op) {
   if (map_get(&l->stability.stable_loads, op.ptr))
     set_mark(copy, MARK_STABLE);
   bool shadowed = may_have_shadow(l, address) && !is_declared_integer(l->p, op);
+  if (shadowed && reads_fragment(l->p, op) && becomes_float(l->p, output))
+    require_no_shadow(b, primal(l, output), build_load(b, type_of(output), shadow_of(l, address)));
   Parts parts = needed_parts(l, output);
   EACH (part, parts) {
     Value found = NO_VALUE;
@@ -95,11 +96,8 @@ void linearize_load(Linearizer *l, const Builder *b, Op op) {
 }
 
 static void build_lost_store(const Builder *b) {
-  const char *message = format(b->ir->arena,
-                               "%s: error: derivative is lost in this store to memory that has no "
-                               "shadow [ad-lost-derivative]",
-                               position_text(b->ir, b->location));
-  build_external_call(b, "__adlir_fail", (Type){0}, VALUES(build_string(b, message)));
+  build_failure(
+      b, "derivative is lost in this store to memory that has no shadow [ad-lost-derivative]");
 }
 
 static Op build_shadow_copy(const Builder *b, Value target, Value source, Value bytes,
@@ -149,9 +147,16 @@ static void store_shadow(Linearizer *l, const Builder *b, Op op) {
   Value value = operand(op, 0), address = operand(op, 1);
   Window window = access_window(l->p, op);
   bool unclear = window.partial || window.ambiguous;
-  if (unclear && holds_varied(l->p, cell_of(l->p, address)))
-    build_shadow_copy(b, shadow_of(l, address), NO_VALUE,
-                      build_size(b, stored_size(l->ir, type_of(value))), "|b");
+  Cell cell = cell_of(l->p, address);
+  if (unclear && l->p->reverse && !has_flag(cell, NODE_DUPLICATED))
+    set_attr(build_store(b, build_null(b, type_of(value)), shadow_of(l, address)), "alignment",
+             mlirIntegerAttrGet(l->ir->i64, 1));
+  if (unclear && holds_varied(l->p, cell)) {
+    Value bytes = build_size(b, stored_size(l->ir, type_of(value)));
+    Op clear = build_shadow_copy(b, shadow_of(l, address), NO_VALUE, bytes, "|b");
+    if (writes_fragment(l->p, op))
+      set_attr(clear, "message", string_attr(l->ir, MANGLED_MESSAGE));
+  }
   EACH (part, window.parts)
     if (!unclear || find_channel(l, value, part).ptr)
       store_part(l, b, op, part);

@@ -169,6 +169,8 @@ static void linearize_block(Linearizer *l, const Builder *b, Block block) {
       linearizers[role](l, &here, op);
     else
       clone_op(&here, op, &l->values);
+    if (role == ROLE_INTEGER || role == ROLE_MOVE)
+      guard_bit_manipulation(l, &here, op);
   }
 }
 

@@ -57,6 +57,11 @@ void linearize_free(Linearizer *l, const Builder *b, Op op);
 void linearize_measure(Linearizer *l, const Builder *b, Op op);
 void linearize_unwind(Linearizer *l, const Builder *b, Op op);
 
+/* Integer arithmetic on a word that may hold a float or a pointer is checked at run time. */
+void guard_bit_manipulation(Linearizer *l, const Builder *b, Op op);
+/* Stops the program unless the shadow of an integer is zero, or a copy of it. */
+void require_no_shadow(const Builder *b, Value word, Value shadow);
+
 /* Makes the shadows of the request's globals, and clears them at `b`. */
 void prepare_globals(Linearizer *l, const Builder *b);
 

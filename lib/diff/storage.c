@@ -3,8 +3,6 @@
  * free waits until the reverse sweep has ended. */
 #include "diff/linearizer.h"
 
-#include <string.h>
-
 /* A larger shadow stays off the stack, which the primal alone may nearly fill. */
 enum { STACK_SHADOW_LIMIT = 1 << 15, HEAP_ALIGNMENT = 16 };
 
@@ -110,13 +108,14 @@ void linearize_allocate(Linearizer *l, const Builder *b, Op op) {
     build_clear(b, shadow, build_select(b, build_is_null(b, shadow), build_size(b, 0), bytes));
 }
 
-/* C++'s sized delete has an unsized twin, whose name lacks the last letter. */
-static void release_later(const Builder *b, const char *name, Value pointer) {
-  Ir *ir = b->ir;
-  if (ends_with(name, "Pvm"))
-    name = arena_string(ir->arena, name, strlen(name) - 1);
-  Op deallocator = declare_external(b, name, (Type){0}, TYPES(ir->pointer));
-  build_effect(b, OP_RELEASE, VALUES(pointer, build_address(b, deallocator)));
+static void release_later(const Builder *b, Op free, Values inputs) {
+  Values all = VALUES(build_address(b, referenced_symbol(b->ir, free)), inputs.items[0]);
+  for (int i = 1; i < 3; i++) {
+    Value word =
+        i < inputs.count ? build_resize(b, inputs.items[i], b->ir->i64, false) : build_size(b, 0);
+    PUSH(b->ir->arena, all, word);
+  }
+  build_effect(b, OP_RELEASE, all);
 }
 
 void linearize_free(Linearizer *l, const Builder *b, Op op) {
@@ -132,10 +131,13 @@ void linearize_free(Linearizer *l, const Builder *b, Op op) {
   }
   EACH (block, blocks) {
     inputs.items[0] = block;
-    if (is_deferred_free(l->p, op))
-      release_later(b, effect_of(l->ir, op)->name, block);
-    else
-      clone_with_operands(b, op, inputs);
+    if (is_deferred_free(l->p, op)) {
+      release_later(b, op, inputs);
+      continue;
+    }
+    Builder present = builder_in_new_block(b); /* Rust's allocator takes no null. */
+    clone_with_operands(&present, op, inputs);
+    build_when(b, build_not(b, build_is_null(b, block)), &present);
   }
 }
 

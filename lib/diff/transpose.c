@@ -264,12 +264,16 @@ static void transpose_load(Transposer *t, const Builder *b, Op op, Value adjoint
            access_attrs(t->ir, op));
 }
 
-static void (*const transposes[OP_KIND_COUNT])(Transposer *, const Builder *, Op,
-                                               Value) = {[OP_LINEAR_ADD] = transpose_add,
-                                                         [OP_LINEAR_SCALE] = transpose_scale,
-                                                         [OP_LINEAR_SELECT] = transpose_select,
-                                                         [OP_LINEAR_CAST] = transpose_cast,
-                                                         [OP_LINEAR_LOAD] = transpose_load};
+static void transpose_unused(Transposer *t, const Builder *b, Op op, Value adjoint) {
+  (void)t;
+  build_op(b, OP_LINEAR_REQUIRE_ZERO, NO_TYPES, VALUES(adjoint),
+           ATTRS({"message", attr_of(op, "message")}));
+}
+
+static void (*const transposes[OP_KIND_COUNT])(Transposer *, const Builder *, Op, Value) = {
+    [OP_LINEAR_ADD] = transpose_add,       [OP_LINEAR_SCALE] = transpose_scale,
+    [OP_LINEAR_SELECT] = transpose_select, [OP_LINEAR_CAST] = transpose_cast,
+    [OP_LINEAR_LOAD] = transpose_load,     [OP_LINEAR_UNUSED] = transpose_unused};
 
 /* A store overwrites its target, so the old value's adjoint ends here. */
 static void reverse_store(Transposer *t, const Builder *b, Op op) {

@@ -28,6 +28,7 @@ typedef struct {
   Arena *arena;
   VEC(Input *) inputs;
   VEC(Archive) archives;
+  Members libraries; /* Bitcode to borrow from. */
 } Linker;
 
 bool is_link_job(Strings job) { return ends_with(job.items[0], "ld.lld") && !contains(job, "-r"); }
@@ -52,6 +53,8 @@ static bool add_input(Linker *l, const char *path, Member object, bool in_archiv
   bool readable = find_carried(l->arena, object, &input->carried);
   if (input->carried.count)
     PUSH(l->arena, l->inputs, input);
+  else if (find_embedded_bitcode(object).size)
+    PUSH(l->arena, l->libraries, find_embedded_bitcode(object));
   return readable;
 }
 
@@ -158,7 +161,8 @@ static bool compile_replacement(Linker *l, Strings job, const char *object) {
   const char *start[] = {d->clang, "-c", bitcode, "-o", object, "-Qunused-arguments", "-w"};
   Strings command = {start, COUNT_OF(start), 0};
   LLVMModuleRef program = merge_replaced(l, &command);
-  if (!program || !differentiate_host(program, &d->pipeline))
+  if (!program || !borrow_bodies(l->arena, program, l->libraries) ||
+      !differentiate_host(program, &d->pipeline))
     return false;
   if (contains(job, "-shared"))
     PUSH(l->arena, command, "-fPIC");

@@ -35,7 +35,7 @@ static bool read_at(Member file, uint64_t offset, void *into, size_t size) {
   return true;
 }
 
-static Member find_section(Member object) {
+static Member find_section(Member object, const char *wanted) {
   Elf64_Ehdr file;
   Elf64_Shdr first, names, section;
   if (!read_at(object, 0, &file, sizeof file) || memcmp(file.e_ident, ELFMAG, SELFMAG) != 0 ||
@@ -47,20 +47,23 @@ static Member find_section(Member object) {
   if (!read_at(object, file.e_shoff + names_at * sizeof names, &names, sizeof names))
     return (Member){0};
   char name[sizeof IR_SECTION];
+  size_t length = strlen(wanted) + 1;
   for (uint64_t i = 0;
        i < count && read_at(object, file.e_shoff + i * sizeof section, &section, sizeof section);
        i++)
-    if (read_at(object, names.sh_offset + section.sh_name, name, sizeof name) &&
-        memcmp(name, IR_SECTION, sizeof name) == 0 && section.sh_offset <= object.size &&
+    if (read_at(object, names.sh_offset + section.sh_name, name, length) &&
+        memcmp(name, wanted, length) == 0 && section.sh_offset <= object.size &&
         section.sh_size <= object.size - section.sh_offset)
       return (Member){object.name, object.data + section.sh_offset, section.sh_size};
   return (Member){0};
 }
 
+Member find_embedded_bitcode(Member object) { return find_section(object, ".llvmbc"); }
+
 bool find_carried(Arena *arena, Member object, CarriedList *found) {
   if (object.size > 4 && memcmp(object.data, "BC\xC0\xDE", 4) == 0)
     PUSH(arena, *found, (Carried){{0}, object.data, object.size});
-  Member section = find_section(object);
+  Member section = find_section(object, IR_SECTION);
   for (size_t at = 0; at < section.size;) {
     Header header;
     if (!read_at(section, at, &header, sizeof header) ||

@@ -1,6 +1,9 @@
 #include "driver/selection.h"
 
 #include "import/import.h"
+#include "ir/tables.h"
+
+#include <string.h>
 
 typedef struct {
   Arena *arena;
@@ -105,4 +108,47 @@ Map select_modules(Arena *arena, Modules modules) {
   EACH (constant, s.work)
     visit(&s, constant);
   return s.selected;
+}
+
+static bool is_worth_borrowing(LLVMValueRef function) {
+  return !find_attribute(function, LLVMAttributeFunctionIndex, "noreturn") &&
+         !effect_named(name_of(function));
+}
+
+/* Bitcode keeps its symbols' names as plain text. */
+static bool may_lend(LLVMModuleRef program, Member library) {
+  EACH_FUNCTION (function, program)
+    if (LLVMIsDeclaration(function) && *name_of(function) == '_' && is_worth_borrowing(function) &&
+        memmem(library.data, library.size, name_of(function), strlen(name_of(function))))
+      return true;
+  return false;
+}
+
+static bool has_state(LLVMModuleRef library) {
+  EACH_GLOBAL (global, library)
+    if (has_local_linkage(global) && !LLVMIsGlobalConstant(global))
+      return true;
+  return false;
+}
+
+bool borrow_bodies(Arena *arena, LLVMModuleRef program, Members libraries) {
+  EACH (member, libraries) {
+    if (!may_lend(program, member))
+      continue;
+    LLVMModuleRef library =
+        read_module(LLVMGetModuleContext(program), member.data, member.size, member.name);
+    if (!library)
+      return false;
+    if (has_state(library)) {
+      LLVMDisposeModule(library);
+      continue;
+    }
+    EACH_FUNCTION (function, library)
+      if (!has_local_linkage(function) && !is_worth_borrowing(function))
+        bridge_delete_body(function);
+    lend_definitions(arena, library);
+    if (!link_library(program, library))
+      return false;
+  }
+  return true;
 }

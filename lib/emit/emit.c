@@ -74,6 +74,15 @@ static void set_device_target(Ir *ir, Op kernels, LLVMModuleRef module) {
   LLVMDisposeTargetMachine(machine);
 }
 
+/* The scf dialect has no way to say this. */
+static void close_tapes_on_unwind(Arena *arena, LLVMModuleRef module) {
+  LLVMValueRef close = LLVMGetNamedFunction(module, "__adlir_tape_close");
+  LlvmValues calls = close ? direct_calls(arena, close) : (LlvmValues){0};
+  EACH (call, calls)
+    if (!LLVMHasPersonalityFn(function_of(call)))
+      bridge_repeat_on_unwind(call);
+}
+
 LLVMModuleRef export_module(MlirModule module, LLVMContextRef context) {
   Arena arena = {0};
   Ir ir = ir_open(&arena, mlirModuleGetOperation(module));
@@ -84,6 +93,8 @@ LLVMModuleRef export_module(MlirModule module, LLVMContextRef context) {
   LLVMModuleRef translated = mlirTranslateModuleToLLVMIR(exported, context);
   if (translated && !SAME(exported, ir.module))
     set_device_target(&ir, exported, translated);
+  else if (translated)
+    close_tapes_on_unwind(&arena, translated);
   ir_close(&ir);
   arena_free(&arena);
   return translated;

@@ -42,16 +42,17 @@ static bool is_thunk(Arena *arena, LLVMValueRef symbol) {
   return LLVMIsAFunction(symbol) && get_note(arena, symbol, "adlir-thunk");
 }
 
-static void lend_definitions(Arena *arena, LLVMModuleRef part) {
-  LLVMSetModuleInlineAsm2(part, "", 0);
-  LlvmValues symbols = module_symbols(arena, part);
+void lend_definitions(Arena *arena, LLVMModuleRef module) {
+  LLVMSetModuleInlineAsm2(module, "", 0);
+  LlvmValues symbols = module_symbols(arena, module);
   EACH (symbol, symbols) {
     if (LLVMIsAGlobalAlias(symbol)) {
       LLVMReplaceAllUsesWith(symbol, LLVMAliasGetAliasee(symbol));
       LLVMSetLinkage(symbol, LLVMInternalLinkage);
     } else if (LLVMGetLinkage(symbol) == LLVMAppendingLinkage) {
       LLVMDeleteGlobal(symbol);
-    } else if (!LLVMIsDeclaration(symbol) && !is_thunk(arena, symbol)) {
+    } else if (!LLVMIsDeclaration(symbol) && !has_local_linkage(symbol) &&
+               !is_thunk(arena, symbol)) {
       LLVMSetLinkage(symbol, LLVMAvailableExternallyLinkage);
       LLVMSetComdat(symbol, NULL);
     }

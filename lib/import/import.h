@@ -24,6 +24,8 @@ typedef struct {
   VEC(LocalSymbol) locals; /* What the program has to expose while the part is away. */
 } Extraction;
 
+/* Makes the definitions that others can see `available_externally`, but for the thunks. */
+void lend_definitions(Arena *arena, LLVMModuleRef module);
 Extraction extract_thunks(Arena *arena, LLVMModuleRef program, LLVMTargetMachineRef machine);
 /* Consumes `part`. */
 bool rejoin_thunks(LLVMModuleRef program, const Extraction *extraction, LLVMModuleRef part);

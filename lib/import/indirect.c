@@ -94,12 +94,20 @@ static bool may_reach(CallTarget target, int64_t slot) {
   return target.anywhere || slot < 0;
 }
 
+/* Such a hook, like the destructor in a Rust vtable, is null unless the program has one. */
+static bool is_optional(LLVMValueRef call) {
+  EACH_LLVM_USE (use, LLVMGetCalledValue(call))
+    if (LLVMIsAICmpInst(LLVMGetUser(use)))
+      return true;
+  return false;
+}
+
 bool promote_calls(Arena *arena, LLVMModuleRef module, CallTargets targets) {
   bool changed = false;
   LlvmValues calls = indirect_calls(arena, module);
   EACH (call, calls) {
     int64_t slot = slot_of(module, call);
-    bool promoted = false;
+    bool promoted = slot >= 0 && is_optional(call);
     EACH (target, targets)
       promoted |= may_reach(target, slot) && bridge_promote_call(call, target.function);
     if (promoted)

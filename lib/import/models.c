@@ -1,11 +1,13 @@
 /* Library functions that return through pointers, move data or call back have no row in a table.
  * They get a body instead, from lib/runtime/models.c, and are differentiated like the user's. */
 #include "import/internal.h"
+#include "ir/tables.h"
 #include "support/system.h"
 
 #include <string.h>
 
 static const char prefix[] = "adlir_model_";
+static const char rust_realloc[] = "14___rust_realloc";
 
 /* llvm.frexp and llvm.modf give two results where the C functions write one through a pointer. */
 static void call_with_pointer(LLVMValueRef call, LLVMValueRef model) {
@@ -25,6 +27,8 @@ static void call_with_pointer(LLVMValueRef call, LLVMValueRef model) {
 static const char *modelled_name(Arena *arena, const char *name) {
   if (starts_with(name, "__nv_"))
     return name + strlen("__nv_");
+  if (ends_with(name, rust_realloc))
+    return "rust_realloc";
   if (!starts_with(name, "llvm."))
     return name;
   const char *stem = name + strlen("llvm."), *type = stem + strcspn(stem, ".");
@@ -41,7 +45,23 @@ static LLVMValueRef find_model(Arena *arena, LLVMModuleRef module, LLVMValueRef 
   return LLVMGetNamedFunction(module, format(arena, "%s%s", prefix, name));
 }
 
+/* Rust's allocator functions have the compiler's version in their names. */
+static void name_rust_function(Arena *arena, LLVMValueRef sibling, const char *placeholder,
+                               const char *ending) {
+  LLVMModuleRef module = LLVMGetGlobalParent(sibling);
+  int stem = (int)(strlen(name_of(sibling)) - strlen(rust_realloc));
+  const char *name = format(arena, "%.*s%s", stem, name_of(sibling), ending);
+  LLVMValueRef unnamed = LLVMGetNamedFunction(module, placeholder);
+  if (unnamed)
+    LLVMReplaceAllUsesWith(unnamed, LLVMGetOrInsertFunction(module, name, strlen(name),
+                                                            LLVMGlobalGetValueType(unnamed)));
+}
+
 static void use_model(Arena *arena, LLVMValueRef function, LLVMValueRef model) {
+  if (ends_with(name_of(function), rust_realloc)) {
+    name_rust_function(arena, function, "adlir_rust_alloc", "12___rust_alloc");
+    name_rust_function(arena, function, "adlir_rust_dealloc", "14___rust_dealloc");
+  }
   LlvmValues calls = direct_calls(arena, function);
   EACH (call, calls) {
     if (LLVMGetIntrinsicID(function)) {
@@ -54,7 +74,17 @@ static void use_model(Arena *arena, LLVMValueRef function, LLVMValueRef model) {
   }
 }
 
+/* An allocator is known by its effect, even where the program supplies its own. */
+static void forget_allocators(LLVMModuleRef part) {
+  EACH_FUNCTION (function, part) {
+    const Effect *effect = LLVMIsDeclaration(function) ? NULL : effect_named(name_of(function));
+    if ((effect && effect->kind <= EffectFree) || ends_with(name_of(function), rust_realloc))
+      bridge_delete_body(function);
+  }
+}
+
 bool apply_models(Arena *arena, LLVMModuleRef part) {
+  forget_allocators(part);
   const char *file = is_device_module(part) ? "lib/adlir/models-device.bc" : "lib/adlir/models.bc";
   LLVMModuleRef models =
       read_trusted_module(LLVMGetModuleContext(part), installed_path(arena, file));

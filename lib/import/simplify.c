@@ -6,10 +6,13 @@
 
 #define CLEAN_UP "sroa,early-cse<memssa>,instsimplify,simplifycfg"
 
+/* With no target to ask, these two expand everything. */
+static const char vector_passes[] = "function(scalarize-masked-mem-intrin,expand-reductions)";
 static const char inlining_passes[] =
     "function(lower-expect," CLEAN_UP "),always-inline,"
-    "cgscc(devirt<4>(inline,function(" CLEAN_UP ",sccp,gvn," CLEAN_UP "))),"
-    "function(lower-constant-intrinsics,scalarizer<load-store>),globaldce";
+    "cgscc(devirt<4>(inline,function(" CLEAN_UP ",sccp,gvn," CLEAN_UP "))),globaldce";
+static const char scalar_passes[] =
+    "function(lower-constant-intrinsics,scalarizer<load-store>,instsimplify,early-cse)";
 static const char loop_passes[] =
     "function(" CLEAN_UP ",loop-mssa(licm<no-allowspeculation>,loop-rotate,licm),simplifycfg,"
     "gvn,loop(indvars,loop-deletion),dse,adce," CLEAN_UP "),globaldce";
@@ -144,7 +147,10 @@ static void restore_comparison(LLVMValueRef call, const char *name) {
   LLVMDisposeBuilder(builder);
 }
 
+/* LLVM draws no such conclusion from a test of vectors. */
 static bool tests_equality(LLVMValueRef instruction) {
+  if (LLVMGetTypeKind(LLVMTypeOf(instruction)) != LLVMIntegerTypeKind)
+    return false;
   LLVMRealPredicate test =
       LLVMIsAFCmpInst(instruction) ? LLVMGetFCmpPredicate(instruction) : LLVMRealPredicateFalse;
   return test == LLVMRealOEQ || test == LLVMRealUEQ || test == LLVMRealONE || test == LLVMRealUNE;
@@ -173,6 +179,7 @@ bool simplify_part(Arena *arena, LLVMModuleRef part, LLVMTargetMachineRef machin
   EACH_FUNCTION (function, part)
     if (!LLVMIsDeclaration(function))
       prepare_function(arena, function);
+  rewrite_simd_intrinsics(arena, part);
   LlvmValues instructions = all_instructions(arena, part);
   EACH (one, instructions)
     if (tests_equality(one))
@@ -180,7 +187,13 @@ bool simplify_part(Arena *arena, LLVMModuleRef part, LLVMTargetMachineRef machin
   if (!run_llvm_passes(part, inlining_passes, machine) ||
       (promote_calls(arena, part, call_targets) &&
        !run_llvm_passes(part, inlining_passes, machine)) ||
-      !run_llvm_passes(part, loop_passes, machine))
+      !run_llvm_passes(part, vector_passes, NULL))
+    return false;
+  widen_shuffles(arena, part);
+  if (!run_llvm_passes(part, scalar_passes, machine))
+    return false;
+  rewrite_sign_bits(arena, part);
+  if (!run_llvm_passes(part, loop_passes, machine))
     return false;
   instructions = all_instructions(arena, part);
   EACH (one, instructions)

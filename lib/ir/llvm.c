@@ -97,6 +97,15 @@ LLVMBuilderRef llvm_builder_before(LLVMValueRef instruction) {
   return builder;
 }
 
+LLVMValueRef build_llvm_intrinsic(LLVMBuilderRef builder, LLVMModuleRef module, const char *name,
+                                  LlvmValues operands) {
+  LLVMTypeRef type = LLVMTypeOf(operands.items[0]);
+  LLVMValueRef function =
+      LLVMGetIntrinsicDeclaration(module, LLVMLookupIntrinsicID(name, strlen(name)), &type, 1);
+  return LLVMBuildCall2(builder, LLVMGlobalGetValueType(function), function, operands.items,
+                        (unsigned)operands.count, "");
+}
+
 void replace_instruction(LLVMValueRef instruction, LLVMValueRef value) {
   if (LLVMGetFirstUse(instruction))
     LLVMReplaceAllUsesWith(instruction, value);

@@ -34,6 +34,9 @@ LlvmValues direct_calls(Arena *arena, LLVMValueRef function);
 LlvmValues call_arguments(Arena *arena, LLVMValueRef call);
 /* A builder that inserts before `instruction`, at its source position. Dispose of it. */
 LLVMBuilderRef llvm_builder_before(LLVMValueRef instruction);
+/* An intrinsic that is overloaded on its first operand's type. */
+LLVMValueRef build_llvm_intrinsic(LLVMBuilderRef builder, LLVMModuleRef module, const char *name,
+                                  LlvmValues operands);
 void replace_instruction(LLVMValueRef instruction, LLVMValueRef value);
 
 /* Whether a pointer to the function is kept or passed anywhere but to a request. */

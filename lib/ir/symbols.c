@@ -1,6 +1,7 @@
 #include "ir/symbols.h"
 
 #include "ir/llvm.h"
+#include "ir/report.h"
 
 #include <mlir-c/Dialect/LLVM.h>
 #include <string.h>
@@ -143,7 +144,8 @@ static Attr tuning_notes(const Ir *ir, Op model) {
 
 Op begin_function(Ir *ir, Op model, const char *suffix) {
   static const char *const inherited[] = {"target_cpu",    "tune_cpu",     "target_features",
-                                          "frame_pointer", "uwtable_kind", "convergent"};
+                                          "frame_pointer", "uwtable_kind", "convergent",
+                                          "no_unwind"};
   Attrs attrs = ATTRS({"function_type", function_type_attr(ir, NO_TYPES, NO_TYPES)},
                       {"sym_visibility", string_attr(ir, "private")},
                       {"llvm.linkage", linkage_attr(ir, MlirLLVMLinkageInternal)},
@@ -178,7 +180,7 @@ Op build_call(const Builder *b, OpKind kind, Op callee, Types types, Values inpu
   return build_op(b, kind, types, inputs, ATTRS(name));
 }
 
-Op declare_external(const Builder *b, const char *name, Type type, Types parameters) {
+static Op declare_external(const Builder *b, const char *name, Type type, Types parameters) {
   Ir *ir = b->ir;
   Op known = find_symbol(ir, name);
   if (known.ptr)
@@ -225,6 +227,12 @@ Value build_string(const Builder *b, const char *text) {
             {"linkage", linkage_attr(ir, MlirLLVMLinkagePrivate)});
   Location nowhere = mlirLocationUnknownGet(ir->context);
   return build_address(b, add_symbol(ir, OP_GLOBAL, nowhere, "adlir.text", attrs, (Block){0}));
+}
+
+void build_failure(const Builder *b, const char *text) {
+  const char *message =
+      format(b->ir->arena, "%s: error: %s", position_text(b->ir, b->location), text);
+  build_external_call(b, "__adlir_fail", (Type){0}, VALUES(build_string(b, message)));
 }
 
 Type global_type(Op global) { return mlirTypeAttrGetValue(attr_of(global, "global_type")); }

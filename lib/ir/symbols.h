@@ -38,10 +38,11 @@ void update_function_type(const Ir *ir, Op function);
 /* Calls a function of libc or the runtime, which it declares on first use. A null `type` is void.
  */
 Op build_external_call(const Builder *b, const char *name, Type type, Values inputs);
-Op declare_external(const Builder *b, const char *name, Type type, Types parameters);
 /* For a call that touches only its arguments' and its own memory: "none" or "readwrite". */
 Attr memory_effects_attr(const Ir *ir, const char *access);
 Value build_address(const Builder *b, Op symbol);
+/* Stops the program with this error, at the builder's source position. */
+void build_failure(const Builder *b, const char *text);
 Value build_string(const Builder *b, const char *text);
 /* A global with the type and the storage of `model`, zeroed unless it is shared. */
 Op create_twin_global(Ir *ir, Op model, const char *suffix);

@@ -85,7 +85,7 @@ const Effect *effect_named(const char *name) {
 }
 
 const Effect *effect_of(Ir *ir, Op op) {
-  const char *name = op_name(op);
+  const char *name = has_attr(op, "intrin") ? text_attr(ir, op, "intrin") : op_name(op);
   if (kind_of(ir, op) == OP_CALL) {
     Op callee = referenced_symbol(ir, op);
     if (IS_NULL(callee) || function_body(callee).ptr)

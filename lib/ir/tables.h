@@ -40,7 +40,7 @@ Value build_primitive(const Builder *b, const Rule *rule, Values inputs, const c
 const char *fastmath_of(const Ir *ir, Op op);
 
 typedef enum {
-  EffectAllocate,
+  EffectAllocate, /* Those of allocators come first. */
   EffectAllocateZeroed,
   EffectFree,
   EffectMeasure,

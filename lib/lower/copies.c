@@ -1,5 +1,6 @@
 /* Lowers ad.copy. A short one of known length becomes loads and stores, which LLVM can keep in
  * registers; the others call the runtime, which reads the pattern as it goes. */
+#include "ir/control.h"
 #include "ir/symbols.h"
 #include "lower/lower.h"
 
@@ -65,6 +66,16 @@ static void copy_pointers(const Copy *c) {
       build_store(b, pointers[item_at], build_offset(b, c->target, item.offset));
 }
 
+static void require_no_adjoint(const Copy *c, const char *message) {
+  const Builder *b = &c->b;
+  int64_t length = 1;
+  constant_integer(b->ir, c->bytes, &length);
+  Value bits = build_load(b, mlirIntegerTypeGet(b->ir->context, 8 * (unsigned)length), c->target);
+  Builder stop = builder_in_new_block(b);
+  build_failure(&stop, message);
+  build_when(b, build_not(b, build_is_null(b, bits)), &stop);
+}
+
 static void copy_adjoints(const Copy *c) {
   const Builder *b = &c->b;
   Ir *ir = b->ir;
@@ -100,6 +111,8 @@ void lower_shadow_copies(Ir *ir) {
     const char *sweep = text_attr(ir, op, "sweep");
     if (same_text(sweep, "pointers"))
       copy_pointers(&c);
+    else if (same_text(sweep, "adjoints") && has_attr(op, "message"))
+      require_no_adjoint(&c, text_attr(ir, op, "message"));
     else if (same_text(sweep, "adjoints"))
       copy_adjoints(&c);
     else if (c.source.ptr)

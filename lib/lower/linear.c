@@ -1,10 +1,12 @@
 /* Lowers linear values to floats and linear ops to arithmetic. Straight after linearizing, that is
  * forward mode. Derivatives may be summed in any order, which lets their loops vectorise; the
  * primal's arithmetic keeps the flags that the user gave it. */
+#include "ir/control.h"
 #include "ir/report.h"
 #include "ir/symbols.h"
 #include "lower/lower.h"
 
+#include <float.h>
 #include <math.h>
 
 static Value build_arithmetic(const Builder *b, OpKind kind, Values inputs) {
@@ -48,6 +50,17 @@ static Value lower_cast(const Builder *b, Op op) {
 static Value lower_wrap(const Builder *b, Op op) {
   (void)b;
   return operand(op, 0);
+}
+
+static Value lower_require_zero(const Builder *b, Op op) {
+  Value value = operand(op, 0);
+  double least = SAME(type_of(value), b->ir->f32) ? FLT_MIN : DBL_MIN;
+  Value above = build_float_compare(b, FLOAT_LESS, build_float(b, type_of(value), least), value);
+  Value below = build_float_compare(b, FLOAT_LESS, value, build_float(b, type_of(value), -least));
+  Builder stop = builder_in_new_block(b);
+  build_failure(&stop, text_attr(b->ir, op, "message"));
+  build_when(b, build_binary(b, OP_OR, above, below), &stop);
+  return NO_VALUE;
 }
 
 static Op in_space_of(Op model, Op access) {
@@ -95,12 +108,19 @@ static Value lower_take(const Builder *b, Op op) {
 }
 
 static Value (*const lowerings[OP_KIND_COUNT])(const Builder *, Op) = {
-    [OP_LINEAR_ZERO] = lower_zero,   [OP_LINEAR_ADD] = lower_add,
-    [OP_LINEAR_SCALE] = lower_scale, [OP_LINEAR_SELECT] = lower_select,
-    [OP_LINEAR_CAST] = lower_cast,   [OP_LINEAR_WRAP] = lower_wrap,
-    [OP_LINEAR_UNWRAP] = lower_wrap, [OP_LINEAR_LOAD] = lower_load,
-    [OP_LINEAR_STORE] = lower_store, [OP_LINEAR_ACCUMULATE] = lower_accumulate,
-    [OP_LINEAR_TAKE] = lower_take};
+    [OP_LINEAR_ZERO] = lower_zero,
+    [OP_LINEAR_ADD] = lower_add,
+    [OP_LINEAR_SCALE] = lower_scale,
+    [OP_LINEAR_SELECT] = lower_select,
+    [OP_LINEAR_CAST] = lower_cast,
+    [OP_LINEAR_WRAP] = lower_wrap,
+    [OP_LINEAR_UNWRAP] = lower_wrap,
+    [OP_LINEAR_LOAD] = lower_load,
+    [OP_LINEAR_STORE] = lower_store,
+    [OP_LINEAR_ACCUMULATE] = lower_accumulate,
+    [OP_LINEAR_TAKE] = lower_take,
+    [OP_LINEAR_UNUSED] = lower_zero,
+    [OP_LINEAR_REQUIRE_ZERO] = lower_require_zero};
 
 static Values defined_values(const Ir *ir, Op op) {
   Values values = results(ir, op);

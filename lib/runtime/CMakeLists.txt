@@ -12,7 +12,7 @@ function(bitcode output flags)
   foreach(source ${ARGN})
     list(APPEND pieces ${CMAKE_CURRENT_BINARY_DIR}/${output}-${source}.bc)
     add_custom_command(OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/${output}-${source}.bc
-      DEPENDS ${source} platform.h ${PROJECT_SOURCE_DIR}/include/adlir/runtime.h
+      DEPENDS ${source} model.h platform.h ${PROJECT_SOURCE_DIR}/include/adlir/runtime.h
       COMMAND ${LLVM_BIN}/clang -std=c17 -D_GNU_SOURCE -Wall -Wextra -Werror -O2 ${flags}
               -fno-strict-aliasing -Xclang -disable-llvm-passes -I${PROJECT_SOURCE_DIR}/include
               -emit-llvm -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${output}-${source}.bc)
@@ -24,7 +24,7 @@ endfunction()
 
 set(device --target=nvptx64-nvidia-cuda -march=sm_75 -nogpulib -ffreestanding
            -Wno-unknown-cuda-version)
-bitcode(models "-fPIC" models.c)
+bitcode(models "-fPIC" models.c complex.c containers.c)
 bitcode(models-device "${device}" models.c)
 bitcode(runtime-device "${device}" ${shared} device.c)
 

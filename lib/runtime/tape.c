@@ -8,7 +8,8 @@ struct AdTapeBlock {
 struct AdRelease {
   AdRelease *next;
   void *address;
-  void (*deallocate)(void *);
+  size_t first, second;
+  AdDeallocator *deallocate;
 };
 
 void __adlir_tape_open(AdTape *tape, char *buffer, size_t bytes) {
@@ -53,14 +54,15 @@ char *__adlir_tape_grow(AdTape *tape, size_t bytes) {
   return tape->top;
 }
 
-void __adlir_tape_release(void *address, void (*deallocate)(void *), AdTape *tape) {
+void __adlir_tape_release(AdDeallocator *deallocate, void *address, size_t first, size_t second,
+                          AdTape *tape) {
   if (!address)
     return;
   if ((size_t)(tape->end - tape->top) < sizeof(AdRelease))
     __adlir_tape_grow(tape, sizeof(AdRelease));
   AdRelease *release = (AdRelease *)(void *)tape->top;
   tape->top += sizeof *release;
-  *release = (AdRelease){tape->releases, address, deallocate};
+  *release = (AdRelease){tape->releases, address, first, second, deallocate};
   tape->releases = release;
 }
 
@@ -74,7 +76,7 @@ void __adlir_free_blocks(AdTapeBlock *blocks) {
 
 void __adlir_tape_close(AdTape *tape) {
   for (const AdRelease *release = tape->releases; release; release = release->next)
-    release->deallocate(release->address);
+    release->deallocate(release->address, release->first, release->second);
   while (tape->used) {
     AdTapeBlock *block = tape->used;
     tape->used = block->next;

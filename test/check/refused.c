@@ -35,7 +35,7 @@ static double through_global(double x) {
 
 static double assembly(double x) {
   // CHECK: refused.c:[[@LINE+1]]:3: error: cannot differentiate through inline assembly
-  __asm__("" : "+x"(x));
+  __asm__("addsd %0, %0" : "+x"(x));
   return x;
 }
 

@@ -44,7 +44,7 @@ func.func @tape(%x: f64, %n: i64) -> !ad.linear<f64> {
   ad.save %x in %slot : !ad.slot<f64>
   // CHECK: ad.scratch %{{.*}} align 16
   %memory = ad.scratch %n align 16
-  ad.release %memory with %memory
+  ad.release %memory(%memory, %n, %n)
   %seed = ad.turn(%x) : (f64) -> !ad.linear<f64>
   %0 = ad.restore %slot : !ad.slot<f64>
   return %seed : !ad.linear<f64>

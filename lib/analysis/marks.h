@@ -1,0 +1,17 @@
+/* Values and memory nodes are the vertices of one graph, and each mark spreads along its own edges,
+ * so the time is linear. A null key is ignored. */
+#ifndef ADLIR_ANALYSIS_MARKS_H
+#define ADLIR_ANALYSIS_MARKS_H
+
+#include "analysis/program.h"
+
+typedef enum { VARIED, SHADOWED, MANGLED, BECOMES_FLOAT, MARK_COUNT } Mark;
+
+bool is_marked(const Program *p, const void *key, Mark mark);
+void mark_key(Program *p, const void *key, Mark mark);
+/* `to` gets the mark whenever `from` does. */
+void connect_marks(Program *p, Mark mark, const void *from, const void *to);
+
+void find_mangled(Program *p);
+
+#endif

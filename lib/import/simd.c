@@ -1,0 +1,222 @@
+/* Rewrites x86's float intrinsics as LLVM's own vector ops, which the scalarizer then splits. Those
+ * that only round, compare or convert to integers are in the effects table instead. */
+#include "import/internal.h"
+
+#include <fnmatch.h>
+
+typedef struct {
+  Arena *arena;
+  LLVMBuilderRef b;
+  LLVMModuleRef module;
+  LLVMValueRef call, x, y;
+  LLVMTypeRef type;
+  unsigned lanes, block; /* Lanes in all, and in 128 bits. */
+} Simd;
+
+static LLVMValueRef lane_number(const Simd *s, unsigned lane) {
+  return LLVMConstInt(LLVMInt32TypeInContext(LLVMGetTypeContext(s->type)), lane, false);
+}
+
+static LLVMValueRef shuffle(const Simd *s, LLVMValueRef x, LLVMValueRef y,
+                            unsigned (*source)(const Simd *, unsigned)) {
+  LLVMValueRef *mask = NEW_ARRAY(s->arena, LLVMValueRef, s->lanes);
+  for (unsigned i = 0; i < s->lanes; i++)
+    mask[i] = lane_number(s, source(s, i));
+  return LLVMBuildShuffleVector(s->b, x, y, LLVMConstVector(mask, s->lanes), "");
+}
+
+/* Each block takes its first half from x's pairs in that block, and its second from y's. */
+static unsigned first_of_pair(const Simd *s, unsigned lane) {
+  unsigned within = lane % s->block, half = s->block / 2;
+  return lane - within + within % half * 2 + (within < half ? 0 : s->lanes);
+}
+
+static unsigned second_of_pair(const Simd *s, unsigned lane) { return first_of_pair(s, lane) + 1; }
+static unsigned alternate(const Simd *s, unsigned lane) { return lane + lane % 2 * s->lanes; }
+static unsigned only_lowest(const Simd *s, unsigned lane) { return lane ? lane + s->lanes : 0; }
+static unsigned in_order(const Simd *s, unsigned lane) { return lane % (2 * s->lanes); }
+
+static LLVMValueRef maximum(const Simd *s) {
+  return LLVMBuildSelect(s->b, LLVMBuildFCmp(s->b, LLVMRealOGT, s->x, s->y, ""), s->x, s->y, "");
+}
+
+static LLVMValueRef minimum(const Simd *s) {
+  return LLVMBuildSelect(s->b, LLVMBuildFCmp(s->b, LLVMRealOLT, s->x, s->y, ""), s->x, s->y, "");
+}
+
+static LLVMValueRef add_pairs(const Simd *s) {
+  LLVMValueRef first = shuffle(s, s->x, s->y, first_of_pair);
+  return LLVMBuildFAdd(s->b, first, shuffle(s, s->x, s->y, second_of_pair), "");
+}
+
+static LLVMValueRef subtract_pairs(const Simd *s) {
+  LLVMValueRef first = shuffle(s, s->x, s->y, first_of_pair);
+  return LLVMBuildFSub(s->b, first, shuffle(s, s->x, s->y, second_of_pair), "");
+}
+
+static LLVMValueRef subtract_and_add(const Simd *s) {
+  LLVMValueRef difference = LLVMBuildFSub(s->b, s->x, s->y, "");
+  return shuffle(s, difference, LLVMBuildFAdd(s->b, s->x, s->y, ""), alternate);
+}
+
+static LLVMValueRef multiply_subtract_and_add(const Simd *s) {
+  Simd product = *s;
+  product.x = LLVMBuildFMul(s->b, s->x, s->y, "");
+  product.y = LLVMGetOperand(s->call, 2);
+  return subtract_and_add(&product);
+}
+
+static LLVMValueRef sign_is_set(const Simd *s, LLVMValueRef mask) {
+  LLVMTypeRef lane = LLVMIntTypeInContext(LLVMGetTypeContext(s->type), 128 / s->block);
+  LLVMValueRef bits = LLVMBuildBitCast(s->b, mask, LLVMVectorType(lane, s->lanes), "");
+  return LLVMBuildICmp(s->b, LLVMIntSLT, bits, LLVMConstNull(LLVMTypeOf(bits)), "");
+}
+
+static LLVMValueRef blend(const Simd *s) {
+  return LLVMBuildSelect(s->b, sign_is_set(s, LLVMGetOperand(s->call, 2)), s->y, s->x, "");
+}
+
+static LLVMValueRef divide_one_by(const Simd *s, LLVMValueRef divisor) {
+  LLVMValueRef *ones = NEW_ARRAY(s->arena, LLVMValueRef, s->lanes);
+  for (unsigned i = 0; i < s->lanes; i++)
+    ones[i] = LLVMConstReal(LLVMGetElementType(s->type), 1);
+  return LLVMBuildFDiv(s->b, LLVMConstVector(ones, s->lanes), divisor, "");
+}
+
+/* The instructions only approximate these two. */
+static LLVMValueRef reciprocal(const Simd *s) { return divide_one_by(s, s->x); }
+
+static LLVMValueRef reciprocal_root(const Simd *s) {
+  return divide_one_by(s, build_llvm_intrinsic(s->b, s->module, "llvm.sqrt",
+                                               (LlvmValues){(LLVMValueRef[]){s->x}, 1, 0}));
+}
+
+static LLVMValueRef narrow(const Simd *s) {
+  LLVMTypeRef type =
+      LLVMVectorType(LLVMGetElementType(s->type), LLVMGetVectorSize(LLVMTypeOf(s->x)));
+  return shuffle(s, LLVMBuildFPTrunc(s->b, s->x, type, ""), LLVMConstNull(type), in_order);
+}
+
+/* The immediate of cmpps names one of 16 tests, here as LLVM's predicates. */
+static LLVMValueRef compare(const Simd *s) {
+  static const LLVMRealPredicate tests[] = {
+      LLVMRealOEQ, LLVMRealOLT, LLVMRealOLE, LLVMRealUNO,
+      LLVMRealUNE, LLVMRealUGE, LLVMRealUGT, LLVMRealORD,
+      LLVMRealUEQ, LLVMRealULT, LLVMRealULE, LLVMRealPredicateFalse,
+      LLVMRealONE, LLVMRealOGE, LLVMRealOGT, LLVMRealPredicateTrue};
+  LLVMRealPredicate test = tests[LLVMConstIntGetZExtValue(LLVMGetOperand(s->call, 2)) % 16];
+  LLVMTypeRef lane = LLVMIntTypeInContext(LLVMGetTypeContext(s->type), 128 / s->block);
+  LLVMValueRef holds = LLVMBuildFCmp(s->b, test, s->x, s->y, "");
+  return LLVMBuildBitCast(s->b, LLVMBuildSExt(s->b, holds, LLVMVectorType(lane, s->lanes), ""),
+                          s->type, "");
+}
+
+static const struct {
+  const char *pattern;
+  LLVMValueRef (*build)(const Simd *);
+} intrinsics[] = {{"llvm.x86.*.max.[ps][sd]*", maximum},
+                  {"llvm.x86.*.min.[ps][sd]*", minimum},
+                  {"llvm.x86.*.hadd.p[sd]*", add_pairs},
+                  {"llvm.x86.*.hsub.p[sd]*", subtract_pairs},
+                  {"llvm.x86.*.addsub.p[sd]*", subtract_and_add},
+                  {"llvm.x86.*.vfmaddsub.p[sd]*", multiply_subtract_and_add},
+                  {"llvm.x86.*.blendv*p[sd]*", blend},
+                  {"llvm.x86.*.rcp.[ps]s*", reciprocal},
+                  {"llvm.x86.*.rsqrt.[ps]s*", reciprocal_root},
+                  {"llvm.x86.*.cvt*pd2*ps*", narrow},
+                  {"llvm.x86.*.cmp.[ps][sd]*", compare}};
+
+static void rewrite_call(Arena *arena, LLVMValueRef call, LLVMValueRef (*build)(const Simd *)) {
+  LLVMValueRef callee = LLVMGetCalledValue(call);
+  LLVMTypeRef type = LLVMTypeOf(call);
+  Simd s = {arena,
+            llvm_builder_before(call),
+            LLVMGetGlobalParent(callee),
+            call,
+            LLVMGetOperand(call, 0),
+            LLVMGetOperand(call, 1),
+            type,
+            LLVMGetVectorSize(type),
+            LLVMGetTypeKind(LLVMGetElementType(type)) == LLVMFloatTypeKind ? 4 : 2};
+  LLVMValueRef value = build(&s);
+  if (fnmatch("*.s[sd]", name_of(callee), 0) == 0)
+    value = shuffle(&s, value, s.x, only_lowest);
+  LLVMDisposeBuilder(s.b);
+  replace_instruction(call, value);
+}
+
+/* Libraries use inline assembly to choose a form of fused multiply-add, and with no instruction at
+ * all to keep a value from the optimiser. */
+static void rewrite_assembly(LLVMModuleRef module, LLVMValueRef call) {
+  size_t length;
+  LLVMValueRef assembly = LLVMGetCalledValue(call);
+  const char *text = LLVMGetInlineAsmAsmString(assembly, &length);
+  const char *constraints = LLVMGetInlineAsmConstraintString(assembly, &length);
+  unsigned count = LLVMGetNumArgOperands(call);
+  LLVMBuilderRef b = llvm_builder_before(call);
+  if (!*text && count == 1 && fnmatch("=[!*]*,0[,|]*", constraints, 0) == 0) {
+    replace_instruction(call, LLVMGetOperand(call, 0));
+  } else if (!*text && count == 2 && fnmatch("=\\**,0[,|]*", constraints, 0) == 0) {
+    replace_instruction(call, LLVMBuildStore(b, LLVMGetOperand(call, 1), LLVMGetOperand(call, 0)));
+  } else if (count == 3 && fnmatch("vfmadd231p[sd] $1, $2, $0", text, 0) == 0 &&
+             starts_with(constraints, "=x,x,x,0")) {
+    LLVMValueRef terms[] = {LLVMGetOperand(call, 0), LLVMGetOperand(call, 1),
+                            LLVMGetOperand(call, 2)};
+    replace_instruction(call,
+                        build_llvm_intrinsic(b, module, "llvm.fma", (LlvmValues){terms, 3, 0}));
+  }
+  LLVMDisposeBuilder(b);
+}
+
+static LLVMValueRef uncast(LLVMValueRef value) {
+  while (LLVMIsABitCastInst(value))
+    value = LLVMGetOperand(value, 0);
+  return value;
+}
+
+/* A shuffle of doubles that is spelled as one of their halves. */
+static void widen_shuffle(Arena *arena, LLVMValueRef cast) {
+  LLVMValueRef halves = uncast(cast);
+  LLVMTypeRef type = LLVMTypeOf(cast);
+  if (!LLVMIsAShuffleVectorInst(halves) || LLVMGetTypeKind(type) != LLVMVectorTypeKind ||
+      LLVMGetNumMaskElements(halves) != 2 * LLVMGetVectorSize(type) ||
+      LLVMTypeOf(LLVMGetOperand(halves, 0)) != LLVMTypeOf(halves))
+    return;
+  Simd s = {.type = type, .lanes = LLVMGetVectorSize(type)};
+  LLVMValueRef *mask = NEW_ARRAY(arena, LLVMValueRef, s.lanes);
+  for (unsigned i = 0; i < s.lanes; i++) {
+    int low = LLVMGetMaskValue(halves, 2 * i);
+    if (low % 2 || LLVMGetMaskValue(halves, 2 * i + 1) != low + 1)
+      return;
+    mask[i] = lane_number(&s, (unsigned)low / 2);
+  }
+  s.b = llvm_builder_before(cast);
+  s.x = LLVMBuildBitCast(s.b, uncast(LLVMGetOperand(halves, 0)), type, "");
+  s.y = LLVMBuildBitCast(s.b, uncast(LLVMGetOperand(halves, 1)), type, "");
+  replace_instruction(cast,
+                      LLVMBuildShuffleVector(s.b, s.x, s.y, LLVMConstVector(mask, s.lanes), ""));
+  LLVMDisposeBuilder(s.b);
+}
+
+void widen_shuffles(Arena *arena, LLVMModuleRef module) {
+  LlvmValues instructions = all_instructions(arena, module);
+  EACH (one, instructions)
+    if (LLVMIsABitCastInst(one))
+      widen_shuffle(arena, one);
+}
+
+void rewrite_simd_intrinsics(Arena *arena, LLVMModuleRef module) {
+  LlvmValues instructions = all_instructions(arena, module);
+  EACH (one, instructions)
+    if (LLVMIsACallInst(one) && LLVMIsAInlineAsm(LLVMGetCalledValue(one)))
+      rewrite_assembly(module, one);
+  EACH_FUNCTION (function, module)
+    for (int i = 0; i < COUNT_OF(intrinsics); i++) {
+      const char *name = name_of(function);
+      if (fnmatch(intrinsics[i].pattern, name, 0) || fnmatch("*.mask*", name, 0) == 0)
+        continue;
+      LlvmValues calls = direct_calls(arena, function);
+      EACH (call, calls)
+        rewrite_call(arena, call, intrinsics[i].build);
+    }
+}
