@@ -106,6 +106,13 @@ def Ad_DetachOp : Ad_Op<"detach", [Pure, SameOperandsAndResultType]> {
   let assemblyFormat = "$value attr-dict `:` type($result)";
 }
 
+def Ad_TypedOp : Ad_Op<"typed"> {
+  let summary = "Says what a variable's debug type tells of the memory behind a pointer";
+  let description = [{ `layout` is as on a request that has this one argument. }];
+  let arguments = (ins Pointer:$address, StrAttr:$layout);
+  let assemblyFormat = "$address `,` $layout attr-dict `:` type($address)";
+}
+
 def Ad_ApplyOp : Ad_Op<"apply", [Pure]> {
   let summary = "A primitive of the rule table that has no op in `arith` or `math`";
   let arguments = (ins StrAttr:$primitive, Variadic<AnyType>:$inputs);
@@ -288,6 +295,12 @@ def Ad_ForwardCallOp : CallLike<"forward_call"> {
 
 def Ad_ReverseCallOp : CallLike<"reverse_call"> {
   let summary = "Resumes the frame that is its first operand, and gives the arguments' adjoints";
+}
+
+def Ad_UndoOp : Ad_Op<"undo"> {
+  let summary = "Has the reverse sweep store `value` at `address` when it comes back to this point";
+  let arguments = (ins AnyType:$value, Arg<Pointer, "", [MemWrite]>:$address);
+  let assemblyFormat = "$value `,` $address attr-dict `:` type($value) `,` type($address)";
 }
 
 def Ad_ScratchOp : Ad_Op<"scratch"> {

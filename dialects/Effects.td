@@ -8,6 +8,8 @@ class Effect<string kind_, string operands_, string summary_, list<string> names
   string operands = operands_;
   string summary = summary_;
   list<string> names = names_;
+  // Holds even where the program has a body for the function.
+  bit overrides = !or(!eq(kind_, "Allocate"), !eq(kind_, "AllocateZeroed"), !eq(kind_, "Free"));
 }
 
 // n: a factor of the size. a: the alignment.
@@ -15,6 +17,7 @@ def Malloc : Effect<"Allocate", "n", "Allocate", ["malloc", "_Znwm", "_Znam"]>;
 def Calloc : Effect<"AllocateZeroed", "nn", "Allocate cleared memory", ["calloc"]>;
 def AlignedAlloc : Effect<"Allocate", "an", "Allocate aligned memory",
                           ["aligned_alloc", "memalign"]>;
+def Collected : Effect<"Allocate", "n-", "Allocate from D's collector", ["gc_malloc"]>;
 def NothrowNew : Effect<"Allocate", "n-", "Allocate, or give null",
                         ["_ZnwmRKSt9nothrow_t", "_ZnamRKSt9nothrow_t"]>;
 def SizeThenAlignment : Effect<"Allocate", "na", "Allocate aligned memory",
@@ -50,7 +53,10 @@ def Look : Effect<"Inspect", "r", "Print, compare or measure", [
   "llvm.intr.lifetime.start", "llvm.intr.lifetime.end", "__adlir_fail",
   "__ubsan_handle_*", "_R*___rust_no_alloc_shim_is_unstable*", "_ZNKSt8__detail20_Prime_rehash_policy*",
   "_R*3std2io5stdio6__print", "_R*3std2io5stdio7__eprint",
-  "_ZSt11_Hash_bytesPKvmm", "llvm.x86.*.round.*", "llvm.x86.*.movmsk.*", "llvm.x86.*.cvt*2*dq*",
+  "__adlir_d_*", "gc_disable", "gc_enable", "_FortranAIsContiguous*", "_FortranASize*",
+  "_FortranAioBeginExternal*Output", "_FortranAioOutput*", "_FortranAioEndIoStatement",
+  "_FortranA*locInteger*", "_FortranAAny", "_FortranAAll", "_FortranACount",
+  "_ZStls*", "_ZSt16__ostream_insert*", "_ZSt11_Hash_bytesPKvmm", "llvm.x86.*.round.*", "llvm.x86.*.movmsk.*", "llvm.x86.*.cvt*2*dq*",
   "llvm.x86.*.cvt*2si*", "llvm.x86.*comi*", "llvm.x86.*test*"]>;
 def Format : Effect<"Inspect", "wr", "Write text or integers through the first operand", [
   "sprintf", "snprintf", "__sprintf_chk", "__snprintf_chk", "time", "rand_r", "erand48",
@@ -60,4 +66,10 @@ def CopyText : Effect<"Inspect", "Wr", "Write text through the first operand and
                       ["strcpy", "strncpy", "strcat", "fgets"]>;
 def Time : Effect<"Inspect", "rw", "Write integers through the second operand", ["clock_gettime"]>;
 def Search : Effect<"Inspect", "ir", "Search text", ["strchr", "strrchr", "strstr"]>;
+// o: an object of the library's own, with no float in it. The result may point into it.
+let overrides = 1 in
+def String : Effect<"Inspect", "o", "Work on a `std::string`",
+                    ["_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE*",
+                     "_ZNKSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE*"]>;
+def Destroy : Effect<"Inspect", "o", "Destroy an object of the C++ library", ["_ZNSt[0-9]*D[012]Ev"]>;
 def Unwind : Effect<"Unwind", "-", "Free stack memory", ["llvm.intr.stackrestore"]>;

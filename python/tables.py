@@ -72,8 +72,9 @@ def rules_c(tables: Tables) -> Iterator[str]:
 
 def effects_c(tables: Tables) -> Iterator[str]:
     for effect in tables["Effect"]:
+        overrides = effect["overrides"]
         for name in effect["names"]:
-            yield f'{{"{name}", Effect{effect["kind"]}, "{effect["operands"]}"}},'
+            yield f'{{"{name}", Effect{effect["kind"]}, "{effect["operands"]}", {overrides}}},'
 
 
 def in_c(rule: Record) -> str:

@@ -10,18 +10,19 @@ build = Path(config.build_root)
 
 config.name = "Adlir"
 config.test_format = lit.formats.ShTest(execute_external=True)
-config.suffixes = [".c", ".cpp", ".cu", ".ll", ".mlir", ".test"]
-config.excludes = ["Inputs", "bench", "demo", "random"]
+config.suffixes = [".c", ".cpp", ".cu", ".ll", ".mlir", ".rs", ".test"]
+config.excludes = ["Inputs", "bench", "demo"]
 config.test_source_root = str(tests)
 config.test_exec_root = str(build / "test")
 
 folders = [build / "bin", config.llvm_bin, os.environ["PATH"], build / "cuda" / "bin"]
 config.environment["PATH"] = os.pathsep.join(map(str, folders))
-for name in ("CUDA_PATH", "HOME"):
+for name in ("CUDA_PATH", "HOME", "CARGO_HOME", "RUSTUP_HOME"):
     if name in os.environ:
         config.environment[name] = os.environ[name]
-if shutil.which("ptxas", path=config.environment["PATH"]):
-    config.available_features.add("ptxas")
+for tool in ("ptxas", "cargo", "ldc2", "flang-22"):
+    if shutil.which(tool, path=config.environment["PATH"]):
+        config.available_features.add(tool)
 
 
 def build_and_run(compiler):

@@ -18,7 +18,7 @@ typedef struct AdRelease AdRelease;
 typedef struct {
   char *top, *end;
   AdTapeBlock *used, *spare;
-  AdRelease *releases;
+  AdRelease *releases, *last_release;
   size_t capacity;
 } AdTape;
 enum { AD_TAPE_FIRST_BYTES = 1024 };
@@ -30,6 +30,8 @@ char *__adlir_tape_grow(AdTape *tape, size_t bytes);
 typedef void AdDeallocator(void *, size_t, size_t);
 void __adlir_tape_release(AdDeallocator *deallocate, void *address, size_t first, size_t second,
                           AdTape *tape);
+/* Writes the lowest `size` bytes of `bits`. The close makes its calls in the order asked for. */
+void __adlir_store_again(void *address, size_t bits, size_t size);
 void __adlir_tape_close(AdTape *tape);
 
 /* The two halves of a copy in reverse mode. `source` is null if it has no derivative.
@@ -37,7 +39,8 @@ void __adlir_tape_close(AdTape *tape);
  * A pattern has a letter for each thing in the copied bytes, in order:
  *   f  a float      d  a double      p  a pointer      m  a double or a pointer
  *   .  a byte without a derivative   b  a byte to clear
- * What follows `|` repeats to the end. The pattern `w` is `m` at every aligned word. */
+ * `N(...)` stands for its letters N times over. What follows `|` repeats to the end. The pattern
+ * `w` is `m` at every aligned word. */
 void __adlir_copy_pointers(char *target, const char *source, size_t bytes, const char *pattern);
 void __adlir_copy_adjoints(char *target, char *source, size_t bytes, const char *pattern);
 

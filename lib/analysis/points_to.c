@@ -175,7 +175,7 @@ static void visit_alloca(Program *p, Op op) {
   if ((!fixed || count > 1) && size_of(p->ir, element_type(op)) > 1)
     add_stride(&p->shapes, cell, size_of(p->ir, element_type(op)));
   bool in_call = !SAME(enclosing_function(p->ir, op), p->root);
-  add_flags(&p->shapes, cell, NODE_SHADOWABLE | (in_call ? NODE_TRANSIENT : 0));
+  add_flags(&p->shapes, cell, NODE_SHADOWABLE | NODE_ON_STACK | (in_call ? NODE_TRANSIENT : 0));
 }
 
 static void visit_allocate(Program *p, Op op) {
@@ -235,11 +235,9 @@ static void flag_pointers(Program *p, Values values, unsigned flags) {
 
 static void visit_inspect(Program *p, Op op) {
   const Effect *effect = effect_of(p->ir, op);
-  for (int i = 0; i < operand_count(op); i++) {
-    char use = operand_effect(effect, i);
-    if (use == 'i' || use == 'W')
+  for (int i = 0; i < operand_count(op); i++)
+    if (may_return_operand(effect, i))
       add_flags(&p->shapes, value_cell(p, operand(op, i)), NODE_ALIASED);
-  }
   visit_integers(p, op);
   flag_pointers(p, results(p->ir, op), NODE_FOREIGN | NODE_ALIASED);
 }
@@ -336,11 +334,11 @@ static void propagate_flags(Program *p) {
   }
 }
 
-static void settle(Program *p) {
-  seed_parameters(p);
+static void settle(Program *p, bool with_variables) {
+  seed_debug_types(p, false);
   do
     settle_shapes(&p->shapes);
-  while (seed_parameters(p));
+  while (seed_debug_types(p, with_variables));
 }
 
 void find_shapes(Program *p) {
@@ -355,12 +353,12 @@ void find_shapes(Program *p) {
     EACH (link, links)
       unify(&p->shapes, value_cell(p, link.from), value_cell(p, link.to));
   }
-  settle(p);
+  settle(p, false);
   /* Only now is it known which structs have folded. */
   EACH (step, p->steps)
     if (is_integer_access(p, step))
       place_access(p, step.op);
   p->shapes.changed = true;
-  settle(p);
+  settle(p, true);
   propagate_flags(p);
 }

@@ -22,6 +22,7 @@ typedef struct {
   Shapes shapes;
   Map cells;     /* Value or global -> Cell. */
   Map marks;     /* Value or Node -> Vertex. */
+  Map layouts;   /* A layout attribute's text -> its rows. */
   bool mirrored; /* A derivative is stored in memory that a global pointed to beforehand. */
 } Program;
 
@@ -93,7 +94,8 @@ int root_parameter_of(const Program *p, Value address);
 /* For this folder's own use. */
 void find_shapes(Program *p);
 void seed_type(Program *p, Cell cell, Type type);
-bool seed_parameters(Program *p);
+/* Follows only the pointers that the code does, so it must run again while it gives true. */
+bool seed_debug_types(Program *p, bool variables);
 void find_activity(Program *p);
 unsigned scalar_kind(const Ir *ir, Type type);
 bool is_declared_integer(const Program *p, Op access);

@@ -57,39 +57,70 @@ static void shuffle_moves(Ir *ir, Op op, Moves *moves) {
   }
 }
 
-/* Which 4-byte halves of a 64-bit integer may be other than zero, as two bits. */
-static unsigned live_halves(Ir *ir, Value value, int depth) {
-  int64_t number;
-  if (constant_integer(ir, value, &number))
-    return ((uint32_t)number != 0) | ((uint64_t)number >> 32 != 0) << 1;
+/* Sets of the 4-byte lanes of an integer of up to 128 bits. */
+typedef struct {
+  unsigned live, full; /* Those that may be other than zero, and those that are all ones. */
+} Lanes;
+
+static bool constant_lanes(Ir *ir, Value value, Lanes *lanes) {
+  Attr attr = is_constant(ir, value) ? attr_of(definition(value), "value") : (Attr){0};
+  if (IS_NULL(attr) || !mlirAttributeIsAInteger(attr))
+    return false;
+  const char *text = print_attr(ir, attr); /* The C API reads only 64 bits. */
+  unsigned __int128 number = 0;
+  for (const char *digit = text + (*text == '-'); *digit >= '0' && *digit <= '9'; digit++)
+    number = 10 * number + (unsigned)(*digit - '0');
+  number = *text == '-' ? -number : number;
+  *lanes = (Lanes){0};
+  for (int i = 0; i < value_size(ir, value) / 4; i++, number >>= 32) {
+    lanes->live |= (unsigned)((uint32_t)number != 0) << i;
+    lanes->full |= (unsigned)((uint32_t)number == UINT32_MAX) << i;
+  }
+  return true;
+}
+
+static unsigned live_lanes(Ir *ir, Value value, int depth) {
+  unsigned all = (1U << (value_size(ir, value) + 3) / 4) - 1;
+  Lanes lanes;
+  if (constant_lanes(ir, value, &lanes))
+    return lanes.live;
   Op op = definition(value);
   OpKind kind = op.ptr && depth ? kind_of(ir, op) : OP_OTHER;
   if (kind == OP_ZEXT)
-    return value_size(ir, operand(op, 0)) <= 4 ? 1 : 3;
+    return live_lanes(ir, operand(op, 0), 0);
   if (kind == OP_AND || kind == OP_OR) {
-    unsigned left = live_halves(ir, operand(op, 0), depth - 1);
-    unsigned right = live_halves(ir, operand(op, 1), depth - 1);
+    unsigned left = live_lanes(ir, operand(op, 0), depth - 1);
+    unsigned right = live_lanes(ir, operand(op, 1), depth - 1);
     return kind == OP_AND ? left & right : left | right;
   }
-  if ((kind == OP_SHL || kind == OP_LSHR) && constant_integer(ir, operand(op, 1), &number))
-    return number < 32 ? 3 : kind == OP_SHL ? 2 : 1;
-  return 3;
+  int64_t bits;
+  if ((kind != OP_SHL && kind != OP_LSHR) || !constant_integer(ir, operand(op, 1), &bits) ||
+      bits < 0 || bits >= 128 || bits % 32)
+    return all;
+  unsigned shifted = live_lanes(ir, operand(op, 0), depth - 1);
+  return all & (kind == OP_SHL ? shifted << bits / 32 : shifted >> bits / 32);
 }
 
-/* The masks and merges by which the ABI packs two 4-byte members into one register. */
-static void half_moves(Ir *ir, Op op, OpKind kind, Moves *moves) {
-  unsigned halves[] = {live_halves(ir, operand(op, 0), MASK_DEPTH),
-                       live_halves(ir, operand(op, 1), MASK_DEPTH)};
-  int64_t mask;
-  if (kind == OP_OR && !(halves[0] & halves[1])) {
-    for (int i = 0; i < 2; i++)
-      for (int64_t half = 0; half < 2; half++)
-        if (halves[i] >> half & 1)
-          add_move(ir, moves, (Move){operand(op, i), 4 * half, 4 * half, 4});
-  } else if (kind == OP_AND && constant_integer(ir, operand(op, 1), &mask) &&
-             (mask == UINT32_MAX || ~mask == UINT32_MAX)) {
-    int64_t kept = mask < 0 ? 4 : 0;
-    add_move(ir, moves, (Move){operand(op, 0), kept, kept, 4});
+static void move_lanes(Ir *ir, Moves *moves, Value from, unsigned lanes) {
+  for (int64_t first = 0, end = 0; lanes >> first; first = end + 1) {
+    for (end = first; lanes >> end & 1;)
+      end++;
+    add_move(ir, moves, (Move){from, 4 * first, 4 * first, 4 * (end - first)});
+  }
+}
+
+/* The masks and merges by which the ABI and SROA pack several members into one integer. */
+static void lane_moves(Ir *ir, Op op, OpKind kind, Moves *moves) {
+  Lanes mask;
+  if (kind == OP_AND && constant_lanes(ir, operand(op, 1), &mask) && mask.live == mask.full)
+    move_lanes(ir, moves, operand(op, 0), mask.full);
+  if (kind == OP_AND)
+    return;
+  unsigned left = live_lanes(ir, operand(op, 0), MASK_DEPTH);
+  unsigned right = live_lanes(ir, operand(op, 1), MASK_DEPTH);
+  if (!(left & right)) {
+    move_lanes(ir, moves, operand(op, 0), left);
+    move_lanes(ir, moves, operand(op, 1), right);
   }
 }
 
@@ -101,8 +132,8 @@ static void integer_moves(Ir *ir, Op op, OpKind kind, Moves *moves) {
     if (length % 4 == 0)
       add_move(ir, moves, (Move){from, 0, 0, length});
   } else if (kind == OP_AND || kind == OP_OR) {
-    if (size == 8)
-      half_moves(ir, op, kind, moves);
+    if (size >= 8 && size <= 16)
+      lane_moves(ir, op, kind, moves);
   } else if (constant_integer(ir, operand(op, 1), &bits) && bits >= 0 && bits % 32 == 0) {
     int64_t bytes = bits / 8;
     add_move(ir, moves,
@@ -156,9 +187,9 @@ static const Role roles[OP_KIND_COUNT] = {
     [OP_FUNCTION_CALL] = ROLE_CALL, [OP_BARRIER] = ROLE_BARRIER};
 
 static const bool inert[OP_KIND_COUNT] = {
-    [OP_ICMP] = true,          [OP_FCMP] = true,   [OP_INT_TO_FLOAT] = true,
-    [OP_UINT_TO_FLOAT] = true, [OP_DETACH] = true, [OP_YIELD] = true,
-    [OP_CONDITION] = true,     [OP_RETURN] = true, [OP_FENCE] = true};
+    [OP_ICMP] = true,   [OP_FCMP] = true,  [OP_INT_TO_FLOAT] = true, [OP_UINT_TO_FLOAT] = true,
+    [OP_DETACH] = true, [OP_YIELD] = true, [OP_CONDITION] = true,    [OP_RETURN] = true,
+    [OP_FENCE] = true,  [OP_TYPED] = true};
 
 static const Role effect_roles[] = {
     [EffectAllocate] = ROLE_ALLOCATE, [EffectAllocateZeroed] = ROLE_ALLOCATE,

@@ -1,4 +1,4 @@
-/* What types say about memory: those in the IR, and the debug types of a request's parameters,
+/* What types say about memory: those in the IR, and the debug types of parameters and variables,
  * in the rows that import/debug_types.c describes. */
 #include "analysis/program.h"
 #include "ir/symbols.h"
@@ -53,62 +53,91 @@ typedef struct {
 } Row;
 typedef VEC(Row) Rows;
 
+typedef VEC(Rows) Layout;
+
 typedef struct {
   Program *p;
-  VEC(Rows) types;
-  Map *visited; /* For each type, the nodes that it has been applied to. */
+  const Layout *layout;
+  Map visited; /* Node -> the types that it has been given. */
+  bool weak;   /* Fills only what nothing else has told. */
 } Seeder;
 
-static void parse_rows(Seeder *s, const char *text) {
-  Arena *arena = s->p->ir->arena;
+static const Layout *parse_layout(Program *p, const char *text) {
+  Arena *arena = p->ir->arena;
+  Layout *layout = RECORD(arena, &p->layouts, text ? text : "", Layout);
+  if (layout->count)
+    return layout;
   for (char *at; text && *text; text = strchr(at, ';') ? strchr(at, ';') + 1 : NULL) {
     int64_t type = strtoll(text, &at, 10);
-    if (type < 0 || type > s->types.count + 1 || *at != ' ' || !at[1])
-      return;
+    if (type < 0 || type > layout->count + 1 || *at != ' ' || !at[1])
+      break;
     Row row = {at[1]};
     row.offset = strtoll(at + 2, &at, 10);
     row.a = strtoll(at, &at, 10);
     row.b = strtoll(at, &at, 10);
-    while (s->types.count <= type)
-      PUSH(arena, s->types, (Rows){0});
-    PUSH(arena, s->types.items[type], row);
+    while (layout->count <= type)
+      PUSH(arena, *layout, (Rows){0});
+    PUSH(arena, layout->items[type], row);
   }
+  return layout;
+}
+
+static unsigned row_kind(Row row) {
+  static const char letters[] = "fdpi";
+  const char *letter = strchr(letters, row.what);
+  return letter ? 1U << (letter - letters) : 0;
+}
+
+/* A variable may point past the end of its array, or into a pool, so its type is taken only for a
+ * node of which nothing that is known contradicts it. */
+static bool agrees(Cell cell, Rows rows) {
+  const Node *node = resolve(cell).node;
+  EACH (row, rows) {
+    unsigned known = kinds_at(shifted(cell, row.offset), 0), allowed = 0;
+    for (int i = 0; known && i < rows.count; i++)
+      allowed |= rows.items[i].offset == row.offset ? row_kind(rows.items[i]) : 0;
+    if (row.what == 'r' ? node->period && row.a && node->period % row.a
+                        : allowed && !(known & allowed))
+      return false;
+  }
+  return true;
 }
 
 static void apply_type(Seeder *s, Cell cell, int64_t type) {
   Shapes *shapes = &s->p->shapes;
-  if (!cell.node || type <= 0 || type >= s->types.count ||
-      !map_add(shapes->arena, &s->visited[type], resolve(cell).node))
+  if (!cell.node || type <= 0 || type >= s->layout->count)
     return;
-  EACH (row, s->types.items[type]) {
+  const Rows *rows = &s->layout->items[type];
+  if (!map_add(shapes->arena, RECORD(shapes->arena, &s->visited, resolve(cell).node, Map), rows) ||
+      (s->weak && !agrees(cell, *rows)))
+    return;
+  EACH (row, *rows) {
     Cell place = shifted(cell, row.offset);
-    if (row.what == 'r') {
+    if (row.what == 'r')
       add_record(shapes, place, row.a);
-    } else if (row.what == 's') {
+    else if (row.what == 's')
       add_span(shapes, place, row.a, row.b);
-    } else if (row.what == 'p') {
-      add_kinds(shapes, place, HOLDS_POINTER);
+    add_kinds(shapes, place, row_kind(row));
+    if (row.what == 'p')
       apply_type(s, find_field(place)->pointee, row.a);
-    } else {
-      add_kinds(shapes, place,
-                row.what == 'f'   ? HOLDS_F32
-                : row.what == 'd' ? HOLDS_F64
-                                  : HOLDS_INTEGER);
-    }
   }
 }
 
-/* Follows only the pointers that the code does, so it runs again when it has taught something. */
-bool seed_parameters(Program *p) {
-  Seeder s = {p};
-  parse_rows(&s, text_attr(p->ir, p->request, "layout"));
-  s.visited = NEW_ARRAY(p->ir->arena, Map, s.types.count);
-  Values parameters = block_arguments(p->ir, function_body(p->root));
-  for (int i = 0; s.types.count && i < s.types.items[0].count; i++) {
-    Row row = s.types.items[0].items[i];
-    if (row.offset >= 0 && row.offset < parameters.count &&
-        is_pointer(parameters.items[row.offset]))
-      apply_type(&s, cell_of(p, parameters.items[row.offset]), row.a);
+static void apply_layout(Seeder *s, Op op, Values pointers) {
+  s->layout = parse_layout(s->p, text_attr(s->p->ir, op, "layout"));
+  for (int i = 0; s->layout->count && i < s->layout->items[0].count; i++) {
+    Row row = s->layout->items[0].items[i];
+    if (row.offset >= 0 && row.offset < pointers.count && is_pointer(pointers.items[row.offset]))
+      apply_type(s, cell_of(s->p, pointers.items[row.offset]), row.a);
   }
+}
+
+bool seed_debug_types(Program *p, bool variables) {
+  Seeder s = {p};
+  apply_layout(&s, p->request, block_arguments(p->ir, function_body(p->root)));
+  s.weak = true;
+  EACH (step, p->steps)
+    if (variables && kind_of(p->ir, step.op) == OP_TYPED)
+      apply_layout(&s, step.op, operands(p->ir, step.op));
   return p->shapes.changed;
 }

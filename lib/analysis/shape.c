@@ -385,6 +385,25 @@ void settle_shapes(Shapes *shapes) {
       node->flags |= NODE_SMEARED;
 }
 
+bool is_in_span(Cell cell) { return span_at(resolve(cell).node, resolve(cell).offset); }
+
+int64_t run_length(Cell cell) {
+  cell = resolve(cell);
+  const Node *node = cell.node;
+  const Span *span = span_at(node, cell.offset);
+  if (span)
+    return span->length - wrapped(cell.offset - span->begin, node->period);
+  int64_t offset = wrapped(cell.offset, node->period),
+          next = node->period ? node->period : offset + ENDLESS_SPAN;
+  int at = field_index(node, offset + 1);
+  next = at < node->fields.count ? node->fields.items[at].offset : next;
+  EACH (other, node->spans) {
+    int64_t begin = wrapped(other.begin, node->period);
+    next = begin > offset && begin < next ? begin : next;
+  }
+  return find_field(cell) && next - offset > 8 ? 8 : next - offset;
+}
+
 unsigned node_kinds(const Node *node) {
   unsigned kinds = 0;
   EACH (field, node->fields)

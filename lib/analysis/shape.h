@@ -30,6 +30,7 @@ typedef enum {
   NODE_PINNED = 1 << 7,      /* Must come from the heap that the program asked for. */
   NODE_TRANSIENT = 1 << 8,   /* On the stack of a call, so gone before the reverse sweep. */
   NODE_GLOBAL = 1 << 9,
+  NODE_ON_STACK = 1 << 11,
   NODE_SMEARED = 1 << 10, /* Different members of a struct have folded together. */
 } NodeFlag;
 
@@ -103,6 +104,9 @@ int64_t kind_size(unsigned kind);
 int64_t fold_step(Cell cell);
 /* That of a flexible array member, or null. */
 const Span *endless_span(const Node *node);
+/* The bytes from `cell` to the end of its span, or outside one to the next field. */
+int64_t run_length(Cell cell);
+bool is_in_span(Cell cell);
 unsigned node_kinds(const Node *node);
 bool has_flag(Cell cell, unsigned flags);
 /* How far past `cell` anything is known, in a node without a period. */

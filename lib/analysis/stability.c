@@ -7,7 +7,10 @@
 
 typedef struct {
   int first, last;
+  int depth; /* Of the loops and recursive calls around it. */
 } Moments;
+
+enum { DEEPEST = 8 };
 
 /* C's aliasing rules keep accesses of different scalar types apart. */
 typedef enum { UNTYPED, AS_F32, AS_F64, AS_POINTER, AS_INTEGER, ACCESS_TYPES } AccessType;
@@ -19,8 +22,9 @@ typedef struct {
 typedef struct {
   const Program *p;
   Ir *ir;
-  Map moments; /* Op of the root, or other function -> Moments. */
-  Map writes;  /* Node -> Writes. The aliased ones share the entry of the program itself. */
+  Map moments;      /* Op of the root, or other function -> Moments. */
+  Map writes;       /* Node -> Writes. The aliased ones share the entry of the program itself. */
+  int deepest_load; /* Of aliased memory. */
 } Timeline;
 
 bool is_deferred_free(const Program *p, Op op) {
@@ -33,14 +37,20 @@ static Moments *moments_of(Timeline *t, Op op) {
 }
 
 static Moments when(Timeline *t, Step step) {
-  return *moments_of(t, SAME(step.function, t->p->root) ? step.op : step.function);
+  Moments moments = *moments_of(t, SAME(step.function, t->p->root) ? step.op : step.function);
+  for (Op scope = enclosing_scope(t->ir, step.op); is_loop(t->ir, scope);
+       scope = enclosing_scope(t->ir, scope))
+    moments.depth++;
+  moments.depth += step.role == ROLE_CALL && SAME(referenced_symbol(t->ir, step.op), step.function);
+  return moments;
 }
 
 static bool widen(Moments *moments, Moments by) {
   Moments old = *moments;
   moments->first = old.first && old.first < by.first ? old.first : by.first;
   moments->last = old.last > by.last ? old.last : by.last;
-  return old.first != moments->first || old.last != moments->last;
+  moments->depth = by.depth > old.depth && by.depth <= DEEPEST ? by.depth : old.depth;
+  return old.first != moments->first || old.last != moments->last || old.depth != moments->depth;
 }
 
 static void number_moments(Timeline *t) {
@@ -92,11 +102,24 @@ static bool is_plain(Op access) {
   return !has_attr(access, "volatile_") && !integer_attr(access, "ordering");
 }
 
-/* Not a store of a pointer, whose shadow would have to be taken back with it. */
-static bool can_undo(const Timeline *t, Step step) {
-  return step.role == ROLE_STORE && !(window_kinds(access_window(t->p, step.op)) & HOLDS_POINTER) &&
-         SAME(parent_op(step.op), t->p->root) && is_plain(step.op) && !t->ir->device &&
-         has_flag(cell_of(t->p, operand(step.op, 1)), NODE_ALIASED);
+static bool is_aliased(const Timeline *t, Step step, Role role) {
+  return step.role == role &&
+         has_flag(cell_of(t->p, accessed_address(t->ir, step.op)), NODE_ALIASED);
+}
+
+/* Not a store of a pointer, whose shadow would have to be taken back with it; nor one to a stack
+ * that is gone by then, or in a function that has no reverse sweep. */
+static bool can_undo(Timeline *t, Step step) {
+  if (!is_aliased(t, step, ROLE_STORE) || !is_plain(step.op) || t->ir->device)
+    return false;
+  Value value = operand(step.op, 0);
+  Cell cell = cell_of(t->p, operand(step.op, 1));
+  return (is_float(value) || is_integer(value)) && size_of(t->ir, type_of(value)) <= 8 &&
+         scalar_kind(t->ir, type_of(value)) != HOLDS_OTHER_FLOAT &&
+         !(window_kinds(access_window(t->p, step.op)) & HOLDS_POINTER) &&
+         !has_flag(cell, NODE_ON_STACK) &&
+         (SAME(step.function, t->p->root) || has_shadow(t->p, cell)) &&
+         when(t, step).depth < t->deepest_load;
 }
 
 static bool writes_first_operand(const Timeline *t, Step step) {
@@ -121,11 +144,9 @@ static void note_writes(Timeline *t, Step step) {
     note_write(writes_to(t, cell_of(t->p, operand(op, 0))), UNTYPED, moment);
   else if (step.role == ROLE_OPAQUE || step.role == ROLE_BARRIER)
     note_opaque(t, moment);
-  for (int i = 0; step.role == ROLE_INSPECT && i < operand_count(op); i++) {
-    char use = operand_effect(effect_of(t->ir, op), i);
-    if (use == 'w' || use == 'W')
+  for (int i = 0; step.role == ROLE_INSPECT && i < operand_count(op); i++)
+    if (writes_operand(effect_of(t->ir, op), i))
       note_write(writes_to(t, cell_of(t->p, operand(op, i))), UNTYPED, moment);
-  }
 }
 
 /* Such memory changes behind the program's back: errno, or a buffer of the C library. */
@@ -141,27 +162,62 @@ static bool is_stable(Timeline *t, Step load) {
          last_write(writes_to(t, cell), access_type(t, load.op)) < when(t, load).first;
 }
 
+/* Making a store again at the end is right only if no other kind of write may follow it. */
+static Map choose_undone_stores(Timeline *t) {
+  Arena *arena = t->ir->arena;
+  VEC(Step) stores = {0};
+  EACH (step, t->p->steps)
+    if (is_aliased(t, step, ROLE_LOAD) && when(t, step).depth > t->deepest_load)
+      t->deepest_load = when(t, step).depth;
+  EACH (step, t->p->steps) {
+    if (can_undo(t, step))
+      PUSH(arena, stores, step);
+    else
+      note_writes(t, step);
+  }
+  const Writes *aliased = RECORD(arena, &t->writes, t->p, Writes);
+  for (int before = -1; before != stores.count;) {
+    before = stores.count;
+    for (int i = stores.count - 1; i >= 0; i--)
+      if (last_write(aliased, UNTYPED) >= when(t, stores.items[i]).first) {
+        note_writes(t, stores.items[i]);
+        stores.items[i] = POP(stores);
+      }
+  }
+  Map undone = {0};
+  EACH (store, stores)
+    map_add(arena, &undone, store.op.ptr);
+  return undone;
+}
+
+/* The undone stores, and the ops and functions that hold or call one. */
+static Map find_holders(const Timeline *t, const Map *undone) {
+  Map holders = {0};
+  for (int before = -1; before != holders.entries.count;) {
+    before = holders.entries.count;
+    EACH (step, t->p->steps)
+      if (map_get(undone, step.op.ptr) ||
+          (step.role == ROLE_CALL && map_get(&holders, referenced_symbol(t->ir, step.op).ptr)))
+        for (Op op = step.op; !SAME(op, t->ir->module) && map_add(t->ir->arena, &holders, op.ptr);)
+          op = parent_op(op);
+  }
+  return holders;
+}
+
+/* A load may be repeated anywhere in the mirror of its block, so before a later store of the same
+ * block has been taken back. */
 Stability find_stability(const Program *p) {
   Timeline t = {p, p->ir};
-  Stability stability = {0};
   number_moments(&t);
-  bool nested = false; /* The root's own top-level values are at hand without a reload. */
-  EACH (step, p->steps) {
-    nested |= step.role == ROLE_LOOP || step.role == ROLE_CALL;
-    if (!can_undo(&t, step))
-      note_writes(&t, step);
-  }
-  EACH (step, p->steps) {
-    if (!can_undo(&t, step))
-      continue;
-    Writes *aliased = writes_to(&t, cell_of(p, operand(step.op, 1)));
-    if (nested && last_write(aliased, UNTYPED) < when(&t, step).first)
-      map_add(p->ir->arena, &stability.undone_stores, step.op.ptr);
-    else
-      note_writes(&t, step);
-  }
-  EACH (step, p->steps)
-    if (step.role == ROLE_LOAD && is_stable(&t, step))
+  Stability stability = {.undone_stores = choose_undone_stores(&t)};
+  Map holders = find_holders(&t, &stability.undone_stores), overwritten = {0};
+  EACH_REVERSED (step, p->steps) {
+    const void *block = mlirOperationGetBlock(step.op).ptr;
+    if (map_get(&holders, step.op.ptr))
+      map_add(p->ir->arena, &overwritten, block);
+    if (step.role == ROLE_LOAD && is_stable(&t, step) &&
+        !(is_aliased(&t, step, ROLE_LOAD) && map_get(&overwritten, block)))
       map_add(p->ir->arena, &stability.stable_loads, step.op.ptr);
+  }
   return stability;
 }

@@ -6,8 +6,8 @@
 
 typedef struct {
   Map stable_loads;
-  /* The root's last stores, such as `*result = sum`. Any of them might overwrite an input, so the
-   * reverse sweep takes them back rather than have every input saved. */
+  /* A store to the caller's memory, such as `*result = sum`, might overwrite any input. Where it
+   * runs less often than the loads, the reverse sweep takes it back rather than have them saved. */
   Map undone_stores;
 } Stability;
 

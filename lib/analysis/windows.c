@@ -4,6 +4,7 @@
  * than the least normal number, so the runtime tells the two apart. A float leaves no such room. */
 #include "analysis/program.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 static bool straddles(Cell cell, int64_t at, int64_t edge) {
@@ -77,7 +78,7 @@ static char letter_for(Part part) {
   return (char)(letters[part.kind] ? letters[part.kind] : '.');
 }
 
-static Pattern spell(const Program *p, Cell cell, int64_t length) {
+static Pattern spell_each(const Program *p, Cell cell, int64_t length) {
   Arena *arena = p->ir->arena;
   Window window = window_at(p, cell, length);
   Pattern pattern = {.kinds = window_kinds(window),
@@ -98,6 +99,35 @@ static Pattern spell(const Program *p, Cell cell, int64_t length) {
   return pattern;
 }
 
+static void append_pattern(const Program *p, Pattern *whole, Pattern part, int64_t times) {
+  whole->text = times == 1
+                    ? format(p->ir->arena, "%s%s", whole->text, part.text)
+                    : format(p->ir->arena, "%s%" PRId64 "(%s)", whole->text, times, part.text);
+  whole->kinds |= part.kinds;
+  whole->ambiguous |= part.ambiguous;
+  whole->incomplete |= part.incomplete;
+}
+
+/* A long array, or a long stretch of which nothing is known, is spelled once with a count. */
+static Pattern spell(const Program *p, Cell cell, int64_t length) {
+  enum { LONG_RUN = 256 };
+  Pattern whole = {""};
+  int64_t done = 0;
+  for (int64_t at = 0, run; at < length; at += run) {
+    run = run_length(shifted(cell, at));
+    run = run < length - at ? run : length - at;
+    int64_t step = is_in_span(shifted(cell, at)) ? fold_step(shifted(cell, at)) : 8;
+    step = step < 8 ? step * 8 / gcd(step, 8) : step;
+    if (run <= LONG_RUN || run < 2 * step)
+      continue;
+    append_pattern(p, &whole, spell_each(p, shifted(cell, done), at - done), 1);
+    append_pattern(p, &whole, spell_each(p, shifted(cell, at), step), run / step);
+    done = at + run / step * step;
+  }
+  append_pattern(p, &whole, spell_each(p, shifted(cell, done), length - done), 1);
+  return whole;
+}
+
 /* A folded node's words are found by address, as the copy may start in the middle of one. */
 static Pattern spell_folded(const Program *p, Cell cell) {
   Pattern pattern = spell(p, cell, 8);
@@ -112,6 +142,7 @@ static Pattern spell_folded(const Program *p, Cell cell) {
 }
 
 static bool is_uniform(const char *text) {
+
   return strspn(text, (char[]){text[0], 0}) == strlen(text);
 }
 

@@ -68,7 +68,8 @@ unsigned bridge_debug_encoding(LLVMMetadataRef type);
 void bridge_delete_body(LLVMValueRef function);
 /* As LLVMGetFirstDbgRecord, which crashes on an instruction that never had one. */
 LLVMDbgRecordRef bridge_first_debug_record(LLVMValueRef instruction);
-void bridge_clear_call_attributes(LLVMValueRef call);
+/* The byte offset of the part of its variable that a record locates; -1 if it computes it. */
+int64_t bridge_debug_fragment(LLVMDbgRecordRef record);
 void bridge_erase_module_flags(LLVMModuleRef module);
 /* Inlines one call; false if it cannot be. */
 bool bridge_inline_call(LLVMValueRef call);

@@ -33,8 +33,12 @@ LLVMDbgRecordRef bridge_first_debug_record(LLVMValueRef instruction) {
   return any ? LLVMGetFirstDbgRecord(instruction) : nullptr;
 }
 
-void bridge_clear_call_attributes(LLVMValueRef call) {
-  llvm::unwrap<llvm::CallBase>(call)->setAttributes({});
+int64_t bridge_debug_fragment(LLVMDbgRecordRef record) {
+  const auto *variable = llvm::cast<llvm::DbgVariableRecord>(llvm::unwrap(record));
+  const auto fragment = variable->getExpression()->getFragmentInfo();
+  if (variable->hasArgList() || variable->getExpression()->getNumElements() != (fragment ? 3 : 0))
+    return -1;
+  return fragment ? static_cast<int64_t>(fragment->OffsetInBits / 8) : 0;
 }
 
 void bridge_erase_module_flags(LLVMModuleRef module) {

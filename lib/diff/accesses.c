@@ -149,8 +149,7 @@ static void store_shadow(Linearizer *l, const Builder *b, Op op) {
   bool unclear = window.partial || window.ambiguous;
   Cell cell = cell_of(l->p, address);
   if (unclear && l->p->reverse && !has_flag(cell, NODE_DUPLICATED))
-    set_attr(build_store(b, build_null(b, type_of(value)), shadow_of(l, address)), "alignment",
-             mlirIntegerAttrGet(l->ir->i64, 1));
+    unaligned(build_store(b, build_null(b, type_of(value)), shadow_of(l, address)));
   if (unclear && holds_varied(l->p, cell)) {
     Value bytes = build_size(b, stored_size(l->ir, type_of(value)));
     Op clear = build_shadow_copy(b, shadow_of(l, address), NO_VALUE, bytes, "|b");
@@ -176,12 +175,29 @@ static void check_unshadowed_store(Linearizer *l, const Builder *b, Value value)
     }
 }
 
+/* The reverse sweep takes the store back, and the end of the request makes it again. */
+static void undo_and_redo(const Builder *b, Op store) {
+  Ir *ir = b->ir;
+  Value value = operand(store, 0), address = operand(store, 1);
+  Builder before = builder_before(ir, store);
+  Value old = result(unaligned(definition(build_load(&before, type_of(value), address))), 0);
+  build_effect(b, OP_UNDO, VALUES(old, address));
+  int64_t size = stored_size(ir, type_of(value));
+  if (is_float(value))
+    value = build_value(b, OP_BITCAST, size == 4 ? ir->i32 : ir->i64, VALUES(value));
+  Op redo =
+      declare_external(b, "__adlir_store_again", (Type){0}, TYPES(ir->pointer, ir->i64, ir->i64));
+  build_effect(b, OP_RELEASE,
+               VALUES(build_address(b, redo), address, build_resize(b, value, ir->i64, false),
+                      build_size(b, size)));
+}
+
 void linearize_store(Linearizer *l, const Builder *b, Op op) {
   Op copy = clone_op(b, op, &l->values);
   Value address = operand(op, 1);
   set_space(l, copy, address, false);
   if (map_get(&l->stability.undone_stores, op.ptr))
-    set_mark(copy, MARK_UNDO);
+    undo_and_redo(b, copy);
   if (!has_shadow(l->p, cell_of(l->p, address)))
     return;
   if (!may_have_shadow(l, address)) {

@@ -167,7 +167,7 @@ static void linearize_block(Linearizer *l, const Builder *b, Block block) {
     Role role = role_of(l->ir, op);
     if (linearizers[role])
       linearizers[role](l, &here, op);
-    else
+    else if (kind_of(l->ir, op) != OP_TYPED)
       clone_op(&here, op, &l->values);
     if (role == ROLE_INTEGER || role == ROLE_MOVE)
       guard_bit_manipulation(l, &here, op);
@@ -205,6 +205,8 @@ static bool any_needs_channels(const Linearizer *l, Values values) {
 }
 
 static bool makes_active(const Linearizer *l, Step step) {
+  if (kind_of(l->ir, step.op) == OP_TYPED)
+    return false;
   return step.role == ROLE_BARRIER || any_needs_channels(l, operands(l->ir, step.op)) ||
          any_needs_channels(l, results(l->ir, step.op));
 }

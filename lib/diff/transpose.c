@@ -16,11 +16,6 @@ typedef struct {
 } Adjoint;
 
 typedef struct {
-  Op store;
-  Value old, latest;
-} Undo;
-
-typedef struct {
   Ir *ir;
   Map *versions; /* Linearized function -> its transposed version that stops at a turn. */
   Map forward;   /* Value -> its copy in the forward sweep. */
@@ -28,7 +23,6 @@ typedef struct {
   Map adjoints;  /* Linear value -> Adjoint. */
   Map mirrors;   /* Block -> the Builder at the end of its mirror. */
   Map frames;    /* ad.call -> the frame that its forward half gave. */
-  Map undos;     /* Store -> Undo. */
   Map linear;    /* The ops that have a transpose, or hold one that has. */
   Block block;   /* The one being reversed. */
   Builder entry, variables;
@@ -53,7 +47,7 @@ static void find_linear_ops(Transposer *t, Op function) {
   Ops ops = nested_ops(t->ir, function);
   EACH (op, ops) {
     OpKind kind = kind_of(t->ir, op);
-    if (kind != OP_LINEAR_COPY && kind != OP_LINEAR_CALL && kind != OP_BARRIER &&
+    if (kind != OP_LINEAR_COPY && kind != OP_LINEAR_CALL && kind != OP_BARRIER && kind != OP_UNDO &&
         !linear_only(t->ir, operands(t->ir, op)).count &&
         !linear_only(t->ir, results(t->ir, op)).count)
       continue;
@@ -116,27 +110,7 @@ static void forward_copy(Transposer *t, const Builder *b, Op op) {
   set_attr(clone_op(b, op, &t->forward), "sweep", string_attr(t->ir, "pointers"));
 }
 
-static void repeat_barrier(Transposer *t, const Builder *b, Op op) { clone_op(b, op, &t->forward); }
-
-/* Reads what the store's address holds now. The bytes need not be of the store's type. */
-static Value read_target(const Builder *b, Op store) {
-  Value value = build_load(b, type_of(operand(store, 0)), operand(store, 1));
-  set_attr(definition(value), "alignment", mlirIntegerAttrGet(b->ir->i64, 1));
-  return value;
-}
-
-static void write_target(const Builder *b, Op store, Value value) {
-  set_attr(build_store(b, value, operand(store, 1)), "alignment",
-           mlirIntegerAttrGet(b->ir->i64, 1));
-}
-
-static void forward_plain(Transposer *t, const Builder *b, Op op) {
-  Op copy = clone_op(b, op, &t->forward);
-  if (!has_attr(op, MARK_UNDO))
-    return;
-  Builder before = builder_before(t->ir, copy);
-  *RECORD(t->ir->arena, &t->undos, op.ptr, Undo) = (Undo){copy, read_target(&before, copy)};
-}
+static void repeat(Transposer *t, const Builder *b, Op op) { clone_op(b, op, &t->forward); }
 
 typedef void Handler(Transposer *, const Builder *, Op);
 
@@ -145,14 +119,13 @@ static Handler *const forward_handlers[OP_KIND_COUNT] = {[OP_IF] = forward_if,
                                                          [OP_WHILE] = forward_loop,
                                                          [OP_LINEAR_CALL] = forward_call,
                                                          [OP_LINEAR_COPY] = forward_copy,
-                                                         [OP_BARRIER] = repeat_barrier};
+                                                         [OP_BARRIER] = repeat};
 
 static void forward_block(Transposer *t, const Builder *b, Block block) {
   Builder here = *b;
   EACH_OP (op, block) {
     here.location = location_of(op);
-    Handler *handler =
-        map_get(&t->linear, op.ptr) ? forward_handlers[kind_of(t->ir, op)] : forward_plain;
+    Handler *handler = map_get(&t->linear, op.ptr) ? forward_handlers[kind_of(t->ir, op)] : repeat;
     if (handler && !SAME(op, terminator(block)))
       handler(t, &here, op);
   }
@@ -283,6 +256,11 @@ static void reverse_store(Transposer *t, const Builder *b, Op op) {
   add_adjoint(t, b, value, result(take, 0));
 }
 
+static void reverse_undo(Transposer *t, const Builder *b, Op op) {
+  Value value = recall(t, b, operand(op, 0));
+  unaligned(build_store(b, value, recall(t, b, operand(op, 1))));
+}
+
 static void reverse_copy(Transposer *t, const Builder *b, Op op) {
   Values inputs = operands(t->ir, op);
   for (int i = 0; i < inputs.count; i++)
@@ -330,8 +308,9 @@ static Handler *const reverse_handlers[OP_KIND_COUNT] = {[OP_IF] = reverse_if,
                                                          [OP_WHILE] = reverse_loop,
                                                          [OP_LINEAR_CALL] = reverse_call,
                                                          [OP_LINEAR_COPY] = reverse_copy,
-                                                         [OP_BARRIER] = repeat_barrier,
-                                                         [OP_LINEAR_STORE] = reverse_store};
+                                                         [OP_BARRIER] = repeat,
+                                                         [OP_LINEAR_STORE] = reverse_store,
+                                                         [OP_UNDO] = reverse_undo};
 
 static void reverse_op(Transposer *t, const Builder *b, Op op) {
   OpKind kind = kind_of(t->ir, op);
@@ -357,10 +336,7 @@ static void reverse_block(Transposer *t, const Builder *b, Block block, Values s
   add_adjoints(t, b, linear_only(ir, operands(ir, POP(ops))), seeds);
   EACH_REVERSED (op, ops) {
     here.location = location_of(op);
-    const Undo *undo = map_get(&t->undos, op.ptr);
-    if (undo)
-      write_target(&here, undo->store, undo->old);
-    else if (map_get(&t->linear, op.ptr))
+    if (map_get(&t->linear, op.ptr))
       reverse_op(t, &here, op);
   }
   t->block = outer;
@@ -374,8 +350,6 @@ static Values receive_seeds(Transposer *t, Values returned, bool split) {
   Values seeds = {0};
   EACH (type, types)
     PUSH(ir->arena, seeds, add_argument(&t->entry, type));
-  EACH (entry, t->undos.entries)
-    ((Undo *)entry.value)->latest = read_target(&t->entry, ((Undo *)entry.value)->store);
   return seeds;
 }
 
@@ -392,8 +366,6 @@ static void transpose_function(Ir *ir, Map *versions, Op function, Op version, b
   Builder start = split ? t.entry : builder_at_start(ir, t.entry.block, t.entry.location);
   t.variables = builder_before(ir, definition(build_size(&start, 0)));
   reverse_block(&t, &t.entry, body, seeds);
-  EACH (entry, t.undos.entries)
-    write_target(&t.entry, ((Undo *)entry.value)->store, ((Undo *)entry.value)->latest);
   Values outputs = split ? NO_VALUES : forward_values(&t, returned);
   APPEND(ir->arena, outputs, adjoints_or_zeros(&t, &t.entry, linear_only(ir, arguments)));
   finish_function(&t.entry, version, outputs);

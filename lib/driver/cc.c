@@ -11,6 +11,7 @@ static const char usage[] =
     "Adlir's compiler driver takes clang's options, listed below, and these:\n"
     "  --ad-disable=PASS       Leave out an optimisation: ad-raise-loops, ad-tape-recompute or\n"
     "                          ad-alias-scopes\n"
+    "  --ad-no-debug-types     Learn types from the accesses alone\n"
     "  --ad-print-after-all    Print the MLIR after each pass\n\n";
 
 static bool read_options(Driver *d, int argc, char **argv) {
@@ -20,6 +21,8 @@ static bool read_options(Driver *d, int argc, char **argv) {
       PUSH(d->arena, d->arguments, argument);
     else if (same_text(argument, "--ad-print-after-all"))
       d->pipeline.print_after_all = true;
+    else if (same_text(argument, "--ad-no-debug-types"))
+      d->pipeline.no_debug_types = true;
     else if (!starts_with(argument, "--ad-disable="))
       return complain("unknown option '%s'; see --help", argument);
     else if (is_optimization(value + 1))

@@ -137,6 +137,19 @@ static void merge_flags(Arena *arena, Strings *merged, const char **level, Strin
   }
 }
 
+/* Another compiler's bitcode is compiled as the link's flags say, or as rustc tells the linker. */
+static Strings foreign_flags(const Linker *l) {
+  Strings flags = code_flags(l->d);
+  EACH (argument, l->d->arguments) {
+    const char *level = strstr(argument, "-plugin-opt=O");
+    if (level) {
+      PUSH(l->arena, flags, format(l->arena, "-%.2s", strchr(level, 'O')));
+      PUSH(l->arena, flags, "-g");
+    }
+  }
+  return flags;
+}
+
 static LLVMModuleRef merge_replaced(Linker *l, Strings *flags) {
   LLVMModuleRef program = NULL;
   const char *level = "-O0";
@@ -146,7 +159,7 @@ static LLVMModuleRef merge_replaced(Linker *l, Strings *flags) {
         continue;
       Strings own = input->carried.items[module_at].flags;
       bool foreign = input->carried.items[module_at].bitcode == input->object.data;
-      merge_flags(l->arena, flags, &level, foreign ? code_flags(l->d) : own);
+      merge_flags(l->arena, flags, &level, foreign ? foreign_flags(l) : own);
       if (program && !link_modules(program, module))
         return NULL;
       program = program ? program : module;

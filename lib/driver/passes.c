@@ -20,7 +20,7 @@
 #include <mlir-c/Dialect/SCF.h>
 #include <pthread.h>
 
-typedef enum { RAISE, DIFFERENTIATE, TAPE, LOWER, EVERYTHING } Stage;
+typedef enum { RAISE, DIFFERENTIATE, TAPE, LOWER, EVERYTHING, ON_REQUEST } Stage;
 
 typedef struct {
   Stage stage;
@@ -56,6 +56,9 @@ static const Pass passes[] = {
     {LOWER, "convert-arith-to-llvm"},
     {LOWER, "convert-cf-to-llvm"},
     {LOWER, "reconcile-unrealized-casts"},
+
+    {ON_REQUEST, "ad-forget-debug-types", forget_debug_types, "Turn off seeding from debug types"},
+    {ON_REQUEST, "ad-print-types", print_type_trees, "Print the type tree of each pointer"},
 };
 
 static const char *const stages[][2] = {
@@ -75,7 +78,8 @@ bool is_optimization(const char *pass) {
 static const char *pipeline_text(Arena *arena, Stage stage, Strings disabled) {
   const char *text = "";
   for (int i = 0; i < COUNT_OF(passes); i++)
-    if ((stage == EVERYTHING || passes[i].stage == stage) && !contains(disabled, passes[i].name))
+    if ((stage == EVERYTHING ? passes[i].stage < stage : passes[i].stage == stage) &&
+        !contains(disabled, passes[i].name))
       text = format(arena, "%s%s%s", text, *text ? "," : "", passes[i].name);
   return text;
 }
@@ -170,8 +174,9 @@ bool run_pipeline(MlirModule module, const PipelineOptions *options) {
   MlirOpPrintingFlags flags = mlirOpPrintingFlagsCreate();
   if (options->print_after_all)
     mlirPassManagerEnableIRPrinting(manager, false, true, false, false, false, flags, text_ref(""));
-  const char *text =
-      format(&arena, "builtin.module(%s)", pipeline_text(&arena, EVERYTHING, options->disabled));
+  const char *text = format(&arena, "builtin.module(%s%s)",
+                            options->no_debug_types ? "ad-forget-debug-types," : "",
+                            pipeline_text(&arena, EVERYTHING, options->disabled));
   MlirLogicalResult status = mlirParsePassPipeline(mlirPassManagerGetAsOpPassManager(manager),
                                                    text_ref(text), print_piece, &errors);
   if (mlirLogicalResultIsSuccess(status))

@@ -7,7 +7,7 @@
 
 typedef struct {
   Strings disabled; /* Optimisations to leave out, by pass name. */
-  bool print_after_all;
+  bool print_after_all, no_debug_types;
 } PipelineOptions;
 
 bool is_optimization(const char *pass);

@@ -1,5 +1,5 @@
-/* Reads from debug types what lies behind a function's pointer parameters. The accesses in the
- * code tell the rest; this matters for memory that is only ever copied.
+/* Reads from debug types what lies behind a function's parameters and variables. The accesses in
+ * the code tell most of it too; this matters for memory that is only ever copied.
  *
  * The description is a list of rows "type what offset a b;":
  *   f, d, i   a float, a double, or something without a derivative, at `offset`
@@ -11,8 +11,17 @@
 
 #include <inttypes.h>
 #include <llvm-c/DebugInfo.h>
+#include <string.h>
 
-enum { VARIABLE_TYPE = 3, BASE_TYPE = 5, ELEMENTS = 6 }; /* Metadata operands. */
+enum {
+  VARIABLE_TYPE = 3,
+  BASE_TYPE = 5,
+  ELEMENTS = 6,
+  TEMPLATE_PARAMETERS = 8,
+  DISCRIMINATOR = 10,
+  DATA_LOCATION = 11,
+  PARAMETER_TYPE = 1
+}; /* Metadata operands. */
 enum {
   TAG_ARRAY = 0x01,
   TAG_CLASS = 0x02,
@@ -26,10 +35,12 @@ enum {
   TAG_INHERITANCE = 0x1c,
   TAG_BASE = 0x24,
   TAG_CONST = 0x26,
+  TAG_VARIANT_PART = 0x33,
   TAG_VOLATILE = 0x35,
   TAG_RESTRICT = 0x37,
   TAG_RVALUE_REFERENCE = 0x42,
-  TAG_ATOMIC = 0x47
+  TAG_ATOMIC = 0x47,
+  TAG_IMMUTABLE = 0x4b
 };
 enum { ENCODING_COMPLEX = 3, ENCODING_FLOAT = 4 };
 /* Types past this many go undescribed, which leaves them to the accesses. */
@@ -41,6 +52,9 @@ typedef struct {
   Map types; /* Debug type -> its number. */
   Bytes text;
   int current;
+  LLVMMetadataRef element; /* Inside a Rust Vec, whose pointer is to bytes: what it holds. */
+  int parameter;           /* The one being described, */
+  int64_t wanted;          /* which lies at this offset in its variable. */
 } Describer;
 
 static LlvmValues metadata_operands(const Describer *d, LLVMMetadataRef node) {
@@ -60,7 +74,7 @@ static LLVMMetadataRef unqualified(const Describer *d, LLVMMetadataRef type) {
   while (type) {
     unsigned tag = LLVMGetDINodeTag(type);
     if (tag != TAG_TYPEDEF && tag != TAG_CONST && tag != TAG_VOLATILE && tag != TAG_RESTRICT &&
-        tag != TAG_ATOMIC)
+        tag != TAG_ATOMIC && tag != TAG_IMMUTABLE)
       break;
     type = metadata_operand(d, type, BASE_TYPE);
   }
@@ -79,7 +93,17 @@ static bool is_pointer_tag(unsigned tag) {
   return tag == TAG_POINTER || tag == TAG_REFERENCE || tag == TAG_RVALUE_REFERENCE;
 }
 
+/* A Fortran array whose data is behind the pointer that its descriptor starts with. */
+static bool has_descriptor(const Describer *d, LLVMMetadataRef type) {
+  return type && LLVMGetDINodeTag(type) == TAG_ARRAY && metadata_operand(d, type, DATA_LOCATION);
+}
+
 static void add_row(Describer *d, char what, int64_t offset, int64_t a, int64_t b) {
+  if (!d->current) {
+    if (what != 'p' || offset != d->wanted)
+      return;
+    offset = d->parameter;
+  }
   const char *row = format(d->arena, "%d %c %" PRId64 " %" PRId64 " %" PRId64 ";", d->current, what,
                            offset, a, b);
   while (*row)
@@ -88,7 +112,13 @@ static void add_row(Describer *d, char what, int64_t offset, int64_t a, int64_t 
 
 /* Anything may be cast to a pointer to bytes or to void, so those get type number 0. */
 static void describe_pointer(Describer *d, LLVMMetadataRef target, int64_t offset) {
-  int *number = byte_size(target) > 1 ? map_get(&d->types, target) : &(int){0};
+  if (!d->current && offset != d->wanted)
+    return;
+  while (target && LLVMGetDINodeTag(target) == TAG_ARRAY && !has_descriptor(d, target))
+    target = base_type(d, target);
+  target = d->element && byte_size(target) == 1 ? d->element : target;
+  int *number =
+      byte_size(target) > 1 || has_descriptor(d, target) ? map_get(&d->types, target) : &(int){0};
   if (!number) {
     number = NEW(d->arena, int);
     if (d->types.entries.count < TYPE_LIMIT) {
@@ -112,24 +142,50 @@ static void describe_scalar(Describer *d, LLVMMetadataRef type, int64_t offset) 
 
 static void describe(Describer *d, LLVMMetadataRef type, int64_t offset);
 
+static void describe_member(Describer *d, LLVMMetadataRef member, int64_t offset) {
+  describe(d, base_type(d, member), offset + (int64_t)LLVMDITypeGetOffsetInBits(member) / 8);
+}
+
+static LLVMMetadataRef vec_element(const Describer *d, LLVMMetadataRef type) {
+  size_t length;
+  const char *name = LLVMDITypeGetName(type, &length);
+  LLVMMetadataRef list = metadata_operand(d, type, TEMPLATE_PARAMETERS);
+  LLVMMetadataRef first = list ? metadata_operand(d, list, 0) : NULL;
+  if (!first || length < 4 || !starts_with(name, "Vec<") || !strstr(name, "alloc::"))
+    return d->element;
+  return unqualified(d, metadata_operand(d, first, PARAMETER_TYPE));
+}
+
+/* The members of a union, and the variants of a Rust enum, are laid over each other. Where they
+ * disagree, no type is certain, and the word is told apart at run time. */
 static void describe_members(Describer *d, LLVMMetadataRef type, int64_t offset) {
-  LLVMMetadataRef list = metadata_operand(d, type, ELEMENTS);
+  LLVMMetadataRef list = metadata_operand(d, type, ELEMENTS), outer = d->element;
   LlvmValues members = list ? metadata_operands(d, list) : (LlvmValues){0};
+  d->element = vec_element(d, type);
   EACH (value, members) {
     LLVMMetadataRef member = LLVMValueAsMetadata(value);
     unsigned tag = LLVMGetDINodeTag(member);
-    if ((tag == TAG_MEMBER || tag == TAG_INHERITANCE) &&
-        !(LLVMDITypeGetFlags(member) & (LLVMDIFlagStaticMember | LLVMDIFlagVirtual)))
-      describe(d, base_type(d, member), offset + (int64_t)LLVMDITypeGetOffsetInBits(member) / 8);
+    if (tag == TAG_VARIANT_PART) {
+      LLVMMetadataRef discriminator = metadata_operand(d, member, DISCRIMINATOR);
+      if (discriminator)
+        describe_member(d, discriminator, offset);
+      describe_members(d, member, offset);
+    } else if ((tag == TAG_MEMBER || tag == TAG_INHERITANCE) &&
+               !(LLVMDITypeGetFlags(member) & (LLVMDIFlagStaticMember | LLVMDIFlagVirtual))) {
+      describe_member(d, member, offset);
+    }
   }
+  d->element = outer;
 }
 
 static void describe_array(Describer *d, LLVMMetadataRef type, int64_t offset) {
   LLVMMetadataRef element = base_type(d, type);
-  if (!byte_size(element))
-    return;
-  add_row(d, 's', offset, byte_size(type), byte_size(element));
-  describe(d, element, offset);
+  if (has_descriptor(d, type)) {
+    describe_pointer(d, element, offset);
+  } else if (byte_size(element)) {
+    add_row(d, 's', offset, byte_size(type), byte_size(element));
+    describe(d, element, offset);
+  }
 }
 
 static void describe(Describer *d, LLVMMetadataRef type, int64_t offset) {
@@ -155,42 +211,134 @@ LLVMValueRef parameter_home(LLVMValueRef parameter) {
   return home ? LLVMIsAAllocaInst(home) : NULL;
 }
 
-/* Maps each value that a debug record of the entry block locates to the variable's type. */
-static Map variable_types(const Describer *d, LLVMValueRef function, LLVMDbgRecordKind kind) {
-  Map types = {0};
-  LLVMBasicBlockRef entry = LLVMGetFirstBasicBlock(function);
-  for (LLVMValueRef one = entry ? LLVMGetFirstInstruction(entry) : NULL; one;
-       one = LLVMGetNextInstruction(one))
-    for (LLVMDbgRecordRef record = bridge_first_debug_record(one); record;
-         record = LLVMGetNextDbgRecord(record)) {
-      if (LLVMDbgRecordGetKind(record) != kind)
-        continue;
-      LLVMMetadataRef variable = LLVMDbgVariableRecordGetVariable(record);
-      LLVMValueRef value = LLVMDbgVariableRecordGetValue(record, 0);
-      if (value && !map_get(&types, value))
-        map_put(d->arena, &types, value,
-                unqualified(d, metadata_operand(d, variable, VARIABLE_TYPE)));
-    }
-  return types;
+/* A pointer, and what a debug record says of it. */
+typedef struct {
+  LLVMValueRef pointer;
+  LLVMMetadataRef type;
+  bool is_address; /* Of a variable of that type. Else it lies in one, at `offset`. */
+  int64_t offset;
+} Fact;
+typedef VEC(Fact) Facts;
+
+static void collect_facts(const Describer *d, LLVMValueRef instruction, Facts *facts) {
+  for (LLVMDbgRecordRef record = bridge_first_debug_record(instruction); record;
+       record = LLVMGetNextDbgRecord(record)) {
+    LLVMDbgRecordKind kind = LLVMDbgRecordGetKind(record);
+    int64_t offset = kind == LLVMDbgRecordLabel ? -1 : bridge_debug_fragment(record);
+    LLVMValueRef value = offset < 0 ? NULL : LLVMDbgVariableRecordGetValue(record, 0);
+    if (!value || LLVMIsAConstant(value) ||
+        LLVMGetTypeKind(LLVMTypeOf(value)) != LLVMPointerTypeKind)
+      continue;
+    LLVMMetadataRef type =
+        metadata_operand(d, LLVMDbgVariableRecordGetVariable(record), VARIABLE_TYPE);
+    PUSH(d->arena, *facts,
+         (Fact){value, unqualified(d, type), kind == LLVMDbgRecordDeclare, offset});
+  }
+}
+
+/* Adds the fact as one about the parameter with this number. */
+static void describe_fact(Describer *d, Fact fact, int parameter) {
+  d->parameter = parameter;
+  d->wanted = fact.offset;
+  if (fact.is_address)
+    describe_pointer(d, fact.type, fact.offset);
+  else
+    describe(d, fact.type, 0);
+}
+
+static const char *finish_description(Describer *d) {
+  EACH (entry, d->types.entries) {
+    LLVMMetadataRef type = (LLVMMetadataRef)entry.key;
+    d->current = entry_at + 1;
+    add_row(d, 'r', 0, has_descriptor(d, type) ? 0 : byte_size(type), 0);
+    describe(d, type, 0);
+  }
+  return d->types.entries.count ? arena_string(d->arena, d->text.items, (size_t)d->text.count) : "";
+}
+
+/* The offset in its home that a parameter is stored at. */
+static int64_t offset_in_home(LLVMValueRef parameter) {
+  LLVMValueRef place = LLVMGetOperand(LLVMGetUser(LLVMGetFirstUse(parameter)), 1);
+  if (!LLVMIsAGetElementPtrInst(place))
+    return 0;
+  LLVMValueRef index = LLVMGetOperand(place, (unsigned)LLVMGetNumOperands(place) - 1);
+  int64_t number = LLVMIsAConstantInt(index) ? LLVMConstIntGetSExtValue(index) : -1;
+  return LLVMGetNumOperands(place) == 2 ? number : 8 * number; /* A byte, or a register. */
 }
 
 const char *describe_parameters(Arena *arena, LLVMValueRef function) {
   Describer d = {arena, LLVMGetValueContext(function)};
-  Map in_memory = variable_types(&d, function, LLVMDbgRecordDeclare);
-  Map in_registers = variable_types(&d, function, LLVMDbgRecordValue);
+  Facts facts = {0};
+  LLVMBasicBlockRef entry = LLVMGetFirstBasicBlock(function);
+  for (LLVMValueRef one = entry ? LLVMGetFirstInstruction(entry) : NULL; one;
+       one = LLVMGetNextInstruction(one))
+    collect_facts(&d, one, &facts);
   for (unsigned i = 0; i < LLVMCountParams(function); i++) {
     LLVMValueRef parameter = LLVMGetParam(function, i), home = parameter_home(parameter);
-    LLVMMetadataRef type = home ? map_get(&in_memory, home) : map_get(&in_registers, parameter);
-    if (map_get(&in_memory, parameter))
-      describe_pointer(&d, map_get(&in_memory, parameter), i);
-    else if (type && is_pointer_tag(LLVMGetDINodeTag(type)))
-      describe_pointer(&d, base_type(&d, type), i);
+    EACH (fact, facts) {
+      if (fact.pointer == home && fact.is_address)
+        fact = (Fact){parameter, fact.type, false, offset_in_home(parameter)};
+      if (fact.pointer == parameter) {
+        describe_fact(&d, fact, (int)i);
+        break;
+      }
+    }
   }
-  EACH (entry, d.types.entries) {
-    LLVMMetadataRef type = (LLVMMetadataRef)entry.key;
-    d.current = entry_at + 1;
-    add_row(&d, 'r', 0, byte_size(type), 0);
-    describe(&d, type, 0);
+  return finish_description(&d);
+}
+
+/* The function that stands for this fact's type, or null if the type says nothing. */
+static LLVMValueRef marker_for(Arena *arena, LLVMModuleRef module, Map *markers, Fact fact) {
+  typedef struct {
+    Fact fact;
+    LLVMValueRef marker;
+  } Known;
+  typedef VEC(Known) KnownList;
+  KnownList *known = RECORD(arena, markers, fact.type, KnownList);
+  EACH (one, *known)
+    if (one.fact.is_address == fact.is_address && one.fact.offset == fact.offset)
+      return one.marker;
+  Describer d = {arena, LLVMGetModuleContext(module)};
+  describe_fact(&d, fact, 0);
+  const char *layout = finish_description(&d);
+  LLVMTypeRef pointer = LLVMPointerTypeInContext(d.context, 0);
+  LLVMValueRef marker =
+      *layout
+          ? LLVMAddFunction(module, "adlir.typed",
+                            LLVMFunctionType(LLVMVoidTypeInContext(d.context), &pointer, 1, false))
+          : NULL;
+  if (marker)
+    set_note(marker, "adlir-typed", layout);
+  PUSH(arena, *known, (Known){fact, marker});
+  return marker;
+}
+
+static LLVMValueRef first_place_after(LLVMValueRef pointer) {
+  LLVMValueRef place =
+      LLVMIsAArgument(pointer)
+          ? LLVMGetFirstInstruction(LLVMGetFirstBasicBlock(LLVMGetParamParent(pointer)))
+          : LLVMGetNextInstruction(pointer);
+  while (LLVMIsAPHINode(place))
+    place = LLVMGetNextInstruction(place);
+  return place;
+}
+
+void mark_typed_pointers(Arena *arena, LLVMModuleRef module) {
+  Describer d = {arena, LLVMGetModuleContext(module)};
+  Facts facts = {0};
+  LlvmValues instructions = all_instructions(arena, module);
+  EACH (one, instructions)
+    collect_facts(&d, one, &facts);
+  Map markers = {0}, marked = {0};
+  EACH (fact, facts) {
+    if (!fact.type || (fact.is_address && fact.offset) ||
+        LLVMGetPointerAddressSpace(LLVMTypeOf(fact.pointer)))
+      continue;
+    LLVMValueRef marker = marker_for(arena, module, &markers, fact);
+    if (!marker || !map_add(arena, &marked, fact.pointer))
+      continue;
+    LLVMBuilderRef builder = llvm_builder_before(first_place_after(fact.pointer));
+    LLVMBuildCall2(builder, LLVMGlobalGetValueType(marker), marker, &fact.pointer, 1, "");
+    LLVMDisposeBuilder(builder);
   }
-  return arena_string(arena, d.text.items, (size_t)d.text.count);
 }

@@ -76,8 +76,8 @@ static LLVMModuleRef simplified_clone(Arena *arena, LLVMModuleRef program,
   CallTargets targets = find_call_targets(arena, part, call_types);
   lend_definitions(arena, part);
   LLVMValueRef keeper = keep_alive(arena, part, targets);
-  if (!run_llvm_passes(part, "globaldce,strip-nonlinetable-debuginfo", NULL) ||
-      !apply_models(arena, part) || !simplify_part(arena, part, machine, targets)) {
+  if (!run_llvm_passes(part, "globaldce", NULL) || !apply_models(arena, part) ||
+      !simplify_part(arena, part, machine, targets)) {
     LLVMDisposeModule(part);
     return NULL;
   }
@@ -138,6 +138,8 @@ Extraction extract_thunks(Arena *arena, LLVMModuleRef program, LLVMTargetMachine
     return extraction;
   return_definitions(arena, part);
   run_llvm_passes(part, "globaldce", NULL);
+  mark_typed_pointers(arena, part);
+  run_llvm_passes(part, "strip-nonlinetable-debuginfo", NULL);
   EACH_FUNCTION (function, program)
     if (is_thunk(arena, function))
       bridge_delete_body(function);

@@ -26,6 +26,9 @@ LLVMValueRef parameter_home(LLVMValueRef parameter);
 /* The layouts behind a function's pointer parameters, as analysis/seeds.c reads them. */
 const char *describe_parameters(Arena *arena, LLVMValueRef function);
 
+/* Follows each pointer that a debug record describes by a call that stands for ad.typed. */
+void mark_typed_pointers(Arena *arena, LLVMModuleRef module);
+
 /* A function that an indirect call might reach. */
 typedef struct {
   LLVMValueRef function;

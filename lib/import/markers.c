@@ -60,6 +60,11 @@ static void convert_call(Ir *ir, Op call) {
     return;
   if (function_note(ir, callee, "adlir-request")) {
     convert_request(ir, call, callee);
+  } else if (function_note(ir, callee, "adlir-typed")) {
+    Builder b = builder_before(ir, call);
+    Named layout = {"layout", string_attr(ir, function_note(ir, callee, "adlir-typed"))};
+    build_op(&b, OP_TYPED, NO_TYPES, operands(ir, call), ATTRS(layout));
+    mlirOperationDestroy(call);
   } else if (is_detach_function(symbol_name(ir, callee)) && operand_count(call) == 1) {
     Builder b = builder_before(ir, call);
     Value value = operand(call, 0);
@@ -105,7 +110,8 @@ static void convert_markers(Ir *ir) {
       convert_device_op(ir, op);
   }
   EACH_OP (op, region_block(ir->module, 0))
-    if (is_function(ir, op) && function_note(ir, op, "adlir-request"))
+    if (is_function(ir, op) &&
+        (function_note(ir, op, "adlir-request") || function_note(ir, op, "adlir-typed")))
       mlirSymbolTableErase(ir->symbols, op);
   erase_dead_ops(ir, ir->module);
 }

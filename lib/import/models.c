@@ -57,6 +57,27 @@ static void name_rust_function(Arena *arena, LLVMValueRef sibling, const char *p
                                                             LLVMGlobalGetValueType(unnamed)));
 }
 
+/* LDC passes a slice as one struct where clang passes its two members. */
+static void call_with_members(Arena *arena, LLVMValueRef call, LLVMValueRef model) {
+  LLVMTypeRef type = LLVMGlobalGetValueType(model);
+  LLVMBuilderRef b = llvm_builder_before(call);
+  LlvmValues given = call_arguments(arena, call), members = {0};
+  EACH (argument, given) {
+    LLVMTypeRef own = LLVMTypeOf(argument);
+    bool whole = LLVMGetTypeKind(own) != LLVMStructTypeKind;
+    for (unsigned i = 0; i < (whole ? 1 : LLVMCountStructElementTypes(own)); i++)
+      PUSH(arena, members, whole ? argument : LLVMBuildExtractValue(b, argument, i, ""));
+  }
+  bool fits =
+      members.count == (int)LLVMCountParams(model) && LLVMTypeOf(call) == LLVMGetReturnType(type);
+  EACH (member, members)
+    fits = fits && LLVMTypeOf(member) == LLVMTypeOf(LLVMGetParam(model, (unsigned)member_at));
+  if (fits)
+    replace_instruction(call,
+                        LLVMBuildCall2(b, type, model, members.items, (unsigned)members.count, ""));
+  LLVMDisposeBuilder(b);
+}
+
 static void use_model(Arena *arena, LLVMValueRef function, LLVMValueRef model) {
   if (ends_with(name_of(function), rust_realloc)) {
     name_rust_function(arena, function, "adlir_rust_alloc", "12___rust_alloc");
@@ -64,27 +85,24 @@ static void use_model(Arena *arena, LLVMValueRef function, LLVMValueRef model) {
   }
   LlvmValues calls = direct_calls(arena, function);
   EACH (call, calls) {
-    if (LLVMGetIntrinsicID(function)) {
+    if (LLVMGetIntrinsicID(function))
       call_with_pointer(call, model);
-    } else if (LLVMGetCalledFunctionType(call) == LLVMGlobalGetValueType(model) &&
-               !starts_with(name_of(function_of(call)), prefix)) {
-      LLVMSetOperand(call, (unsigned)LLVMGetNumOperands(call) - 1, model);
-      bridge_clear_call_attributes(call);
-    }
+    else if (!starts_with(name_of(function_of(call)), prefix))
+      call_with_members(arena, LLVMIsAInvokeInst(call) ? bridge_invoke_to_call(call) : call, model);
   }
 }
 
-/* An allocator is known by its effect, even where the program supplies its own. */
-static void forget_allocators(LLVMModuleRef part) {
+/* An allocator, for one, is known by its effect even where the program supplies its own. */
+static void forget_known_bodies(LLVMModuleRef part) {
   EACH_FUNCTION (function, part) {
     const Effect *effect = LLVMIsDeclaration(function) ? NULL : effect_named(name_of(function));
-    if ((effect && effect->kind <= EffectFree) || ends_with(name_of(function), rust_realloc))
+    if ((effect && effect->overrides) || ends_with(name_of(function), rust_realloc))
       bridge_delete_body(function);
   }
 }
 
 bool apply_models(Arena *arena, LLVMModuleRef part) {
-  forget_allocators(part);
+  forget_known_bodies(part);
   const char *file = is_device_module(part) ? "lib/adlir/models-device.bc" : "lib/adlir/models.bc";
   LLVMModuleRef models =
       read_trusted_module(LLVMGetModuleContext(part), installed_path(arena, file));

@@ -3,6 +3,7 @@
 #include "import/internal.h"
 
 #include <fnmatch.h>
+#include <string.h>
 
 typedef struct {
   Arena *arena;
@@ -145,8 +146,14 @@ static void rewrite_call(Arena *arena, LLVMValueRef call, LLVMValueRef (*build)(
   replace_instruction(call, value);
 }
 
-/* Libraries use inline assembly to choose a form of fused multiply-add, and with no instruction at
- * all to keep a value from the optimiser. */
+static bool picks_extreme(const char *text, const char *constraints) {
+  if (starts_with(constraints, "=x,x,0"))
+    return fnmatch("m[ai][xn]p[sd] $1, $0", text, 0) == 0;
+  return starts_with(constraints, "=x,x,x") && fnmatch("vm[ai][xn]p[sd] $1, $2, $0", text, 0) == 0;
+}
+
+/* Eigen uses inline assembly to fix the form of a fused multiply-add, a minimum or a maximum, and
+ * with no instruction at all to keep a value from the optimiser. */
 static void rewrite_assembly(LLVMModuleRef module, LLVMValueRef call) {
   size_t length;
   LLVMValueRef assembly = LLVMGetCalledValue(call);
@@ -158,6 +165,9 @@ static void rewrite_assembly(LLVMModuleRef module, LLVMValueRef call) {
     replace_instruction(call, LLVMGetOperand(call, 0));
   } else if (!*text && count == 2 && fnmatch("=\\**,0[,|]*", constraints, 0) == 0) {
     replace_instruction(call, LLVMBuildStore(b, LLVMGetOperand(call, 1), LLVMGetOperand(call, 0)));
+  } else if (count == 2 && picks_extreme(text, constraints)) {
+    Simd s = {.b = b, .x = LLVMGetOperand(call, 1), .y = LLVMGetOperand(call, 0)};
+    replace_instruction(call, strstr(text, "max") ? maximum(&s) : minimum(&s));
   } else if (count == 3 && fnmatch("vfmadd231p[sd] $1, $2, $0", text, 0) == 0 &&
              starts_with(constraints, "=x,x,x,0")) {
     LLVMValueRef terms[] = {LLVMGetOperand(call, 0), LLVMGetOperand(call, 1),

@@ -36,10 +36,14 @@ static bool reaches_return(Arena *arena, LLVMBasicBlockRef start, Map *seen) {
   return false;
 }
 
-static bool catches_and_resumes(Arena *arena, LLVMValueRef pad, Map *seen) {
-  LLVMValueRef called = LLVMIsACallInst(pad) ? LLVMGetCalledValue(pad) : NULL;
-  return called && same_text(name_of(called), "__cxa_begin_catch") &&
-         reaches_return(arena, LLVMGetInstructionParent(pad), seen);
+/* The calls by which C++, D and Rust begin to handle an exception. */
+static bool catches_and_resumes(Arena *arena, LLVMValueRef call, Map *seen) {
+  static const char *const handlers[] = {"__cxa_begin_catch", "_d_eh_enter_catch",
+                                         "catch_unwind7cleanup"};
+  for (int i = 0; i < COUNT_OF(handlers) && is_call(call); i++)
+    if (strstr(name_of(LLVMGetCalledValue(call)), handlers[i]))
+      return reaches_return(arena, LLVMGetInstructionParent(call), seen);
+  return false;
 }
 
 /* Why a function has to stay a black box, or null. */

@@ -4,6 +4,7 @@
 #include "import/internal.h"
 
 #include <llvm-c/Target.h>
+#include <string.h>
 
 typedef VEC(LLVMTypeRef) LlvmTypes;
 
@@ -165,6 +166,23 @@ const char *place_of(Arena *arena, LLVMValueRef instruction) {
                 LLVMGetDebugLocColumn(instruction));
 }
 
+/* D's collector cannot see the tape, so it has to rest during a request. */
+static bool uses_d_runtime(LLVMModuleRef module) {
+  static const char *const allocators[] = {"_d_new", "_d_alloc", "_d_arrayappend", "_d_arraycat",
+                                           "_d_arrayset"};
+  EACH_FUNCTION (function, module)
+    for (int i = 0; i < COUNT_OF(allocators); i++)
+      if (starts_with(name_of(function), allocators[i]))
+        return true;
+  return false;
+}
+
+static void call_plain(const Thunk *t, const char *name) {
+  LLVMTypeRef type = LLVMFunctionType(LLVMVoidTypeInContext(t->context), NULL, 0, false);
+  LLVMBuildCall2(t->builder, type, LLVMGetOrInsertFunction(t->module, name, strlen(name), type),
+                 NULL, 0, "");
+}
+
 /* `inputs` starts with the function and its hidden result, if any. Gives the op's results. */
 static LlvmValues call_marker(const Thunk *t, LlvmValues inputs) {
   const Request *request = t->request;
@@ -193,7 +211,14 @@ static LlvmValues call_marker(const Thunk *t, LlvmValues inputs) {
   set_note(marker, "adlir-activity", activities);
   set_note(marker, "adlir-layout", describe_parameters(arena, request->function));
   set_note(marker, "adlir-place", place_of(arena, request->call));
+  bool collected = uses_d_runtime(t->module);
+  if (collected) {
+    call_plain(t, "gc_disable");
+    call_plain(t, "__adlir_d_forget");
+  }
   LLVMValueRef given = call(t->builder, marker, inputs);
+  if (collected)
+    call_plain(t, "gc_enable");
   LlvmValues outputs = {0};
   for (int i = 0; i < types.count; i++)
     PUSH(arena, outputs, LLVMBuildExtractValue(t->builder, given, (unsigned)i, ""));

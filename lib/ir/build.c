@@ -179,6 +179,12 @@ Op build_store(const Builder *b, Value value, Value address) {
                   ATTRS(word_alignment(b, type_of(value))));
 }
 
+Op unaligned(Op access) {
+  set_attr(access, "alignment",
+           mlirIntegerAttrGet(mlirIntegerTypeGet(mlirOperationGetContext(access), 64), 1));
+  return access;
+}
+
 void build_copy(const Builder *b, OpKind kind, Value target, Value source, Value bytes) {
   build_op(b, kind, NO_TYPES, VALUES(target, source, bytes),
            ATTRS({"isVolatile", mlirBoolAttrGet(b->ir->context, false)}));

@@ -66,6 +66,8 @@ Value build_indexed(const Builder *b, Type type, Value base, Value index);
 Value build_flat_pointer(const Builder *b, Value pointer);
 Value build_load(const Builder *b, Type type, Value address);
 Op build_store(const Builder *b, Value value, Value address);
+/* Takes back the promise of alignment that these two make. */
+Op unaligned(Op access);
 /* OP_MEMCPY or OP_MEMMOVE. */
 void build_copy(const Builder *b, OpKind kind, Value target, Value source, Value bytes);
 void build_clear(const Builder *b, Value target, Value bytes);

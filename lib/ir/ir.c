@@ -219,8 +219,7 @@ static Attr constant_attr(const Ir *ir, Value value) {
 
 bool constant_integer(const Ir *ir, Value value, int64_t *number) {
   Attr attr = constant_attr(ir, value);
-  if (IS_NULL(attr) || !mlirAttributeIsAInteger(attr) || !mlirTypeIsAInteger(type_of(value)) ||
-      mlirIntegerTypeGetWidth(type_of(value)) > 64)
+  if (IS_NULL(attr) || !mlirAttributeIsAInteger(attr) || !mlirTypeIsAInteger(type_of(value)))
     return false;
   *number = mlirIntegerAttrGetValueInt(attr);
   return true;

@@ -36,7 +36,6 @@ typedef VEC(Value) Values;
 #define MARK_RESTRICT "ad.restrict"
 #define MARK_SPACE "ad.space"
 #define MARK_STABLE "ad.stable"
-#define MARK_UNDO "ad.undo"
 
 typedef enum {
   OP_OTHER,
@@ -136,6 +135,7 @@ const char *print_type(const Ir *ir, Type type);
 
 /* A number, null, poison or a global's address. */
 bool is_constant(const Ir *ir, Value value);
+/* Of an integer wider than 64 bits, this gives the lowest 64. */
 bool constant_integer(const Ir *ir, Value value, int64_t *number);
 bool constant_float(const Ir *ir, Value value, double *number);
 

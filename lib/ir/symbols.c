@@ -180,7 +180,7 @@ Op build_call(const Builder *b, OpKind kind, Op callee, Types types, Values inpu
   return build_op(b, kind, types, inputs, ATTRS(name));
 }
 
-static Op declare_external(const Builder *b, const char *name, Type type, Types parameters) {
+Op declare_external(const Builder *b, const char *name, Type type, Types parameters) {
   Ir *ir = b->ir;
   Op known = find_symbol(ir, name);
   if (known.ptr)

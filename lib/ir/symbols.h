@@ -38,6 +38,7 @@ void update_function_type(const Ir *ir, Op function);
 /* Calls a function of libc or the runtime, which it declares on first use. A null `type` is void.
  */
 Op build_external_call(const Builder *b, const char *name, Type type, Values inputs);
+Op declare_external(const Builder *b, const char *name, Type type, Types parameters);
 /* For a call that touches only its arguments' and its own memory: "none" or "readwrite". */
 Attr memory_effects_attr(const Ir *ir, const char *access);
 Value build_address(const Builder *b, Op symbol);

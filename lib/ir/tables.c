@@ -103,3 +103,10 @@ char operand_effect(const Effect *effect, int at) {
   size_t last = strlen(effect->operands) - 1;
   return effect->operands[(size_t)at < last ? (size_t)at : last];
 }
+
+bool writes_operand(const Effect *effect, int at) {
+  return strchr("wWo", operand_effect(effect, at));
+}
+bool may_return_operand(const Effect *effect, int at) {
+  return strchr("iWo", operand_effect(effect, at));
+}

@@ -40,7 +40,7 @@ Value build_primitive(const Builder *b, const Rule *rule, Values inputs, const c
 const char *fastmath_of(const Ir *ir, Op op);
 
 typedef enum {
-  EffectAllocate, /* Those of allocators come first. */
+  EffectAllocate,
   EffectAllocateZeroed,
   EffectFree,
   EffectMeasure,
@@ -54,11 +54,15 @@ typedef struct {
   const char *name;
   EffectKind kind;
   const char *operands;
+  bool overrides; /* A body in the program. */
 } Effect;
 
 /* The row for an intrinsic op or a call of a function without a body, or null. */
 const Effect *effect_of(Ir *ir, Op op);
 const Effect *effect_named(const char *name);
+/* For EffectInspect. */
+bool writes_operand(const Effect *effect, int at);
+bool may_return_operand(const Effect *effect, int at);
 char operand_effect(const Effect *effect, int at);
 
 #endif

@@ -68,8 +68,8 @@ void lower_alias_spaces(Ir *ir) {
 }
 
 void remove_marks(Ir *ir) {
-  static const char *const marks[] = {MARK_DOOMED, MARK_PARTIAL, MARK_RESTRICT,
-                                      MARK_SPACE,  MARK_STABLE,  MARK_UNDO};
+  static const char *const marks[] = {MARK_DOOMED, MARK_PARTIAL, MARK_RESTRICT, MARK_SPACE,
+                                      MARK_STABLE};
   Ops ops = nested_ops(ir, ir->module);
   EACH (op, ops)
     for (int i = 0; i < COUNT_OF(marks) && mlirOperationGetNumDiscardableAttributes(op); i++)

@@ -24,7 +24,7 @@ typedef VEC(Item) Items;
 static bool list_items(const Copy *c, Items *items) {
   int64_t length;
   if (!constant_integer(c->b.ir, c->bytes, &length) || length > INLINE_BYTES ||
-      strpbrk(c->pattern, "mwb"))
+      strpbrk(c->pattern, "mwb("))
     return false;
   const char *cycle = strchr(c->pattern, '|'), *at = c->pattern;
   for (int64_t offset = 0; offset < length; at++) {

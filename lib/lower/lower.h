@@ -6,7 +6,7 @@
 
 void lower_shadow_copies(Ir *ir);
 void lower_linear_ops(Ir *ir);
-/* Also removes ad.detach. */
+/* Also removes ad.detach and ad.typed. */
 void lower_primitives(Ir *ir);
 void lower_alias_spaces(Ir *ir);
 /* Removes the attributes by which the stages talk to each other. */

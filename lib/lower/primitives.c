@@ -43,6 +43,8 @@ void lower_primitives(Ir *ir) {
     const Rule *rule = starts_with(op_name(op), "llvm.") ? NULL : rule_of(ir, op);
     if (kind_of(ir, op) == OP_DETACH)
       replace_op(op, operands(ir, op));
+    else if (kind_of(ir, op) == OP_TYPED)
+      mlirOperationDestroy(op);
     else if (rule && *rule->libm)
       lower_primitive(ir, op, rule);
   }

@@ -2,7 +2,7 @@ set(shared tape.c copies.c special.c)
 set(destination ${CMAKE_BINARY_DIR}/lib/adlir)
 file(MAKE_DIRECTORY ${destination})
 
-add_library(adlir_runtime STATIC ${shared} host.c)
+add_library(adlir_runtime STATIC ${shared} host.c d_support.c)
 target_compile_options(adlir_runtime PRIVATE -O3 -fno-strict-aliasing)
 set_target_properties(adlir_runtime PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${destination})
 
@@ -12,7 +12,7 @@ function(bitcode output flags)
   foreach(source ${ARGN})
     list(APPEND pieces ${CMAKE_CURRENT_BINARY_DIR}/${output}-${source}.bc)
     add_custom_command(OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/${output}-${source}.bc
-      DEPENDS ${source} model.h platform.h ${PROJECT_SOURCE_DIR}/include/adlir/runtime.h
+      DEPENDS ${source} d.h model.h platform.h ${PROJECT_SOURCE_DIR}/include/adlir/runtime.h
       COMMAND ${LLVM_BIN}/clang -std=c17 -D_GNU_SOURCE -Wall -Wextra -Werror -O2 ${flags}
               -fno-strict-aliasing -Xclang -disable-llvm-passes -I${PROJECT_SOURCE_DIR}/include
               -emit-llvm -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${output}-${source}.bc)
@@ -24,7 +24,7 @@ endfunction()
 
 set(device --target=nvptx64-nvidia-cuda -march=sm_75 -nogpulib -ffreestanding
            -Wno-unknown-cuda-version)
-bitcode(models "-fPIC" models.c complex.c containers.c)
+bitcode(models "-fPIC" models.c complex.c containers.c d.c fortran.c)
 bitcode(models-device "${device}" models.c)
 bitcode(runtime-device "${device}" ${shared} device.c)
 

@@ -39,7 +39,8 @@ void __adlir_add_mixed(void *word, double term) {
 
 /* Walks a pattern over `bytes` bytes. */
 typedef struct {
-  const char *at, *cycle;
+  const char *at, *cycle, *group;
+  size_t repeats; /* Of the group, this one included. */
   size_t offset, size, bytes;
   char letter;
 } Walk;
@@ -51,10 +52,17 @@ static Walk begin_walk(const char *pattern, const char *target, size_t bytes) {
 }
 
 static bool advance(Walk *walk) {
+  if (*walk->at == ')')
+    walk->at = --walk->repeats ? walk->group : walk->at + 1;
   if (*walk->at == '|')
     walk->cycle = ++walk->at;
   if (!*walk->at && walk->cycle)
     walk->at = walk->cycle;
+  if (*walk->at >= '0' && *walk->at <= '9') {
+    while (*walk->at != '(')
+      walk->repeats = 10 * walk->repeats + (size_t)(*walk->at++ - '0');
+    walk->group = ++walk->at;
+  }
   walk->offset += walk->size;
   walk->letter = *walk->at++;
   walk->size = walk->letter == '.' || walk->letter == 'b' ? 1 : walk->letter == 'f' ? 4 : 8;

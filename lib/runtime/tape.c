@@ -62,8 +62,16 @@ void __adlir_tape_release(AdDeallocator *deallocate, void *address, size_t first
     __adlir_tape_grow(tape, sizeof(AdRelease));
   AdRelease *release = (AdRelease *)(void *)tape->top;
   tape->top += sizeof *release;
-  *release = (AdRelease){tape->releases, address, first, second, deallocate};
-  tape->releases = release;
+  *release = (AdRelease){NULL, address, first, second, deallocate};
+  *(tape->releases ? &tape->last_release->next : &tape->releases) = release;
+  tape->last_release = release;
+}
+
+void __adlir_store_again(void *address, size_t bits, size_t size) {
+  if (size == sizeof bits)
+    __builtin_memcpy(address, &bits, sizeof bits);
+  else
+    __builtin_memcpy(address, &bits, size);
 }
 
 void __adlir_free_blocks(AdTapeBlock *blocks) {

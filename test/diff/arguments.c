@@ -40,6 +40,35 @@ static void result_lands_on_input(void) {
   EXPECT(x[1], 30);
 }
 
+static void rows_in_place(const double *x, double *y, int n) {
+  for (int i = 0; i < n; i++) {
+    double sum = 0;
+    for (int j = 0; j < n; j++)
+      sum += x[j] * x[(i + j) % n];
+    y[i] = sin(0.1 * sum * x[i]) + 0.5;
+  }
+}
+
+/* Against the same function with the aliasing out of the caller's sight. */
+static double rows_of_copy(const double *x, int n) {
+  double u[INPUTS];
+  memcpy(u, x, sizeof u);
+  rows_in_place(u, u, n);
+  return u[n - 1];
+}
+
+static void results_land_on_inputs(void) {
+  VERIFY_WITH(rows_of_copy, 1e-6, 1e-6);
+  Trial trial = begin_trial();
+  double wanted = rows_of_copy(trial.x, 3);
+  __enzyme_autodiff((void *)rows_of_copy, trial.x, trial.forward, 3);
+  trial.reverse[2] = 1;
+  __enzyme_autodiff((void *)rows_in_place, trial.x, trial.reverse, trial.x, trial.reverse, 3);
+  EXPECT(trial.x[2], wanted);
+  for (int i = 0; i < 3; i++)
+    EXPECT(trial.reverse[i], trial.forward[i]);
+}
+
 static void copy(const float *x, float *y, int n) { memcpy(y, x, n * sizeof *x); }
 
 typedef struct {
@@ -108,6 +137,7 @@ int main(void) {
   seeds_are_consumed();
   input_is_output();
   result_lands_on_input();
+  results_land_on_inputs();
   only_debug_types_tell();
   shadow_structs();
   allocation_outlives_request();

@@ -203,7 +203,30 @@ static double pooled(const double *x, int n) {
   return y;
 }
 
+typedef struct {
+  int count;
+  double field[700];
+  const double *source;
+  float weights[300];
+  double last;
+} Grid;
+
+static double long_arrays(const double *x, int n) {
+  Grid *grids = calloc(2, sizeof *grids);
+  grids[0].source = x + 1;
+  grids[0].last = x[0] * x[2];
+  for (int i = 0; i < 700; i++)
+    grids[0].field[i] = x[i % n] * x[i / 100];
+  grids[n % 3 - 1] = grids[0];
+  double y = grids[1].last * *grids[1].source + grids[1].weights[n];
+  for (int i = 0; i < 700; i += n + 1)
+    y += grids[1].field[i] * grids[0].field[699 - i];
+  free(grids);
+  return y;
+}
+
 int main(void) {
+  VERIFY(long_arrays);
   VERIFY(tree);
   VERIFY(particles);
   VERIFY(by_value);

@@ -61,7 +61,7 @@ UNARY(log10, 1 / (x * __builtin_log(10)))
 UNARY(log1p, 1 / (1 + x))
 UNARY(sqrt, 0.5 / y)
 UNARY(cbrt, y / (3 * x))
-UNARY(erf, __builtin_exp(-x * x) / __builtin_sqrt(__builtin_atan(1)))
+UNARY(erf, __builtin_exp(-x *x) / __builtin_sqrt(__builtin_atan(1)))
 UNARY(floor, 0)
 
 static real pow(real a, real b) {

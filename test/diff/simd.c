@@ -1,0 +1,42 @@
+// RUN: %verify
+#include "verify.h"
+
+#include <immintrin.h>
+
+typedef double Quad __attribute__((vector_size(32), aligned(8)));
+
+static double vector_types(const double *x, int n) {
+  Quad a = *(const Quad *)x, b = *(const Quad *)(x + 4);
+  for (int i = 0; i < 3; i++) {
+    a = a * b - __builtin_shufflevector(a, b, 5, 0, 3, 6) / 2;
+    b[(i + n) % 4] = a[i];
+  }
+  return a[0] + a[1] * a[2] - a[3];
+}
+
+static double sign_masks(const double *x, int n) {
+  __m128d sum = _mm_setzero_pd(), sign = _mm_set1_pd(-0.0);
+  for (int i = 0; i < n; i += 2) {
+    __m128d v = _mm_sub_pd(_mm_loadu_pd(x + i), _mm_set1_pd(0.7));
+    __m128d size = _mm_andnot_pd(sign, v), large = _mm_cmpgt_pd(size, _mm_set1_pd(0.2));
+    __m128d root = _mm_or_pd(_mm_sqrt_pd(size), _mm_and_pd(sign, v));
+    __m128d chosen = _mm_or_pd(_mm_and_pd(large, root), _mm_andnot_pd(large, _mm_xor_pd(v, sign)));
+    sum = _mm_add_pd(_mm_max_pd(sum, v), _mm_min_sd(chosen, _mm_shuffle_pd(v, v, 1)));
+  }
+  return _mm_cvtsd_f64(sum) * _mm_cvtsd_f64(_mm_unpackhi_pd(sum, sum));
+}
+
+__attribute__((target("sse4.1"))) static double horizontal(const double *x, int n) {
+  __m128 a = _mm_movelh_ps(_mm_cvtpd_ps(_mm_loadu_pd(x)), _mm_cvtpd_ps(_mm_loadu_pd(x + 2)));
+  __m128 b = _mm_set_ps((float)x[4], (float)x[5], (float)-x[6], (float)x[n - 1]);
+  __m128 c = _mm_blendv_ps(_mm_hsub_ps(a, b), _mm_addsub_ps(a, b), b);
+  c = _mm_hadd_ps(_mm_mul_ps(c, c), _mm_mul_ps(a, _mm_floor_ps(b)));
+  return c[0] + 2 * c[1] + 3 * c[2] + 4 * c[3];
+}
+
+int main(void) {
+  VERIFY(vector_types);
+  VERIFY(sign_masks);
+  VERIFY_SINGLE(horizontal);
+  return failures;
+}

@@ -1,0 +1,48 @@
+// Slices, structs, classes and the garbage-collected heap.
+import core.stdc.math : exp;
+import std.math : sin, sqrt;
+
+struct Body {
+  int id;
+  double[2] position;
+  double mass;
+}
+
+class Force {
+  abstract double energy(double distance) const;
+}
+
+class Spring : Force {
+  double stiffness;
+  this(double stiffness) { this.stiffness = stiffness; }
+  override double energy(double distance) const { return stiffness * distance ^^ 2; }
+}
+
+class Decay : Force {
+  override double energy(double distance) const { return exp(-distance); }
+}
+
+extern (C) double slices(const(double)* x, int n) {
+  const input = x[0 .. n];
+  auto work = new double[n];
+  work[] = input[] * input[0];
+  auto copy = work.dup;
+  work[0 .. 2] = input[3 .. 5];
+  double sum = 0;
+  foreach (i, value; work)
+    sum += sin(value) * copy[$ - 1 - i];
+  return sum;
+}
+
+extern (C) double objects(const(double)* x, int n) {
+  Body[] bodies;
+  foreach (i; 0 .. n - 2)
+    bodies ~= Body(i, [x[i], x[i + 1]], x[i + 2]);
+  Force[2] forces = [new Spring(x[0]), new Decay];
+  double sum = 0;
+  foreach (ref one; bodies) {
+    const distance = sqrt(one.position[0] ^^ 2 + one.position[1] ^^ 2);
+    sum += one.mass * forces[one.id % 2].energy(distance);
+  }
+  return sum;
+}
