@@ -192,14 +192,15 @@ def Ad_UnusedOp : Ad_Op<"unused", [Pure]> {
 }
 
 class ShadowRead<string mnemonic, list<OpVariableDecorator> effects> : Ad_Op<mnemonic> {
-  let arguments = (ins Arg<Pointer, "", effects>:$address, UnitAttr:$mixed, UnitAttr:$contended);
+  let arguments = (ins Arg<Pointer, "", effects>:$address, UnitAttr:$mixed, UnitAttr:$contended,
+                       UnitAttr:$tagged, UnitAttr:$overlaid);
   let results = (outs Ad_Linear:$result);
   let assemblyFormat = "$address attr-dict `:` type($address) `->` qualified(type($result))";
 }
 
 class ShadowWrite<string mnemonic, list<OpVariableDecorator> effects> : Ad_Op<mnemonic> {
   let arguments = (ins Ad_Linear:$value, Arg<Pointer, "", effects>:$address, UnitAttr:$mixed,
-                       UnitAttr:$contended);
+                       UnitAttr:$contended, UnitAttr:$tagged, UnitAttr:$overlaid);
   let assemblyFormat = [{
     $value `,` $address attr-dict `:` qualified(type($value)) `,` type($address)
   }];
@@ -209,7 +210,9 @@ def Ad_LoadOp : ShadowRead<"load", [MemRead]> {
   let summary = "Reads a derivative from shadow memory; transposes to `ad.accumulate`";
   let description = [{
     On this and the next three ops, `mixed` says that the word may hold a shadow pointer instead,
-    which must be left alone, and `contended` that other threads may use the address.
+    which must be left alone, and `contended` that other threads may use the address. `tagged` says that floats of
+    either size may lie there, so that adjoints carry their size at run time. `overlaid` says that
+    a store writes one reading of a word, and others write the rest.
   }];
 }
 
@@ -231,11 +234,13 @@ def Ad_CopyOp : Ad_Op<"copy"> {
     `sweep` is "tangents" as linearized, and transposes to "pointers" in the forward sweep and
     "adjoints" in the reverse one. A null `source` has no derivative, as in a `memset`.
     `pattern` spells the layout, as `adlir/runtime.h` describes. With a `message`, the
-    reverse sweep stops the program unless the target, at most a word, has no adjoint.
+    reverse sweep stops the program unless the target, at most a word, has no adjoint. Between
+    two tagged shadows the pattern is "t".
   }];
   let arguments = (ins Arg<FlatPointer, "", [MemRead, MemWrite]>:$target,
                        Arg<FlatPointer, "", [MemRead, MemWrite]>:$source,
-                       I64:$bytes, StrAttr:$sweep, StrAttr:$pattern, OptionalAttr<StrAttr>:$message);
+                       I64:$bytes, StrAttr:$sweep, StrAttr:$pattern, OptionalAttr<StrAttr>:$message,
+                       UnitAttr:$tagged_target, UnitAttr:$tagged_source);
   let assemblyFormat = "$sweep $pattern $target `from` $source `,` $bytes attr-dict";
 }
 

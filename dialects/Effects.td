@@ -40,7 +40,7 @@ def Fill : Effect<"Fill", "-", "Fill with a byte",
 // r: only looked at, so no derivative is lost. w: overwritten with text or integers.
 // i and W: as r and w, and the result may point into the operand.
 def Look : Effect<"Inspect", "r", "Print, compare or measure", [
-  "printf", "fprintf", "dprintf", "vprintf", "__printf_chk", "__fprintf_chk", "puts", "fputs",
+  "printf", "fprintf", "dprintf", "vprintf", "vfprintf", "__printf_chk", "__fprintf_chk", "puts", "fputs",
   "putchar", "putc", "fputc", "fwrite", "write", "fflush", "perror", "fopen", "fclose", "getenv",
   "strlen", "strcmp", "strncmp", "memcmp", "bcmp", "atoi", "atol", "atof", "abs", "labs", "rand",
   "srand", "random", "srandom", "drand48", "lrand48", "srand48", "clock", "lround", "lroundf",
@@ -59,7 +59,7 @@ def Look : Effect<"Inspect", "r", "Print, compare or measure", [
   "_ZStls*", "_ZSt16__ostream_insert*", "_ZSt11_Hash_bytesPKvmm", "llvm.x86.*.round.*", "llvm.x86.*.movmsk.*", "llvm.x86.*.cvt*2*dq*",
   "llvm.x86.*.cvt*2si*", "llvm.x86.*comi*", "llvm.x86.*test*"]>;
 def Format : Effect<"Inspect", "wr", "Write text or integers through the first operand", [
-  "sprintf", "snprintf", "__sprintf_chk", "__snprintf_chk", "time", "rand_r", "erand48",
+  "sprintf", "snprintf", "vsprintf", "vsnprintf", "__sprintf_chk", "__snprintf_chk", "time", "rand_r", "erand48",
   "gettimeofday", "__cxa_guard_acquire", "__cxa_guard_release",
   "_R*5alloc3fmt6format12format_inner"]>;
 def CopyText : Effect<"Inspect", "Wr", "Write text through the first operand and return it",

@@ -11,7 +11,7 @@ target_link_directories(adlir PUBLIC ${ADLIR_LLVM_ROOT}/lib)
 foreach(part IR Target LLVM Arith Func GPU Math NVVM SCF DLTI ControlFlow)
   target_link_libraries(adlir PRIVATE MLIRCAPI${part})
 endforeach()
-target_link_libraries(adlir PRIVATE MLIR LLVM)
+target_link_libraries(adlir PRIVATE MLIR LLVM m)
 target_link_options(adlir PRIVATE LINKER:--no-undefined)
 
 add_subdirectory(runtime)

@@ -50,6 +50,15 @@ void __adlir_store_mixed(void *word, void *pointer);
 void __adlir_add_mixed(void *word, double term);
 double __adlir_take_mixed(void *word);
 
+/* The same for a shadow whose floats can be told apart only by tags, in reverse mode on the host.
+ */
+void __adlir_add_tagged(void *place, double term, size_t size);
+/* With a source position, it fails if a double's place holds the adjoint of a float. */
+double __adlir_take_tagged(void *place, size_t size, const char *position);
+void __adlir_copy_tagged(char *target, char *source, size_t bytes);
+/* Tags the floats that a copy by this pattern has just added to. */
+void __adlir_tag_pattern(char *source, size_t bytes, const char *pattern);
+
 /* Additions that other threads of a device may be making too. */
 void __adlir_add_float(float *sum, float term);
 void __adlir_add_double(double *sum, double term);

@@ -5,7 +5,7 @@
 
 #include "analysis/program.h"
 
-typedef enum { VARIED, SHADOWED, MANGLED, BECOMES_FLOAT, MARK_COUNT } Mark;
+typedef enum { VARIED, SHADOWED, MANGLED, BECOMES_FLOAT, HIDES_FLOATS, MARK_COUNT } Mark;
 
 bool is_marked(const Program *p, const void *key, Mark mark);
 void mark_key(Program *p, const void *key, Mark mark);

@@ -67,6 +67,11 @@ int root_parameter_of(const Program *p, Value address) {
   return parameter ? (int)mlirBlockArgumentGetArgNumber(base) : -1;
 }
 
+bool has_no_origin(const Program *p, Value address) {
+  Cell cell = cell_of(p, address);
+  return cell.node && !has_flag(cell, NODE_SHADOWABLE | NODE_FOREIGN | NODE_ALIASED);
+}
+
 Origin origin_of(const Program *p, Value address) {
   int parameter = root_parameter_of(p, address);
   if (parameter >= 0)

@@ -23,6 +23,7 @@ typedef struct {
   Map cells;     /* Value or global -> Cell. */
   Map marks;     /* Value or Node -> Vertex. */
   Map layouts;   /* A layout attribute's text -> its rows. */
+  bool tagged;   /* Some node is. */
   bool mirrored; /* A derivative is stored in memory that a global pointed to beforehand. */
 } Program;
 
@@ -39,6 +40,9 @@ bool is_varied(const Program *p, Value value);
 bool holds_varied(const Program *p, Cell cell);
 /* It holds such values, or pointers that lead to them. */
 bool has_shadow(const Program *p, Cell cell);
+/* A double that is an unchanged copy of bytes where a float or a pointer may lie: perhaps a union
+ * in transit. */
+bool may_hide_floats(const Program *p, Value value);
 bool carries_shadow(const Program *p, Value value);
 
 #define MANGLED_MESSAGE                                                                            \
@@ -88,6 +92,8 @@ Pattern pattern_at(const Program *p, Cell cell, int64_t length);
 /* What the pointer was derived from, where that alone says whether it has a shadow. */
 typedef enum { ORIGIN_UNKNOWN, ORIGIN_SHADOWED, ORIGIN_CONSTANT } Origin;
 Origin origin_of(const Program *p, Value address);
+/* No object is known to be behind the pointer, so a program that follows it has hidden one. */
+bool has_no_origin(const Program *p, Value address);
 /* The root's parameter that the pointer was derived from, or -1. */
 int root_parameter_of(const Program *p, Value address);
 

@@ -117,7 +117,7 @@ static void apply_type(Seeder *s, Cell cell, int64_t type) {
       add_record(shapes, place, row.a);
     else if (row.what == 's')
       add_span(shapes, place, row.a, row.b);
-    add_kinds(shapes, place, row_kind(row));
+    (s->weak ? add_kinds : declare_kinds)(shapes, place, row_kind(row));
     if (row.what == 'p')
       apply_type(s, find_field(place)->pointee, row.a);
   }

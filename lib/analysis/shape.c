@@ -107,6 +107,7 @@ void unify(Shapes *shapes, Cell a, Cell b) {
 static void absorb_field(Shapes *shapes, Cell cell, Field from) {
   Field *field = field_at(shapes, cell);
   field->kinds |= from.kinds;
+  field->declared |= from.declared;
   field->record = from.record > field->record ? from.record : field->record;
   if (!field->pointee.node)
     field->pointee = from.pointee;
@@ -212,6 +213,12 @@ void add_kinds(Shapes *shapes, Cell cell, unsigned kinds) {
   field->kinds |= kinds;
 }
 
+void declare_kinds(Shapes *shapes, Cell cell, unsigned kinds) {
+  add_kinds(shapes, cell, kinds);
+  if (kinds)
+    field_at(shapes, cell)->declared = true;
+}
+
 void add_flags(Shapes *shapes, Cell cell, unsigned flags) {
   Node *node = resolve(cell).node;
   if (!node)
@@ -279,11 +286,21 @@ unsigned kinds_at(Cell cell, int64_t at) {
   return kinds;
 }
 
+static bool is_declared(Cell cell, int64_t at) {
+  const Field *here = find_field(shifted(cell, at)), *before = find_field(shifted(cell, at - 4));
+  return (here && here->declared) ||
+         (before && before->declared && (before->kinds & (HOLDS_F64 | HOLDS_POINTER)));
+}
+
 static void copy_field(Shapes *shapes, CellPair copy, int64_t at) {
   unsigned kinds = kinds_at(copy.a, at);
   for (unsigned kind = HOLDS_F32; kind <= HOLDS_POINTER; kind <<= 1)
     if (copy.length != UNKNOWN_LENGTH && at + kind_size(kind) > copy.length)
       kinds &= ~kind;
+  /* A pool's many kinds say nothing of the caller's array that it is copied to or from. */
+  unsigned sized = kinds ? find_field(shifted(copy.a, at))->kinds & ~HOLDS_INTEGER : 0;
+  if ((sized & (sized - 1)) && is_declared(copy.b, at))
+    kinds &= kinds_at(copy.b, at);
   add_kinds(shapes, shifted(copy.b, at), kinds);
   Cell target = kinds & HOLDS_POINTER ? find_field(shifted(copy.a, at))->pointee : (Cell){0};
   if (target.node)
@@ -304,8 +321,13 @@ static void extend_to_copy(Shapes *shapes, Cell cell, int64_t length) {
   const Span *span = span_at(cell.node, cell.offset);
   int64_t record = field ? field->record : 0;
   bool unknown = length == UNKNOWN_LENGTH;
-  if ((!unknown && length <= record) || endless_span(cell.node))
+  if (endless_span(cell.node))
     return;
+  EACH (outer, cell.node->fields) {
+    int64_t into = wrapped(cell.offset - outer.offset, cell.node->period);
+    if (!unknown && into >= 0 && into + length <= outer.record)
+      return;
+  }
   if (span) {
     int64_t left = span->length - wrapped(cell.offset - span->begin, cell.node->period);
     if (unknown || length > left)
@@ -323,6 +345,10 @@ static void copy_long(Shapes *shapes, CellPair copy) {
   source.spans.items =
       arena_copy(shapes->arena, source.spans.items, sizeof(Span) * (size_t)source.spans.count);
   int64_t length = copy.length == UNKNOWN_LENGTH ? INT64_MAX : copy.length;
+  const Field *first = find_field(copy.b);
+  if (source.period && source.period < 8 && first && first->declared &&
+      first->record > source.period)
+    source.period = first->record;
   if (source.period && copy.length == UNKNOWN_LENGTH)
     apply_stride(shapes, copy.b, source.period);
   else if (source.period)

@@ -31,6 +31,7 @@ typedef enum {
   NODE_TRANSIENT = 1 << 8,   /* On the stack of a call, so gone before the reverse sweep. */
   NODE_GLOBAL = 1 << 9,
   NODE_ON_STACK = 1 << 11,
+  NODE_TAGGED = 1 << 12,  /* Its adjoints carry their types at run time. */
   NODE_SMEARED = 1 << 10, /* Different members of a struct have folded together. */
 } NodeFlag;
 
@@ -46,6 +47,7 @@ typedef struct {
   unsigned kinds;
   int64_t record; /* The size of the largest struct known to start here. */
   Cell pointee;
+  bool declared; /* By the debug type of a request's parameter. */
 } Field;
 typedef VEC(Field) Fields;
 
@@ -82,6 +84,7 @@ Cell resolve(Cell cell);
 Cell shifted(Cell cell, int64_t bytes);
 void unify(Shapes *shapes, Cell a, Cell b);
 void add_kinds(Shapes *shapes, Cell cell, unsigned kinds);
+void declare_kinds(Shapes *shapes, Cell cell, unsigned kinds);
 void add_flags(Shapes *shapes, Cell cell, unsigned flags);
 void add_record(Shapes *shapes, Cell cell, int64_t size);
 /* An array inside a struct. Length 0 is a flexible array member. */

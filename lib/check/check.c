@@ -103,7 +103,9 @@ static void check_store(const Program *p, Op op) {
     refuse(p, op, "use memcpy",
            "derivative is lost in this copy of a float or a pointer, byte by byte "
            "[ad-bit-manipulation]");
-  } else if (carries_derivative(p, value) && is_declared_integer(p, op)) {
+  } else if (carries_derivative(p, value) &&
+             (is_declared_integer(p, op) ||
+              (access_window(p, op).ambiguous && !has_flag(cell, NODE_TAGGED)))) {
     refuse_ambiguous(p, op);
   } else if (is_varied(p, value) && !value_window(p, value).parts.count &&
              has_flag(cell, NODE_DUPLICATED)) {
@@ -115,13 +117,19 @@ static void check_store(const Program *p, Op op) {
   }
 }
 
+static bool is_untypable(const Program *p, Cell cell, int64_t length) {
+  Pattern pattern = pattern_at(p, cell, length);
+  return p->reverse && pattern.ambiguous && has_shadow(p, cell) &&
+         (!has_flag(cell, NODE_TAGGED) || (pattern.kinds & HOLDS_OTHER_FLOAT));
+}
+
 static void check_copy(const Program *p, Op op) {
   Value target = operand(op, 0), source = operand(op, 1);
   Cell from = cell_of(p, source), to = cell_of(p, target);
   int64_t length = constant_length(p->ir, op);
   Pattern pattern = pattern_at(p, to, length);
   if (origin_of(p, source) == ORIGIN_CONSTANT || !has_shadow(p, from)) {
-    if (p->reverse && pattern.ambiguous && (pattern.kinds & HOLDS_POINTER) && has_shadow(p, to))
+    if (is_untypable(p, to, length) && (pattern.kinds & HOLDS_POINTER))
       refuse_ambiguous(p, op);
     return;
   }
@@ -130,7 +138,7 @@ static void check_copy(const Program *p, Op op) {
       refuse_lost_store(p, op, target);
     else if ((pattern.kinds & HOLDS_POINTER) && points_to_derivative(p, source))
       refuse_lost_store(p, op, target);
-  } else if (p->reverse && pattern.ambiguous) {
+  } else if (is_untypable(p, to, length) || is_untypable(p, from, length)) {
     refuse_ambiguous(p, op);
   } else if (p->reverse && pattern.incomplete && holds_varied(p, from) &&
              has_flag(to, NODE_DUPLICATED)) {
@@ -249,6 +257,17 @@ static bool goes_to_typed(const Program *p, Value value) {
   return false;
 }
 
+static bool hides_floats(const Program *p, Op op) {
+  Moves moves = moves_of(p->ir, op);
+  EACH (move, moves) {
+    Window filled = window_at(p, shifted(cell_of(p, result(op, 0)), move.to), move.length);
+    if (is_float(move.from) && is_integer(result(op, 0)) && may_hide_floats(p, move.from) &&
+        (window_kinds(filled) & (HOLDS_F32 | HOLDS_POINTER)))
+      return true;
+  }
+  return false;
+}
+
 /* A word in memory may be a union's integer, which is left to a check at run time. One that is cast
  * from or to a float or a pointer is not. */
 static void check_bits(const Program *p, Op op) {
@@ -259,6 +278,8 @@ static void check_bits(const Program *p, Op op) {
     certain |= is_float(input) || (comes_from_typed(p, input) && carries_derivative(p, input));
   if (certain)
     refuse_mangled(p, op);
+  else if (hides_floats(p, op))
+    refuse_ambiguous(p, op);
 }
 
 /* Reports a value only where its trouble starts. */
@@ -267,7 +288,8 @@ static void check_result(const Program *p, Step step, Value value) {
   if ((window_kinds(window) & HOLDS_OTHER_FLOAT) &&
       (step.role == ROLE_CONVERT || step.role == ROLE_LOAD))
     refuse(p, step.op, NULL, "only float and double can carry a derivative [ad-unsupported]");
-  else if (window.ambiguous && step.role == ROLE_LOAD)
+  else if (window.ambiguous && step.role == ROLE_LOAD && access_window(p, step.op).ambiguous &&
+           !has_flag(cell_of(p, operand(step.op, 0)), NODE_TAGGED))
     refuse_ambiguous(p, step.op);
 }
 

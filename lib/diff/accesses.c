@@ -21,9 +21,15 @@ static void set_space(Linearizer *l, Op op, Value address, bool shadow) {
     set_attr(op, MARK_SPACE, space);
 }
 
+static bool is_tagged(const Linearizer *l, Value address) {
+  return l->p->reverse && has_flag(cell_of(l->p, address), NODE_TAGGED);
+}
+
 static void describe_shadow_access(Linearizer *l, Op op, Value address, Part part) {
   set_space(l, op, address, true);
-  if (part.mixed)
+  if (is_tagged(l, address))
+    set_mark(op, "tagged");
+  else if (part.mixed)
     set_mark(op, "mixed");
   if (l->ir->device &&
       has_flag(cell_of(l->p, address), NODE_DUPLICATED | NODE_GLOBAL | NODE_ALIASED))
@@ -79,6 +85,9 @@ void linearize_load(Linearizer *l, const Builder *b, Op op) {
   set_space(l, copy, address, false);
   if (map_get(&l->stability.stable_loads, op.ptr))
     set_mark(copy, MARK_STABLE);
+  if (has_no_origin(l->p, address) && value_window(l->p, output).parts.count)
+    build_failure(b, "cannot tell what this pointer, which was made from an integer, points to "
+                     "[ad-unknown-type]");
   bool shadowed = may_have_shadow(l, address) && !is_declared_integer(l->p, op);
   if (shadowed && reads_fragment(l->p, op) && becomes_float(l->p, output))
     require_no_shadow(b, primal(l, output), build_load(b, type_of(output), shadow_of(l, address)));
@@ -100,13 +109,19 @@ static void build_lost_store(const Builder *b) {
       b, "derivative is lost in this store to memory that has no shadow [ad-lost-derivative]");
 }
 
-static Op build_shadow_copy(const Builder *b, Value target, Value source, Value bytes,
-                            const char *pattern) {
+/* `target` is the primal address; `places` are its shadow and, unless it is a fill, the source's.
+ */
+static Op build_shadow_copy(const Linearizer *l, const Builder *b, Value target, Values places,
+                            Value bytes, const char *pattern) {
   Ir *ir = b->ir;
-  Value from = source.ptr ? build_flat_pointer(b, source) : build_null(b, ir->pointer);
-  return build_op(
-      b, OP_LINEAR_COPY, NO_TYPES, VALUES(build_flat_pointer(b, target), from, bytes),
+  Value from =
+      places.count > 1 ? build_flat_pointer(b, places.items[1]) : build_null(b, ir->pointer);
+  Op copy = build_op(
+      b, OP_LINEAR_COPY, NO_TYPES, VALUES(build_flat_pointer(b, places.items[0]), from, bytes),
       ATTRS({"sweep", string_attr(ir, "tangents")}, {"pattern", string_attr(ir, pattern)}));
+  if (is_tagged(l, target))
+    set_mark(copy, "tagged_target");
+  return copy;
 }
 
 /* Memory that holds now a float and now a pointer must not pass one's shadow off as the other's. A
@@ -119,11 +134,11 @@ static void separate_uses(Linearizer *l, const Builder *b, Op op, Value place, P
     if ((kinds_at(cell, 0) | kinds_at(shifted(cell, -4), 0)) & HOLDS_POINTER)
       build_store(b, build_null(b, part.kind == HOLDS_F32 ? l->ir->i32 : l->ir->i64), place);
   } else if (window_kinds(window_at(l->p, cell, 8)) & HOLDS_FLOAT) {
-    build_shadow_copy(b, place, NO_VALUE, build_size(b, 8), "|b");
+    build_shadow_copy(l, b, operand(op, 1), VALUES(place), build_size(b, 8), "|b");
   }
 }
 
-static void store_part(Linearizer *l, const Builder *b, Op op, Part part) {
+static void store_part(Linearizer *l, const Builder *b, Op op, Part part, bool overlaid) {
   Value value = operand(op, 0), address = operand(op, 1);
   Cell cell = cell_of(l->p, address);
   const Field *field = find_field(shifted(cell, part.offset));
@@ -132,11 +147,14 @@ static void store_part(Linearizer *l, const Builder *b, Op op, Part part) {
     return;
   Value place = build_offset(b, shadow_of(l, address), part.offset);
   Value stored = channel(l, b, value, part);
-  separate_uses(l, b, op, place, part);
-  if (part.kind != HOLDS_POINTER)
-    describe_shadow_access(l, build_effect(b, OP_LINEAR_STORE, VALUES(stored, place)), address,
-                           part);
-  else if (part.mixed)
+  if (!overlaid)
+    separate_uses(l, b, op, place, part);
+  if (part.kind != HOLDS_POINTER) {
+    Op store = build_effect(b, OP_LINEAR_STORE, VALUES(stored, place));
+    describe_shadow_access(l, store, address, part);
+    if (overlaid)
+      set_mark(store, "overlaid");
+  } else if (part.mixed && !overlaid)
     build_external_call(b, "__adlir_store_mixed", (Type){0},
                         VALUES(build_flat_pointer(b, place), stored));
   else
@@ -146,19 +164,24 @@ static void store_part(Linearizer *l, const Builder *b, Op op, Part part) {
 static void store_shadow(Linearizer *l, const Builder *b, Op op) {
   Value value = operand(op, 0), address = operand(op, 1);
   Window window = access_window(l->p, op);
-  bool unclear = window.partial || window.ambiguous;
+  bool overlaid =
+      window.ambiguous || (is_tagged(l, address) && !scalar_kind(l->ir, type_of(value)));
+  bool unclear = window.partial || overlaid;
   Cell cell = cell_of(l->p, address);
   if (unclear && l->p->reverse && !has_flag(cell, NODE_DUPLICATED))
     unaligned(build_store(b, build_null(b, type_of(value)), shadow_of(l, address)));
-  if (unclear && holds_varied(l->p, cell)) {
+  if (unclear) {
     Value bytes = build_size(b, stored_size(l->ir, type_of(value)));
-    Op clear = build_shadow_copy(b, shadow_of(l, address), NO_VALUE, bytes, "|b");
+    Op clear = build_shadow_copy(l, b, address, VALUES(shadow_of(l, address)), bytes, "|b");
     if (writes_fragment(l->p, op))
       set_attr(clear, "message", string_attr(l->ir, MANGLED_MESSAGE));
   }
-  EACH (part, window.parts)
-    if (!unclear || find_channel(l, value, part).ptr)
-      store_part(l, b, op, part);
+  /* A mixed word's pointer replaces its tangent; overlaid floats are added to the pointer. */
+  for (int floats = 0; floats < 2; floats++)
+    EACH (part, window.parts)
+      if ((part.kind != HOLDS_POINTER) == (overlaid ? floats : !floats) &&
+          (!unclear || find_channel(l, value, part).ptr))
+        store_part(l, b, op, part, overlaid);
 }
 
 static void check_unshadowed_store(Linearizer *l, const Builder *b, Value value) {
@@ -221,9 +244,15 @@ typedef struct {
 } Transfer;
 
 static void build_transfer(Linearizer *l, const Builder *b, Transfer t) {
-  const char *pattern = t.pattern.ambiguous ? "|b" : t.pattern.text;
-  Value source = t.source.ptr ? shadow_of(l, t.source) : NO_VALUE;
-  Op copy = build_shadow_copy(b, shadow_of(l, t.target), source, t.bytes, pattern);
+  const char *pattern = !t.pattern.ambiguous                     ? t.pattern.text
+                        : t.source.ptr || is_tagged(l, t.target) ? "t"
+                                                                 : "|b";
+  Values places = VALUES(shadow_of(l, t.target));
+  if (t.source.ptr)
+    PUSH(l->ir->arena, places, shadow_of(l, t.source));
+  Op copy = build_shadow_copy(l, b, t.target, places, t.bytes, pattern);
+  if (t.source.ptr && is_tagged(l, t.source))
+    set_mark(copy, "tagged_source");
   if (l->ir->device)
     set_mark(copy, "contended");
 }
@@ -263,6 +292,9 @@ void linearize_copy(Linearizer *l, const Builder *b, Op op) {
       length > 0 && length < 8 ? window_at(l->p, cell_of(l->p, t.target), length) : (Window){0};
   if (effect_of(l->ir, op)->kind == EffectCopy && may_have_shadow(l, operand(op, 1)))
     t.source = operand(op, 1);
+  /* Where only one side is tagged, the other knows the types. */
+  if (t.source.ptr && t.pattern.ambiguous && !is_tagged(l, t.source))
+    t.pattern = pattern_at(l->p, cell_of(l->p, t.source), length);
   /* A fill needs no types: whatever lies there has no derivative afterwards. */
   if (IS_NULL(t.source) && !(t.pattern.kinds & HOLDS_POINTER) &&
       (t.pattern.incomplete || edges.partial))

@@ -98,6 +98,9 @@ void set_found_shadow(Linearizer *l, const Builder *b, Value pointer, Value foun
       fallback = build_select(b, absent, fallback, found);
     }
     found = fallback;
+  } else if (IS_NULL(found)) {
+    /* Made from a bare number, it must not pass for its own shadow. */
+    found = build_null(b, type_of(pointer));
   }
   set_shadow(l, pointer, found);
 }

@@ -25,7 +25,7 @@ void prepare_globals(Linearizer *l, const Builder *b) {
     else
       build_clear(b, address, bytes);
   }
-  if (l->p->mirrored)
+  if (l->p->mirrored || (l->p->tagged && l->p->reverse))
     build_external_call(b, "__adlir_clear_mirror", (Type){0}, NO_VALUES);
 }
 

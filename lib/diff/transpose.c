@@ -225,7 +225,7 @@ static void transpose_cast(Transposer *t, const Builder *b, Op op, Value adjoint
 }
 
 static Attrs access_attrs(const Ir *ir, Op op) {
-  static const char *const names[] = {"mixed", "contended", MARK_SPACE};
+  static const char *const names[] = {"mixed", "contended", "tagged", "overlaid", MARK_SPACE};
   Attrs attrs = {0};
   for (int i = 0; i < COUNT_OF(names); i++)
     PUSH(ir->arena, attrs, (Named){names[i], attr_of(op, names[i])});

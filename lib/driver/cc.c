@@ -9,8 +9,8 @@
 
 static const char usage[] =
     "Adlir's compiler driver takes clang's options, listed below, and these:\n"
-    "  --ad-disable=PASS       Leave out an optimisation: ad-raise-loops, ad-tape-recompute or\n"
-    "                          ad-alias-scopes\n"
+    "  --ad-disable=PASS       Leave out an optimisation: ad-raise-loops, ad-tape-recompute,\n"
+    "                          ad-alias-scopes or ad-limit-effort\n"
     "  --ad-no-debug-types     Learn types from the accesses alone\n"
     "  --ad-print-after-all    Print the MLIR after each pass\n\n";
 

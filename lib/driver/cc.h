@@ -5,12 +5,19 @@
 
 #include "driver/differentiate.h"
 
+/* A file that was left as bitcode for the link to compile. */
+typedef struct {
+  const char *path;
+  Strings flags;
+} Deferred;
+
 typedef struct {
   Arena *arena;
   const char *clang, *folder; /* The folder is for temporary files. */
   Strings arguments;          /* The user's, without our own. */
   PipelineOptions pipeline;
   LLVMContextRef context;
+  VEC(Deferred) deferred;
   bool verbose;
   int files;
 } Driver;

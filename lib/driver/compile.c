@@ -94,13 +94,36 @@ static bool copy_ir(Driver *d, Strings job, FrontEnd *output) {
   return written;
 }
 
-static bool compile_object(Driver *d, Strings job, const char *bitcode_path) {
+static Strings with_ir_input(const Driver *d, Strings job, const char *path) {
+  Strings back_end = copy_job(d, job);
+  back_end.items[back_end.count - 2] = "ir";
+  LAST(back_end) = path;
+  return back_end;
+}
+
+/* A file with requests that this same command links is compiled then, so its IR will do for now. */
+static bool is_compiled_at_link(Driver *d, Strings job, const char *path, Carried carried) {
+  if (!starts_with(flag_value(job, "-o"), d->folder) || contains(d->arguments, "-r") ||
+      !memmem(carried.bitcode, carried.size, "__enzyme_", strlen("__enzyme_")))
+    return false;
+  LLVMModuleRef module = read_trusted_module(d->context, path);
+  bool requests = module && has_requests(module);
+  LLVMDisposeModule(module);
+  return requests;
+}
+
+static bool compile_object(Driver *d, Strings job, FrontEnd front_end) {
   const char *native = temporary_file(d, "native.o"), *section = temporary_file(d, "section");
   size_t size;
   Carried carried = {.flags = recorded_flags(d, job)};
-  if (!run_job(d, with_output(d, job, native)) ||
-      !(carried.bitcode = read_input(d->arena, bitcode_path, &carried.size)) ||
-      !write_section(d->arena, carried, section))
+  if (!(carried.bitcode = read_input(d->arena, front_end.path, &carried.size)))
+    return false;
+  if (is_compiled_at_link(d, job, front_end.path, carried)) {
+    print_file(d, front_end.messages);
+    PUSH(d->arena, d->deferred, (Deferred){flag_value(job, "-o"), carried.flags});
+    return write_file(flag_value(job, "-o"), carried.bitcode, carried.size);
+  }
+  if (!run_job(d, with_output(d, job, native)) || !write_section(d->arena, carried, section))
     return false;
   const char *words[] = {
       ADLIR_LLVM_BIN "/llvm-objcopy", format(d->arena, "--add-section=%s=%s", IR_SECTION, section),
@@ -117,10 +140,7 @@ static bool compile_host(Driver *d, Strings job, LLVMModuleRef module) {
   trim_debug_info(module, recorded_flags(d, job));
   done = done && write_module(module, AS_BITCODE, path);
   LLVMDisposeModule(module);
-  Strings back_end = copy_job(d, job);
-  back_end.items[back_end.count - 2] = "ir";
-  LAST(back_end) = path;
-  return done && run_job(d, back_end);
+  return done && run_job(d, with_ir_input(d, job, path));
 }
 
 static bool compile_device(Driver *d, Strings job, LLVMModuleRef module) {
@@ -144,7 +164,7 @@ bool run_compile_job(Driver *d, Strings job) {
     return false;
   }
   if (contains(job, "-emit-obj"))
-    return compile_object(d, job, front_end.path);
+    return compile_object(d, job, front_end);
   LLVMModuleRef module = read_trusted_module(d->context, front_end.path);
   if (!module)
     return false;

@@ -84,7 +84,7 @@ static bool find_inputs(Linker *l, Strings job) {
                                       "--trace",
                                       "--noinhibit-exec",
                                       "--lto-O0",
-                                      "--lto-CGO0",
+                                      "--lto-emit-llvm",
                                       "--strip-all",
                                       "--no-gc-sections",
                                       "--unresolved-symbols=ignore-all"};
@@ -138,7 +138,10 @@ static void merge_flags(Arena *arena, Strings *merged, const char **level, Strin
 }
 
 /* Another compiler's bitcode is compiled as the link's flags say, or as rustc tells the linker. */
-static Strings foreign_flags(const Linker *l) {
+static Strings foreign_flags(const Linker *l, const Input *input) {
+  EACH (deferred, l->d->deferred)
+    if (same_text(deferred.path, input->path))
+      return deferred.flags;
   Strings flags = code_flags(l->d);
   EACH (argument, l->d->arguments) {
     const char *level = strstr(argument, "-plugin-opt=O");
@@ -159,7 +162,7 @@ static LLVMModuleRef merge_replaced(Linker *l, Strings *flags) {
         continue;
       Strings own = input->carried.items[module_at].flags;
       bool foreign = input->carried.items[module_at].bitcode == input->object.data;
-      merge_flags(l->arena, flags, &level, foreign ? foreign_flags(l) : own);
+      merge_flags(l->arena, flags, &level, foreign ? foreign_flags(l, input) : own);
       if (program && !link_modules(program, module))
         return NULL;
       program = program ? program : module;

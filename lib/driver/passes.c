@@ -47,6 +47,7 @@ static const Pass passes[] = {
     {LOWER, "ad-lower-copies", lower_shadow_copies, "Lower ad.copy"},
     {LOWER, "ad-lower-linear", lower_linear_ops, "Lower linear values and ops to floats"},
     {LOWER, "ad-lower-primitives", lower_primitives, "Call libm or libdevice; remove ad.detach"},
+    {LOWER, "ad-limit-effort", limit_effort, "Optimise huge derivatives for size", true},
     {LOWER, "ad-alias-scopes", lower_alias_spaces, "Tell LLVM which accesses cannot overlap", true},
     {LOWER, "ad-remove-marks", remove_marks, "Remove the attributes that the stages exchange"},
     {LOWER, "convert-scf-to-cf"},

@@ -45,12 +45,16 @@ bool promote_calls(Arena *arena, LLVMModuleRef module, CallTargets targets);
 
 /* One of the functions behind adlir.h's ad_detach. */
 bool is_detach_function(const char *name);
+LLVMValueRef build_detach(LLVMBuilderRef builder, LLVMModuleRef module, LLVMValueRef value);
+/* Detaches `(x + 2^52) - 2^52`, which rounds x. */
+void detach_rounding(Arena *arena, LLVMModuleRef module);
 /* Gives bodies to the library functions that lib/runtime/models.c stands in for. */
 bool apply_models(Arena *arena, LLVMModuleRef part);
 void rewrite_simd_intrinsics(Arena *arena, LLVMModuleRef module);
 void widen_shuffles(Arena *arena, LLVMModuleRef module);
 /* For scalar code. */
 void rewrite_sign_bits(Arena *arena, LLVMModuleRef module);
+void load_unions_as_bits(Arena *arena, LLVMModuleRef module);
 /* Inlines, cleans up and leaves loops in the form that raising expects. */
 bool simplify_part(Arena *arena, LLVMModuleRef part, LLVMTargetMachineRef machine,
                    CallTargets call_targets);

@@ -6,8 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool is_detach_function(const char *name) { return strstr(name, "adlir_detach_"); }
-
 static Location parse_place(const Ir *ir, const char *place) {
   char *file = format(ir->arena, "%s", place);
   unsigned numbers[2] = {0};

@@ -4,8 +4,6 @@
  * refuse. */
 #include "import/internal.h"
 
-#include <string.h>
-
 enum { DEPTH = 8 };
 
 typedef struct {
@@ -81,14 +79,6 @@ static LLVMValueRef magnitude(const Rewriter *r, LLVMValueRef x) {
   return build_llvm_intrinsic(r->b, r->module, "llvm.fabs", (LlvmValues){&x, 1, 0});
 }
 
-static LLVMValueRef detached(const Rewriter *r, LLVMValueRef x) {
-  const char *name = LLVMGetTypeKind(r->real) == LLVMFloatTypeKind ? "adlir_detach_float.bits"
-                                                                   : "adlir_detach_double.bits";
-  LLVMTypeRef parameter = r->real, type = LLVMFunctionType(r->real, &parameter, 1, false);
-  return LLVMBuildCall2(r->b, type, LLVMGetOrInsertFunction(r->module, name, strlen(name), type),
-                        &x, 1, "");
-}
-
 static LLVMValueRef as_float(const Rewriter *r, LLVMValueRef bits, int depth);
 
 /* Replacing the exponent, as frexp does, scales by a power of two. */
@@ -97,7 +87,8 @@ static LLVMValueRef rescaled(const Rewriter *r, LLVMValueRef value, LLVMValueRef
   if (opcode(value) != LLVMAnd || !is_number(LLVMGetOperand(value, 1), r->all & ~r->exponent) ||
       !LLVMIsAConstantInt(exponent) || (LLVMConstIntGetZExtValue(exponent) & ~r->exponent))
     return NULL;
-  LLVMValueRef x = as_float(r, LLVMGetOperand(value, 0), depth), fixed = detached(r, x);
+  LLVMValueRef x = as_float(r, LLVMGetOperand(value, 0), depth),
+               fixed = build_detach(r->b, r->module, x);
   LLVMValueRef bits = LLVMBuildAnd(r->b, LLVMBuildBitCast(r->b, fixed, r->integer, ""),
                                    LLVMGetOperand(value, 1), "");
   LLVMValueRef scaled = LLVMBuildBitCast(r->b, LLVMBuildOr(r->b, bits, exponent, ""), r->real, "");

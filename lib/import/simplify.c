@@ -1,6 +1,7 @@
 /* Simplifies the code to differentiate, the same way at every -O level. Unrolling, vectorising and
  * instcombine wait until afterwards: they hide loops, struct members and the types of values. */
 #include "import/internal.h"
+#include "ir/tables.h"
 
 #include <string.h>
 
@@ -17,10 +18,10 @@ static const char loop_passes[] =
     "function(" CLEAN_UP ",loop-mssa(licm<no-allowspeculation>,loop-rotate,licm),simplifycfg,"
     "gvn,loop(indvars,loop-deletion),dse,adce," CLEAN_UP "),globaldce";
 static const char shaping_passes[] =
-    "function(lower-switch,unreachableblockelim,fix-irreducible,loop-simplify,lcssa)";
+    "function(dce,lower-switch,unreachableblockelim,fix-irreducible,loop-simplify,lcssa)";
 
 /* An inlined call costs no tape frame and shows the analysis its arguments. */
-static const char inline_threshold[] = "2500";
+static const char inline_threshold[] = "1200";
 
 static bool reaches_return(Arena *arena, LLVMBasicBlockRef start, Map *seen) {
   VEC(LLVMBasicBlockRef) work = {0};
@@ -44,6 +45,22 @@ static bool catches_and_resumes(Arena *arena, LLVMValueRef call, Map *seen) {
     if (strstr(name_of(LLVMGetCalledValue(call)), handlers[i]))
       return reaches_return(arena, LLVMGetInstructionParent(call), seen);
   return false;
+}
+
+/* A logging function of the program's own: it only hands its arguments on to be printed. */
+static bool only_prints(Arena *arena, LLVMValueRef function) {
+  LlvmValues instructions = instructions_of(arena, function);
+  EACH (one, instructions) {
+    const char *callee = is_call(one) ? name_of(LLVMGetCalledValue(one)) : "llvm.";
+    const Effect *effect = effect_named(callee);
+    LLVMTypeKind kind = LLVMGetTypeKind(LLVMTypeOf(one));
+    if (kind == LLVMFloatTypeKind || kind == LLVMDoubleTypeKind || LLVMIsAMemIntrinsic(one) ||
+        (LLVMIsAStoreInst(one) && !LLVMIsAAllocaInst(LLVMGetOperand(one, 1))) ||
+        !(starts_with(callee, "llvm.") || (effect && effect->kind == EffectInspect)))
+      return false;
+  }
+  return LLVMGetTypeKind(LLVMGetReturnType(LLVMGlobalGetValueType(function))) !=
+         LLVMPointerTypeKind;
 }
 
 /* Why a function has to stay a black box, or null. */
@@ -104,8 +121,8 @@ static void prepare_function(Arena *arena, LLVMValueRef function) {
   }
   const char *obstacle = obstacle_in(arena, function);
   if (obstacle) {
+    set_note(function, only_prints(arena, function) ? "adlir-prints" : "adlir-opaque", obstacle);
     bridge_delete_body(function);
-    set_note(function, "adlir-opaque", obstacle);
     return;
   }
   if (find_attribute(function, LLVMAttributeFunctionIndex, "optnone")) {
@@ -197,8 +214,10 @@ bool simplify_part(Arena *arena, LLVMModuleRef part, LLVMTargetMachineRef machin
   if (!run_llvm_passes(part, scalar_passes, machine))
     return false;
   rewrite_sign_bits(arena, part);
+  detach_rounding(arena, part);
   if (!run_llvm_passes(part, loop_passes, machine))
     return false;
+  load_unions_as_bits(arena, part);
   instructions = all_instructions(arena, part);
   EACH (one, instructions)
     drop_hints(one);

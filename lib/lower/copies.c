@@ -49,6 +49,13 @@ static void call_runtime(const Copy *c, const char *name) {
 static void copy_pointers(const Copy *c) {
   const Builder *b = &c->b;
   Items items = {0};
+  /* A tagged shadow holds nothing but pointers in the forward sweep. */
+  if (has_attr(c->op, "tagged_target") && has_attr(c->op, "tagged_source")) {
+    build_copy(b, OP_MEMMOVE, c->target, c->source, c->bytes);
+    return;
+  }
+  if (has_attr(c->op, "tagged_target"))
+    build_clear(b, c->target, c->bytes);
   if (!strpbrk(c->pattern, "pmw"))
     return;
   if (!list_items(c, &items)) {
@@ -102,6 +109,22 @@ static void copy_adjoints(const Copy *c) {
                ATTRS({"contended", attr_of(c->op, "contended")}));
 }
 
+static void copy_tagged_adjoints(const Copy *c) {
+  const Builder *b = &c->b;
+  bool target = has_attr(c->op, "tagged_target"), source = has_attr(c->op, "tagged_source");
+  if (target && (source || IS_NULL(c->source))) {
+    build_external_call(b, "__adlir_copy_tagged", (Type){0}, operands(b->ir, c->op));
+    return;
+  }
+  copy_adjoints(c);
+  if (target)
+    build_external_call(b, "__adlir_copy_tagged", (Type){0},
+                        VALUES(c->target, build_null(b, b->ir->pointer), c->bytes));
+  if (source)
+    build_external_call(b, "__adlir_tag_pattern", (Type){0},
+                        VALUES(c->source, c->bytes, build_string(b, c->pattern)));
+}
+
 void lower_shadow_copies(Ir *ir) {
   Ops copies = nested_ops_of_kind(ir, ir->module, OP_LINEAR_COPY);
   EACH (op, copies) {
@@ -114,7 +137,7 @@ void lower_shadow_copies(Ir *ir) {
     else if (same_text(sweep, "adjoints") && has_attr(op, "message"))
       require_no_adjoint(&c, text_attr(ir, op, "message"));
     else if (same_text(sweep, "adjoints"))
-      copy_adjoints(&c);
+      copy_tagged_adjoints(&c);
     else if (c.source.ptr)
       build_copy(&c.b, OP_MEMMOVE, c.target, c.source, c.bytes);
     else

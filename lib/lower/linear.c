@@ -39,12 +39,13 @@ static Value lower_select(const Builder *b, Op op) {
   return build_select(b, operand(op, 0), operand(op, 1), operand(op, 2));
 }
 
+static Value converted(const Builder *b, Value value, Type to) {
+  OpKind kind = size_of(b->ir, type_of(value)) < size_of(b->ir, to) ? OP_FP_EXTEND : OP_FP_TRUNCATE;
+  return SAME(type_of(value), to) ? value : build_value(b, kind, to, VALUES(value));
+}
+
 static Value lower_cast(const Builder *b, Op op) {
-  Type from = type_of(operand(op, 0)), to = type_of(result(op, 0));
-  if (SAME(from, to))
-    return operand(op, 0);
-  OpKind kind = size_of(b->ir, from) < size_of(b->ir, to) ? OP_FP_EXTEND : OP_FP_TRUNCATE;
-  return build_value(b, kind, to, VALUES(operand(op, 0)));
+  return converted(b, operand(op, 0), type_of(result(op, 0)));
 }
 
 static Value lower_wrap(const Builder *b, Op op) {
@@ -77,13 +78,30 @@ static Value lower_load(const Builder *b, Op op) {
   return read_shadow(b, op, type_of(result(op, 0)), operand(op, 0));
 }
 
+static Value size_value(const Builder *b, Value value) {
+  return build_size(b, size_of(b->ir, type_of(value)));
+}
+
 static Value lower_store(const Builder *b, Op op) {
+  if (has_attr(op, "overlaid")) {
+    Type bits = SAME(type_of(operand(op, 0)), b->ir->f32) ? b->ir->i32 : b->ir->i64;
+    Value old = build_load(b, bits, operand(op, 1));
+    build_store(
+        b, build_binary(b, OP_OR, old, build_value(b, OP_BITCAST, bits, VALUES(operand(op, 0)))),
+        operand(op, 1));
+    return NO_VALUE;
+  }
   in_space_of(op, build_store(b, operand(op, 0), operand(op, 1)));
   return NO_VALUE;
 }
 
 static Value lower_accumulate(const Builder *b, Op op) {
   Value term = operand(op, 0), address = operand(op, 1);
+  if (has_attr(op, "tagged")) {
+    build_external_call(b, "__adlir_add_tagged", (Type){0},
+                        VALUES(address, converted(b, term, b->ir->f64), size_value(b, term)));
+    return NO_VALUE;
+  }
   const char *helper = has_attr(op, "mixed") ? "__adlir_add_mixed" : NULL;
   if (!helper && has_attr(op, "contended"))
     helper = SAME(type_of(term), b->ir->f32) ? "__adlir_add_float" : "__adlir_add_double";
@@ -98,6 +116,14 @@ static Value lower_accumulate(const Builder *b, Op op) {
 
 static Value lower_take(const Builder *b, Op op) {
   Value address = operand(op, 0);
+  if (has_attr(op, "tagged")) {
+    Op call = build_external_call(b, "__adlir_take_tagged", b->ir->f64,
+                                  VALUES(address, size_value(b, result(op, 0)),
+                                         has_attr(op, "overlaid")
+                                             ? build_null(b, b->ir->pointer)
+                                             : build_string(b, position_text(b->ir, b->location))));
+    return converted(b, result(call, 0), type_of(result(op, 0)));
+  }
   if (has_attr(op, "mixed")) {
     Values inputs = VALUES(build_flat_pointer(b, address));
     return result(build_external_call(b, "__adlir_take_mixed", b->ir->f64, inputs), 0);

@@ -5,7 +5,7 @@
 #include "ir/symbols.h"
 #include "raise/raise.h"
 
-enum { OP_BUDGET = 20000 };
+enum { OP_BUDGET = 4000 };
 
 typedef struct {
   Ir *ir;

@@ -2,7 +2,7 @@ set(shared tape.c copies.c special.c)
 set(destination ${CMAKE_BINARY_DIR}/lib/adlir)
 file(MAKE_DIRECTORY ${destination})
 
-add_library(adlir_runtime STATIC ${shared} host.c d_support.c)
+add_library(adlir_runtime STATIC ${shared} host.c d_support.c tags.c)
 target_compile_options(adlir_runtime PRIVATE -O3 -fno-strict-aliasing)
 set_target_properties(adlir_runtime PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${destination})
 

@@ -115,6 +115,13 @@ static void clear_adjoint(const Walk *walk, char *place) {
 }
 
 #ifndef __NVPTX__
+void __adlir_tag_pattern(char *source, size_t bytes, const char *pattern) {
+  for (Walk walk = begin_walk(pattern, source, bytes); advance(&walk);)
+    if ((walk.letter == 'f' && __builtin_memcmp(source + walk.offset, &(float){0}, 4) != 0) ||
+        ((walk.letter == 'd' || walk.letter == 'm') && word_at(source + walk.offset) >> 52))
+      *(unsigned char *)__adlir_mirror(source + walk.offset) = (unsigned char)walk.size;
+}
+
 /* An array of one type, in the order opposite to memmove's. */
 #define MOVE_BACK(Type)                                                                            \
   do {                                                                                             \

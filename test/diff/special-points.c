@@ -19,6 +19,8 @@ static double kinks(double x) { return fabs(x) + 2 * fmax(x, 0) + 4 * fmin(x, 1)
 /* An optimiser may put 2 for x here, since the two are equal. Their derivatives are not. */
 static double at_a_constant(double x) { return x == 2 ? x * x * x : 0; }
 
+static double rounded(double x) { return x * ((x + 0x1.8p52) - 0x1.8p52); }
+
 static double detached(double x) { return x * ad_detach(x * x); }
 static double detached_float(double x) { return x * ad_detach((float)x); }
 
@@ -32,6 +34,7 @@ int main(void) {
   BOTH(power, 0, 3);
   BOTH(kinks, 0, 6);
   BOTH(at_a_constant, 2, 12);
+  BOTH(rounded, 3.25, 3);
   BOTH(detached, 3, 9);
   BOTH(detached_float, 3, 3);
   EXPECT(detached(3), 27);
