@@ -178,12 +178,27 @@ static void describe_members(Describer *d, LLVMMetadataRef type, int64_t offset)
   d->element = outer;
 }
 
+/* flang gives the extents but no size. 0 where an extent is not a constant. */
+static int64_t array_size(const Describer *d, LLVMMetadataRef type) {
+  LLVMMetadataRef list = metadata_operand(d, type, ELEMENTS);
+  if (byte_size(type) || !list)
+    return byte_size(type);
+  int64_t size = byte_size(base_type(d, type));
+  LlvmValues ranges = metadata_operands(d, list);
+  EACH (range, ranges) {
+    LLVMValueRef count = metadata_operands(d, LLVMValueAsMetadata(range)).items[0];
+    bool known = count && LLVMIsAConstantInt(count) && LLVMConstIntGetSExtValue(count) > 0;
+    size *= known ? LLVMConstIntGetSExtValue(count) : 0;
+  }
+  return size;
+}
+
 static void describe_array(Describer *d, LLVMMetadataRef type, int64_t offset) {
   LLVMMetadataRef element = base_type(d, type);
   if (has_descriptor(d, type)) {
     describe_pointer(d, element, offset);
   } else if (byte_size(element)) {
-    add_row(d, 's', offset, byte_size(type), byte_size(element));
+    add_row(d, 's', offset, array_size(d, type), byte_size(element));
     describe(d, element, offset);
   }
 }

@@ -59,21 +59,19 @@ Slice MODEL(_d_arrayappendcTX)(const void *type, Slice *array, size_t more) {
   return *array;
 }
 
-INLINE Slice append(const void *type, Slice *array, Slice more) {
+Slice MODEL(_d_arrayappendT)(const void *type, Slice *array, Slice more) {
   size_t size = __adlir_d_element_size(type), held = array->length * size;
   lengthen(type, array, more.length);
   __builtin_memcpy(array->start + held, more.start, more.length * size);
   return *array;
 }
 
-Slice MODEL(_d_arrayappendT)(const void *type, Slice *array, Slice more) {
-  return append(type, array, more);
-}
-
 Slice MODEL(_d_arraycatT)(const void *type, Slice first, Slice second) {
-  Slice joined = {0};
-  append(type, &joined, first);
-  return append(type, &joined, second);
+  size_t size = __adlir_d_element_size(type), length = first.length + second.length;
+  Slice joined = {length, allocate(length * size)};
+  __builtin_memcpy(joined.start, first.start, first.length * size);
+  __builtin_memcpy(joined.start + first.length * size, second.start, second.length * size);
+  return joined;
 }
 
 INLINE Slice set_length(const void *type, size_t length, Slice *array) {

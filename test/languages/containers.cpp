@@ -73,7 +73,7 @@ double wrappers(const double *x, int n) {
     last = x[i];
   }
   for (auto &item : items) {
-    const auto owner = shared;
+    const auto owner = std::weak_ptr(shared).lock();
     if (auto *count = std::get_if<long>(&item))
       ++*count;
     else
