@@ -21,7 +21,7 @@ static const char shaping_passes[] =
     "function(dce,lower-switch,unreachableblockelim,fix-irreducible,loop-simplify,lcssa)";
 
 /* An inlined call costs no tape frame and shows the analysis its arguments. */
-static const char inline_threshold[] = "1200";
+static const char inline_threshold[] = "2500";
 
 static bool reaches_return(Arena *arena, LLVMBasicBlockRef start, Map *seen) {
   VEC(LLVMBasicBlockRef) work = {0};

@@ -50,7 +50,7 @@ static void lower_function(Ir *ir, Op function, bool is_outermost) {
     return;
   if (is_outermost)
     add_function_flag(ir, function, "noinline");
-  if (spaces.entries.count > 1 && !function_note(ir, function, "minsize"))
+  if (spaces.entries.count > 1 && !function_note(ir, function, "optsize"))
     apply_scopes(ir, &spaces);
 }
 

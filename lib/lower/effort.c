@@ -12,7 +12,6 @@ void limit_effort(Ir *ir) {
   EACH (function, functions)
     if (kind_of(ir, function) == OP_FUNCTION && nested_ops(ir, function).count > LARGE_FUNCTION) {
       add_function_flag(ir, function, "optsize");
-      add_function_flag(ir, function, "minsize");
       add_function_flag(ir, function, "noinline");
     }
 }
