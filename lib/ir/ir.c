@@ -61,7 +61,6 @@ Block defining_block(Value value) {
 
 int operand_count(Op op) { return (int)mlirOperationGetNumOperands(op); }
 int result_count(Op op) { return (int)mlirOperationGetNumResults(op); }
-bool is_used(Value value) { return !IS_NULL(mlirValueGetFirstUse(value)); }
 
 static Values new_values(const Ir *ir, int count) {
   return (Values){NEW_ARRAY(ir->arena, Value, count), count, count};
@@ -203,8 +202,6 @@ const char *print_attr(const Ir *ir, Attr attr) {
   mlirAttributePrint(attr, print_piece, &printer);
   return printed_text(&printer);
 }
-
-const char *print_type(const Ir *ir, Type type) { return print_attr(ir, mlirTypeAttrGet(type)); }
 
 bool is_constant(const Ir *ir, Value value) {
   Op op = definition(value);

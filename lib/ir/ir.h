@@ -88,7 +88,6 @@ Values results(const Ir *ir, Op op);
 Values block_arguments(const Ir *ir, Block block);
 Types types_of(const Ir *ir, Values values);
 Values values_from(Values values, int first);
-bool is_used(Value value);
 /* The first block of a region; null if it has none. */
 Block region_block(Op op, int region);
 
@@ -131,7 +130,6 @@ typedef struct {
 void print_piece(MlirStringRef piece, void *printer);
 const char *printed_text(const Printer *printer);
 const char *print_attr(const Ir *ir, Attr attr);
-const char *print_type(const Ir *ir, Type type);
 
 /* A number, null, poison or a global's address. */
 bool is_constant(const Ir *ir, Value value);
