@@ -13,5 +13,6 @@ void mark_key(Program *p, const void *key, Mark mark);
 void connect_marks(Program *p, Mark mark, const void *from, const void *to);
 
 void find_mangled(Program *p);
+void find_tagged(Program *p);
 
 #endif

@@ -104,7 +104,7 @@ static Strings with_ir_input(const Driver *d, Strings job, const char *path) {
 /* A file with requests that this same command links is compiled then, so its IR will do for now. */
 static bool is_compiled_at_link(Driver *d, Strings job, const char *path, Carried carried) {
   if (!starts_with(flag_value(job, "-o"), d->folder) || contains(d->arguments, "-r") ||
-      !memmem(carried.bitcode, carried.size, "__enzyme_", strlen("__enzyme_")))
+      !may_have_requests(carried))
     return false;
   LLVMModuleRef module = read_trusted_module(d->context, path);
   bool requests = module && has_requests(module);

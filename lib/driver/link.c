@@ -51,10 +51,11 @@ static bool add_input(Linker *l, const char *path, Member object, bool in_archiv
   Input *input = NEW(l->arena, Input);
   *input = (Input){path, object, in_archive};
   bool readable = find_carried(l->arena, object, &input->carried);
+  Member embedded = find_embedded_bitcode(object);
   if (input->carried.count)
     PUSH(l->arena, l->inputs, input);
-  else if (find_embedded_bitcode(object).size)
-    PUSH(l->arena, l->libraries, find_embedded_bitcode(object));
+  else if (embedded.size)
+    PUSH(l->arena, l->libraries, embedded);
   return readable;
 }
 
@@ -103,11 +104,10 @@ static bool find_inputs(Linker *l, Strings job) {
   return true;
 }
 
-/* Bitcode keeps its symbols' names as plain text, so most links need parse nothing. */
-static bool may_have_requests(const Linker *l) {
+static bool any_may_have_requests(const Linker *l) {
   EACH (input, l->inputs)
     EACH (carried, input->carried)
-      if (memmem(carried.bitcode, carried.size, "__enzyme_", strlen("__enzyme_")))
+      if (may_have_requests(carried))
         return true;
   return false;
 }
@@ -270,7 +270,7 @@ bool run_link_job(Driver *d, Strings job) {
   Linker l = {d, d->arena};
   if (!find_inputs(&l, job))
     return false;
-  bool differentiated = may_have_requests(&l);
+  bool differentiated = any_may_have_requests(&l);
   if (differentiated && !replace_inputs(&l, &job))
     return false;
   add_runtime(&l, &job, differentiated);

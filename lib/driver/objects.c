@@ -58,6 +58,10 @@ static Member find_section(Member object, const char *wanted) {
   return (Member){0};
 }
 
+bool may_have_requests(Carried carried) {
+  return memmem(carried.bitcode, carried.size, "__enzyme_", strlen("__enzyme_"));
+}
+
 Member find_embedded_bitcode(Member object) { return find_section(object, ".llvmbc"); }
 
 bool find_carried(Arena *arena, Member object, CarriedList *found) {
