@@ -9,10 +9,9 @@
 
 static const char usage[] =
     "Adlir's compiler driver takes clang's options, listed below, and these:\n"
-    "  --ad-disable=PASS       Leave out an optimisation: ad-raise-loops, ad-tape-recompute,\n"
-    "                          ad-alias-scopes or ad-limit-effort\n"
     "  --ad-no-debug-types     Learn types from the accesses alone\n"
-    "  --ad-print-after-all    Print the MLIR after each pass\n\n";
+    "  --ad-print-after-all    Print the MLIR after each pass\n"
+    "  --ad-disable=PASS       Leave out one of these optimisations:\n";
 
 static bool read_options(Driver *d, int argc, char **argv) {
   for (int i = 1; i < argc; i++) {
@@ -111,7 +110,7 @@ static bool run_jobs(Driver *d, Jobs jobs) {
 
 static int drive(Driver *d) {
   if (contains(d->arguments, "--help"))
-    fputs(usage, stdout);
+    printf("%s%s\n", usage, optimization_list(d->arena));
   if (contains(d->arguments, "--version"))
     puts("Adlir " ADLIR_VERSION);
   fflush(stdout);

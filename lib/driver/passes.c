@@ -76,6 +76,14 @@ bool is_optimization(const char *pass) {
   return false;
 }
 
+const char *optimization_list(Arena *arena) {
+  const char *text = "";
+  for (int i = 0; i < COUNT_OF(passes); i++)
+    if (passes[i].optimization)
+      text = format(arena, "%s    %-22s%s\n", text, passes[i].name, passes[i].description);
+  return text;
+}
+
 static const char *pipeline_text(Arena *arena, Stage stage, Strings disabled) {
   const char *text = "";
   for (int i = 0; i < COUNT_OF(passes); i++)

@@ -11,6 +11,8 @@ typedef struct {
 } PipelineOptions;
 
 bool is_optimization(const char *pass);
+/* A line for each, with its name and what it does. */
+const char *optimization_list(Arena *arena);
 /* Has every dialect that the pipeline needs, and prints diagnostics as clang does. */
 MlirContext create_context(void);
 /* From what import gives to what export takes. */
