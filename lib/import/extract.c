@@ -76,8 +76,8 @@ static LLVMModuleRef simplified_clone(Arena *arena, LLVMModuleRef program,
   CallTargets targets = find_call_targets(arena, part, call_types);
   lend_definitions(arena, part);
   LLVMValueRef keeper = keep_alive(arena, part, targets);
-  if (!run_llvm_passes(part, "globaldce", NULL) || !apply_models(arena, part) ||
-      !simplify_part(arena, part, machine, targets)) {
+  if (!run_llvm_passes(part, "globaldce", NULL) || !check_limits(part) ||
+      !apply_models(arena, part) || !simplify_part(arena, part, machine, targets)) {
     LLVMDisposeModule(part);
     return NULL;
   }

@@ -56,6 +56,7 @@ void widen_shuffles(Arena *arena, LLVMModuleRef module);
 void rewrite_sign_bits(Arena *arena, LLVMModuleRef module);
 void load_unions_as_bits(Arena *arena, LLVMModuleRef module);
 /* Inlines, cleans up and leaves loops in the form that raising expects. */
+bool check_limits(LLVMModuleRef part);
 bool simplify_part(Arena *arena, LLVMModuleRef part, LLVMTargetMachineRef machine,
                    CallTargets call_targets);
 

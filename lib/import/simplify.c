@@ -14,9 +14,10 @@ static const char inlining_passes[] =
     "cgscc(devirt<4>(inline,function(" CLEAN_UP ",sccp,gvn," CLEAN_UP "))),globaldce";
 static const char scalar_passes[] =
     "function(lower-constant-intrinsics,scalarizer<load-store>,instsimplify,early-cse)";
+/* Rotation takes quadratic time if it has to keep MemorySSA up to date. */
 static const char loop_passes[] =
-    "function(" CLEAN_UP ",loop-mssa(licm<no-allowspeculation>,loop-rotate,licm),simplifycfg,"
-    "gvn,loop(indvars,loop-deletion),dse,adce," CLEAN_UP "),globaldce";
+    "function(" CLEAN_UP ",loop-mssa(licm<no-allowspeculation>),loop(loop-rotate),loop-mssa(licm),"
+    "simplifycfg,gvn,loop(indvars,loop-deletion),dse,adce," CLEAN_UP "),globaldce";
 static const char shaping_passes[] =
     "function(dce,lower-switch,unreachableblockelim,fix-irreducible,loop-simplify,lcssa)";
 

@@ -13,6 +13,7 @@
 #include "ir/symbols.h"
 #include "raise/raise.h"
 #include "support/flow_graph.h"
+#include "support/limits.h"
 
 #include <mlir-c/Dialect/LLVM.h>
 
@@ -39,6 +40,7 @@ typedef struct {
   Map node_of; /* Block -> Node. */
   Map values;
   Value yes, no;
+  int depth; /* Of the scf ops under construction. */
 } Structurer;
 
 static int block_index(const Structurer *s, Block block) {
@@ -84,6 +86,13 @@ static void find_doomed(Structurer *s) {
   }
 }
 
+static int count_ways_on(const Structurer *s, int at) {
+  int ways = 0;
+  EACH (to, s->graph.vertices.items[at].successors)
+    ways += !s->nodes[to].doomed;
+  return ways;
+}
+
 static void place_block(Structurer *s, int at) {
   const FlowVertex *vertices = s->graph.vertices.items;
   int entries = 0, left = -1;
@@ -94,7 +103,7 @@ static void place_block(Structurer *s, int at) {
     left = loop;
   if (left >= 0)
     PUSH(s->ir->arena, s->nodes[left].after_loop, at);
-  else if (entries > 1 || vertices[vertices[at].dominator].successors.count == 1)
+  else if (entries > 1 || count_ways_on(s, vertices[at].dominator) == 1)
     PUSH(s->ir->arena, s->nodes[vertices[at].dominator].after_block, at);
   else
     s->nodes[at].inlined = true;
@@ -259,20 +268,41 @@ static Outcome emit_choice(Structurer *s, const Builder *b, int at) {
   return merge_outcomes(s, &merge, chosen, emit_edge(s, &merge.arms[1].builder, at, 1));
 }
 
+static Outcome emit_alone(Structurer *s, const Builder *b, int at, Values arguments);
+
+static bool is_header(const Structurer *s, int at) {
+  return s->graph.vertices.items[at].loop == at;
+}
+
+static Ints followers_of(const Structurer *s, int at) {
+  return is_header(s, at) ? s->nodes[at].after_loop : s->nodes[at].after_block;
+}
+
+static Outcome emit_if_taken(Structurer *s, const Builder *outer, Outcome outcome, Jump jump) {
+  Builder b = *outer;
+  b.location =
+      location_of(terminator(s->nodes[s->graph.vertices.items[jump.target].dominator].block));
+  Merge merge = begin_merge(&b, jump.taken);
+  Outcome entered = emit_node(s, &merge.arms[0].builder, jump.target, jump.arguments);
+  return merge_outcomes(s, &merge, entered, without_jump(s, outcome, jump.target));
+}
+
+/* It recurses only where the result nests, however many blocks follow each other. */
 static Outcome emit_followers(Structurer *s, const Builder *b, Outcome outcome, Ints followers) {
-  EACH (at, followers) {
+  Ints pending = {0};
+  for (;;) {
+    EACH_REVERSED (follower, followers)
+      PUSH(s->ir->arena, pending, follower);
+    if (!pending.count)
+      return outcome;
+    int at = POP(pending);
     const Jump *jump = find_jump(outcome, at);
-    if (!jump)
-      continue;
-    if (outcome.count == 1) {
-      outcome = emit_node(s, b, at, jump->arguments);
-      continue;
-    }
-    Merge merge = begin_merge(b, jump->taken);
-    Outcome entered = emit_node(s, &merge.arms[0].builder, at, jump->arguments);
-    outcome = merge_outcomes(s, &merge, entered, without_jump(s, outcome, at));
+    bool certain = jump && outcome.count == 1;
+    followers = certain ? followers_of(s, at) : (Ints){0};
+    if (jump)
+      outcome =
+          certain ? emit_alone(s, b, at, jump->arguments) : emit_if_taken(s, b, outcome, *jump);
   }
-  return outcome;
 }
 
 static Outcome emit_block(Structurer *s, const Builder *outer, int at, Values arguments) {
@@ -284,15 +314,30 @@ static Outcome emit_block(Structurer *s, const Builder *outer, int at, Values ar
   EACH_OP (op, block)
     if (!SAME(op, last))
       clone_op(&b, op, &s->values);
-  Outcome outcome = {0};
   OpKind kind = kind_of(s->ir, last);
   if (kind == OP_LLVM_RETURN)
-    outcome = only_jump(s, RETURN_TARGET, branch_arguments(s, last, 0));
-  else if (kind == OP_BRANCH)
-    outcome = emit_edge(s, &b, at, 0);
-  else if (kind == OP_COND_BRANCH)
-    outcome = emit_choice(s, &b, at);
-  return emit_followers(s, &b, outcome, s->nodes[at].after_block);
+    return only_jump(s, RETURN_TARGET, branch_arguments(s, last, 0));
+  if (kind == OP_BRANCH)
+    return emit_edge(s, &b, at, 0);
+  return kind == OP_COND_BRANCH ? emit_choice(s, &b, at) : (Outcome){0};
+}
+
+/* Emits a block, or the loop that it heads, and its followers, one level further in. */
+static Outcome emit_nested(Structurer *s, const Builder *b, int at, Values arguments,
+                           bool as_loop) {
+  if (s->depth > MAX_BRANCH_DEPTH && !s->ir->failed)
+    report(s->ir, terminator(s->nodes[at].block),
+           "branches nest more than %d deep here, each early exit counting as a level; split the "
+           "function [ad-too-large]",
+           MAX_BRANCH_DEPTH);
+  if (s->depth > MAX_BRANCH_DEPTH)
+    return (Outcome){0};
+  s->depth++;
+  Outcome outcome = (as_loop ? emit_alone : emit_block)(s, b, at, arguments);
+  outcome =
+      emit_followers(s, b, outcome, as_loop ? s->nodes[at].after_loop : s->nodes[at].after_block);
+  s->depth--;
+  return outcome;
 }
 
 /* A loop under construction, and the places that wait for its results. */
@@ -327,10 +372,11 @@ static Outcome emit_loop(Structurer *s, const Builder *b, int header, Values arg
   Values carried = {0};
   EACH (argument, arguments)
     PUSH(arena, carried, add_argument(&loop.body, type_of(argument)));
-  Outcome outcome = emit_block(s, &loop.body, header, carried);
-  const Jump *again = find_jump(outcome, header);
+  Outcome outcome = emit_nested(s, &loop.body, header, carried, false);
+  const Jump *found = find_jump(outcome, header); /* Only a refusal leaves none. */
+  Jump again = found ? *found : (Jump){header, s->no, carried};
   APPEND(arena, loop.initial, arguments);
-  APPEND(arena, loop.next, again->arguments);
+  APPEND(arena, loop.next, again.arguments);
   Outcome exits = without_jump(s, outcome, header);
   for (Jump *jump = exits.items; jump && jump < exits.items + exits.count; jump++) {
     carry_out(s, &loop, &jump->taken);
@@ -339,15 +385,18 @@ static Outcome emit_loop(Structurer *s, const Builder *b, int header, Values arg
   }
   Builder outer = *b;
   outer.location = location_of(terminator(s->nodes[header].block));
-  Loop built = build_open_loop(&outer, &loop.body, again->taken, loop.initial, loop.next);
+  Loop built = build_open_loop(&outer, &loop.body, again.taken, loop.initial, loop.next);
   EACH (place, loop.waiting)
     *place = built.results.items[loop.awaited.items[place_at]];
-  return emit_followers(s, b, exits, s->nodes[header].after_loop);
+  return exits;
+}
+
+static Outcome emit_alone(Structurer *s, const Builder *b, int at, Values arguments) {
+  return (is_header(s, at) ? emit_loop : emit_block)(s, b, at, arguments);
 }
 
 static Outcome emit_node(Structurer *s, const Builder *b, int at, Values arguments) {
-  bool header = s->graph.vertices.items[at].loop == at;
-  return header ? emit_loop(s, b, at, arguments) : emit_block(s, b, at, arguments);
+  return emit_nested(s, b, at, arguments, is_header(s, at));
 }
 
 static Values poison_result(const Builder *b, Op function) {
