@@ -1,4 +1,4 @@
-// Registration by name, mlir-opt's main, and the plugin entry points.
+// Registration by name, and the plugin entry points.
 #include "bridge/bridge.h"
 
 #include <mlir/CAPI/IR.h>
@@ -15,7 +15,6 @@
 #include <mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h>
 #include <mlir/Tools/Plugins/DialectPlugin.h>
 #include <mlir/Tools/Plugins/PassPlugin.h>
-#include <mlir/Tools/mlir-opt/MlirOptMain.h>
 
 void bridge_add_stock_dialects(MlirDialectRegistry registry) {
   mlir::DialectRegistry &all = *unwrap(registry);
@@ -45,11 +44,6 @@ void bridge_register_pipeline(const char *name, const char *description, const c
                                : fail(llvm::Twine(name) + " takes no options");
       },
       [](llvm::function_ref<void(const mlir::detail::PassOptions &)>) {});
-}
-
-int bridge_opt_main(int argc, char **argv, MlirDialectRegistry registry) {
-  return mlir::asMainReturnCode(
-      mlir::MlirOptMain(argc, argv, "Adlir's pass driver\n", *unwrap(registry)));
 }
 
 extern "C" __attribute__((visibility("default"))) mlir::DialectPluginLibraryInfo

@@ -33,7 +33,7 @@ static Strings with_output(const Driver *d, Strings job, const char *path) {
 static bool takes_ir(Strings job) { return same_text(job.items[job.count - 2], "ir"); }
 
 static bool save_standard_input(Driver *d, Strings job) {
-  if (!same_text(LAST(job), "-"))
+  if (!same_text(LAST(job), "-") || takes_ir(job))
     return true;
   size_t size;
   const char *data = read_input(d->arena, "-", &size);
@@ -80,9 +80,9 @@ static bool run_front_end(Driver *d, Strings job, FrontEnd *output) {
 
 /* IR from the user is checked first, and then needs no front end. */
 static bool copy_ir(Driver *d, Strings job, FrontEnd *output) {
-  size_t size;
-  const char *data = read_input(d->arena, LAST(job), &size);
-  LLVMModuleRef module = data ? read_module(d->context, data, size, LAST(job)) : NULL;
+  Source source;
+  LLVMModuleRef module =
+      read_source(d->arena, LAST(job), &source) ? read_module(d->context, source) : NULL;
   if (!module)
     return false;
   *output = (FrontEnd){temporary_file(d, "source.bc"), "/dev/null"};
@@ -106,8 +106,13 @@ static bool is_compiled_at_link(Driver *d, Strings job, const char *path, Carrie
   if (!starts_with(flag_value(job, "-o"), d->folder) || contains(d->arguments, "-r") ||
       !may_have_requests(carried))
     return false;
-  LLVMModuleRef module = read_trusted_module(d->context, path);
-  bool requests = module && has_requests(module);
+  LLVMModuleRef module =
+      skim_trusted_module(d->context, (Source){path, carried.bitcode, carried.size});
+  if (!module)
+    return false;
+  bool requests = false;
+  EACH_FUNCTION (function, module)
+    requests |= is_request_function(function);
   LLVMDisposeModule(module);
   return requests;
 }

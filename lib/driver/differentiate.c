@@ -2,6 +2,7 @@
 
 #include "emit/emit.h"
 #include "import/import.h"
+#include "support/timing.h"
 
 static Extraction extract(Arena *arena, LLVMModuleRef program) {
   Extraction extraction = {0};
@@ -33,16 +34,23 @@ static LLVMModuleRef lower_and_export(MlirModule module, LLVMContextRef context,
                                       const PipelineOptions *options) {
   if (IS_NULL(module))
     return NULL;
-  LLVMModuleRef exported = run_pipeline(module, options) ? export_module(module, context) : NULL;
+  double start = processor_time();
+  bool lowered = run_pipeline(module, options);
+  end_stage("passes", &start);
+  LLVMModuleRef exported = lowered ? export_module(module, context) : NULL;
   mlirModuleDestroy(module);
+  end_stage("export", &start);
   return exported;
 }
 
 bool differentiate_host(LLVMModuleRef program, const PipelineOptions *options) {
   Arena arena = {0};
   MlirContext context = create_context();
+  double start = processor_time();
   Extraction extraction = extract(&arena, program);
+  end_stage("simplify", &start);
   MlirModule imported = extraction.part ? import_module(extraction.part, context) : (MlirModule){0};
+  end_stage("import", &start);
   LLVMModuleRef part = lower_and_export(imported, LLVMGetModuleContext(program), options);
   bool done = part && rejoin_thunks(program, &extraction, part) && verify_module(program);
   mlirContextDestroy(context);

@@ -6,6 +6,7 @@
 #include "driver/selection.h"
 #include "emit/emit.h"
 #include "support/system.h"
+#include "support/timing.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -44,13 +45,30 @@ static Members members_of(Linker *l, const char *path) {
   return members;
 }
 
+static const Deferred *find_deferred(const Linker *l, const char *path) {
+  for (int i = 0; i < l->d->deferred.count; i++)
+    if (same_text(l->d->deferred.items[i].path, path))
+      return &l->d->deferred.items[i];
+  return NULL;
+}
+
+/* The linker reads bitcode objects with no care, so they are checked even if no request is made. */
+static bool check_object(Linker *l, Input *input) {
+  if (!find_carried(l->arena, input->object, &input->carried))
+    return false;
+  if (!is_bitcode(input->object))
+    return true;
+  input->carried.items[0].trusted = true;
+  return find_deferred(l, input->path) || check_module(l->d->context, &input->object);
+}
+
 static bool add_input(Linker *l, const char *path, Member object, bool in_archive) {
   EACH (known, l->inputs)
     if (known->object.data == object.data)
       return true;
   Input *input = NEW(l->arena, Input);
   *input = (Input){path, object, in_archive};
-  bool readable = find_carried(l->arena, object, &input->carried);
+  bool readable = check_object(l, input);
   Member embedded = find_embedded_bitcode(object);
   if (input->carried.count)
     PUSH(l->arena, l->inputs, input);
@@ -79,6 +97,18 @@ static bool add_traced(Linker *l, const char *line) {
   return true;
 }
 
+/* The linker gives up on such a file before it traces it, and says little about why. */
+static bool check_named_bitcode(Linker *l, Strings job) {
+  EACH (argument, job) {
+    Member file = {argument};
+    if (ends_with(argument, ".o") && argument != flag_value(job, "-o"))
+      file.data = read_file(l->arena, argument, &file.size);
+    if (file.data && is_bitcode(file) && !check_module(l->d->context, &file))
+      return false;
+  }
+  return true;
+}
+
 static bool find_inputs(Linker *l, Strings job) {
   static const char *const trial[] = {"-o",
                                       "/dev/null",
@@ -92,8 +122,9 @@ static bool find_inputs(Linker *l, Strings job) {
   const char *listing = temporary_file(l->d, "inputs");
   Strings command = copy_job(l->d, job);
   APPEND(l->arena, command, ((Strings){(const char **)trial, COUNT_OF(trial), 0}));
-  /* If it fails, the real link will say why. */
-  run_command(l->arena, command, listing, "/dev/null");
+  /* If it fails for another reason, the real link will say why. */
+  if (run_command(l->arena, command, listing, "/dev/null") && !check_named_bitcode(l, job))
+    return false;
   size_t size;
   for (const char *at = read_file(l->arena, listing, &size); at && *at;) {
     size_t length = strcspn(at, "\n");
@@ -115,8 +146,9 @@ static bool any_may_have_requests(const Linker *l) {
 static bool load_modules(Linker *l, Modules *all) {
   EACH (input, l->inputs)
     EACH (carried, input->carried) {
+      Source source = {input->object.name, carried.bitcode, carried.size};
       LLVMModuleRef module =
-          read_module(l->d->context, carried.bitcode, carried.size, input->object.name);
+          (carried.trusted ? parse_trusted_module : read_module)(l->d->context, source);
       if (!module)
         return false;
       PUSH(l->arena, input->modules, module);
@@ -139,9 +171,9 @@ static void merge_flags(Arena *arena, Strings *merged, const char **level, Strin
 
 /* Another compiler's bitcode is compiled as the link's flags say, or as rustc tells the linker. */
 static Strings foreign_flags(const Linker *l, const Input *input) {
-  EACH (deferred, l->d->deferred)
-    if (same_text(deferred.path, input->path))
-      return deferred.flags;
+  const Deferred *deferred = find_deferred(l, input->path);
+  if (deferred)
+    return deferred->flags;
   Strings flags = code_flags(l->d);
   EACH (argument, l->d->arguments) {
     const char *level = strstr(argument, "-plugin-opt=O");
@@ -183,7 +215,10 @@ static bool compile_replacement(Linker *l, Strings job, const char *object) {
   if (contains(job, "-shared"))
     PUSH(l->arena, command, "-fPIC");
   trim_debug_info(program, command);
-  return write_module(program, AS_BITCODE, bitcode) && run_job(d, command);
+  double clock = processor_time();
+  bool compiled = write_module(program, AS_BITCODE, bitcode) && run_job(d, command);
+  end_stage("back-end", &clock);
+  return compiled;
 }
 
 static bool names_input(Arena *arena, const char *argument, const Input *input) {
@@ -266,9 +301,18 @@ static void add_runtime(const Linker *l, Strings *job, bool differentiated) {
   PUSH(l->arena, *job, "-lm");
 }
 
+/* The linker would take an empty file for a script, and miss what it should have defined. */
+static bool check_for_empty_inputs(Strings job) {
+  EACH (argument, job)
+    if ((ends_with(argument, ".o") || ends_with(argument, ".a")) &&
+        argument != flag_value(job, "-o") && is_empty_file(argument))
+      return complain("cannot read '%s': it is empty", argument);
+  return true;
+}
+
 bool run_link_job(Driver *d, Strings job) {
   Linker l = {d, d->arena};
-  if (!find_inputs(&l, job))
+  if (!check_for_empty_inputs(job) || !find_inputs(&l, job))
     return false;
   bool differentiated = any_may_have_requests(&l);
   if (differentiated && !replace_inputs(&l, &job))

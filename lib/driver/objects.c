@@ -4,6 +4,7 @@
 
 #include <ar.h>
 #include <elf.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,8 +17,28 @@ typedef struct {
   uint64_t bitcode_bytes;
 } Header;
 
+/* Bitcode has no checksum, and a flipped bit may give another valid program. The first flag holds
+ * one, in a form that means nothing to a compile of IR. */
+static const char checksum_flag[] = "-DADLIR_CHECKSUM=";
+
+static uint64_t hash_bytes(uint64_t hash, const char *data, size_t size) {
+  for (size_t i = 0; i < size; i++)
+    hash = (hash ^ (unsigned char)data[i]) * UINT64_C(0x100000001B3); /* FNV-1a. */
+  return hash;
+}
+
+static const char *checksum_of(Arena *arena, Carried carried) {
+  uint64_t hash = UINT64_C(0xCBF29CE484222325);
+  EACH (flag, carried.flags)
+    hash = hash_bytes(hash, flag, strlen(flag) + 1);
+  return format(arena, "%s%016" PRIx64, checksum_flag,
+                hash_bytes(hash, carried.bitcode, carried.size));
+}
+
 bool write_section(Arena *arena, Carried carried, const char *path) {
   Bytes flags = {0}, section = {0};
+  const char *checksum = checksum_of(arena, carried);
+  append_bytes(arena, &flags, checksum, strlen(checksum) + 1);
   EACH (flag, carried.flags)
     append_bytes(arena, &flags, flag, strlen(flag) + 1);
   Header header = {{0}, FORMAT_VERSION, (uint32_t)flags.count, carried.size};
@@ -64,28 +85,42 @@ bool may_have_requests(Carried carried) {
 
 Member find_embedded_bitcode(Member object) { return find_section(object, ".llvmbc"); }
 
+static bool read_header(Member section, size_t at, Header *header) {
+  if (!read_at(section, at, header, sizeof *header) ||
+      memcmp(header->magic, magic, sizeof magic) != 0)
+    return complain("the IR in '%s' is damaged; compile it again", section.name);
+  if (header->version != FORMAT_VERSION)
+    return complain("'%s' has IR of format %u, from a later Adlir; this one reads format %d",
+                    section.name, header->version, FORMAT_VERSION);
+  size_t left = section.size - at - sizeof *header;
+  return (header->flag_bytes <= left && header->bitcode_bytes <= left - header->flag_bytes) ||
+         complain("the IR in '%s' is cut short; compile it again", section.name);
+}
+
+/* A checksum whose own name is damaged still shows by its place and its "-D". */
+static bool read_record(Arena *arena, const char *data, Header header, Carried *carried) {
+  *carried = (Carried){{0}, data + header.flag_bytes, header.bitcode_bytes};
+  const char *flags = arena_string(arena, data, header.flag_bytes), *flag = flags;
+  carried->trusted = starts_with(flags, "-D") || strstr(flags, checksum_flag + strlen("-D"));
+  flag += carried->trusted ? strlen(flags) + 1 : 0;
+  for (; flag < flags + header.flag_bytes; flag += strlen(flag) + 1)
+    PUSH(arena, carried->flags, flag);
+  return !carried->trusted || same_text(flags, checksum_of(arena, *carried));
+}
+
 bool find_carried(Arena *arena, Member object, CarriedList *found) {
-  if (object.size > 4 && memcmp(object.data, "BC\xC0\xDE", 4) == 0)
+  if (is_bitcode(object))
     PUSH(arena, *found, (Carried){{0}, object.data, object.size});
   Member section = find_section(object, IR_SECTION);
-  for (size_t at = 0; at < section.size;) {
-    Header header;
-    if (!read_at(section, at, &header, sizeof header) ||
-        memcmp(header.magic, magic, sizeof magic) != 0)
+  Header header;
+  for (size_t at = 0; at < section.size;
+       at += sizeof header + header.flag_bytes + header.bitcode_bytes) {
+    Carried carried;
+    if (!read_header(section, at, &header))
+      return false;
+    if (!read_record(arena, section.data + at + sizeof header, header, &carried))
       return complain("the IR in '%s' is damaged; compile it again", object.name);
-    if (header.version != FORMAT_VERSION)
-      return complain("'%s' has IR of format %u, from a later Adlir; this one reads format %d",
-                      object.name, header.version, FORMAT_VERSION);
-    at += sizeof header;
-    if (header.flag_bytes > section.size - at ||
-        header.bitcode_bytes > section.size - at - header.flag_bytes)
-      return complain("the IR in '%s' is cut short; compile it again", object.name);
-    Carried carried = {{0}, section.data + at + header.flag_bytes, header.bitcode_bytes};
-    const char *flags = arena_string(arena, section.data + at, header.flag_bytes);
-    for (const char *flag = flags; flag < flags + header.flag_bytes; flag += strlen(flag) + 1)
-      PUSH(arena, carried.flags, flag);
     PUSH(arena, *found, carried);
-    at += header.flag_bytes + header.bitcode_bytes;
   }
   return true;
 }

@@ -2,7 +2,7 @@
 #ifndef ADLIR_DRIVER_OBJECTS_H
 #define ADLIR_DRIVER_OBJECTS_H
 
-#include "support/arena.h"
+#include "support/source.h"
 
 #define IR_SECTION ".adlir.ir"
 
@@ -10,13 +10,11 @@ typedef struct {
   Strings flags;
   const char *bitcode;
   size_t size;
+  bool trusted; /* It has been checked, or is as clang wrote it. */
 } Carried;
 typedef VEC(Carried) CarriedList;
 
-typedef struct {
-  const char *name, *data;
-  size_t size;
-} Member;
+typedef Source Member;
 typedef VEC(Member) Members;
 
 bool write_section(Arena *arena, Carried carried, const char *path);

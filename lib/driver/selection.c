@@ -135,8 +135,7 @@ bool borrow_bodies(Arena *arena, LLVMModuleRef program, Members libraries) {
   EACH (member, libraries) {
     if (!may_lend(program, member))
       continue;
-    LLVMModuleRef library =
-        read_module(LLVMGetModuleContext(program), member.data, member.size, member.name);
+    LLVMModuleRef library = read_module(LLVMGetModuleContext(program), member);
     if (!library)
       return false;
     if (has_state(library)) {

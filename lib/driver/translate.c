@@ -2,6 +2,7 @@
 #include "driver/differentiate.h"
 #include "emit/emit.h"
 #include "ir/ir.h"
+#include "support/source.h"
 #include "support/system.h"
 
 typedef struct {
@@ -9,12 +10,11 @@ typedef struct {
   const AdTranslateOptions *options;
   LLVMContextRef llvm;
   MlirContext mlir;
-  const char *data;
-  size_t size;
+  Source source;
 } Translator;
 
 static bool import_llvm(Translator *t) {
-  LLVMModuleRef program = read_module(t->llvm, t->data, t->size, t->options->input);
+  LLVMModuleRef program = read_module(t->llvm, t->source);
   MlirModule module = program ? import_program(program, t->mlir) : (MlirModule){0};
   if (IS_NULL(module))
     return false;
@@ -34,16 +34,23 @@ static bool write_exported(Translator *t, LLVMModuleRef module) {
     return verify_module(module) && write_module(module, AS_TEXT, options->output);
   if (!is_device_module(module))
     return complain("'%s' has no device code; import a module that was compiled for nvptx64",
-                    options->input);
+                    t->source.name);
   return finish_device_code(&t->arena, module, options->libdevice) &&
          write_module(module, AS_ASSEMBLY, options->output);
 }
 
+/* Runs in the probe, which ends without freeing anything. */
+static bool parses(Source source, void *translator) {
+  const Translator *t = translator;
+  return !IS_NULL(bridge_parse(t->mlir, source.data, source.size, source.name));
+}
+
 static bool emit(Translator *t) {
-  size_t mark = starts_with(t->data, "\xEF\xBB\xBF") ? 3 : 0;
-  if (t->size == mark)
-    return complain("cannot read '%s': it is empty", t->options->input);
-  MlirModule module = bridge_parse(t->mlir, t->data + mark, t->size - mark, t->options->input);
+  if (is_bitcode(t->source))
+    return complain("'%s' is LLVM bitcode, not MLIR; use --import-llvm", t->source.name);
+  if (is_mlir_bytecode(t->source) && !probe_source(t->source, parses, t))
+    return false;
+  MlirModule module = bridge_parse(t->mlir, t->source.data, t->source.size, t->source.name);
   if (IS_NULL(module))
     return false;
   LLVMModuleRef exported =
@@ -56,8 +63,8 @@ static bool emit(Translator *t) {
 
 bool ad_translate(const AdTranslateOptions *options) {
   Translator t = {.options = options, .llvm = LLVMContextCreate(), .mlir = create_context()};
-  t.data = read_input(&t.arena, options->input, &t.size);
-  bool done = t.data && (options->translation == AD_IMPORT_LLVM ? import_llvm(&t) : emit(&t));
+  bool done = read_source(&t.arena, options->input, &t.source) &&
+              (options->translation == AD_IMPORT_LLVM ? import_llvm(&t) : emit(&t));
   mlirContextDestroy(t.mlir);
   LLVMContextDispose(t.llvm);
   arena_free(&t.arena);

@@ -4,6 +4,7 @@
 
 #include "bridge/bridge.h"
 #include "support/map.h"
+#include "support/source.h"
 
 #include <llvm-c/TargetMachine.h>
 
@@ -57,10 +58,15 @@ const char *device_arch(Arena *arena, LLVMModuleRef module);
 void set_note(LLVMValueRef function, const char *key, const char *value);
 void remove_note(LLVMValueRef function, const char *key);
 
-/* Parses and verifies text or bitcode, first in a child process, since LLVM's readers can crash
- * on damaged input. Complains about `name` and gives null on failure. */
-LLVMModuleRef read_module(LLVMContextRef context, const char *data, size_t size, const char *name);
-/* The same for a file that Adlir or its clang has just written. */
+/* Parses and verifies text or bitcode in a child process, since LLVM's readers can crash on
+ * damaged input. Complains about the source if it is not sound. */
+bool check_module(LLVMContextRef context, Source *source);
+/* Checks it, then parses it. Null after complaining. */
+LLVMModuleRef read_module(LLVMContextRef context, Source source);
+/* These take IR that is checked, or is as Adlir or its clang wrote it. Skimming bitcode leaves the
+ * bodies of its functions unread. */
+LLVMModuleRef parse_trusted_module(LLVMContextRef context, Source source);
+LLVMModuleRef skim_trusted_module(LLVMContextRef context, Source source);
 LLVMModuleRef read_trusted_module(LLVMContextRef context, const char *path);
 
 /* Prints an error at an instruction's source line, and returns false. */

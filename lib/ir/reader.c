@@ -1,63 +1,97 @@
+#include "bridge/reading.h"
 #include "ir/llvm.h"
+#include "support/source.h"
 #include "support/system.h"
 
-#include <llvm-c/Analysis.h>
+#include <llvm-c/BitReader.h>
 #include <llvm-c/IRReader.h>
+#include <llvm/Config/llvm-config.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-static LLVMModuleRef parse(LLVMContextRef context, const char *data, size_t size, const char *name,
-                           char **message) {
+/* A syntax error has its place and line already; one in bitcode starts "NAME: error: ". */
+static void print_parse_error(Source source, const char *message) {
+  const char *reason = is_bitcode(source) ? strstr(message, "error: ") : NULL;
+  if (!reason) {
+    fputs(message, stderr);
+    return;
+  }
+  reason += strlen("error: ");
+  const char *producer = strstr(reason, " (Producer");
+  int length = producer ? (int)(producer - reason) : (int)strcspn(reason, "\n");
+  complain("cannot read '%s': it is damaged or cut short (%.*s)", source.name, length, reason);
+}
+
+LLVMModuleRef parse_trusted_module(LLVMContextRef context, Source source) {
+  enlarge_stack();
   LLVMModuleRef module = NULL;
-  LLVMMemoryBufferRef buffer = LLVMCreateMemoryBufferWithMemoryRangeCopy(data, size, name);
-  bool failed = LLVMParseIRInContext2(context, buffer, &module, message);
-  LLVMDisposeMemoryBuffer(buffer);
-  return failed ? NULL : module;
-}
-
-static bool reader_survives(const char *data, size_t size) {
-  pid_t child = fork();
-  if (child == 0) {
-    close(STDERR_FILENO);
-    char *message = NULL;
-    LLVMModuleRef module = parse(LLVMContextCreate(), data, size, "", &message);
-    if (module)
-      LLVMVerifyModule(module, LLVMReturnStatusAction, &message);
-    _exit(0);
-  }
-  int status = 0;
-  return child < 0 || (waitpid(child, &status, 0) == child && status == 0);
-}
-
-static LLVMModuleRef parse_or_complain(LLVMContextRef context, const char *data, size_t size,
-                                       const char *name) {
   char *message = NULL;
-  LLVMModuleRef module = parse(context, data, size, name, &message);
-  if (!module) {
-    complain("cannot read '%s':\n%.*s", name, (int)strlen(message) - 1, message);
-    LLVMDisposeMessage(message);
-  }
+  LLVMMemoryBufferRef buffer =
+      LLVMCreateMemoryBufferWithMemoryRangeCopy(source.data, source.size, source.name);
+  if (LLVMParseIRInContext2(context, buffer, &module, &message))
+    print_parse_error(source, message);
+  LLVMDisposeMessage(message);
+  LLVMDisposeMemoryBuffer(buffer);
   return module;
 }
 
-LLVMModuleRef read_module(LLVMContextRef context, const char *data, size_t size, const char *name) {
-  if (size >= 3 && starts_with(data, "\xEF\xBB\xBF")) {
-    data += 3;
-    size -= 3;
+/* A later LLVM may give old records a new meaning, so it is not enough that they parse. */
+static bool check_producer(Source source) {
+  char *producer = bridge_bitcode_producer(source.data, source.size);
+  long major = starts_with(producer, "LLVM") ? strtol(producer + strlen("LLVM"), NULL, 10) : 0;
+  free(producer);
+  return major <= LLVM_VERSION_MAJOR ||
+         complain("cannot read '%s': it is from LLVM %ld, and Adlir reads LLVM %d and earlier",
+                  source.name, major, LLVM_VERSION_MAJOR);
+}
+
+/* LLVM would stop the process when it came to need one that it does not know. */
+static bool check_target(LLVMModuleRef module, Source source) {
+  Arena arena = {0};
+  Strings processors = {0};
+  const char *triple = LLVMGetTarget(module);
+  PUSH(&arena, processors, "");
+  EACH_FUNCTION (function, module) {
+    const char *processor = get_note(&arena, function, "target-cpu");
+    if (processor && !contains(processors, processor))
+      PUSH(&arena, processors, processor);
   }
-  if (!size || !reader_survives(data, size)) {
-    complain("cannot read '%s': %s", name, size ? "it is not valid LLVM IR" : "it is empty");
-    return NULL;
-  }
-  LLVMModuleRef module = parse_or_complain(context, data, size, name);
-  char *message = NULL;
-  if (module && LLVMVerifyModule(module, LLVMReturnStatusAction, &message)) {
-    complain("'%s' is not valid LLVM IR: %.*s", name, (int)strcspn(message, "\n"), message);
-    LLVMDisposeModule(module);
-    module = NULL;
-  }
-  LLVMDisposeMessage(message);
+  bool known = true;
+  EACH (processor, processors)
+    if (known && *triple && !bridge_knows_target(triple, processor))
+      known = complain("'%s' is for the unknown target '%s'", source.name,
+                       *processor ? processor : triple);
+  arena_free(&arena);
+  return known;
+}
+
+/* Runs in the probe, which ends without freeing anything. */
+static bool is_sound(Source source, void *context) {
+  bridge_keep_debug_info_unchecked();
+  LLVMModuleRef module = check_producer(source) ? parse_trusted_module(context, source) : NULL;
+  char *faults = module ? bridge_verify(module) : NULL;
+  if (faults)
+    return complain("'%s' is not valid LLVM IR: %.*s", source.name, (int)strcspn(faults, "\n"),
+                    faults);
+  return module && check_target(module, source);
+}
+
+bool check_module(LLVMContextRef context, Source *source) {
+  if (is_mlir_bytecode(*source))
+    return complain("'%s' is MLIR bytecode, not LLVM IR", source->name);
+  return screen_source(source) && probe_source(*source, is_sound, context);
+}
+
+LLVMModuleRef read_module(LLVMContextRef context, Source source) {
+  return check_module(context, &source) ? parse_trusted_module(context, source) : NULL;
+}
+
+LLVMModuleRef skim_trusted_module(LLVMContextRef context, Source source) {
+  LLVMModuleRef module = NULL;
+  LLVMGetBitcodeModuleInContext2(
+      context, LLVMCreateMemoryBufferWithMemoryRange(source.data, source.size, source.name, false),
+      &module);
   return module;
 }
 
@@ -65,7 +99,7 @@ LLVMModuleRef read_trusted_module(LLVMContextRef context, const char *path) {
   Arena arena = {0};
   size_t size;
   const char *data = read_input(&arena, path, &size);
-  LLVMModuleRef module = data ? parse_or_complain(context, data, size, path) : NULL;
+  LLVMModuleRef module = data ? parse_trusted_module(context, (Source){path, data, size}) : NULL;
   arena_free(&arena);
   return module;
 }

@@ -1,5 +1,6 @@
 #include "support/arena.h"
 
+#include <limits.h>
 #include <stdalign.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,15 +12,18 @@ struct ArenaBlock {
 
 enum { BLOCK_BYTES = 1 << 16 };
 
+static _Noreturn void run_out_of_memory(void) {
+  fputs("adlir: error: out of memory\n", stderr);
+  abort();
+}
+
 void *arena_alloc(Arena *arena, size_t bytes) {
   bytes = (bytes + alignof(max_align_t)) & ~(alignof(max_align_t) - 1);
   if (bytes > arena->left) {
     size_t size = bytes > BLOCK_BYTES ? bytes : BLOCK_BYTES;
     ArenaBlock *block = calloc(1, sizeof *block + size);
-    if (!block) {
-      fputs("adlir: out of memory\n", stderr);
-      abort();
-    }
+    if (!block)
+      run_out_of_memory();
     block->next = arena->blocks;
     *arena = (Arena){block, (char *)(block + 1), size};
   }
@@ -74,8 +78,17 @@ void *vec_grow(Arena *arena, void *items, int count, int *capacity, size_t item_
 }
 
 void append_bytes(Arena *arena, Bytes *bytes, const void *data, size_t length) {
-  for (size_t i = 0; i < length; i++)
-    PUSH(arena, *bytes, ((const char *)data)[i]);
+  size_t count = (size_t)bytes->count + length;
+  if (count > INT_MAX)
+    run_out_of_memory();
+  if (count > (size_t)bytes->capacity) {
+    bytes->capacity = count < INT_MAX / 2 ? (int)(2 * count) : INT_MAX;
+    char *grown = arena_alloc(arena, (size_t)bytes->capacity);
+    bytes->items = bytes->count ? memcpy(grown, bytes->items, (size_t)bytes->count) : grown;
+  }
+  if (length)
+    memcpy(bytes->items + bytes->count, data, length);
+  bytes->count = (int)count;
 }
 
 bool same_text(const char *a, const char *b) { return strcmp(a, b) == 0; }

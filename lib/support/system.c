@@ -1,5 +1,7 @@
 #include "support/system.h"
 
+#include "support/limits.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -24,6 +26,10 @@ bool complain(const char *pattern, ...) {
 }
 
 static void print_source_line(const char *text, unsigned line, unsigned column) {
+  if (text && starts_with(text, "\xEF\xBB\xBF") && line == 1 && column > 3) {
+    text += 3; /* clang counts a byte-order mark in its columns. */
+    column -= 3;
+  }
   for (; text && line > 1; line--)
     text = strchr(text, '\n') ? strchr(text, '\n') + 1 : NULL;
   if (!text)
@@ -49,26 +55,40 @@ void print_located(const char *file, unsigned line, unsigned column, const char 
   arena_free(&arena);
 }
 
-char *read_file(Arena *arena, const char *path, size_t *size) {
-  int file = same_text(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
-  if (file < 0)
-    return NULL;
+static char *read_stream(Arena *arena, int file, size_t *size, size_t limit) {
   struct stat status;
-  size_t capacity = 4096 + (fstat(file, &status) ? 0 : (size_t)status.st_size);
-  char *data = arena_alloc(arena, capacity);
-  ssize_t got;
-  for (*size = 0; (got = read(file, data + *size, capacity - *size)) > 0;)
+  size_t known = fstat(file, &status) ? 0 : (size_t)status.st_size, capacity = known + 4096;
+  char *data = known <= limit ? arena_alloc(arena, capacity) : NULL;
+  ssize_t got = 0;
+  for (*size = 0; data && (got = read(file, data + *size, capacity - *size)) > 0;)
     if ((*size += (size_t)got) == capacity)
-      data = memcpy(arena_alloc(arena, capacity *= 2), data, *size);
-  int error = errno;
-  close(file);
-  errno = error;
+      data = *size < limit ? memcpy(arena_alloc(arena, capacity *= 2), data, *size) : NULL;
+  if (!data)
+    errno = EFBIG;
   return got < 0 ? NULL : data;
 }
 
+static char *read_at_most(Arena *arena, const char *path, size_t *size, size_t limit) {
+  int file = same_text(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+  if (file < 0)
+    return NULL;
+  char *data = read_stream(arena, file, size, limit);
+  int error = errno;
+  close(file);
+  errno = error;
+  return data;
+}
+
+char *read_file(Arena *arena, const char *path, size_t *size) {
+  return read_at_most(arena, path, size, SIZE_MAX);
+}
+
 char *read_input(Arena *arena, const char *path, size_t *size) {
-  char *data = read_file(arena, path, size);
-  if (!data)
+  char *data = read_at_most(arena, path, size, MAX_INPUT_BYTES);
+  if (!data && errno == EFBIG)
+    complain("cannot read '%s': it is larger than the limit of %d MiB", path,
+             MAX_INPUT_BYTES >> 20);
+  else if (!data)
     complain("cannot read '%s': %s", path, strerror(errno));
   return data;
 }
@@ -105,6 +125,11 @@ bool write_file(const char *path, const void *data, size_t size) {
 }
 
 bool file_exists(const char *path) { return access(path, F_OK) == 0; }
+
+bool is_empty_file(const char *path) {
+  struct stat status;
+  return stat(path, &status) == 0 && S_ISREG(status.st_mode) && !status.st_size;
+}
 
 const char *installed_path(Arena *arena, const char *relative) {
   static const char anchor = 0;

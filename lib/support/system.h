@@ -12,11 +12,12 @@ void print_located(const char *file, unsigned line, unsigned column, const char 
 
 /* The contents, followed by a zero byte that `size` leaves out; null with errno set. */
 char *read_file(Arena *arena, const char *path, size_t *size);
-/* The same, but it complains. */
+/* The same, but it complains, also of a file above the limit for inputs. */
 char *read_input(Arena *arena, const char *path, size_t *size);
 /* Replaces the file whole or not at all, and complains on failure. "-" is standard output. */
 bool write_file(const char *path, const void *data, size_t size);
 bool file_exists(const char *path);
+bool is_empty_file(const char *path);
 /* A path under the prefix that this library is installed in. */
 const char *installed_path(Arena *arena, const char *relative);
 
