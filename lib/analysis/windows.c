@@ -148,7 +148,7 @@ static bool is_uniform(const char *text) {
 
 Pattern pattern_at(const Program *p, Cell cell, int64_t length) {
   cell = resolve(cell);
-  if (!cell.node)
+  if (!cell.node || !length)
     return (Pattern){"."};
   int64_t period = cell.node->period, prefix = 0;
   const Span *tail = period ? NULL : endless_span(cell.node);

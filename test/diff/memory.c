@@ -168,7 +168,17 @@ static double single(const double *x, int n) {
   return y;
 }
 
+/* A copy of no bytes has no type to find. */
+static void copy_nothing(double *out, const double *in, int n) {
+  memmove(out, in, 0);
+  for (int i = 0; i < n; i++)
+    out[i] += 3 * in[i];
+}
+
 int main(void) {
+  double in = 2, out = 0, by_in = 0, by_out = 1;
+  __enzyme_autodiff((void *)copy_nothing, &out, &by_out, &in, &by_in, 1);
+  EXPECT(by_in, 3);
   VERIFY(in_place);
   VERIFY(aliased);
   VERIFY(ping_pong);

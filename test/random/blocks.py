@@ -30,7 +30,7 @@ def observe(outer: Scope, inner: Scope) -> list[Node]:
     texts = [f"sum += {e.constant(inner)} * {r};" for r in inner.reals[len(outer.reals) :]]
     for a in inner.arrays[len(outer.arrays) :]:
         texts.append(f"for (int j = 0; j < {a.rows} * n; j++) sum += {a.name}[j] / (j + 2);")
-    return [Node(text) for text in texts if inner.chance(0.75)]
+    return [Node(text) for text in texts if inner.chance(0.9)]
 
 
 def loop_body(s: Scope, counter: str) -> list[Node]:

@@ -1,16 +1,22 @@
-"""Builds one program with Adlir and with dual numbers, and compares the results."""
+"""Builds programs with Adlir and with dual numbers, and compares the results.
+
+Starting the compilers costs as much as a program does, so several share one translation unit.
+"""
 
 import math
+import re
+import shlex
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+from generate import join
+
 HERE = Path(__file__).resolve().parent
-POINT = "{0.437, 1.055, 0.673, 1.291, -0.909}"
 TOLERANCE = 1e-9
 MAX_CANCELLATION = 1e5
-BUILD_SECONDS = 60
-RUN_SECONDS = 10
+BUILD_SECONDS = 600
+RUN_SECONDS = 60
 
 Results = dict[str, list[float]]
 
@@ -33,57 +39,79 @@ def execute(stage: str, command: list[str], seconds: int) -> str:
     raise Failure(f"{stage}: status {done.returncode}: {first}")
 
 
-def evaluate(command: list[str], main: str, program: Path) -> Results:
-    binary = str(program.with_suffix(".bin"))
-    macros = [f'-DPROGRAM="{program}"', f"-DPOINT={POINT}"]
-    arguments = ["-w", "-ffp-contract=off", *macros, str(HERE / main), "-lm", "-o", binary]
-    execute("build", command + arguments, BUILD_SECONDS)
-    results: Results = {}
-    for line in execute("run", [binary], RUN_SECONDS).splitlines():
+def optimisations(compiler: str) -> list[str]:
+    """What --ad-disable takes."""
+    text = execute("help", [compiler, "--help"], BUILD_SECONDS)
+    return re.findall(r"^ +(ad-[\w-]+) ", text, re.MULTILINE)
+
+
+def results_of(binary: Path, slot: int) -> Results:
+    results: Results = {"value": [], "forward": [], "reverse": []}
+    for line in execute("run", [str(binary), str(slot)], RUN_SECONDS).splitlines():
         name, number = line.split()
         results.setdefault(name, []).append(float(number))
     return results
 
 
-def gradient_size(reference: Results) -> float:
-    return max(map(abs, reference["gradient"]))
-
-
 def is_usable(reference: Results) -> bool:
-    """Whether the gradient is finite, not zero, and not mostly rounding error."""
+    """Whether the derivatives are finite, not zero, and not mostly rounding error."""
     if not all(math.isfinite(number) for numbers in reference.values() for number in numbers):
         return False
-    size = gradient_size(reference)
-    return size > 1e-4 and max(reference["spread"]) < MAX_CANCELLATION * size
+    size = max(reference["size"])
+    return size > 1e-2 and max(reference["spread"]) < MAX_CANCELLATION * size
 
 
-def compare(name: str, got: list[float], want: list[float], size: float) -> None:
-    if len(got) != len(want):
-        raise Failure(f"wrong {name}: {len(got)} numbers, expected {len(want)}")
-    for i, (a, b) in enumerate(zip(got, want, strict=True)):
-        if not abs(a - b) <= TOLERANCE * size:
-            raise Failure(f"wrong {name}: [{i}] is {a!r}, expected {b!r}")
+def difference(name: str, got: Results, reference: Results) -> str | None:
+    scale = max(map(abs, reference["value" if name == "value" else "size"]))
+    if len(got[name]) != len(reference[name]):
+        return f"{len(got[name])} numbers, expected {len(reference[name])}"
+    for i, (a, b) in enumerate(zip(got[name], reference[name], strict=True)):
+        if not abs(a - b) <= TOLERANCE * scale:
+            return f"{name}[{i}] is {a!r}, expected {b!r}"
+    return None
+
+
+def compare(got: Results, reference: Results) -> None:
+    found = {name: difference(name, got, reference) for name in ("value", "forward", "reverse")}
+    wrong = [name for name in found if found[name]]
+    if wrong:
+        raise Failure(f"wrong {' and '.join(wrong)}: {found[wrong[0]]}")
 
 
 @dataclass(frozen=True)
 class Checker:
     compiler: str
     cxx: str
-    program: Path  # Where the text under test is written.
+    folder: Path  # For the files under test.
 
-    def reference(self, text: str) -> Results:
-        self.program.write_text(text)
-        return evaluate([self.cxx], "reference.cpp", self.program)
+    def build(self, command: list[str], main: str, texts: list[str]) -> Path:
+        programs, binary = self.folder / "programs.h", self.folder / "programs"
+        programs.write_text(join(texts))
+        arguments = ["-w", "-ffp-contract=off", f'-DPROGRAMS="{programs}"', str(HERE / main)]
+        execute("build", [*command, *arguments, "-lm", "-o", str(binary)], BUILD_SECONDS)
+        return binary
 
-    def failure(self, text: str, flags: str, reference: Results) -> str | None:
-        self.program.write_text(text)
-        size = gradient_size(reference)
+    def references(self, texts: list[str]) -> list[Results]:
+        binary = self.build([self.cxx], "reference.cpp", texts)
+        return [results_of(binary, slot) for slot in range(len(texts))]
+
+    def failures(self, texts: list[str], flags: str, references: list[Results]) -> list[str | None]:
+        """One entry a program. If they fail to build together, each is built alone."""
         try:
-            got = evaluate([self.compiler, *flags.split()], "driver.c", self.program)
-            value = reference["value"]
-            compare("value", got.get("value", []), value, max(size, abs(value[0])))
-            for mode in ("forward", "reverse"):
-                compare(mode, got.get(mode, []), reference["gradient"], size)
+            binary = self.build([self.compiler, *shlex.split(flags)], "driver.c", texts)
         except Failure as failure:
-            return str(failure)
-        return None
+            if len(texts) == 1:
+                return [str(failure)]
+            alone = [
+                self.failures([t], flags, [r])[0] for t, r in zip(texts, references, strict=True)
+            ]
+            return alone if any(alone) else [f"only in its batch: {failure}"] * len(texts)
+        return [run_failure(binary, slot, reference) for slot, reference in enumerate(references)]
+
+
+def run_failure(binary: Path, slot: int, reference: Results) -> str | None:
+    try:
+        compare(results_of(binary, slot), reference)
+    except Failure as failure:
+        return str(failure)
+    return None

@@ -1,32 +1,76 @@
-/* Prints the value of PROGRAM and its gradient by reverse and by forward mode. */
+/* Prints what Adlir's two modes give for one of the programs in PROGRAMS, which the argument picks.
+ * A gradient is printed as its products with the directions. */
+#include "trials.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 typedef double real;
-#include PROGRAM
+#include PROGRAMS
 
 extern int enzyme_dup, enzyme_const;
-void __enzyme_autodiff(void *, ...);
-double __enzyme_fwddiff(void *, ...);
+double __enzyme_autodiff(void *, ...), __enzyme_fwddiff(void *, ...);
+
+typedef double Request(double *x, double *dx, double *y, double *dy, int n);
+
+#define REQUEST(name, mode, f)                                                                     \
+  static double name(double *x, double *dx, double *y, double *dy, int n) {                        \
+    return mode((void *)(f), enzyme_dup, x, dx, enzyme_dup, y, dy, enzyme_const, n);               \
+  }
+#define DEFINE(f)                                                                                  \
+  REQUEST(forward_##f, __enzyme_fwddiff, f) REQUEST(reverse_##f, __enzyme_autodiff, f)
+#define LIST(f) {forward_##f, reverse_##f},
+EACH_PROGRAM(DEFINE)
+static Request *const requests[][2] = {EACH_PROGRAM(LIST)};
 
 /* Volatile, so that loops over n keep a trip count that is unknown until run time. */
 static volatile int length = N;
 
-int main(void) {
-  double x[N] = POINT, gradient[N] = {0};
-  int n = length;
+/* y starts at `y_at`. What the program writes must be there afterwards, as after a plain call. */
+static double call(Request *request, double *shadow, int y_at) {
+  double values[2 * WIDTH];
+  for (int i = 0; i < 2 * WIDTH; i++)
+    values[i] = point(i);
+  double result = request(values, shadow, values + y_at, shadow + y_at, length);
+  for (int i = 0; i < 2 * WIDTH; i++)
+    printf("value %.17g\n", values[i]);
+  return result;
+}
 
-  /* Reverse mode adds to the shadow. A second call shows state left by the first. */
-  for (int call = 0; call < 2; call++)
-    __enzyme_autodiff((void *)f, enzyme_dup, x, gradient, enzyme_const, n);
+static void print_forward(Request *request, int which, int y_at) {
+  double shadow[2 * WIDTH];
+  for (int i = 0; i < 2 * WIDTH; i++)
+    shadow[i] = direction(which, i);
+  printf("forward %.17g\n", call(request, shadow, y_at));
+  for (int i = 0; i < 2 * WIDTH; i++)
+    printf("forward %.17g\n", shadow[i]);
+}
 
-  for (int i = 0; i < N; i++) {
-    double direction[N] = {0};
-    direction[i] = 1;
-    double tangent = __enzyme_fwddiff((void *)f, enzyme_dup, x, direction, enzyme_const, n);
-    printf("value %.17g\nreverse %.17g\nforward %.17g\n", f(x, n), gradient[i] / 2, tangent);
+/* The shadow of x starts at 1, since reverse mode must add to it. */
+static void print_reverse(Request *request, int weighting, int y_at) {
+  double shadow[2 * WIDTH] = {0};
+  for (int i = 0; i < WIDTH; i++) {
+    shadow[i] = 1;
+    shadow[y_at + i] = weight(weighting, i);
+  }
+  call(request, shadow, y_at);
+  for (int which = 0; which < DIRECTIONS; which++) {
+    double product = 0;
+    for (int i = 0; i < 2 * WIDTH; i++)
+      product += (shadow[i] - (i < y_at)) * direction(which, i);
+    printf("reverse %.17g\n", product);
+  }
+}
+
+int main(int argc, char **argv) {
+  Request *const *modes = requests[argc > 1 ? strtol(argv[1], NULL, 10) : 0];
+  for (int y_at = WIDTH; y_at >= 0; y_at -= WIDTH) {
+    for (int which = 0; which < DIRECTIONS; which++)
+      print_forward(modes[0], which, y_at);
+    for (int weighting = 0; weighting < WEIGHTINGS; weighting++)
+      print_reverse(modes[1], weighting, y_at);
   }
   return 0;
 }

@@ -76,7 +76,7 @@ def place(s: Scope) -> str:
 
 
 def leaf(s: Scope) -> str:
-    return s.rng.choice(s.reals) if s.chance(0.4) else element(s, s.array())
+    return s.rng.choice(s.reals) if s.chance(s.bias) else element(s, s.array())
 
 
 def condition(s: Scope) -> str:

@@ -33,11 +33,11 @@ def reduce(checker: Checker, program: Node, flags: str, failure: str) -> None:
     def still_fails() -> bool:
         text = render(program)
         try:
-            reference = checker.reference(text)
+            reference = checker.references([text])[0]
         except Failure:
             return False
         if not is_usable(reference):
             return False
-        return kind_of(checker.failure(text, flags, reference) or "") == kind_of(failure)
+        return kind_of(checker.failures([text], flags, [reference])[0] or "") == kind_of(failure)
 
     shrink(program, still_fails)

@@ -3,55 +3,74 @@
 
 import argparse
 import itertools
+import random
 import sys
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
-from check import POINT, Checker, Failure, Results, is_usable
-from generate import generate
+from check import Checker, Results, is_usable, optimisations
+from generate import generate, join
 from reduce import reduce
 from tree import Node, render
 
-EXTRA_FLAGS = [
-    "-O3 -march=native",
-    "-O2 --ad-disable=ad-raise-loops",
-    "-O2 --ad-disable=ad-tape-recompute",
-    "-O2 --ad-disable=ad-alias-scopes",
-]
-HEADER = "#include <math.h>\n#include <stdlib.h>\n#include <string.h>\n\ntypedef double real;\n"
+BATCH = 10  # Seeds 1 to 10 are built together, and so on; the batch decides the flags.
+LEVELS = ["-O2", "-O3 -march=native", "-O1 -g", "-O3 -march=native -fno-math-errno", "-Os"]
 
 
-def usable_program(checker: Checker, seed: int) -> tuple[Node, Results]:
+@dataclass
+class Case:
+    seed: int
+    program: Node
+    reference: Results
+
+
+def usable_cases(checker: Checker, seeds: list[int]) -> list[Case]:
+    cases: dict[int, Case] = {}
     for attempt in itertools.count():
-        program = generate(seed, attempt)
-        reference = checker.reference(render(program))
-        if is_usable(reference):
+        programs = {seed: generate(seed, attempt) for seed in seeds if seed not in cases}
+        if not programs:
             break
-    return program, reference
+        references = checker.references([render(program) for program in programs.values()])
+        for (seed, program), reference in zip(programs.items(), references, strict=True):
+            if is_usable(reference):
+                cases[seed] = Case(seed, program, reference)
+    return [cases[seed] for seed in seeds]
 
 
-def keep(path: Path, checker: Checker, program: Node, note: str) -> None:
-    """Writes the program as a case that gradcheck.h can check alone."""
-    text = render(program)
-    gradient = ", ".join(map(repr, checker.reference(text)["gradient"]))
-    footer = f'#define POINT {POINT}\n#define EXPECT {{{gradient}}}\n#include "gradcheck.h"\n'
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(f"// {note}\n{HEADER}{text}\n{footer}")
+def builds(batch: int, switches: list[str]) -> list[str]:
+    """One with every optimisation, and one without some. The first three batches leave out each
+    in turn, a third at a time; later ones also leave out one alone, all, or none."""
+    rng, third = random.Random(batch), switches[batch % 3 :: 3]
+    alone = [rng.choice(switches)]
+    off = third if batch < 3 else rng.choice([third, alone, alone, alone, switches, []])
+    level = "-O2" if off and batch % 4 == 3 else "-O0"
+    return [LEVELS[batch % len(LEVELS)], " ".join([level, *(f"--ad-disable={s}" for s in off)])]
 
 
-def agrees(checker: Checker, seed: int, options: argparse.Namespace) -> bool:
-    program, reference = usable_program(checker, seed)
-    failures = []
-    for flags in ("-O0", "-O2", EXTRA_FLAGS[seed % len(EXTRA_FLAGS)]):
-        if failure := checker.failure(render(program), flags, reference):
-            print(f"seed {seed} [{flags}] {failure}", flush=True)
-            failures.append((flags, failure))
-    if failures and options.keep:
-        flags, failure = failures[0]
-        if options.reduce:
-            reduce(checker, program, flags, failure)
-        keep(options.keep / f"seed-{seed}.c", checker, program, f"{flags}: {failure}")
-    return not failures
+def keep(
+    checker: Checker, case: Case, flags: str, failure: str, options: argparse.Namespace
+) -> None:
+    if options.reduce:
+        reduce(checker, case.program, flags, failure)
+    options.keep.mkdir(parents=True, exist_ok=True)
+    text = f"// {flags}: {failure}\n{join([render(case.program)])}"
+    (options.keep / f"seed-{case.seed}.h").write_text(text)
+
+
+def count_failed(
+    checker: Checker, seeds: list[int], all_flags: list[str], options: argparse.Namespace
+) -> int:
+    cases, failed = usable_cases(checker, seeds), {}
+    texts, references = [render(c.program) for c in cases], [c.reference for c in cases]
+    for flags in all_flags:
+        for case, failure in zip(cases, checker.failures(texts, flags, references), strict=True):
+            if failure:
+                print(f"seed {case.seed} [{flags}] {failure}", flush=True)
+                failed[case.seed] = (case, flags, failure)
+    for case, flags, failure in failed.values() if options.keep else ():
+        keep(checker, case, flags, failure, options)
+    return len(failed)
 
 
 def seed_range(text: str) -> range:
@@ -66,6 +85,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--compiler", required=True, help="path of ad-cc")
     parser.add_argument("--cxx", required=True, help="path of clang++")
     parser.add_argument("--seeds", required=True, type=seed_range, help="FIRST:LAST, inclusive")
+    parser.add_argument("--flags", help="build once, with these; write --flags='-O2 ...'")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="write failing programs here")
     parser.add_argument("--reduce", action="store_true", help="shrink the programs that are kept")
     options = parser.parse_args()
@@ -75,17 +95,17 @@ def parse_options() -> argparse.Namespace:
 
 
 def main() -> int:
-    options = parse_options()
-    agreed = 0
+    options, failed = parse_options(), 0
+    switches = optimisations(options.compiler)
+    if not switches:
+        sys.exit(f"'{options.compiler} --help' lists no optimisations")
     with tempfile.TemporaryDirectory() as folder:
-        checker = Checker(options.compiler, options.cxx, Path(folder) / "program.h")
-        for seed in options.seeds:
-            try:
-                agreed += agrees(checker, seed, options)
-            except Failure as failure:
-                print(f"seed {seed} [reference] {failure}", flush=True)
-    print(f"{agreed} of {len(options.seeds)} programs agreed")
-    return 0 if agreed == len(options.seeds) else 1
+        checker = Checker(options.compiler, options.cxx, Path(folder))
+        for batch, seeds in itertools.groupby(options.seeds, lambda seed: (seed - 1) // BATCH):
+            flags = [options.flags] if options.flags else builds(batch, switches)
+            failed += count_failed(checker, list(seeds), flags, options)
+    print(f"{len(options.seeds) - failed} of {len(options.seeds)} programs agreed")
+    return 1 if failed else 0
 
 
 if __name__ == "__main__":

@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-N = 5  # The number of inputs. Programs see it as a constant and as the run-time value `n`.
+# As in trials.h. Programs see N as a constant and as the run-time value `n`.
+N = 5
+LONG = 14  # M is LONG * N.
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,7 @@ class Array:
     writable: bool = True
     movable: bool = False  # A pointer that may be assigned.
     rows: int = 1
+    wide: bool = False  # It has M + 2 elements.
 
 
 @dataclass
@@ -48,6 +51,7 @@ class Scope:
     jumps: tuple[str, ...] = ()
     depth: int = 0
     trips: int = 1  # How often this point may run in one call.
+    bias: float = 0.4  # How often an operand is one of `reals`.
 
     @property
     def rng(self) -> random.Random:
