@@ -22,7 +22,7 @@ def Ad_Dialect : Dialect {
 def Ad_Linear : TypeDef<Ad_Dialect, "Linear"> {
   let mnemonic = "linear";
   let summary = "a tangent or adjoint";
-  let description = [{ `width` derivatives of one float. The passes make and lower width 1. }];
+  let description = [{ `width` derivatives of one float, which lower to a vector. }];
   let parameters = (ins "::mlir::FloatType":$element,
                         DefaultValuedParameter<"unsigned", "1">:$width);
   let assemblyFormat = "`<` $element (`,` $width^)? `>`";
@@ -71,7 +71,9 @@ def Activity : StringBasedAttr<
 class Request<string mnemonic> : CallLike<mnemonic> {
   let arguments = (ins FlatSymbolRefAttr:$callee, Variadic<AnyType>:$inputs,
                        TypedArrayAttrBase<Activity, "array of activities">:$activity,
-                       OptionalAttr<StrAttr>:$layout);
+                       OptionalAttr<StrAttr>:$layout, OptionalAttr<StrArrayAttr>:$names,
+                       OptionalAttr<ConfinedAttr<I64Attr, [IntMinValue<1>, IntMaxValue<256>]>>:$width,
+                       UnitAttr:$sparsity, UnitAttr:$split);
   let assemblyFormat = [{
     $callee `(` $inputs `)` $activity attr-dict `:` functional-type($inputs, $outputs)
   }];
@@ -87,7 +89,12 @@ def Ad_GradientOp : Request<"gradient"> {
   let description = [{
     Takes each argument of `callee`, with its shadow after each `dup` one. Seeds a float result
     with 1. Gives the callee's result, if it has one, then the adjoint of each `out` argument.
-    `layout` lists what debug types say of the memory behind the arguments.
+    `layout` lists what debug types say of the memory behind the arguments, and `names` what
+    messages call them. With a `width`, each shadow and each adjoint comes that many times.
+
+    With `split` it runs only the forward sweep, on the arena that is its last operand. In place
+    of adjoints it gives a frame, and the address of a function that takes that frame, a seed and
+    the place for a struct of the adjoints.
   }];
 }
 
@@ -95,7 +102,9 @@ def Ad_TangentOp : Request<"tangent"> {
   let summary = "Asks for a forward-mode derivative";
   let description = [{
     Takes each argument of `callee`, with its tangent or shadow after each `dup` one. Gives the
-    callee's result and its tangent, if it has one.
+    callee's result and its tangent, if it has one. With a `width`, each tangent and shadow comes
+    that many times. With `sparsity`, a tangent stands for a set of inputs, as `adlir/runtime.h`
+    describes, and a sum is their union.
   }];
 }
 
@@ -104,6 +113,51 @@ def Ad_DetachOp : Ad_Op<"detach", [Pure, SameOperandsAndResultType]> {
   let arguments = (ins AnyFloat:$value);
   let results = (outs AnyFloat:$result);
   let assemblyFormat = "$value attr-dict `:` type($result)";
+}
+
+def Ad_NoDiffOp : Ad_Op<"no_diff", [Pure, AllTypesMatch<["address", "result"]>]> {
+  let summary = "Its operand, as the address of a place that cannot hold a derivative";
+  let description = [{
+    `name` and `declared` are for messages, and `passed` says that a function gets the address. A
+    store of a derivative there is an error unless it is `lenient`.
+  }];
+  let arguments = (ins Pointer:$address, StrAttr:$name, OptionalAttr<LocationAttr>:$declared,
+                       UnitAttr:$lenient, UnitAttr:$passed);
+  let results = (outs Pointer:$result);
+  let assemblyFormat = "$address `,` $name attr-dict `:` type($result)";
+}
+
+def Ad_CustomOp : CallLike<"custom"> {
+  let summary = "Calls a function that has rules of the user's";
+  let description = [{
+    Each rule takes the callee's arguments, and then the address of some doubles or of a tape of 16
+    bytes. All but `reverse` give the callee's result.
+
+    - `partials` writes one for each float argument. It serves the modes that have a rule when the
+      request has a width or asks for sparsity, and with `everywhere` the others too.
+    - `forward` has a tangent or shadow after each float and pointer, and writes the tangent.
+    - `augment` has a shadow after each pointer, and writes the tape.
+    - `reverse` takes the same, then a seed and the address for the adjoints of the floats.
+
+    `writes` lists the arguments through which the callee is known to store floats.
+  }];
+  let arguments = (ins FlatSymbolRefAttr:$callee, Variadic<AnyType>:$inputs,
+                       OptionalAttr<FlatSymbolRefAttr>:$forward,
+                       OptionalAttr<FlatSymbolRefAttr>:$augment,
+                       OptionalAttr<FlatSymbolRefAttr>:$reverse,
+                       OptionalAttr<FlatSymbolRefAttr>:$partials, UnitAttr:$everywhere,
+                       OptionalAttr<DenseI32ArrayAttr>:$writes);
+  let extraClassDefinition = [{
+    ::llvm::LogicalResult $cppClass::verifySymbolUses(::mlir::SymbolTableCollection &symbols) {
+      if (!getAugmentAttr() != !getReverseAttr())
+        return emitOpError("needs both `augment` and `reverse`, or neither");
+      for (auto rule : {getCalleeAttr(), getForwardAttr(), getAugmentAttr(), getReverseAttr(),
+                        getPartialsAttr()})
+        if (rule && ::mlir::failed(::adlir::verifyCallee(*this, rule, symbols)))
+          return ::mlir::failure();
+      return ::mlir::success();
+    }
+  }];
 }
 
 def Ad_TypedOp : Ad_Op<"typed"> {
@@ -158,6 +212,24 @@ def Ad_CastOp : Ad_Op<"cast", [Pure]> {
   let arguments = (ins Ad_Linear:$value);
   let results = (outs Ad_Linear:$result);
   let assemblyFormat = "$value attr-dict `:` qualified(type($value)) `to` qualified(type($result))";
+}
+
+class Lanes<string wide, string lanes>
+    : PredOpTrait<"has one operand or result of width 1 for each lane",
+                  CPred<"::adlir::areLanesOf($" # wide # ".getType(), $" # lanes # ".getTypes())">>;
+
+def Ad_PackOp : Ad_Op<"pack", [Pure, Lanes<"result", "lanes">]> {
+  let summary = "Makes a wide derivative of its lanes";
+  let arguments = (ins Variadic<Ad_Linear>:$lanes);
+  let results = (outs Ad_Linear:$result);
+  let assemblyFormat = "$lanes attr-dict `:` functional-type($lanes, $result)";
+}
+
+def Ad_UnpackOp : Ad_Op<"unpack", [Pure, Lanes<"value", "lanes">]> {
+  let summary = "Gives the lanes of a wide derivative";
+  let arguments = (ins Ad_Linear:$value);
+  let results = (outs Variadic<Ad_Linear>:$lanes);
+  let assemblyFormat = "$value attr-dict `:` functional-type($value, $lanes)";
 }
 
 def Ad_WrapOp : Ad_Op<"wrap", [Pure, ElementOf<"result", "::adlir::ad::LinearType", "value">]> {
@@ -247,6 +319,10 @@ def Ad_CopyOp : Ad_Op<"copy"> {
 def Ad_CallOp : CallLike<"call"> {
   let summary = "Calls a linearized function";
   let description = [{ Transposes to `ad.forward_call` and `ad.reverse_call`. }];
+}
+
+def Ad_RuleCallOp : CallLike<"rule_call"> {
+  let summary = "As `ad.call`, of a function that already has its two sweeps and an `ad.turn`";
 }
 
 def Ad_PullbackOp : CallLike<"pullback"> {

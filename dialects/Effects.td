@@ -24,6 +24,13 @@ def SizeThenAlignment : Effect<"Allocate", "na", "Allocate aligned memory",
                                ["_ZnwmSt11align_val_t", "_ZnamSt11align_val_t", "_R*___rust_alloc"]>;
 def RustZeroed : Effect<"AllocateZeroed", "na", "Allocate cleared, aligned memory",
                         ["_R*___rust_alloc_zeroed"]>;
+// t: the arena of an inner request, which frees the block when it closes.
+def Tape : Effect<"Allocate", "nat", "Allocate on a tape", ["__adlir_tape_allocate"]>;
+def OpenTape : Effect<"Inspect", "w", "Open or close a tape",
+                      ["__adlir_tape_open", "__adlir_tape_close"]>;
+// d: the function that frees it.
+def FreeLater : Effect<"Free", "---dt", "Free when a tape closes", ["__adlir_tape_defer"]>;
+
 // The block, then up to two integers.
 def Free : Effect<"Free", "-", "Free", [
   "free", "_Zd[la]Pv", "_Zd[la]Pvm", "_Zd[la]PvSt11align_val_t", "_Zd[la]PvmSt11align_val_t",

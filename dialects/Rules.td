@@ -63,7 +63,7 @@ def NearbyInt : Intrinsic<"nearbyint", "", ["0"]>;
 def Sqrt : Intrinsic<"sqrt", "math.sqrt", ["0.5 / r"]>;
 def Cbrt : Libm<"cbrt", "math.cbrt", ["1 / (3 * r * r)"]>;
 def Hypot : Libm<"hypot", "", ["0 if r == 0 else x / r", "0 if r == 0 else y / r"]>;
-def Pow : Intrinsic<"pow", "math.powf", ["0 if y == 0 else y * pow(x, y - 1)",
+def Pow : Intrinsic<"pow", "math.powf", ["y * pow((1 if x == 0 else x) if y == 0 else x, y - 1)",
                                          "0 if r == 0 else r * log(x)"]>;
 let inC = "__builtin_powi(x, (int)(2 * y))" in
 def PowI : Intrinsic<"powi", "math.fpowi",
@@ -99,8 +99,9 @@ def Erf : Libm<"erf", "math.erf", ["1.1283791670955126 * exp(-x * x)"]>;
 def Erfc : Libm<"erfc", "math.erfc", ["-1.1283791670955126 * exp(-x * x)"]>;
 def LogGamma : Libm<"lgamma", "", ["adlir_digamma(x)"]>;
 def Gamma : Libm<"tgamma", "", ["r * adlir_digamma(x)"]>;
-// In the runtime, for the two rules above. It has no rule of its own.
-def Digamma : Libm<"adlir_digamma", "", []>;
+// In the runtime, for the two rules above. The second is derivative number (int)y of the first.
+def Digamma : Libm<"adlir_digamma", "", ["adlir_polygamma(x, 1)"]>;
+def Polygamma : Libm<"adlir_polygamma", "", ["adlir_polygamma(x, y + 1)", "0"]>;
 def J0 : Libm<"j0", "", ["-j1(x)"]>;
 def J1 : Libm<"j1", "", ["0.5 if x == 0 else j0(x) - r / x"]>;
 def Y0 : Libm<"y0", "", ["-y1(x)"]>;

@@ -34,6 +34,24 @@ void __adlir_tape_release(AdDeallocator *deallocate, void *address, size_t first
 void __adlir_store_again(void *address, size_t bits, size_t size);
 void __adlir_tape_close(AdTape *tape);
 
+/* What a derivative that is differentiated again has in place of the bump and the release. */
+void *__adlir_tape_allocate(size_t bytes, size_t alignment, AdTape *tape);
+void __adlir_tape_defer(void *address, size_t first, size_t second, AdDeallocator *deallocate,
+                        AdTape *tape);
+
+/* Split mode. An AdSplit starts with its AdTape. The fingerprint stands for the function, the
+ * activities and the shadows, which both halves must agree on. */
+typedef struct AdSplit AdSplit;
+typedef void AdResume(void *frame, double seed, void *adjoints);
+AdSplit *__adlir_split_open(void);
+void __adlir_split_suspend(AdSplit *split, void *frame, AdResume *resume, size_t fingerprint);
+void __adlir_split_resume(AdSplit *split, size_t fingerprint, double seed, void *adjoints,
+                          const char *position);
+void __adlir_split_close(AdSplit *split);
+
+/* The union of two sets of inputs, while a sparsity pattern is traced. Zero is the empty set. */
+float __adlir_join(float first, float second);
+
 /* The two halves of a copy in reverse mode. `source` is null if it has no derivative.
  *
  * A pattern has a letter for each thing in the copied bytes, in order:
@@ -75,6 +93,8 @@ size_t __adlir_usable_size(void *primal, void *shadow);
 
 double adlir_digamma(double x);
 float adlir_digammaf(float x);
+double adlir_polygamma(double x, double order);
+float adlir_polygammaf(float x, float order);
 
 #ifdef __cplusplus
 }

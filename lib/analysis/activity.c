@@ -10,19 +10,79 @@ static bool may_be_float(const Program *p, Value value) {
   return cell.node && !is_pointer(value) && !node_kinds(cell.node);
 }
 
+bool may_hold_floats(const Node *node) {
+  return !node_kinds(node) || (node_kinds(node) & HOLDS_FLOAT);
+}
+
 static void carry(Program *p, const void *from, Value to) {
   if (may_be_float(p, to))
     connect_marks(p, VARIED, from, to.ptr);
 }
 
-/* What is stored where no shadow can be is lost, which the check reports. */
-static void store_into(Program *p, const void *from, Value address) {
-  if (origin_of(p, address) != ORIGIN_CONSTANT)
-    connect_marks(p, VARIED, from, cell_of(p, address).node);
+/* A node has a key for each float field, one that makes them all vary, and its own, which varies if
+ * any of these does. */
+static const void *whole_key(const Node *node) { return node ? &node->fields : NULL; }
+
+enum { LONGEST_WINDOW = 256 };
+
+/* The floats in these bytes, if all of the bytes are known and no float overlaps another thing. */
+static bool find_floats(const Program *p, Cell cell, int64_t length, Window *floats) {
+  if (!cell.node || length <= 0 || length > LONGEST_WINDOW || has_flag(cell, NODE_SMEARED) ||
+      (fold_step(cell) && fold_step(cell) < 8))
+    return false;
+  Window window = window_at(p, cell, length);
+  int64_t known = 0;
+  EACH (part, window.parts) {
+    known += kind_size(part.kind);
+    if (part.kind != HOLDS_POINTER)
+      PUSH(p->ir->arena, floats->parts, part);
+  }
+  return !window.ambiguous && !window.partial &&
+         (known == length || !pattern_at(p, cell, length).incomplete);
 }
 
-static const void *read_from(const Program *p, Value address) {
-  return origin_of(p, address) == ORIGIN_CONSTANT ? NULL : cell_of(p, address).node;
+static Causes keys_at(const Program *p, Cell cell, int64_t length, const void *otherwise) {
+  Causes keys = {0};
+  Window floats = {0};
+  if (!find_floats(p, cell, length, &floats) || !floats.parts.count)
+    PUSH(p->ir->arena, keys, otherwise);
+  else
+    EACH (part, floats.parts)
+      PUSH(p->ir->arena, keys, find_field(shifted(cell, part.offset)));
+  return keys;
+}
+
+bool reads_varied(const Program *p, Cell cell, int64_t length) {
+  Causes keys = keys_at(p, cell, length, resolve(cell).node);
+  EACH (key, keys)
+    if (is_marked(p, key, VARIED))
+      return true;
+  return false;
+}
+
+/* What is stored where no shadow can be is lost, which the check reports. */
+static Causes written_keys(const Program *p, Value address, int64_t length) {
+  Cell cell = cell_of(p, address);
+  return origin_of(p, address) == ORIGIN_CONSTANT ? (Causes){0}
+                                                  : keys_at(p, cell, length, whole_key(cell.node));
+}
+
+static Causes read_keys(const Program *p, Value address, int64_t length) {
+  Cell cell = cell_of(p, address);
+  return origin_of(p, address) == ORIGIN_CONSTANT ? (Causes){0}
+                                                  : keys_at(p, cell, length, cell.node);
+}
+
+static void connect_load(Program *p, Op op) {
+  Causes keys = read_keys(p, operand(op, 0), stored_size(p->ir, type_of(result(op, 0))));
+  EACH (key, keys)
+    carry(p, key, result(op, 0));
+}
+
+static void connect_store(Program *p, Op op) {
+  Causes keys = written_keys(p, operand(op, 1), stored_size(p->ir, type_of(operand(op, 0))));
+  EACH (key, keys)
+    connect_marks(p, VARIED, operand(op, 0).ptr, key);
 }
 
 static void connect_moves(Program *p, Op op) {
@@ -36,14 +96,59 @@ static void connect_moves(Program *p, Op op) {
   }
 }
 
+static bool same_floats(const Program *p, Cell a, Cell b, int64_t length) {
+  Window first = {0}, second = {0};
+  bool same = find_floats(p, a, length, &first) && find_floats(p, b, length, &second) &&
+              first.parts.count == second.parts.count;
+  EACH (part, first.parts)
+    same = same && part.offset == second.parts.items[part_at].offset;
+  return same;
+}
+
+bool is_muted_copy(const Program *p, Op op) {
+  return has_attr(op, MARK_MUTED) &&
+         !(pattern_at(p, cell_of(p, operand(op, 0)), constant_length(p->ir, op)).kinds &
+           HOLDS_POINTER);
+}
+
 static void connect_copy(Program *p, Op op) {
-  Pattern pattern = pattern_at(p, cell_of(p, operand(op, 1)), constant_length(p->ir, op));
-  if ((pattern.kinds & HOLDS_FLOAT) || pattern.incomplete)
-    store_into(p, read_from(p, operand(op, 1)), operand(op, 0));
+  int64_t length = constant_length(p->ir, op);
+  Cell source = cell_of(p, operand(op, 1));
+  Pattern pattern = pattern_at(p, source, length);
+  if ((!(pattern.kinds & HOLDS_FLOAT) && !pattern.incomplete) || is_muted_copy(p, op))
+    return;
+  Causes from = read_keys(p, operand(op, 1), length), to = written_keys(p, operand(op, 0), length);
+  bool paired = same_floats(p, source, cell_of(p, operand(op, 0)), length);
+  EACH (read, from)
+    EACH (written, to)
+      if (!paired || read_at == written_at)
+        connect_marks(p, VARIED, read, written);
+}
+
+/* A rule may carry a derivative from any of its arguments to any other. */
+static void connect_custom(Program *p, Op op) {
+  Values inputs = operands(p->ir, op), outputs = results(p->ir, op);
+  EACH (output, outputs)
+    if (is_float(output))
+      connect_marks(p, VARIED, call_key(op), output.ptr);
+  EACH (input, inputs) {
+    connect_marks(p, VARIED, input.ptr, call_key(op));
+    if (!is_pointer(input) || origin_of(p, input) == ORIGIN_CONSTANT ||
+        !takes_route(p, op, BY_RULE))
+      continue;
+    Nodes nodes = reachable_nodes(p, cell_of(p, input));
+    EACH (node, nodes) {
+      connect_marks(p, VARIED, node, call_key(op));
+      if (may_hold_floats(node) && (node->flags & NODE_SHADOWABLE))
+        connect_marks(p, VARIED, call_key(op), whole_key(node));
+    }
+  }
 }
 
 static void connect_varied(Program *p, Step step) {
   Op op = step.op;
+  if (has_attr(op, MARK_MUTED) && step.role != ROLE_COPY)
+    return;
   Links links = links_of(p->ir, op, step.role);
   EACH (link, links)
     connect_marks(p, VARIED, link.from.ptr, link.to.ptr);
@@ -55,16 +160,14 @@ static void connect_varied(Program *p, Step step) {
   } else if (step.role == ROLE_MOVE) {
     connect_moves(p, op);
   } else if (step.role == ROLE_LOAD && !is_declared_integer(p, op)) {
-    carry(p, read_from(p, operand(op, 0)), result(op, 0));
+    connect_load(p, op);
   } else if (step.role == ROLE_STORE) {
-    store_into(p, operand(op, 0).ptr, operand(op, 1));
+    connect_store(p, op);
   } else if (step.role == ROLE_COPY) {
     connect_copy(p, op);
+  } else if (kind_of(p->ir, op) == OP_CUSTOM) {
+    connect_custom(p, op);
   }
-}
-
-static bool may_hold_floats(const Node *node) {
-  return !node_kinds(node) || (node_kinds(node) & HOLDS_FLOAT);
 }
 
 /* A pointer that a global held beforehand may lead into any global whose address was kept. */
@@ -72,14 +175,20 @@ static void connect_nodes(Program *p) {
   EACH (node, p->shapes.nodes) {
     if (node->merged_into.node)
       continue;
+    connect_marks(p, VARIED, whole_key(node), node);
     if ((node->flags & NODE_DUPLICATED) && may_hold_floats(node))
-      mark_key(p, node, VARIED);
+      mark_key(p, whole_key(node), VARIED);
     if ((node->flags & NODE_OPEN_GLOBAL) && (node_kinds(node) & HOLDS_FLOAT))
       connect_marks(p, VARIED, node, &p->globals);
     if ((node->flags & NODE_FROM_GLOBAL) && (node_kinds(node) & HOLDS_FLOAT))
-      connect_marks(p, VARIED, &p->globals, node);
-    EACH (field, node->fields)
+      connect_marks(p, VARIED, &p->globals, whole_key(node));
+    EACH (field, node->fields) {
       connect_marks(p, SHADOWED, resolve(field.pointee).node, node);
+      if (field.kinds & HOLDS_FLOAT) {
+        connect_marks(p, VARIED, whole_key(node), &node->fields.items[field_at]);
+        connect_marks(p, VARIED, &node->fields.items[field_at], node);
+      }
+    }
   }
 }
 
@@ -117,7 +226,7 @@ static void find_mirror(Program *p) {
   EACH (node, p->shapes.nodes)
     if (!node->merged_into.node && (node->flags & (NODE_OPEN_GLOBAL | NODE_FROM_GLOBAL)) &&
         (node_kinds(node) & HOLDS_FLOAT))
-      mark_key(p, node, VARIED);
+      mark_key(p, whole_key(node), VARIED);
   mark_shadows(p);
 }
 

@@ -12,6 +12,9 @@ void mark_key(Program *p, const void *key, Mark mark);
 /* `to` gets the mark whenever `from` does. */
 void connect_marks(Program *p, Mark mark, const void *from, const void *to);
 
+/* An op's own address may be that of a value. */
+static inline const void *call_key(Op op) { return (const char *)op.ptr + 1; }
+
 void find_mangled(Program *p);
 void find_tagged(Program *p);
 

@@ -107,6 +107,7 @@ static int64_t known_factor(const Ir *ir, Value value, int depth) {
     return constant_integer(ir, operand(op, 1), &number) && number >= 0 && number < 16
                ? INT64_C(1) << number
                : 1;
+  kind = kind == OP_ARITH_MUL ? OP_MUL : kind;
   if (kind != OP_MUL && kind != OP_ADD && kind != OP_SUB && kind != OP_ARITH_ADD)
     return 1;
   int64_t left = known_factor(ir, operand(op, 0), depth - 1),
@@ -243,8 +244,16 @@ static void visit_inspect(Program *p, Op op) {
 }
 
 static void visit_opaque(Program *p, Op op) {
-  flag_pointers(p, operands(p->ir, op), NODE_ESCAPED | NODE_ALIASED);
+  flag_pointers(p, operands(p->ir, op),
+                NODE_ESCAPED | NODE_ALIASED | (takes_route(p, op, BY_RULE) ? NODE_KEPT : 0));
   flag_pointers(p, results(p->ir, op), NODE_FOREIGN | NODE_ALIASED);
+}
+
+/* The result is treated as a constant argument is: as some other object, which may overlap. */
+static void visit_no_diff(Program *p, Op op) {
+  flag_pointers(p, operands(p->ir, op), NODE_ESCAPED | NODE_ALIASED | NODE_PINNED);
+  flag_pointers(p, results(p->ir, op),
+                NODE_FOREIGN | NODE_ALIASED | NODE_PINNED | NODE_TRANSIENT | NODE_ON_STACK);
 }
 
 static void visit_atomic(Program *p, Op op) {
@@ -281,15 +290,8 @@ static void (*const visitors[ROLE_COUNT])(Program *, Op) = {
     [ROLE_STORE] = place_access,      [ROLE_ATOMIC] = visit_atomic,
     [ROLE_ALLOCATE] = visit_allocate, [ROLE_MEASURE] = visit_measure,
     [ROLE_COPY] = visit_copy,         [ROLE_FILL] = visit_copy,
-    [ROLE_INSPECT] = visit_inspect,   [ROLE_OPAQUE] = visit_opaque};
-
-static bool is_restricted(const Program *p, int parameter) {
-  Attr list = attr_of(p->root, MARK_RESTRICT);
-  for (int i = 0; list.ptr && i < mlirDenseArrayGetNumElements(list); i++)
-    if (mlirDenseI32ArrayGetElement(list, i) == parameter)
-      return true;
-  return false;
-}
+    [ROLE_INSPECT] = visit_inspect,   [ROLE_OPAQUE] = visit_opaque,
+    [ROLE_NO_DIFF] = visit_no_diff};
 
 static void flag_boundary(Program *p) {
   Block body = function_body(p->root);
@@ -299,7 +301,8 @@ static void flag_boundary(Program *p) {
                          ? NODE_DUPLICATED | NODE_SHADOWABLE
                          : NODE_FOREIGN;
     add_flags(&p->shapes, value_cell(p, parameter),
-              flags | NODE_PINNED | (is_restricted(p, parameter_at) ? 0 : NODE_ALIASED));
+              flags | NODE_PINNED |
+                  (lists_number(p->root, MARK_RESTRICT, parameter_at) ? 0 : NODE_ALIASED));
   }
   flag_pointers(p, operands(p->ir, terminator(body)), NODE_ESCAPED | NODE_ALIASED);
 }
@@ -315,7 +318,7 @@ static unsigned inherited_flags(unsigned flags) {
     inherited |= NODE_SHADOWABLE;
   if (inherited || (flags & NODE_FOREIGN))
     inherited |= NODE_FOREIGN | NODE_ALIASED;
-  return inherited | (flags & NODE_PINNED);
+  return inherited | (flags & (NODE_PINNED | NODE_KEPT));
 }
 
 static void propagate_flags(Program *p) {

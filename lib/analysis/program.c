@@ -36,6 +36,7 @@ static bool collect_steps(Program *p, Op function, Block block, Map *seen) {
 Program *analyze_request(Ir *ir, Op request) {
   Program *p = NEW(ir->arena, Program);
   *p = (Program){ir, request, referenced_symbol(ir, request), kind_of(ir, request) == OP_GRADIENT};
+  p->split = has_attr(request, "split");
   p->shapes.arena = ir->arena;
   if (!is_raised(ir, p->root)) {
     const char *obstacle = function_note(ir, p->root, "adlir-opaque");
@@ -61,6 +62,23 @@ Activity activity_of(const Program *p, int argument) {
                                   : ACTIVITY_CONST;
 }
 
+bool takes_route(const Program *p, Op op, Route route) {
+  return kind_of(p->ir, op) == OP_CUSTOM && !has_attr(op, MARK_MUTED) &&
+         route_of(p->ir, op, p->request) == route;
+}
+
+Nodes reachable_nodes(const Program *p, Cell cell) {
+  Nodes nodes = {0};
+  Map seen = {0};
+  if (resolve(cell).node && map_add(p->ir->arena, &seen, resolve(cell).node))
+    PUSH(p->ir->arena, nodes, resolve(cell).node);
+  EACH (node, nodes)
+    EACH (field, node->fields)
+      if (field.pointee.node && map_add(p->ir->arena, &seen, resolve(field.pointee).node))
+        PUSH(p->ir->arena, nodes, resolve(field.pointee).node);
+  return nodes;
+}
+
 int root_parameter_of(const Program *p, Value address) {
   Value base = base_of(p->ir, address);
   bool parameter = IS_NULL(definition(base)) && SAME(defining_block(base), function_body(p->root));
@@ -83,6 +101,8 @@ Origin origin_of(const Program *p, Value address) {
     bool writable = kind_of(p->ir, global) == OP_GLOBAL && !has_attr(global, "constant");
     return writable ? ORIGIN_SHADOWED : ORIGIN_CONSTANT;
   }
+  if (role == ROLE_NO_DIFF)
+    return ORIGIN_CONSTANT;
   if (role == ROLE_ALLOCA || role == ROLE_ALLOCATE)
     return ORIGIN_SHADOWED;
   Cell cell = cell_of(p, address);

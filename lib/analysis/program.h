@@ -15,9 +15,9 @@ typedef enum { ACTIVITY_CONST, ACTIVITY_DUP, ACTIVITY_OUT } Activity;
 typedef struct {
   Ir *ir;
   Op request, root;
-  bool reverse;
-  Ops functions;   /* The root first. */
-  VEC(Step) steps; /* In program order, without the ops that only run on the way to an abort. */
+  bool reverse, split; /* In split mode, the caller may do anything between the sweeps. */
+  Ops functions;       /* The root first. */
+  VEC(Step) steps;     /* In program order, without the ops that only run on the way to an abort. */
   Ops globals;
   Shapes shapes;
   Map cells;     /* Value or global -> Cell. */
@@ -31,6 +31,15 @@ typedef struct {
 Program *analyze_request(Ir *ir, Op request);
 Activity activity_of(const Program *p, int argument);
 
+/* Whether the op is an ad.custom that the request differentiates in this way. */
+bool takes_route(const Program *p, Op op, Route route);
+/* Whether a derivative may reach such an op. */
+bool is_varied_call(const Program *p, Op op);
+
+typedef VEC(Node *) Nodes;
+/* The cell's node, and those that pointers lead to from there. */
+Nodes reachable_nodes(const Program *p, Cell cell);
+
 /* Where a pointer points; for an aggregate or an integer, its own bytes. */
 Cell cell_of(const Program *p, Value value);
 Cell global_cell(const Program *p, Op global);
@@ -38,6 +47,14 @@ Cell global_cell(const Program *p, Op global);
 /* It may depend on the inputs. */
 bool is_varied(const Program *p, Value value);
 bool holds_varied(const Program *p, Cell cell);
+/* The same for the bytes from `cell` on, as far as they can be told from the node's others. */
+bool reads_varied(const Program *p, Cell cell, int64_t length);
+/* What made a value or a node vary, and so on back to an input. Each is a Value's or Node's key. */
+typedef VEC(const void *) Causes;
+Causes causes_of(const Program *p, const void *key);
+bool may_hold_floats(const Node *node);
+/* A copy in code without a derivative. One that moves pointers has to move their shadows. */
+bool is_muted_copy(const Program *p, Op op);
 /* It holds such values, or pointers that lead to them. */
 bool has_shadow(const Program *p, Cell cell);
 /* A double that is an unchanged copy of bytes where a float or a pointer may lie: perhaps a union

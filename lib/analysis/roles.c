@@ -184,7 +184,8 @@ static const Role roles[OP_KIND_COUNT] = {
     [OP_ATOMIC_RMW] = ROLE_ATOMIC,  [OP_COMPARE_EXCHANGE] = ROLE_ATOMIC,
     [OP_SELECT] = ROLE_SELECT,      [OP_IF] = ROLE_IF,
     [OP_FOR] = ROLE_LOOP,           [OP_WHILE] = ROLE_LOOP,
-    [OP_FUNCTION_CALL] = ROLE_CALL, [OP_BARRIER] = ROLE_BARRIER};
+    [OP_FUNCTION_CALL] = ROLE_CALL, [OP_BARRIER] = ROLE_BARRIER,
+    [OP_NO_DIFF] = ROLE_NO_DIFF,    [OP_CUSTOM] = ROLE_OPAQUE};
 
 static const bool inert[OP_KIND_COUNT] = {
     [OP_ICMP] = true,   [OP_FCMP] = true,  [OP_INT_TO_FLOAT] = true, [OP_UINT_TO_FLOAT] = true,
@@ -225,6 +226,15 @@ Role role_of(Ir *ir, Op op) {
   bool pure = kind != OP_CALL && kind != OP_INLINE_ASM && !mlirOperationGetNumRegions(op) &&
               bridge_is_effect_free(op);
   return pure ? role_of_pure(ir, op) : ROLE_OPAQUE;
+}
+
+Route route_of(const Ir *ir, Op custom, Op request) {
+  bool ruled = has_attr(custom, kind_of(ir, request) == OP_TANGENT ? "forward" : "reverse");
+  if (ruled && request_width(request) == 1 && !has_attr(request, "sparsity"))
+    return BY_RULE;
+  if (has_attr(custom, "partials") && (ruled || has_attr(custom, "everywhere")))
+    return BY_PARTIALS;
+  return ruled ? BY_NOTHING : BY_BODY;
 }
 
 static void link_values(Ir *ir, Links *links, Values from, Values to) {

@@ -16,6 +16,7 @@ typedef enum {
   ROLE_GLOBAL,
   ROLE_ALLOCA,
   ROLE_ADDRESS, /* A pointer into the same object as its first operand. */
+  ROLE_NO_DIFF, /* The same, as a constant one. */
   ROLE_LOAD,
   ROLE_STORE,
   ROLE_ATOMIC,
@@ -35,6 +36,10 @@ typedef enum {
 } Role;
 
 Role role_of(Ir *ir, Op op);
+
+/* How a request differentiates an ad.custom, whose role is opaque. */
+typedef enum { BY_BODY, BY_RULE, BY_PARTIALS, BY_NOTHING } Route;
+Route route_of(const Ir *ir, Op custom, Op request);
 
 /* `length` bytes of the result, from `to` on, are those of `from` that start at `offset`. */
 typedef struct {

@@ -31,6 +31,7 @@ typedef enum {
   NODE_TRANSIENT = 1 << 8,   /* On the stack of a call, so gone before the reverse sweep. */
   NODE_GLOBAL = 1 << 9,
   NODE_ON_STACK = 1 << 11,
+  NODE_KEPT = 1 << 13,    /* A rule of the user's gets its address in the reverse sweep. */
   NODE_TAGGED = 1 << 12,  /* Its adjoints carry their types at run time. */
   NODE_SMEARED = 1 << 10, /* Different members of a struct have folded together. */
 } NodeFlag;

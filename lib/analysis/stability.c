@@ -110,7 +110,8 @@ static bool is_aliased(const Timeline *t, Step step, Role role) {
 /* Not a store of a pointer, whose shadow would have to be taken back with it; nor one to a stack
  * that is gone by then, or in a function that has no reverse sweep. */
 static bool can_undo(Timeline *t, Step step) {
-  if (!is_aliased(t, step, ROLE_STORE) || !is_plain(step.op) || t->ir->device)
+  if (!is_aliased(t, step, ROLE_STORE) || !is_plain(step.op) || t->ir->device || t->ir->inner ||
+      t->p->split)
     return false;
   Value value = operand(step.op, 0);
   Cell cell = cell_of(t->p, operand(step.op, 1));
@@ -157,6 +158,9 @@ static bool is_library_memory(const Timeline *t, Value address) {
 
 static bool is_stable(Timeline *t, Step load) {
   Cell cell = cell_of(t->p, operand(load.op, 0));
+  /* Between the halves of split mode, the caller may write whatever it can reach. */
+  if (t->p->split && has_flag(cell, NODE_ALIASED | NODE_PINNED | NODE_GLOBAL))
+    return false;
   return cell.node && is_plain(load.op) && !has_flag(cell, NODE_TRANSIENT) &&
          !is_library_memory(t, operand(load.op, 0)) &&
          last_write(writes_to(t, cell), access_type(t, load.op)) < when(t, load).first;

@@ -53,6 +53,7 @@ MlirAttribute bridge_alias_scope(MlirContext context, MlirAttribute sibling);
 int64_t bridge_array_length(MlirType type);
 bool bridge_is_array(MlirType type);
 MlirType bridge_linear_type(MlirType element);
+MlirType bridge_wide_type(MlirType linear, unsigned width);
 MlirType bridge_slot_type(MlirType element);
 /* The element of an !ad.linear type, else null. */
 MlirType bridge_linear_element(MlirType type);
@@ -70,6 +71,16 @@ void bridge_delete_body(LLVMValueRef function);
 LLVMDbgRecordRef bridge_first_debug_record(LLVMValueRef instruction);
 /* The byte offset of the part of its variable that a record locates; -1 if it computes it. */
 int64_t bridge_debug_fragment(LLVMDbgRecordRef record);
+typedef struct {
+  const char *record, *name, *file; /* Valid during the visit. */
+  unsigned line;
+  int64_t offset;
+} BridgeMember;
+void bridge_each_debug_member(LLVMModuleRef module, void (*visit)(void *, BridgeMember),
+                              void *data);
+LLVMValueRef bridge_clone_function(LLVMValueRef function);
+/* Gives a call the convention, and the attributes of parameters and result, that its callee has. */
+void bridge_copy_attributes(LLVMValueRef function, LLVMValueRef call);
 void bridge_erase_module_flags(LLVMModuleRef module);
 /* Inlines one call; false if it cannot be. */
 bool bridge_inline_call(LLVMValueRef call);

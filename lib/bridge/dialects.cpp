@@ -22,6 +22,8 @@ static llvm::LogicalResult verifyCallee(mlir::Operation *op, mlir::FlatSymbolRef
   return op->emitOpError() << callee << " is not a function";
 }
 
+static bool areLanesOf(mlir::Type wide, mlir::TypeRange lanes);
+
 static llvm::LogicalResult verifyRequest(mlir::Operation *op, mlir::FlatSymbolRefAttr callee,
                                          mlir::ArrayAttr activity,
                                          mlir::SymbolTableCollection &symbols) {
@@ -33,17 +35,25 @@ static llvm::LogicalResult verifyRequest(mlir::Operation *op, mlir::FlatSymbolRe
   const bool forward = op->getName().stripDialect() == "tangent";
   llvm::SmallVector<mlir::Type> inputs;
   llvm::SmallVector<mlir::Type> outputs(function.getResultTypes());
-  if (forward)
+  const auto lanes = op->getAttrOfType<mlir::IntegerAttr>("width");
+  const int64_t width = lanes ? lanes.getInt() : 1;
+  const bool split = op->hasAttr("split");
+  if (forward ? split || (width > 1 && op->hasAttr("sparsity"))
+              : op->hasAttr("sparsity") || (split && width > 1))
+    return op->emitOpError() << "has attributes that do not go together";
+  for (int64_t lane = 0; forward && lane < width; lane++)
     llvm::append_range(outputs, function.getResultTypes());
   for (auto [name, type] :
        llvm::zip(activity.getAsValueRange<mlir::StringAttr>(), function.getArgumentTypes())) {
     const bool pointer = llvm::isa<mlir::LLVM::LLVMPointerType>(type);
     if (name == "out" ? forward || pointer : name == "dup" && !forward && !pointer)
       return op->emitOpError() << "cannot take " << type << " as \"" << name << "\"";
-    inputs.append(name == "dup" ? 2 : 1, type);
-    if (name == "out")
-      outputs.push_back(type);
+    inputs.append(name == "dup" ? 1 + width : 1, type);
+    if (name == "out" && !split)
+      outputs.append(width, type);
   }
+  inputs.append(split ? 1 : 0, mlir::LLVM::LLVMPointerType::get(op->getContext()));
+  outputs.append(split ? 2 : 0, mlir::LLVM::LLVMPointerType::get(op->getContext()));
   if (llvm::equal(inputs, op->getOperandTypes()) && llvm::equal(outputs, op->getResultTypes()))
     return mlir::success();
   return op->emitOpError() << "must have type "
@@ -70,6 +80,13 @@ static llvm::LogicalResult verifyRequest(mlir::Operation *op, mlir::FlatSymbolRe
 #define GET_OP_CLASSES
 #include "OffloadOps.cpp.inc"
 
+bool adlir::areLanesOf(mlir::Type wide, mlir::TypeRange lanes) {
+  auto type = llvm::cast<ad::LinearType>(wide);
+  const mlir::Type lane = ad::LinearType::get(type.getContext(), type.getElement(), 1);
+  return lanes.size() == type.getWidth() &&
+         llvm::all_of(lanes, [&](mlir::Type one) { return one == lane; });
+}
+
 void adlir::ad::AdDialect::initialize() {
   addTypes<LinearType, SlotType>();
   addOperations<
@@ -91,6 +108,11 @@ MLIR_DEFINE_CAPI_DIALECT_REGISTRATION(Offload, offload, adlir::offload::OffloadD
 MlirType bridge_linear_type(MlirType element) {
   auto type = llvm::cast<mlir::FloatType>(unwrap(element));
   return wrap(adlir::ad::LinearType::get(type.getContext(), type, 1));
+}
+
+MlirType bridge_wide_type(MlirType linear, unsigned width) {
+  auto type = llvm::cast<adlir::ad::LinearType>(unwrap(linear));
+  return wrap(adlir::ad::LinearType::get(type.getContext(), type.getElement(), width));
 }
 
 MlirType bridge_slot_type(MlirType element) {

@@ -2,73 +2,32 @@
  * value varies, never whether it is useful: a lost derivative is by definition not useful. */
 #include "check/check.h"
 
-#include "analysis/program.h"
+#include "check/messages.h"
 #include "ir/control.h"
-#include "ir/report.h"
-#include "ir/symbols.h"
 
 #include <string.h>
 
 static const char detach_hint[] = "wrap the value in ad_detach() if that is intended";
 
-static bool has_line(Location location) {
-  Location position = source_position(location);
-  return position.ptr && mlirLocationFileLineColRangeGetStartLine(position) > 0;
-}
-
-static void refuse(const Program *p, Op op, const char *hint, const char *pattern, ...)
-    __attribute__((format(printf, 4, 5)));
-static void refuse(const Program *p, Op op, const char *hint, const char *pattern, ...) {
-  Ir *ir = p->ir;
-  va_list arguments;
-  va_start(arguments, pattern);
-  const char *text = format_list(ir->arena, pattern, arguments);
-  va_end(arguments);
-  Location request = location_of(p->request);
-  Location place = has_line(location_of(op)) ? location_of(op) : request;
-  Notes notes = {0};
-  if (hint)
-    PUSH(ir->arena, notes, (BridgeNote){place, hint});
-  PUSH(ir->arena, notes,
-       (BridgeNote){request, format(ir->arena, "in the derivative of '%s', asked for here",
-                                    display_name(ir, p->root))});
-  report_with_notes(ir, place, text, notes);
-}
-
 static bool carries_derivative(const Program *p, Value value) {
   return is_varied(p, value) && (window_kinds(value_window(p, value)) & HOLDS_FLOAT);
 }
 
-static bool leads_to_derivative(const Program *p, Cell cell, Map *seen) {
-  Node *node = resolve(cell).node;
-  if (!has_shadow(p, cell) || !map_add(p->ir->arena, seen, node))
-    return false;
-  if (holds_varied(p, cell))
-    return true;
-  EACH (field, node->fields)
-    if (leads_to_derivative(p, field.pointee, seen))
-      return true;
-  return false;
+/* A node that holds a derivative and that the value leads to, or null. */
+static const Node *derivative_behind(const Program *p, Value value) {
+  if (is_float(value) || (is_pointer(value) && origin_of(p, value) == ORIGIN_CONSTANT) ||
+      !has_shadow(p, cell_of(p, value)))
+    return NULL;
+  Nodes nodes = reachable_nodes(p, cell_of(p, value));
+  EACH (node, nodes)
+    if (holds_varied(p, (Cell){node}))
+      return node;
+  return NULL;
 }
 
-static bool points_to_derivative(const Program *p, Value value) {
-  if (is_float(value) || (is_pointer(value) && origin_of(p, value) == ORIGIN_CONSTANT))
-    return false;
-  return leads_to_derivative(p, cell_of(p, value), &(Map){0});
-}
-
-static const char *describe_target(const Program *p, Value address) {
-  int parameter = root_parameter_of(p, address);
-  if (parameter < 0)
-    return "memory that has no shadow";
-  return format(p->ir->arena, "argument %d of '%s', which was passed as constant", parameter + 1,
-                display_name(p->ir, p->root));
-}
-
-static void refuse_lost_store(const Program *p, Op op, Value address) {
-  refuse(p, op, "pass that memory with enzyme_dup and a shadow, or wrap the value in ad_detach()",
-         "derivative is lost in this store to %s [ad-lost-derivative]",
-         describe_target(p, address));
+/* The key of what has the derivative that the value carries or leads to, or null. */
+static const void *derivative_in(const Program *p, Value value) {
+  return carries_derivative(p, value) ? value.ptr : (const void *)derivative_behind(p, value);
 }
 
 static void refuse_ambiguous(const Program *p, Op op) {
@@ -81,7 +40,9 @@ static void refuse_unknown(const Program *p, Op op) {
          "cannot tell the type of the data copied to the output here [ad-unknown-type]");
 }
 
-static void refuse_mangled(const Program *p, Op op) { refuse(p, op, detach_hint, MANGLED_MESSAGE); }
+static void refuse_mangled(const Program *p, Op op, const void *lost) {
+  refuse_losing(p, op, lost, detach_hint, MANGLED_MESSAGE);
+}
 
 static bool walks_bytes(const Program *p, Op store) {
   Op gep = defined_by(p->ir, operand(store, 1), OP_GEP);
@@ -95,10 +56,10 @@ static void check_store(const Program *p, Op op) {
   Value value = operand(op, 0), address = operand(op, 1);
   Cell cell = cell_of(p, address);
   bool pointer =
-      is_pointer(value) && origin_of(p, value) == ORIGIN_SHADOWED && points_to_derivative(p, value);
+      is_pointer(value) && origin_of(p, value) == ORIGIN_SHADOWED && derivative_behind(p, value);
   if (origin_of(p, address) == ORIGIN_CONSTANT) {
     if (carries_derivative(p, value) || pointer)
-      refuse_lost_store(p, op, address);
+      refuse_lost_store(p, op, address, derivative_in(p, value));
   } else if (writes_fragment(p, op) && walks_bytes(p, op)) {
     refuse(p, op, "use memcpy",
            "derivative is lost in this copy of a float or a pointer, byte by byte "
@@ -134,10 +95,11 @@ static void check_copy(const Program *p, Op op) {
     return;
   }
   if (origin_of(p, target) == ORIGIN_CONSTANT) {
-    if (holds_varied(p, from) && ((pattern.kinds & HOLDS_FLOAT) || pattern.incomplete))
-      refuse_lost_store(p, op, target);
-    else if ((pattern.kinds & HOLDS_POINTER) && points_to_derivative(p, source))
-      refuse_lost_store(p, op, target);
+    pattern = pattern_at(p, from, length);
+    if (reads_varied(p, from, length) && ((pattern.kinds & HOLDS_FLOAT) || pattern.incomplete))
+      refuse_lost_store(p, op, target, from.node);
+    else if ((pattern.kinds & HOLDS_POINTER) && derivative_behind(p, source))
+      refuse_lost_store(p, op, target, derivative_behind(p, source));
   } else if (is_untypable(p, to, length) || is_untypable(p, from, length)) {
     refuse_ambiguous(p, op);
   } else if (p->reverse && pattern.incomplete && holds_varied(p, from) &&
@@ -145,7 +107,7 @@ static void check_copy(const Program *p, Op op) {
     refuse_unknown(p, op);
   } else if (length >= 0 && length < 8 && holds_varied(p, from) &&
              window_at(p, from, length).partial && !has_flag(from, NODE_SMEARED)) {
-    refuse_mangled(p, op);
+    refuse_mangled(p, op, from.node);
   }
 }
 
@@ -184,21 +146,65 @@ static const char *describe_opaque(const Program *p, Op op, Op callee) {
                 obstacle ? obstacle : "has no body and no derivative rule");
 }
 
+static void check_rule_argument(const Program *p, Op op, int at) {
+  Value input = operand(op, at);
+  const char *name = display_name(p->ir, referenced_symbol(p->ir, op));
+  if (!is_pointer(input))
+    return;
+  if (!takes_route(p, op, BY_RULE) && derivative_behind(p, input))
+    refuse_losing(p, op, derivative_behind(p, input),
+                  takes_route(p, op, BY_PARTIALS)
+                      ? "use AD_FORWARD_RULE and AD_REVERSE_RULE, which get shadows"
+                      : "ask for one direction at a time",
+                  format(p->ir->arena,
+                         "the rule for '%s' cannot take the derivative behind "
+                         "argument %d here [ad-no-derivative]",
+                         name, at + 1));
+  if (!is_varied_call(p, op))
+    return;
+  if (lists_number(op, "writes", at) &&
+      (!takes_route(p, op, BY_RULE) || origin_of(p, input) == ORIGIN_CONSTANT))
+    refuse(p, op, "give it memory that has a shadow, and a rule that gets shadows",
+           "derivative is lost in what '%s' writes through argument %d [ad-lost-derivative]", name,
+           at + 1);
+}
+
+static void check_custom(const Program *p, Op op) {
+  for (int i = 0; i < operand_count(op); i++)
+    check_rule_argument(p, op, i);
+  if (takes_route(p, op, BY_NOTHING) && is_varied_call(p, op))
+    refuse(p, op, "ask for one direction at a time",
+           "the rule for '%s' takes pointers, so it has only one lane [ad-no-derivative]",
+           display_name(p->ir, referenced_symbol(p->ir, op)));
+}
+
+static const char *opaque_hint(const Program *p, Op callee) {
+  if (callee.ptr && !function_note(p->ir, callee, "adlir-opaque"))
+    return "compile its source with ad-cc or give it a rule; wrap the call in ad_no_diff() if it "
+           "has no derivative";
+  return callee.ptr ? "give it a rule; wrap the call in ad_no_diff() if it has no derivative"
+                    : "wrap it in ad_no_diff() if it has no derivative";
+}
+
 static void check_opaque(const Program *p, Op op) {
   Ir *ir = p->ir;
-  if (is_request(ir, op)) {
-    refuse(p, op, NULL, "a derivative of a derivative is not supported [ad-unsupported]");
+  if (kind_of(ir, op) == OP_CUSTOM) {
+    check_custom(p, op);
     return;
   }
   Op callee = referenced_symbol(ir, op);
   const char *what = describe_opaque(p, op, callee);
-  const char *hint = callee.ptr && !function_note(ir, callee, "adlir-opaque")
-                         ? "compile its source with ad-cc, or wrap the argument in ad_detach()"
-                         : detach_hint;
+  if (callee.ptr && starts_with(symbol_name(ir, callee), "__adlir_")) {
+    refuse(p, op, NULL, "this derivative cannot be differentiated again: it %s [ad-unsupported]",
+           strstr(symbol_name(ir, callee), "split") ? "is in split mode"
+                                                    : "keeps shadows that only the runtime finds");
+    return;
+  }
   Values inputs = operands(ir, op);
   EACH (input, inputs)
-    if (carries_derivative(p, input) || points_to_derivative(p, input)) {
-      refuse(p, op, hint, "cannot differentiate through %s [ad-no-derivative]", what);
+    if (derivative_in(p, input)) {
+      refuse_losing(p, op, derivative_in(p, input), opaque_hint(p, callee),
+                    format(ir->arena, "cannot differentiate through %s [ad-no-derivative]", what));
       return;
     }
   Op global = exposed_global(p, op, callee);
@@ -277,7 +283,7 @@ static void check_bits(const Program *p, Op op) {
   EACH (input, inputs)
     certain |= is_float(input) || (comes_from_typed(p, input) && carries_derivative(p, input));
   if (certain)
-    refuse_mangled(p, op);
+    refuse_mangled(p, op, inputs.count ? inputs.items[0].ptr : NULL);
   else if (hides_floats(p, op))
     refuse_ambiguous(p, op);
 }
@@ -313,7 +319,7 @@ static void check_boundary(const Program *p) {
     if (is_varied(p, parameter) && ((window_kinds(window) & HOLDS_OTHER_FLOAT) || window.ambiguous))
       refuse(p, p->request, NULL, "only float and double can carry a derivative [ad-unsupported]");
   }
-  if (p->mirrored && p->ir->device)
+  if (p->mirrored && (p->ir->device || request_width(p->request) > 1))
     refuse(p, p->request, "pass that memory as an argument, with enzyme_dup and a shadow",
            "a derivative is stored through a pointer that a global holds [ad-lost-derivative]");
 }
@@ -330,10 +336,13 @@ static void check_device_globals(const Program *p) {
 }
 
 static void check_program(const Program *p) {
+  check_ends(p);
   check_boundary(p);
   if (p->ir->device)
     check_device_globals(p);
   EACH (step, p->steps) {
+    if (has_attr(step.op, MARK_MUTED))
+      continue;
     if (checks[step.role])
       checks[step.role](p, step.op);
     for (int i = 0; i < result_count(step.op); i++)
@@ -342,7 +351,7 @@ static void check_program(const Program *p) {
 }
 
 void check_requests(Ir *ir) {
-  Ops requests = requests_in(ir, ir->module);
+  Ops requests = chosen_requests(ir);
   EACH (request, requests) {
     const Program *p = analyze_request(ir, request);
     if (p)

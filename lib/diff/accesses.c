@@ -109,10 +109,8 @@ static void build_lost_store(const Builder *b) {
       b, "derivative is lost in this store to memory that has no shadow [ad-lost-derivative]");
 }
 
-/* `target` is the primal address; `places` are its shadow and, unless it is a fill, the source's.
- */
-static Op build_shadow_copy(const Linearizer *l, const Builder *b, Value target, Values places,
-                            Value bytes, const char *pattern) {
+Op build_shadow_copy(const Linearizer *l, const Builder *b, Value target, Values places,
+                     Value bytes, const char *pattern) {
   Ir *ir = b->ir;
   Value from =
       places.count > 1 ? build_flat_pointer(b, places.items[1]) : build_null(b, ir->pointer);
@@ -224,7 +222,9 @@ void linearize_store(Linearizer *l, const Builder *b, Op op) {
   if (!has_shadow(l->p, cell_of(l->p, address)))
     return;
   if (!may_have_shadow(l, address)) {
-    check_unshadowed_store(l, b, operand(op, 0));
+    if (!has_attr(op, MARK_MUTED) &&
+        IS_NULL(defined_by(l->ir, base_of(l->ir, address), OP_NO_DIFF)))
+      check_unshadowed_store(l, b, operand(op, 0));
     return;
   }
   Value test = shadow_test(l, b, address);
@@ -234,7 +234,8 @@ void linearize_store(Linearizer *l, const Builder *b, Op op) {
   }
   Arm arms[] = {begin_arm(b), begin_arm(b)};
   store_shadow(l, &arms[0].builder, op);
-  check_unshadowed_store(l, &arms[1].builder, operand(op, 0));
+  if (!has_attr(op, MARK_MUTED))
+    check_unshadowed_store(l, &arms[1].builder, operand(op, 0));
   build_if(b, test, arms[0], arms[1]);
 }
 
@@ -255,6 +256,14 @@ static void build_transfer(Linearizer *l, const Builder *b, Transfer t) {
     set_mark(copy, "tagged_source");
   if (l->ir->device)
     set_mark(copy, "contended");
+}
+
+void forget_adjoints(Linearizer *l, const Builder *b, Value object, Value bytes) {
+  Transfer t = {object, NO_VALUE, bytes, pattern_at(l->p, cell_of(l->p, object), UNKNOWN_LENGTH)};
+  if (!(t.pattern.kinds & HOLDS_POINTER))
+    t.pattern.text = "|b";
+  if (l->p->split && holds_varied(l->p, cell_of(l->p, object)))
+    build_transfer(l, b, t);
 }
 
 static void transfer_from_any(Linearizer *l, const Builder *b, Transfer t) {
@@ -290,7 +299,8 @@ void linearize_copy(Linearizer *l, const Builder *b, Op op) {
   t.pattern = pattern_at(l->p, cell_of(l->p, t.target), length);
   Window edges =
       length > 0 && length < 8 ? window_at(l->p, cell_of(l->p, t.target), length) : (Window){0};
-  if (effect_of(l->ir, op)->kind == EffectCopy && may_have_shadow(l, operand(op, 1)))
+  if (effect_of(l->ir, op)->kind == EffectCopy && !is_muted_copy(l->p, op) &&
+      may_have_shadow(l, operand(op, 1)))
     t.source = operand(op, 1);
   /* Where only one side is tagged, the other knows the types. */
   if (t.source.ptr && t.pattern.ambiguous && !is_tagged(l, t.source))

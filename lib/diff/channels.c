@@ -1,3 +1,4 @@
+#include "diff/batch.h"
 #include "diff/linearizer.h"
 
 typedef struct {
@@ -61,14 +62,21 @@ void set_shadow(Linearizer *l, Value pointer, Value shadow) {
   set_channel(l, pointer, whole_pointer, shadow);
 }
 
-static Value look_in_global(const Builder *b, Value pointer, MapEntry twin, IntegerTest within,
-                            Value otherwise) {
+Value own_in_lane(const Linearizer *l, Value value) {
+  if (request_width(l->p->request) > 1)
+    set_mark(definition(value), MARK_LANES);
+  return value;
+}
+
+static Value look_in_global(const Linearizer *l, const Builder *b, Value pointer, MapEntry twin,
+                            IntegerTest within, Value otherwise) {
   Ir *ir = b->ir;
   Op global = {(void *)twin.key};
   Value offset = build_binary(b, OP_SUB, build_resize(b, pointer, ir->i64, false),
                               build_resize(b, build_address(b, global), ir->i64, false));
   Value inside = build_compare(b, within, offset, build_size(b, size_of(ir, global_type(global))));
-  Value shadow = build_indexed(b, ir->i8, build_address(b, (Op){twin.value}), offset);
+  Value shadow =
+      build_indexed(b, ir->i8, own_in_lane(l, build_address(b, (Op){twin.value})), offset);
   return build_select(b, inside, shadow, otherwise);
 }
 
@@ -83,7 +91,7 @@ static Value shadow_by_address(const Linearizer *l, const Builder *b, Value poin
   for (int strict = 0; strict < 2; strict++)
     EACH (twin, l->twins.entries)
       if (has_flag(global_cell(l->p, (Op){(void *)twin.key}), NODE_OPEN_GLOBAL))
-        shadow = look_in_global(b, address, twin, strict ? ULT : ULE, shadow);
+        shadow = look_in_global(l, b, address, twin, strict ? ULT : ULE, shadow);
   return shadow;
 }
 

@@ -155,7 +155,8 @@ static void (*const linearizers[ROLE_COUNT])(Linearizer *, const Builder *, Op) 
     [ROLE_LOOP] = linearize_loop,           [ROLE_CALL] = linearize_call,
     [ROLE_ALLOCATE] = linearize_allocate,   [ROLE_FREE] = linearize_free,
     [ROLE_MEASURE] = linearize_measure,     [ROLE_COPY] = linearize_copy,
-    [ROLE_FILL] = linearize_copy,           [ROLE_UNWIND] = linearize_unwind};
+    [ROLE_FILL] = linearize_copy,           [ROLE_UNWIND] = linearize_unwind,
+    [ROLE_OPAQUE] = linearize_opaque};
 
 static void linearize_block(Linearizer *l, const Builder *b, Block block) {
   Builder here = *b;

@@ -37,6 +37,8 @@ Value channel(const Linearizer *l, const Builder *b, Value value, Part part);
 void set_channel(Linearizer *l, Value value, Part part, Value to);
 Value shadow_of(const Linearizer *l, Value pointer);
 void set_shadow(Linearizer *l, Value pointer, Value shadow);
+/* Marks a new shadow, or the address of one, as something that no two lanes may share. */
+Value own_in_lane(const Linearizer *l, Value value);
 /* Sets the shadow of a pointer that came out of memory or an integer. `found` may be missing,
  * null or the pointer itself when the memory that it points to came from outside. */
 void set_found_shadow(Linearizer *l, const Builder *b, Value pointer, Value found);
@@ -56,13 +58,25 @@ void linearize_allocate(Linearizer *l, const Builder *b, Op op);
 void linearize_free(Linearizer *l, const Builder *b, Op op);
 void linearize_measure(Linearizer *l, const Builder *b, Op op);
 void linearize_unwind(Linearizer *l, const Builder *b, Op op);
+void linearize_opaque(Linearizer *l, const Builder *b, Op op);
+Value allocated_bytes(const Linearizer *l, const Builder *b, Op allocation);
+/* `target` is the primal address; `places` are its shadow and, unless it is a fill, the source's.
+ */
+Op build_shadow_copy(const Linearizer *l, const Builder *b, Value target, Values places,
+                     Value bytes, const char *pattern);
+/* Has the reverse sweep leave no adjoint in a new object, so that it can run again. */
+void forget_adjoints(Linearizer *l, const Builder *b, Value object, Value bytes);
+/* Whether a pointer may turn out to have none. */
+bool lacks_shadow(const Program *p, Value pointer);
+void trace_sets(Ir *ir, Op function);
 
 /* Integer arithmetic on a word that may hold a float or a pointer is checked at run time. */
 void guard_bit_manipulation(Linearizer *l, const Builder *b, Op op);
 /* Stops the program unless the shadow of an integer is zero, or a copy of it. */
 void require_no_shadow(const Builder *b, Value word, Value shadow);
 
-/* Makes the shadows of the request's globals, and clears them at `b`. */
+void create_twins(Linearizer *l);
+/* Clears the shadows of the request's globals. */
 void prepare_globals(Linearizer *l, const Builder *b);
 
 #endif

@@ -3,6 +3,8 @@
  * free waits until the reverse sweep has ended. */
 #include "diff/linearizer.h"
 
+#include <string.h>
+
 /* A larger shadow stays off the stack, which the primal alone may nearly fill. */
 enum { STACK_SHADOW_LIMIT = 1 << 15, HEAP_ALIGNMENT = 16 };
 
@@ -10,22 +12,32 @@ static Value call_for_pointer(const Builder *b, const char *name, Values inputs)
   return result(build_external_call(b, name, b->ir->pointer, inputs), 0);
 }
 
+void create_twins(Linearizer *l) {
+  EACH (global, l->p->globals)
+    if (!has_attr(global, "constant") && has_shadow(l->p, global_cell(l->p, global)))
+      map_put(l->ir->arena, &l->twins, global.ptr, create_twin_global(l->ir, global, "shadow").ptr);
+}
+
+static bool uses_mirror(const Program *p) {
+  EACH (step, p->steps)
+    for (int i = 0; takes_route(p, step.op, BY_RULE) && i < operand_count(step.op); i++)
+      if (is_pointer(operand(step.op, i)) && lacks_shadow(p, operand(step.op, i)))
+        return true;
+  return p->mirrored || (p->tagged && p->reverse);
+}
+
 void prepare_globals(Linearizer *l, const Builder *b) {
   Ir *ir = l->ir;
-  EACH (global, l->p->globals) {
-    Cell cell = global_cell(l->p, global);
-    if (has_attr(global, "constant") || !has_shadow(l->p, cell))
-      continue;
-    Op twin = create_twin_global(ir, global, "shadow");
-    map_put(ir->arena, &l->twins, global.ptr, twin.ptr);
-    Value address = build_flat_pointer(b, build_address(b, twin));
+  EACH (twin, l->twins.entries) {
+    Op global = {(void *)twin.key};
+    Value address = build_flat_pointer(b, own_in_lane(l, build_address(b, (Op){twin.value})));
     Value bytes = build_size(b, size_of(ir, global_type(global)));
     if (is_shared_global(global))
       build_external_call(b, "__adlir_clear_shared", (Type){0}, VALUES(address, bytes));
     else
       build_clear(b, address, bytes);
   }
-  if (l->p->mirrored || (l->p->tagged && l->p->reverse))
+  if (uses_mirror(l->p))
     build_external_call(b, "__adlir_clear_mirror", (Type){0}, NO_VALUES);
 }
 
@@ -33,7 +45,7 @@ void linearize_global(Linearizer *l, const Builder *b, Op op) {
   clone_op(b, op, &l->values);
   Op twin = {map_get(&l->twins, referenced_symbol(l->ir, op).ptr)};
   if (twin.ptr)
-    set_shadow(l, result(op, 0), build_address(b, twin));
+    set_shadow(l, result(op, 0), own_in_lane(l, build_address(b, twin)));
 }
 
 void linearize_alloca(Linearizer *l, const Builder *b, Op op) {
@@ -45,7 +57,7 @@ void linearize_alloca(Linearizer *l, const Builder *b, Op op) {
   Value bytes =
       fixed ? build_size(b, count * size)
             : build_binary(b, OP_MUL, build_resize(b, length, ir->i64, false), build_size(b, size));
-  if (l->p->reverse && !fixed)
+  if (l->p->reverse && (!fixed || has_flag(cell_of(l->p, output), NODE_KEPT)))
     map_put(ir->arena, &l->values, output.ptr, build_scratch(b, bytes, alignment).ptr);
   else
     clone_op(b, op, &l->values);
@@ -62,7 +74,8 @@ void linearize_alloca(Linearizer *l, const Builder *b, Op op) {
     shadow = result(clone_with_operands(b, op, VALUES(length)), 0);
   }
   build_clear(b, shadow, bytes);
-  set_shadow(l, output, shadow);
+  set_shadow(l, output, own_in_lane(l, shadow));
+  forget_adjoints(l, b, output, bytes);
 }
 
 /* Variable-length arrays are on the tape in reverse mode, so there is nothing to unwind. */
@@ -77,39 +90,57 @@ static bool lives_on_tape(const Linearizer *l, Value pointer) {
          !has_flag(cell, NODE_PINNED | NODE_ALIASED | NODE_FOREIGN);
 }
 
-void linearize_allocate(Linearizer *l, const Builder *b, Op op) {
-  Ir *ir = l->ir;
-  const Effect *effect = effect_of(ir, op);
-  Values inputs = mapped_values(ir, &l->values, operands(ir, op));
-  Value output = result(op, 0), bytes = NO_VALUE;
+Value allocated_bytes(const Linearizer *l, const Builder *b, Op allocation) {
+  Value bytes = NO_VALUE;
+  for (int i = 0; i < operand_count(allocation); i++) {
+    if (operand_effect(effect_of(l->ir, allocation), i) != 'n')
+      continue;
+    Value factor = build_resize(b, primal(l, operand(allocation, i)), l->ir->i64, false);
+    bytes = bytes.ptr ? build_binary(b, OP_MUL, bytes, factor) : factor;
+  }
+  return bytes;
+}
+
+static void allocate_on_tape(Linearizer *l, const Builder *b, Op op, Value bytes) {
+  const Effect *effect = effect_of(l->ir, op);
+  Value output = result(op, 0);
   int64_t alignment = HEAP_ALIGNMENT;
-  EACH (input, inputs) {
-    if (operand_effect(effect, input_at) == 'a') {
-      constant_integer(ir, input, &alignment);
-    } else if (operand_effect(effect, input_at) == 'n') {
-      Value factor = build_resize(b, input, ir->i64, false);
-      bytes = bytes.ptr ? build_binary(b, OP_MUL, bytes, factor) : factor;
-    }
-  }
-  if (lives_on_tape(l, output)) {
-    map_put(ir->arena, &l->values, output.ptr, build_scratch(b, bytes, alignment).ptr);
-    set_shadow(l, output, build_scratch(b, bytes, alignment));
-    build_clear(b, shadow_of(l, output), bytes);
-    if (effect->kind == EffectAllocateZeroed)
-      build_clear(b, primal(l, output), bytes);
-    return;
-  }
-  clone_op(b, op, &l->values);
+  for (int i = 0; i < operand_count(op); i++)
+    if (operand_effect(effect, i) == 'a')
+      constant_integer(l->ir, operand(op, i), &alignment);
+  map_put(l->ir->arena, &l->values, output.ptr, build_scratch(b, bytes, alignment).ptr);
+  if (effect->kind == EffectAllocateZeroed)
+    build_clear(b, primal(l, output), bytes);
   if (!has_shadow(l->p, cell_of(l->p, output)))
     return;
-  Value shadow = result(clone_with_operands(b, op, inputs), 0);
+  set_shadow(l, output, own_in_lane(l, build_scratch(b, bytes, alignment)));
+  build_clear(b, shadow_of(l, output), bytes);
+  forget_adjoints(l, b, output, bytes);
+}
+
+void linearize_allocate(Linearizer *l, const Builder *b, Op op) {
+  const Effect *effect = effect_of(l->ir, op);
+  Value output = result(op, 0), bytes = allocated_bytes(l, b, op);
+  if (lives_on_tape(l, output) || (l->p->reverse && strchr(effect->operands, 't'))) {
+    allocate_on_tape(l, b, op, bytes);
+    return;
+  }
+  Values inputs = operands(l->ir, clone_op(b, op, &l->values));
+  if (!has_shadow(l->p, cell_of(l->p, output)))
+    return;
+  Value shadow = own_in_lane(l, result(clone_with_operands(b, op, inputs), 0));
   set_shadow(l, output, shadow);
+  bytes = build_select(b, build_is_null(b, shadow), build_size(b, 0), bytes);
   if (effect->kind != EffectAllocateZeroed)
-    build_clear(b, shadow, build_select(b, build_is_null(b, shadow), build_size(b, 0), bytes));
+    build_clear(b, shadow, bytes);
+  forget_adjoints(l, b, output, bytes);
 }
 
 static void release_later(const Builder *b, Op free, Values inputs) {
-  Values all = VALUES(build_address(b, referenced_symbol(b->ir, free)), inputs.items[0]);
+  const char *letters = effect_of(b->ir, free)->operands, *named = strchr(letters, 'd');
+  Values all = VALUES(named ? inputs.items[named - letters]
+                            : build_address(b, referenced_symbol(b->ir, free)),
+                      inputs.items[0]);
   for (int i = 1; i < 3; i++) {
     Value word =
         i < inputs.count ? build_resize(b, inputs.items[i], b->ir->i64, false) : build_size(b, 0);

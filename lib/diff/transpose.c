@@ -47,8 +47,8 @@ static void find_linear_ops(Transposer *t, Op function) {
   Ops ops = nested_ops(t->ir, function);
   EACH (op, ops) {
     OpKind kind = kind_of(t->ir, op);
-    if (kind != OP_LINEAR_COPY && kind != OP_LINEAR_CALL && kind != OP_BARRIER && kind != OP_UNDO &&
-        !linear_only(t->ir, operands(t->ir, op)).count &&
+    if (kind != OP_LINEAR_COPY && kind != OP_LINEAR_CALL && kind != OP_RULE_CALL &&
+        kind != OP_BARRIER && kind != OP_UNDO && !linear_only(t->ir, operands(t->ir, op)).count &&
         !linear_only(t->ir, results(t->ir, op)).count)
       continue;
     for (Op at = op; !SAME(at, function) && map_add(t->ir->arena, &t->linear, at.ptr);)
@@ -58,6 +58,8 @@ static void find_linear_ops(Transposer *t, Op function) {
 
 static Op split_version(const Transposer *t, Op call) {
   Op callee = referenced_symbol(t->ir, call), version = {map_get(t->versions, callee.ptr)};
+  if (kind_of(t->ir, call) == OP_RULE_CALL)
+    return callee;
   if (IS_NULL(version)) {
     version = begin_function(t->ir, callee, "sweeps");
     map_put(t->ir->arena, t->versions, callee.ptr, version.ptr);
@@ -114,12 +116,11 @@ static void repeat(Transposer *t, const Builder *b, Op op) { clone_op(b, op, &t-
 
 typedef void Handler(Transposer *, const Builder *, Op);
 
-static Handler *const forward_handlers[OP_KIND_COUNT] = {[OP_IF] = forward_if,
-                                                         [OP_FOR] = forward_loop,
-                                                         [OP_WHILE] = forward_loop,
-                                                         [OP_LINEAR_CALL] = forward_call,
-                                                         [OP_LINEAR_COPY] = forward_copy,
-                                                         [OP_BARRIER] = repeat};
+static Handler *const forward_handlers[OP_KIND_COUNT] = {
+    [OP_IF] = forward_if,          [OP_FOR] = forward_loop,
+    [OP_WHILE] = forward_loop,     [OP_LINEAR_CALL] = forward_call,
+    [OP_RULE_CALL] = forward_call, [OP_LINEAR_COPY] = forward_copy,
+    [OP_BARRIER] = repeat};
 
 static void forward_block(Transposer *t, const Builder *b, Block block) {
   Builder here = *b;
@@ -170,7 +171,7 @@ static void add_adjoint(Transposer *t, const Builder *b, Value value, Value term
   }
   if (IS_NULL(adjoint->variable)) {
     const Builder *owner = mirror_of(t, value);
-    adjoint->variable = build_variable(&t->variables, bridge_linear_element(type_of(value)));
+    adjoint->variable = build_variable(&t->variables, lanes_type(type_of(value)));
     build_effect(owner, OP_LINEAR_STORE, VALUES(build_zero(owner, value), adjoint->variable));
   }
   build_effect(b, OP_LINEAR_ACCUMULATE, VALUES(term, adjoint->variable));
@@ -224,6 +225,17 @@ static void transpose_cast(Transposer *t, const Builder *b, Op op, Value adjoint
   add_adjoint(t, b, from, build_value(b, OP_LINEAR_CAST, type_of(from), VALUES(adjoint)));
 }
 
+static void transpose_pack(Transposer *t, const Builder *b, Op op, Value adjoint) {
+  Values lanes = operands(t->ir, op);
+  Op unpack = build_op(b, OP_LINEAR_UNPACK, types_of(t->ir, lanes), VALUES(adjoint), NO_ATTRS);
+  add_adjoints(t, b, lanes, results(t->ir, unpack));
+}
+
+static void reverse_unpack(Transposer *t, const Builder *b, Op op) {
+  Values lanes = adjoints_or_zeros(t, b, results(t->ir, op));
+  add_adjoint(t, b, operand(op, 0), build_value(b, OP_LINEAR_PACK, type_of(operand(op, 0)), lanes));
+}
+
 static Attrs access_attrs(const Ir *ir, Op op) {
   static const char *const names[] = {"mixed", "contended", "tagged", "overlaid", MARK_SPACE};
   Attrs attrs = {0};
@@ -246,7 +258,8 @@ static void transpose_unused(Transposer *t, const Builder *b, Op op, Value adjoi
 static void (*const transposes[OP_KIND_COUNT])(Transposer *, const Builder *, Op, Value) = {
     [OP_LINEAR_ADD] = transpose_add,       [OP_LINEAR_SCALE] = transpose_scale,
     [OP_LINEAR_SELECT] = transpose_select, [OP_LINEAR_CAST] = transpose_cast,
-    [OP_LINEAR_LOAD] = transpose_load,     [OP_LINEAR_UNUSED] = transpose_unused};
+    [OP_LINEAR_LOAD] = transpose_load,     [OP_LINEAR_UNUSED] = transpose_unused,
+    [OP_LINEAR_PACK] = transpose_pack};
 
 /* A store overwrites its target, so the old value's adjoint ends here. */
 static void reverse_store(Transposer *t, const Builder *b, Op op) {
@@ -307,6 +320,8 @@ static Handler *const reverse_handlers[OP_KIND_COUNT] = {[OP_IF] = reverse_if,
                                                          [OP_FOR] = reverse_loop,
                                                          [OP_WHILE] = reverse_loop,
                                                          [OP_LINEAR_CALL] = reverse_call,
+                                                         [OP_RULE_CALL] = reverse_call,
+                                                         [OP_LINEAR_UNPACK] = reverse_unpack,
                                                          [OP_LINEAR_COPY] = reverse_copy,
                                                          [OP_BARRIER] = repeat,
                                                          [OP_LINEAR_STORE] = reverse_store,
@@ -372,8 +387,18 @@ static void transpose_function(Ir *ir, Map *versions, Op function, Op version, b
   erase_dead_ops(ir, version);
 }
 
+/* Split mode calls the halves of a linearized function itself. */
+static void redirect_halves(const Transposer *t) {
+  Ops ops = nested_ops(t->ir, t->ir->module);
+  EACH (op, ops)
+    if ((kind_of(t->ir, op) == OP_FORWARD_CALL || kind_of(t->ir, op) == OP_REVERSE_CALL) &&
+        !nested_ops_of_kind(t->ir, referenced_symbol(t->ir, op), OP_TURN).count)
+      set_attr(op, "callee", symbol_attr(t->ir, symbol_name(t->ir, split_version(t, op))));
+}
+
 void transpose_pullbacks(Ir *ir) {
   Map versions = {0};
+  redirect_halves(&(Transposer){ir, &versions});
   Ops pullbacks = nested_ops_of_kind(ir, ir->module, OP_PULLBACK);
   EACH (op, pullbacks) {
     Op function = referenced_symbol(ir, op), version = begin_function(ir, function, "gradient");

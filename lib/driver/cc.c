@@ -88,6 +88,8 @@ static Strings clang_command(const Driver *d) {
                          installed_path(d->arena, "lib/adlir/include"),
                          "-fuse-ld=lld",
                          "-fno-lto",
+                         "-Denzyme_inactive=annotate(\"enzyme_inactive\")",
+                         "-Denzyme_function_like(name)=annotate(\"enzyme_function_like\")",
                          "-Wno-unknown-cuda-version",
                          "--end-no-unused-arguments"};
   APPEND(d->arena, command, ((Strings){added, COUNT_OF(added), 0}));

@@ -9,8 +9,9 @@ static Extraction extract(Arena *arena, LLVMModuleRef program) {
   LLVMTargetMachineRef machine = create_machine(program);
   if (!machine)
     return extraction;
-  if (outline_requests(arena, program))
-    extraction = extract_thunks(arena, program, machine);
+  bool well_formed = outline_requests(arena, program);
+  extraction = extract_thunks(arena, program, machine);
+  extraction.refused = !well_formed;
   LLVMDisposeTargetMachine(machine);
   return extraction;
 }
@@ -20,7 +21,8 @@ MlirModule import_program(LLVMModuleRef program, MlirContext context) {
   bool ready = true;
   if (has_requests(program)) {
     Extraction extraction = extract(&arena, program);
-    ready = extraction.part && rejoin_thunks(program, &extraction, extraction.part);
+    ready = extraction.part && rejoin_thunks(program, &extraction, extraction.part) &&
+            !extraction.refused;
   }
   arena_free(&arena);
   /* MLIR's importer mishandles debug types, so it sees only line tables. */
@@ -52,7 +54,8 @@ bool differentiate_host(LLVMModuleRef program, const PipelineOptions *options) {
   MlirModule imported = extraction.part ? import_module(extraction.part, context) : (MlirModule){0};
   end_stage("import", &start);
   LLVMModuleRef part = lower_and_export(imported, LLVMGetModuleContext(program), options);
-  bool done = part && rejoin_thunks(program, &extraction, part) && verify_module(program);
+  bool done = part && rejoin_thunks(program, &extraction, part) && !extraction.refused &&
+              verify_module(program);
   mlirContextDestroy(context);
   arena_free(&arena);
   return done;

@@ -4,6 +4,7 @@
 #include "adlir/compiler.h"
 #include "check/check.h"
 #include "diff/diff.h"
+#include "driver/nest.h"
 #include "ir/report.h"
 #include "lower/lower.h"
 #include "offload/offload.h"
@@ -36,6 +37,7 @@ static const Pass passes[] = {
     {RAISE, "ad-raise-primitives", raise_primitives, "Spell primitives as arith and math ops"},
     {RAISE, "ad-specialize", specialize_requests, "Give each request its own functions"},
 
+    {DIFFERENTIATE, "ad-nest", differentiate_inner_requests, "Finish the requests inside others"},
     {DIFFERENTIATE, "ad-check", check_requests, "Refuse what would lose a derivative"},
     {DIFFERENTIATE, "ad-linearize", linearize_requests, "Add the linear ops that give tangents"},
     {DIFFERENTIATE, "ad-transpose", transpose_pullbacks, "Turn linear ops into a reverse sweep"},

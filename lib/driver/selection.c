@@ -93,6 +93,15 @@ static void reach_requested(Selector *s, LLVMValueRef call) {
     reach_surroundings(s, function_of(call));
 }
 
+static void reach_others(Selector *s, LLVMModuleRef module) {
+  LlvmValues bound = bound_functions(s->arena, module);
+  EACH (function, bound)
+    reach(s, function);
+  EACH_GLOBAL (global, module)
+    if (is_registration(global))
+      reach(s, global);
+}
+
 Map select_modules(Arena *arena, Modules modules) {
   Selector s = {arena, modules};
   EACH (module, modules) {
@@ -105,6 +114,9 @@ Map select_modules(Arena *arena, Modules modules) {
         reach_requested(&s, call);
     }
   }
+  EACH (module, modules)
+    if (s.selected.entries.count)
+      reach_others(&s, module);
   EACH (constant, s.work)
     visit(&s, constant);
   return s.selected;

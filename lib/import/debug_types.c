@@ -14,6 +14,7 @@
 #include <string.h>
 
 enum {
+  VARIABLE_NAME = 1,
   VARIABLE_TYPE = 3,
   BASE_TYPE = 5,
   ELEMENTS = 6,
@@ -224,6 +225,26 @@ LLVMValueRef parameter_home(LLVMValueRef parameter) {
   while (home && LLVMIsAGetElementPtrInst(home))
     home = LLVMGetOperand(home, 0);
   return home ? LLVMIsAAllocaInst(home) : NULL;
+}
+
+const char *variable_name(Arena *arena, LLVMValueRef value) {
+  Describer d = {arena, LLVMGetValueContext(value)};
+  LLVMValueRef function = LLVMIsAArgument(value) ? LLVMGetParamParent(value) : function_of(value);
+  for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
+       block = LLVMIsAArgument(value) ? NULL : LLVMGetNextBasicBlock(block))
+    for (LLVMValueRef one = LLVMGetFirstInstruction(block); one; one = LLVMGetNextInstruction(one))
+      for (LLVMDbgRecordRef record = bridge_first_debug_record(one); record;
+           record = LLVMGetNextDbgRecord(record)) {
+        if (LLVMDbgRecordGetKind(record) == LLVMDbgRecordLabel ||
+            LLVMDbgVariableRecordGetValue(record, 0) != value)
+          continue;
+        unsigned length = 0;
+        LLVMValueRef name =
+            metadata_operands(&d, LLVMDbgVariableRecordGetVariable(record)).items[VARIABLE_NAME];
+        const char *text = name ? LLVMGetMDString(name, &length) : NULL;
+        return length ? arena_string(arena, text, length) : NULL;
+      }
+  return NULL;
 }
 
 /* A pointer, and what a debug record says of it. */

@@ -11,11 +11,9 @@
 static bool address_escapes(LLVMValueRef address) {
   EACH_LLVM_USE (use, address) {
     LLVMValueRef user = LLVMGetUser(use);
-    bool derived = LLVMIsAGetElementPtrInst(user) ||
-                   (LLVMIsAConstantExpr(user) && LLVMGetConstOpcode(user) == LLVMGetElementPtr);
     bool accessed = LLVMIsALoadInst(user) || LLVMIsAMemIntrinsic(user) ||
                     (LLVMIsAStoreInst(user) && LLVMGetOperand(user, 0) != address);
-    if (derived ? address_escapes(user) : !accessed)
+    if (is_offset(user) ? address_escapes(user) : !accessed)
       return true;
   }
   return false;
@@ -74,10 +72,13 @@ static LLVMModuleRef simplified_clone(Arena *arena, LLVMModuleRef program,
                                       LLVMTargetMachineRef machine, const Map *call_types) {
   LLVMModuleRef part = LLVMCloneModule(program);
   CallTargets targets = find_call_targets(arena, part, call_types);
+  mark_places(arena, part);
   lend_definitions(arena, part);
   LLVMValueRef keeper = keep_alive(arena, part, targets);
-  if (!run_llvm_passes(part, "globaldce", NULL) || !check_limits(part) ||
-      !apply_models(arena, part) || !simplify_part(arena, part, machine, targets)) {
+  mute_regions(arena, part);
+  if (!adapt_rules(arena, part) || !run_llvm_passes(part, "globaldce", NULL) ||
+      !check_limits(part) || !apply_models(arena, part) ||
+      !simplify_part(arena, part, machine, targets)) {
     LLVMDisposeModule(part);
     return NULL;
   }
@@ -136,6 +137,7 @@ Extraction extract_thunks(Arena *arena, LLVMModuleRef program, LLVMTargetMachine
     LLVMDisposeModule(part);
   if (!part)
     return extraction;
+  call_rules(arena, part);
   return_definitions(arena, part);
   run_llvm_passes(part, "globaldce", NULL);
   mark_typed_pointers(arena, part);
@@ -143,6 +145,7 @@ Extraction extract_thunks(Arena *arena, LLVMModuleRef program, LLVMTargetMachine
   EACH_FUNCTION (function, program)
     if (is_thunk(arena, function))
       bridge_delete_body(function);
+  remove_annotations(arena, program);
   extraction.part = part;
   return extraction;
 }

@@ -10,8 +10,12 @@
 #include "ir/llvm.h"
 
 bool is_request_function(LLVMValueRef function);
+/* A global by which the program gives a function a rule, or says that it has no derivative. */
+bool is_registration(LLVMValueRef global);
+/* The functions whose calls adlir.h's macros are given, or else those that make the calls. */
+LlvmValues bound_functions(Arena *arena, LLVMModuleRef module);
 bool has_requests(LLVMModuleRef module);
-/* Reports every malformed request. */
+/* Reports every malformed request, and removes it so that the others can be checked. */
 bool outline_requests(Arena *arena, LLVMModuleRef module);
 
 typedef struct {
@@ -22,6 +26,7 @@ typedef struct {
 typedef struct {
   LLVMModuleRef part;      /* Null after an error. */
   VEC(LocalSymbol) locals; /* What the program has to expose while the part is away. */
+  bool refused;            /* Some request was malformed. */
 } Extraction;
 
 /* Makes the definitions that others can see `available_externally`, but for the thunks. */

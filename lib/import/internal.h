@@ -2,22 +2,74 @@
 #ifndef ADLIR_IMPORT_INTERNAL_H
 #define ADLIR_IMPORT_INTERNAL_H
 
+#include "import/glue.h"
 #include "import/import.h"
+#include "support/system.h"
 
-/* A request after its markers have been read. */
+/* Notes on a function: it has no derivative on purpose; it has custom rules. */
+#define NOTE_NO_DIFF "adlir-no-diff"
+#define NOTE_RULES "adlir-rules"
+
+typedef enum { MODE_REVERSE, MODE_FORWARD, MODE_AUGMENT, MODE_RESUME } Mode;
+
+/* An operand of the ad op: an argument of the call, plus `lane` times the argument `stride`. */
+typedef struct {
+  int argument, stride, lane;
+} Input;
+
+/* A request after its markers have been read. Index 0 of an argument stands for none. */
 typedef struct {
   LLVMValueRef call, function;
-  bool forward, wants_primal;
-  Strings activities; /* One for each parameter but a hidden result pointer. */
-  Ints inputs;        /* Indices of the call's arguments, in the order that the ad op takes. */
+  Mode mode;
+  int width;
+  bool wants_primal, sparsity, keeps_tape;
+  Strings activities, names; /* One for each parameter but a hidden result pointer. */
+  VEC(Input) inputs;
+  int seed, tape, buffer; /* Of split mode. The buffer holds the tape. */
   const char *error;
 } Request;
 
 Request parse_request(Arena *arena, LLVMValueRef call);
+bool is_split(const Request *request);
+/* What follows "enzyme_" in the name of a marker, else null. */
+const char *marker_name(Arena *arena, LLVMValueRef value);
 /* Replaces the request by a call of a new thunk. Gives the reason if it cannot. */
 const char *build_thunk(Arena *arena, const Request *request);
-/* The type behind a function's or call's hidden result pointer, or null. */
-LLVMTypeRef hidden_result_type(LLVMValueRef function);
+/* Turns the calls that adlir.h's macros are given into requests. */
+bool bind_calls(Arena *arena, LLVMModuleRef program);
+/* Runs these function passes whatever the -O level. */
+void clean_up_function(LLVMValueRef function, const char *passes);
+
+/* A field, variable or global that cannot hold a derivative. */
+typedef struct {
+  const char *name, *declared; /* "file:line:column", or empty. */
+  bool lenient;                /* As in Enzyme, a store to it drops the derivative unasked. */
+  bool passed;                 /* To a function. */
+} Place;
+
+bool read_function_annotations(Arena *arena, LLVMModuleRef program);
+void mark_places(Arena *arena, LLVMModuleRef part);
+void remove_annotations(Arena *arena, LLVMModuleRef module);
+bool is_marked_place(LLVMValueRef address);
+LLVMValueRef build_no_diff(Arena *arena, LLVMValueRef before, LLVMValueRef address, Place place);
+/* For code whose variables have become values. */
+LlvmValues float_stores_through(Arena *arena, LlvmValues pointers);
+void keep_doubtful_stores(Arena *arena, LLVMModuleRef part);
+void release_kept_store(LLVMValueRef instruction);
+bool define_ignore_functions(Arena *arena, LLVMModuleRef program);
+void mute_regions(Arena *arena, LLVMModuleRef part);
+
+/* The symbols in a global whose name contains `key`; none for another global. */
+LlvmValues registered(Arena *arena, LLVMValueRef global, const char *key);
+/* Notes the functions that have rules or no derivative, and refuses other registrations. */
+bool read_registrations(Arena *arena, LLVMModuleRef program);
+/* Adds a function of a fixed form for each rule, and a global that keeps them. */
+bool adapt_rules(Arena *arena, LLVMModuleRef part);
+/* Replaces the calls of functions that have rules by calls that stand for ad.custom. */
+void call_rules(Arena *arena, LLVMModuleRef part);
+
+/* The name of the variable that lives at, or is, this value; null without debug info. */
+const char *variable_name(Arena *arena, LLVMValueRef value);
 /* "file:line:column". */
 const char *place_of(Arena *arena, LLVMValueRef instruction);
 

@@ -22,11 +22,35 @@ static const char *note_or_empty(const Ir *ir, Op function, const char *key) {
   return note ? note : "";
 }
 
-static Attr parse_activities(const Ir *ir, const char *words) {
-  VEC(Attr) activities = {0};
-  for (size_t length; (length = strcspn(words, " ")); words += length + (words[length] != 0))
-    PUSH(ir->arena, activities, string_attr(ir, arena_string(ir->arena, words, length)));
-  return mlirArrayAttrGet(ir->context, activities.count, activities.items);
+static Attr parse_list(const Ir *ir, const char *words, const char *ending) {
+  VEC(Attr) items = {0};
+  for (size_t length; (length = strcspn(words, ending)); words += length + (words[length] != 0))
+    PUSH(ir->arena, items, string_attr(ir, arena_string(ir->arena, words, length)));
+  return mlirArrayAttrGet(ir->context, items.count, items.items);
+}
+
+static Attr flag_attr(const Ir *ir, Op marker, const char *key) {
+  return function_note(ir, marker, key) ? mlirUnitAttrGet(ir->context) : (Attr){0};
+}
+
+/* Null for a null pointer. */
+static Attr function_operand(Op call, int at) {
+  return attr_of(definition(operand(call, at)), "global_name");
+}
+
+static Attrs request_attrs(const Ir *ir, Op call, Op marker) {
+  const char *layout = note_or_empty(ir, marker, "adlir-layout");
+  long width = strtol(note_or_empty(ir, marker, "adlir-width"), NULL, 10);
+  Attrs attrs = {0};
+  APPEND(ir->arena, attrs,
+         ATTRS({"callee", function_operand(call, 0)},
+               {"activity", parse_list(ir, note_or_empty(ir, marker, "adlir-activity"), " ")},
+               {"names", parse_list(ir, note_or_empty(ir, marker, "adlir-names"), ";")},
+               {"layout", *layout ? string_attr(ir, layout) : (Attr){0}},
+               {"width", width > 1 ? mlirIntegerAttrGet(ir->i64, width) : (Attr){0}},
+               {"sparsity", flag_attr(ir, marker, "adlir-sparsity")},
+               {"split", flag_attr(ir, marker, "adlir-split")}));
+  return attrs;
 }
 
 static void convert_request(Ir *ir, Op call, Op marker) {
@@ -37,12 +61,8 @@ static void convert_request(Ir *ir, Op call, Op marker) {
   for (int i = 0; bundle.ptr && i < member_count(bundle); i++)
     PUSH(ir->arena, types, member_type(bundle, i));
   bool forward = same_text(function_note(ir, marker, "adlir-request"), "tangent");
-  const char *layout = note_or_empty(ir, marker, "adlir-layout");
-  Op request = build_op(
-      &b, forward ? OP_TANGENT : OP_GRADIENT, types, values_from(operands(ir, call), 1),
-      ATTRS({"callee", attr_of(definition(operand(call, 0)), "global_name")},
-            {"activity", parse_activities(ir, note_or_empty(ir, marker, "adlir-activity"))},
-            {"layout", *layout ? string_attr(ir, layout) : (Attr){0}}));
+  Op request = build_op(&b, forward ? OP_TANGENT : OP_GRADIENT, types,
+                        values_from(operands(ir, call), 1), request_attrs(ir, call, marker));
   Value packed = bundle.ptr ? build_poison(&b, bundle) : NO_VALUE;
   for (int64_t i = 0; i < types.count; i++) {
     Named position = {"position", mlirDenseI64ArrayGet(ir->context, 1, &i)};
@@ -52,22 +72,60 @@ static void convert_request(Ir *ir, Op call, Op marker) {
   replace_op(call, bundle.ptr ? VALUES(packed) : NO_VALUES);
 }
 
+static void replace_by(Ir *ir, Op call, OpKind kind, Values inputs, Attrs attrs) {
+  Builder b = builder_before(ir, call);
+  Op op = build_op(&b, kind, types_of(ir, results(ir, call)), inputs, attrs);
+  replace_op(call, results(ir, op));
+}
+
+static void convert_typed(Ir *ir, Op call, Op marker) {
+  replace_by(ir, call, OP_TYPED, operands(ir, call),
+             ATTRS({"layout", string_attr(ir, function_note(ir, marker, "adlir-typed"))}));
+}
+
+static void convert_place(Ir *ir, Op call, Op marker) {
+  const char *declared = note_or_empty(ir, marker, "adlir-declared");
+  replace_by(ir, call, OP_NO_DIFF, operands(ir, call),
+             ATTRS({"name", string_attr(ir, note_or_empty(ir, marker, "adlir-no-diff-place"))},
+                   {"declared",
+                    *declared ? mlirLocationGetAttribute(parse_place(ir, declared)) : (Attr){0}},
+                   {"lenient", flag_attr(ir, marker, "adlir-lenient")},
+                   {"passed", flag_attr(ir, marker, "adlir-passed")}));
+}
+
+static void convert_custom(Ir *ir, Op call, Op marker) {
+  Attrs attrs =
+      ATTRS({"everywhere", flag_attr(ir, marker, "adlir-everywhere")},
+            {"writes", parse_attr(ir, format(ir->arena, "array<i32%s>",
+                                             function_note(ir, marker, "adlir-custom")))});
+  for (int i = 0; i < CALLEE_ROLES; i++)
+    PUSH(ir->arena, attrs, (Named){callee_roles[i], function_operand(call, i)});
+  replace_by(ir, call, OP_CUSTOM, values_from(operands(ir, call), CALLEE_ROLES), attrs);
+}
+
+typedef void Converter(Ir *, Op call, Op marker);
+
+static Converter *converter_for(const Ir *ir, Op marker) {
+  static const struct {
+    const char *note;
+    Converter *convert;
+  } converters[] = {{"adlir-request", convert_request},
+                    {"adlir-typed", convert_typed},
+                    {"adlir-no-diff-place", convert_place},
+                    {"adlir-custom", convert_custom}};
+  for (int i = 0; IS_NULL(function_body(marker)) && i < COUNT_OF(converters); i++)
+    if (function_note(ir, marker, converters[i].note))
+      return converters[i].convert;
+  return NULL;
+}
+
 static void convert_call(Ir *ir, Op call) {
   Op callee = referenced_symbol(ir, call);
-  if (IS_NULL(callee))
-    return;
-  if (function_note(ir, callee, "adlir-request")) {
-    convert_request(ir, call, callee);
-  } else if (function_note(ir, callee, "adlir-typed")) {
-    Builder b = builder_before(ir, call);
-    Named layout = {"layout", string_attr(ir, function_note(ir, callee, "adlir-typed"))};
-    build_op(&b, OP_TYPED, NO_TYPES, operands(ir, call), ATTRS(layout));
-    mlirOperationDestroy(call);
-  } else if (is_detach_function(symbol_name(ir, callee)) && operand_count(call) == 1) {
-    Builder b = builder_before(ir, call);
-    Value value = operand(call, 0);
-    replace_op(call, VALUES(build_value(&b, OP_DETACH, type_of(value), VALUES(value))));
-  }
+  Converter *convert = callee.ptr ? converter_for(ir, callee) : NULL;
+  if (convert)
+    convert(ir, call, callee);
+  else if (callee.ptr && is_detach_function(symbol_name(ir, callee)) && operand_count(call) == 1)
+    replace_by(ir, call, OP_DETACH, operands(ir, call), NO_ATTRS);
 }
 
 static bool is_block_barrier(Ir *ir, Op op) {
@@ -108,8 +166,7 @@ static void convert_markers(Ir *ir) {
       convert_device_op(ir, op);
   }
   EACH_OP (op, region_block(ir->module, 0))
-    if (is_function(ir, op) &&
-        (function_note(ir, op, "adlir-request") || function_note(ir, op, "adlir-typed")))
+    if (is_function(ir, op) && converter_for(ir, op))
       mlirSymbolTableErase(ir->symbols, op);
   erase_dead_ops(ir, ir->module);
 }

@@ -2,7 +2,6 @@
  * request through a variable or a wrapper's parameter, so one that makes no sense as written is
  * read again after its function has been cleaned up, then inlined into its callers. */
 #include "import/internal.h"
-#include "support/system.h"
 
 #include <llvm-c/DebugInfo.h>
 #include <llvm-c/Transforms/PassBuilder.h>
@@ -51,14 +50,19 @@ static void complete_file_names(Arena *arena, LLVMModuleRef module) {
   }
 }
 
-static void promote_variables(LLVMValueRef function) {
+void clean_up_function(LLVMValueRef function, const char *passes) {
   bool unoptimized = find_attribute(function, LLVMAttributeFunctionIndex, "optnone");
   remove_attribute(function, "optnone");
   LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-  LLVMConsumeError(LLVMRunPassesOnFunction(function, "sroa,instsimplify,sroa", NULL, options));
+  LLVMConsumeError(LLVMRunPassesOnFunction(function, passes, NULL, options));
   LLVMDisposePassBuilderOptions(options);
   if (unoptimized)
     add_attribute(function, "optnone", 0);
+}
+
+static void drop_call(LLVMValueRef call) {
+  call = LLVMIsAInvokeInst(call) ? bridge_invoke_to_call(call) : call;
+  replace_instruction(call, LLVMGetPoison(LLVMTypeOf(call)));
 }
 
 /* The wrapper itself is left to callers that have no IR, who can only be told at run time. */
@@ -72,10 +76,9 @@ static void inline_wrapper(Arena *arena, LLVMValueRef wrapper) {
   LlvmValues requests = find_requests(arena, LLVMGetGlobalParent(wrapper));
   EACH (request, requests)
     if (function_of(request) == wrapper) {
-      LLVMValueRef call = LLVMIsAInvokeInst(request) ? bridge_invoke_to_call(request) : request;
-      insert_failure(call, format(arena, "%s: error: the function to differentiate is not known",
-                                  place_of(arena, call)));
-      replace_instruction(call, LLVMGetPoison(LLVMTypeOf(call)));
+      insert_failure(request, format(arena, "%s: error: the function to differentiate is not known",
+                                     place_of(arena, request)));
+      drop_call(request);
     }
 }
 
@@ -101,7 +104,7 @@ static void clarify_requests(Arena *arena, LLVMModuleRef module) {
     if (outline(arena, call))
       map_add(arena, &unclear, function_of(call));
   EACH (entry, unclear.entries)
-    promote_variables(entry.value);
+    clean_up_function(entry.value, "sroa,instsimplify,sroa");
   requests = find_requests(arena, module);
   EACH (call, requests)
     if (depends_on_caller(arena, call))
@@ -110,38 +113,32 @@ static void clarify_requests(Arena *arena, LLVMModuleRef module) {
     inline_wrapper(arena, entry.value);
 }
 
-static void define_markers(LLVMModuleRef module) {
-  EACH_GLOBAL (global, module) {
-    LLVMTypeRef type = LLVMGlobalGetValueType(global);
-    if (LLVMIsDeclaration(global) && LLVMGetFirstUse(global) &&
-        starts_with(name_of(global), "enzyme_") && LLVMGetTypeKind(type) == LLVMIntegerTypeKind) {
-      LLVMSetInitializer(global, LLVMConstNull(type));
+static void define_markers(Arena *arena, LLVMModuleRef module) {
+  EACH_GLOBAL (global, module)
+    if (LLVMIsDeclaration(global) && LLVMGetFirstUse(global) && marker_name(arena, global)) {
+      LLVMSetInitializer(global, LLVMConstNull(LLVMGlobalGetValueType(global)));
       LLVMSetLinkage(global, LLVMWeakAnyLinkage);
     }
-  }
-}
-
-/* Ignoring a registered rule would give another derivative than the one that the user meant. */
-static bool check_registrations(Arena *arena, LLVMModuleRef module) {
-  EACH_GLOBAL (global, module)
-    if (strstr(name_of(global), "__enzyme_"))
-      return complain("'%s' is not supported", source_name(arena, name_of(global)));
-  return true;
 }
 
 bool outline_requests(Arena *arena, LLVMModuleRef module) {
   complete_file_names(arena, module);
+  bool ok = read_function_annotations(arena, module);
+  ok &= read_registrations(arena, module);
+  ok &= define_ignore_functions(arena, module);
+  ok &= bind_calls(arena, module);
   for (int depth = 0; depth < WRAPPER_DEPTH && has_requests(module); depth++)
     clarify_requests(arena, module);
-  bool ok = check_registrations(arena, module);
   LlvmValues requests = find_requests(arena, module);
   EACH (call, requests) {
     const char *error = outline(arena, call);
-    if (error)
+    if (error) {
       ok = report_at(call, "%s [ad-bad-request]", error);
+      drop_call(call);
+    }
   }
   if (ok && has_requests(module))
     ok = complain("a request must be called by its name, not through a pointer [ad-bad-request]");
-  define_markers(module);
+  define_markers(arena, module);
   return ok;
 }

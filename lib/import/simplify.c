@@ -130,6 +130,10 @@ static void prepare_function(Arena *arena, LLVMValueRef function) {
     remove_attribute(function, "optnone");
     remove_attribute(function, "noinline");
   }
+  if (get_note(arena, function, NOTE_NO_DIFF) || get_note(arena, function, NOTE_RULES))
+    forbid_inlining(function);
+  else if (get_note(arena, function, "adlir-thunk"))
+    add_attribute(function, "alwaysinline", 0); /* An inner request belongs to the outer one. */
   set_note(function, "function-inline-threshold", inline_threshold);
   LlvmValues instructions = instructions_of(arena, function);
   EACH (one, instructions) {
@@ -153,9 +157,7 @@ static void hide_comparison(Arena *arena, LLVMModuleRef part, LLVMValueRef compa
   LLVMDisposeMessage(type_name);
   LLVMTypeRef type = LLVMFunctionType(LLVMTypeOf(compare), types, 2, false);
   LLVMValueRef stand_in = LLVMGetOrInsertFunction(part, name, strlen(name), type);
-  static const char *const pure[] = {"memory", "nounwind", "willreturn", "speculatable"};
-  for (int i = 0; i < COUNT_OF(pure); i++)
-    add_attribute(stand_in, pure[i], 0);
+  make_pure(stand_in);
   LLVMBuilderRef builder = llvm_builder_before(compare);
   replace_instruction(compare, LLVMBuildCall2(builder, type, stand_in, sides, 2, ""));
   LLVMDisposeBuilder(builder);
@@ -206,6 +208,9 @@ bool simplify_part(Arena *arena, LLVMModuleRef part, LLVMTargetMachineRef machin
   EACH (one, instructions)
     if (tests_equality(one))
       hide_comparison(arena, part, one);
+  if (!run_llvm_passes(part, "function(sroa)", machine))
+    return false;
+  keep_doubtful_stores(arena, part);
   if (!run_llvm_passes(part, inlining_passes, machine) ||
       (promote_calls(arena, part, call_targets) &&
        !run_llvm_passes(part, inlining_passes, machine)) ||
@@ -220,9 +225,14 @@ bool simplify_part(Arena *arena, LLVMModuleRef part, LLVMTargetMachineRef machin
     return false;
   load_unions_as_bits(arena, part);
   instructions = all_instructions(arena, part);
-  EACH (one, instructions)
+  EACH (one, instructions) {
+    release_kept_store(one);
     drop_hints(one);
-  EACH_FUNCTION (function, part)
+  }
+  EACH_FUNCTION (function, part) {
     remove_note(function, "function-inline-threshold");
+    if (get_note(arena, function, "adlir-thunk"))
+      remove_attribute(function, "alwaysinline");
+  }
   return run_llvm_passes(part, shaping_passes, machine);
 }

@@ -3,159 +3,68 @@
  * type that the user declared. */
 #include "import/internal.h"
 
-#include <llvm-c/Target.h>
 #include <string.h>
-
-typedef VEC(LLVMTypeRef) LlvmTypes;
 
 typedef struct {
   Arena *arena;
   const Request *request;
   LLVMModuleRef module;
   LLVMContextRef context;
+  LLVMTypeRef pointer, word;
   LLVMValueRef thunk;
   LLVMBuilderRef builder;
 } Thunk;
 
-typedef struct {
-  LLVMTypeRef type;
-  uint64_t offset;
-} Leaf;
-typedef VEC(Leaf) Leaves;
+static LLVMValueRef given(const Thunk *t, int at) { return LLVMGetParam(t->thunk, (unsigned)at); }
 
-static bool is_kind(LLVMTypeRef type, LLVMTypeKind kind) { return LLVMGetTypeKind(type) == kind; }
-
-static bool is_float_type(LLVMTypeRef type) {
-  return is_kind(type, LLVMFloatTypeKind) || is_kind(type, LLVMDoubleTypeKind);
-}
-
-static LLVMTypeRef result_type(LLVMValueRef function) {
-  return LLVMGetReturnType(LLVMGlobalGetValueType(function));
-}
-
-static LlvmTypes value_types(Arena *arena, LlvmValues values) {
-  LlvmTypes types = {0};
-  EACH (value, values)
-    PUSH(arena, types, LLVMTypeOf(value));
-  return types;
-}
-
-static LLVMValueRef add_function(const Thunk *t, const char *name, LLVMTypeRef returned,
+static LLVMValueRef call_runtime(const Thunk *t, const char *name, LLVMTypeRef returned,
                                  LlvmValues arguments) {
-  LlvmTypes types = value_types(t->arena, arguments);
-  return LLVMAddFunction(t->module, name,
-                         LLVMFunctionType(returned, types.items, (unsigned)types.count, false));
+  return build_runtime_call(t->arena, t->builder, name, returned, arguments);
 }
 
-static LLVMValueRef call(LLVMBuilderRef builder, LLVMValueRef function, LlvmValues arguments) {
-  return LLVMBuildCall2(builder, LLVMGlobalGetValueType(function), function, arguments.items,
-                        (unsigned)arguments.count, "");
-}
-
-/* Starts a private function that is compiled for the same processor as the requester. */
-static LLVMBuilderRef begin_body(const Thunk *t, LLVMValueRef function) {
-  static const char *const keys[] = {"target-cpu", "target-features", "tune-cpu"};
-  LLVMValueRef caller = function_of(t->request->call);
-  for (int i = 0; i < COUNT_OF(keys); i++)
-    if (get_note(t->arena, caller, keys[i]))
-      set_note(function, keys[i], get_note(t->arena, caller, keys[i]));
-  LLVMSetLinkage(function, LLVMInternalLinkage);
-  LLVMBuilderRef builder = LLVMCreateBuilderInContext(t->context);
-  LLVMPositionBuilderAtEnd(builder, LLVMAppendBasicBlockInContext(t->context, function, ""));
-  return builder;
-}
-
-static void build_return(LLVMBuilderRef builder, LLVMValueRef value) {
-  if (value && !is_kind(LLVMTypeOf(value), LLVMVoidTypeKind))
-    LLVMBuildRet(builder, value);
-  else
-    LLVMBuildRetVoid(builder);
-}
-
-/* A library function is differentiated as a call of it, which may have a rule. */
-static LLVMValueRef with_body(const Thunk *t, LLVMValueRef function) {
-  if (!LLVMIsDeclaration(function))
+/* A function that has no body, a rule or a mark is differentiated as a call of it. So is one in
+ * split mode, since a call's variables outlive it. */
+static LLVMValueRef root_of(const Thunk *t) {
+  LLVMValueRef function = t->request->function;
+  if (!LLVMIsDeclaration(function) && !is_split(t->request) &&
+      !get_note(t->arena, function, NOTE_NO_DIFF) && !get_note(t->arena, function, NOTE_RULES))
     return function;
-  LLVMValueRef wrapper = LLVMAddFunction(t->module, format(t->arena, "%s.call", name_of(function)),
-                                         LLVMGlobalGetValueType(function));
-  LlvmValues arguments = {0};
-  for (LLVMValueRef one = LLVMGetFirstParam(wrapper); one; one = LLVMGetNextParam(one))
-    PUSH(t->arena, arguments, one);
-  LLVMBuilderRef builder = begin_body(t, wrapper);
-  build_return(builder, call(builder, function, arguments));
-  LLVMDisposeBuilder(builder);
+  LLVMValueRef wrapper = build_wrapper(t->arena, t->thunk, function);
+  if (is_split(t->request))
+    forbid_inlining(LLVMGetFirstInstruction(LLVMGetFirstBasicBlock(wrapper)));
   return wrapper;
-}
-
-static LLVMValueRef convert(const Thunk *t, LLVMValueRef value, LLVMTypeRef type) {
-  if (LLVMTypeOf(value) == type)
-    return value;
-  return LLVMBuildCast(t->builder, LLVMGetCastOpcode(value, true, type, true), value, type, "");
-}
-
-static void collect_leaves(const Thunk *t, LLVMTypeRef type, uint64_t offset, Leaves *leaves) {
-  LLVMTargetDataRef layout = LLVMGetModuleDataLayout(t->module);
-  if (is_kind(type, LLVMStructTypeKind)) {
-    for (unsigned i = 0; i < LLVMCountStructElementTypes(type); i++)
-      collect_leaves(t, LLVMStructGetTypeAtIndex(type, i),
-                     offset + LLVMOffsetOfElement(layout, type, i), leaves);
-  } else if (is_kind(type, LLVMArrayTypeKind) || is_kind(type, LLVMVectorTypeKind)) {
-    LLVMTypeRef element = LLVMGetElementType(type);
-    uint64_t count =
-        is_kind(type, LLVMArrayTypeKind) ? LLVMGetArrayLength2(type) : LLVMGetVectorSize(type);
-    for (uint64_t i = 0; i < count; i++)
-      collect_leaves(t, element, offset + i * LLVMABISizeOfType(layout, element), leaves);
-  } else if (!is_kind(type, LLVMVoidTypeKind)) {
-    PUSH(t->arena, *leaves, (Leaf){type, offset});
-  }
-}
-
-static LLVMValueRef leaf_address(const Thunk *t, LLVMValueRef base, Leaf leaf) {
-  LLVMValueRef offset = LLVMConstInt(LLVMInt64TypeInContext(t->context), leaf.offset, false);
-  return LLVMBuildGEP2(t->builder, LLVMInt8TypeInContext(t->context), base, &offset, 1, "");
-}
-
-static LlvmValues split_into_scalars(const Thunk *t, LlvmValues values) {
-  LlvmValues scalars = {0};
-  EACH (value, values) {
-    Leaves leaves = {0};
-    collect_leaves(t, LLVMTypeOf(value), 0, &leaves);
-    LLVMValueRef copy = LLVMBuildAlloca(t->builder, LLVMTypeOf(value), "");
-    LLVMBuildStore(t->builder, value, copy);
-    EACH (leaf, leaves)
-      PUSH(t->arena, scalars,
-           LLVMBuildLoad2(t->builder, leaf.type, leaf_address(t, copy, leaf), ""));
-  }
-  return scalars;
 }
 
 /* A request declared to give nothing may drop its outputs; one that has none gives zero. */
 static const char *return_outputs(const Thunk *t, LlvmValues outputs) {
-  LLVMTypeRef hidden = hidden_result_type(t->request->call);
-  LLVMTypeRef type = hidden ? hidden : result_type(t->thunk);
+  LLVMTypeRef hidden = hidden_result_type(t->request->call), type = returned_type(t->request->call);
   if (is_kind(type, LLVMVoidTypeKind)) {
     build_return(t->builder, NULL);
     return NULL;
   }
-  Leaves leaves = {0};
-  collect_leaves(t, type, 0, &leaves);
-  LlvmValues scalars = split_into_scalars(t, outputs);
+  Leaves leaves = leaves_of(t->arena, t->module, type);
+  LlvmValues scalars = {0};
+  EACH (output, outputs)
+    APPEND(t->arena, scalars, split_into_scalars(t->arena, t->builder, output));
   if (scalars.count && scalars.count != leaves.count)
     return format(t->arena, "this request gives %d value%s, but is declared to return %d",
                   scalars.count, scalars.count == 1 ? "" : "s", leaves.count);
-  LLVMValueRef packed = hidden ? LLVMGetParam(t->thunk, 0) : LLVMBuildAlloca(t->builder, type, "");
+  LLVMValueRef packed = hidden ? given(t, 0) : LLVMBuildAlloca(t->builder, type, "");
   EACH (leaf, leaves) {
     LLVMValueRef value = scalars.count ? scalars.items[leaf_at] : LLVMConstNull(leaf.type);
-    if (LLVMTypeOf(value) != leaf.type &&
-        !(is_float_type(leaf.type) && is_float_type(LLVMTypeOf(value))))
+    if (!can_convert(LLVMTypeOf(value), leaf.type))
       return "the declared return type of this request does not match what it gives";
-    LLVMBuildStore(t->builder, convert(t, value, leaf.type), leaf_address(t, packed, leaf));
+    LLVMBuildStore(t->builder, build_converted(t->builder, value, leaf.type),
+                   build_byte_offset(t->builder, packed, leaf.offset));
   }
   build_return(t->builder, hidden ? NULL : LLVMBuildLoad2(t->builder, type, packed, ""));
   return NULL;
 }
 
 const char *place_of(Arena *arena, LLVMValueRef instruction) {
+  const char *origin = get_note(arena, function_of(instruction), "adlir-place");
+  if (origin)
+    return origin;
   unsigned length = 0;
   const char *file = LLVMGetDebugLocFilename(instruction, &length);
   if (!length) {
@@ -177,75 +86,199 @@ static bool uses_d_runtime(LLVMModuleRef module) {
   return false;
 }
 
-static void call_plain(const Thunk *t, const char *name) {
-  LLVMTypeRef type = LLVMFunctionType(LLVMVoidTypeInContext(t->context), NULL, 0, false);
-  LLVMBuildCall2(t->builder, type, LLVMGetOrInsertFunction(t->module, name, strlen(name), type),
-                 NULL, 0, "");
+static LLVMTypeRef parameter_type(const Thunk *t, int at) {
+  LLVMValueRef function = t->request->function;
+  return LLVMTypeOf(LLVMGetParam(function, (unsigned)at + (hidden_result_type(function) != NULL)));
 }
 
-/* `inputs` starts with the function and its hidden result, if any. Gives the op's results. */
-static LlvmValues call_marker(const Thunk *t, LlvmValues inputs) {
+static LLVMValueRef input_value(const Thunk *t, Input input, LLVMTypeRef type) {
+  LLVMValueRef value = build_converted(t->builder, given(t, input.argument), type);
+  if (!input.stride)
+    return value;
+  LLVMValueRef offset =
+      LLVMBuildMul(t->builder, build_converted(t->builder, given(t, input.stride), t->word),
+                   LLVMConstInt(t->word, (unsigned)input.lane, false), "");
+  return LLVMBuildGEP2(t->builder, LLVMInt8TypeInContext(t->context), value, &offset, 1, "");
+}
+
+static LlvmValues input_values(const Thunk *t) {
   const Request *request = t->request;
-  Arena *arena = t->arena;
+  LlvmValues values = {0};
+  EACH (activity, request->activities)
+    for (int i = 0; i <= (same_text(activity, "dup") ? request->width : 0); i++) {
+      Input input = request->inputs.items[values.count];
+      PUSH(t->arena, values, input_value(t, input, parameter_type(t, activity_at)));
+    }
+  return values;
+}
+
+static LlvmTypes adjoint_types(const Thunk *t) {
+  LlvmTypes types = {0};
+  EACH (activity, t->request->activities)
+    for (int lane = 0; same_text(activity, "out") && lane < t->request->width; lane++)
+      PUSH(t->arena, types, parameter_type(t, activity_at));
+  return types;
+}
+
+static LlvmTypes output_types(const Thunk *t) {
+  const Request *request = t->request;
   LlvmTypes types = {0};
   if (!is_kind(result_type(request->function), LLVMVoidTypeKind))
-    for (int i = 0; i <= request->forward; i++)
-      PUSH(arena, types, result_type(request->function));
-  int hidden = inputs.count > 1, next = 0;
-  const char *activities = hidden ? "dup " : "";
-  EACH (activity, request->activities) {
-    LLVMTypeRef type =
-        LLVMTypeOf(LLVMGetParam(request->function, (unsigned)(hidden + activity_at)));
-    for (int i = 0; i <= same_text(activity, "dup"); i++)
-      PUSH(arena, inputs,
-           convert(t, LLVMGetParam(t->thunk, (unsigned)request->inputs.items[next++]), type));
-    if (same_text(activity, "out"))
-      PUSH(arena, types, type);
-    activities = format(arena, "%s%s ", activities, activity);
-  }
+    for (int i = 0; i <= (request->mode == MODE_FORWARD ? request->width : 0); i++)
+      PUSH(t->arena, types, result_type(request->function));
+  APPEND(t->arena, types,
+         request->mode == MODE_AUGMENT ? LIST(LlvmTypes, LLVMTypeRef, t->pointer, t->pointer)
+                                       : adjoint_types(t));
+  return types;
+}
+
+/* `first` is for the hidden result, where there is one. */
+static const char *joined(const Thunk *t, const char *first, Strings items, const char *ending) {
+  const char *text =
+      hidden_result_type(t->request->function) ? format(t->arena, "%s%s", first, ending) : "";
+  EACH (item, items)
+    text = format(t->arena, "%s%s%s", text, item, ending);
+  return text;
+}
+
+static void describe_request(const Thunk *t, LLVMValueRef marker) {
+  const Request *request = t->request;
+  Arena *arena = t->arena;
+  const char *layout = get_note(arena, request->function, "adlir-layout");
+  const char *names = get_note(arena, request->function, "adlir-names");
+  set_note(marker, "adlir-request", request->mode == MODE_FORWARD ? "tangent" : "gradient");
+  set_note(marker, "adlir-activity", joined(t, "dup", request->activities, " "));
+  set_note(marker, "adlir-names", names ? names : joined(t, "the result", request->names, ";"));
+  set_note(marker, "adlir-layout", layout ? layout : describe_parameters(arena, request->function));
+  set_note(marker, "adlir-place", place_of(arena, request->call));
+  set_note(marker, "adlir-width", format(arena, "%d", request->width));
+  if (request->sparsity)
+    set_note(marker, "adlir-sparsity", "");
+  if (is_split(request))
+    set_note(marker, "adlir-split", "");
+}
+
+/* Gives the op's results. */
+static LlvmValues call_marker(const Thunk *t, LlvmValues values) {
+  Arena *arena = t->arena;
+  LlvmValues inputs = LLVM_VALUES(root_of(t)), outputs = {0};
+  APPEND(arena, inputs, values);
+  LlvmTypes types = output_types(t);
   LLVMTypeRef bundle = types.count
                            ? LLVMStructTypeInContext(t->context, types.items, types.count, false)
                            : LLVMVoidTypeInContext(t->context);
-  LLVMValueRef marker = add_function(t, "adlir.marker", bundle, inputs);
-  set_note(marker, "adlir-request", request->forward ? "tangent" : "gradient");
-  set_note(marker, "adlir-activity", activities);
-  set_note(marker, "adlir-layout", describe_parameters(arena, request->function));
-  set_note(marker, "adlir-place", place_of(arena, request->call));
+  LLVMValueRef marker =
+      add_private_function(arena, t->thunk, "adlir.marker", bundle, value_types(arena, inputs));
+  LLVMSetLinkage(marker, LLVMExternalLinkage);
+  describe_request(t, marker);
   bool collected = uses_d_runtime(t->module);
   if (collected) {
-    call_plain(t, "gc_disable");
-    call_plain(t, "__adlir_d_forget");
+    call_runtime(t, "gc_disable", NULL, (LlvmValues){0});
+    call_runtime(t, "__adlir_d_forget", NULL, (LlvmValues){0});
   }
-  LLVMValueRef given = call(t->builder, marker, inputs);
-  if (collected)
-    call_plain(t, "gc_enable");
-  LlvmValues outputs = {0};
+  LLVMValueRef all = build_plain_call(t->builder, marker, inputs);
+  if (collected && !is_split(t->request))
+    call_runtime(t, "gc_enable", NULL, (LlvmValues){0});
   for (int i = 0; i < types.count; i++)
-    PUSH(arena, outputs, LLVMBuildExtractValue(t->builder, given, (unsigned)i, ""));
+    PUSH(arena, outputs, LLVMBuildExtractValue(t->builder, all, (unsigned)i, ""));
   return outputs;
 }
 
-static const char *build_body(const Thunk *t) {
+static LlvmValues run_whole(const Thunk *t) {
   const Request *request = t->request;
-  LLVMTypeRef hidden = hidden_result_type(request->function), type = result_type(request->function);
+  LLVMTypeRef hidden = hidden_result_type(request->function);
+  LlvmValues homes = {0}, inputs = {0};
+  for (int i = 0; hidden && i <= request->width; i++) {
+    PUSH(t->arena, homes, LLVMBuildAlloca(t->builder, hidden, ""));
+    LLVMBuildStore(t->builder, LLVMConstNull(hidden), LAST(homes));
+  }
+  APPEND(t->arena, inputs, homes);
+  APPEND(t->arena, inputs, input_values(t));
+  LlvmValues outputs = call_marker(t, inputs);
+  EACH (home, homes)
+    PUSH(t->arena, outputs, LLVMBuildLoad2(t->builder, hidden, home, ""));
+  if (!request->wants_primal && !is_kind(returned_type(request->function), LLVMVoidTypeKind))
+    return (LlvmValues){outputs.items + 1, outputs.count - 1, 0};
+  return outputs;
+}
+
+/* Both halves of split mode must have the same function, activities and shadows. */
+static LLVMValueRef fingerprint(const Thunk *t) {
+  const uint64_t prime = UINT64_C(1099511628211);
+  uint64_t hash = 0;
+  for (const char *at = format(t->arena, "%s %s", name_of(t->request->function),
+                               joined(t, "", t->request->activities, " "));
+       *at; at++)
+    hash = (hash ^ (unsigned char)*at) * prime;
+  LLVMValueRef print = LLVMConstInt(t->word, hash, false);
+  LlvmValues inputs = input_values(t);
+  int at = 0;
+  EACH (activity, t->request->activities) {
+    at += same_text(activity, "dup") ? 2 : 1;
+    if (same_text(activity, "dup"))
+      print = LLVMBuildXor(t->builder,
+                           LLVMBuildMul(t->builder, print, LLVMConstInt(t->word, prime, false), ""),
+                           build_converted(t->builder, inputs.items[at - 1], t->word), "");
+  }
+  return print;
+}
+
+/* The tape, then the result if the declared type has room for it. */
+static LlvmValues run_first_half(const Thunk *t) {
+  LLVMValueRef tape = call_runtime(t, "__adlir_split_open", t->pointer, (LlvmValues){0});
+  LlvmValues inputs = input_values(t), outputs = {0};
+  PUSH(t->arena, inputs, tape);
+  LlvmValues all = call_marker(t, inputs);
+  LLVMValueRef resume = POP(all), frame = POP(all);
+  call_runtime(t, "__adlir_split_suspend", NULL, LLVM_VALUES(tape, frame, resume, fingerprint(t)));
+  Leaves declared = leaves_of(t->arena, t->module, returned_type(t->request->call));
+  if (t->request->buffer)
+    LLVMSetAlignment(LLVMBuildStore(t->builder, tape, given(t, t->request->buffer)), 1);
+  if (!t->request->buffer || (declared.count && declared.items[0].type == t->pointer))
+    PUSH(t->arena, outputs, tape);
+  if (declared.count > outputs.count)
+    APPEND(t->arena, outputs, all);
+  return outputs;
+}
+
+static LlvmValues run_second_half(const Thunk *t) {
+  const Request *request = t->request;
+  LLVMValueRef tape = given(t, request->buffer ? request->buffer : request->tape);
+  if (request->buffer)
+    LLVMSetAlignment(tape = LLVMBuildLoad2(t->builder, t->pointer, tape, ""), 1);
+  LLVMTypeRef real = LLVMDoubleTypeInContext(t->context);
+  LLVMValueRef seed = request->seed ? given(t, request->seed) : LLVMConstReal(real, 1);
+  LlvmTypes types = adjoint_types(t);
+  LLVMTypeRef bundle = LLVMStructTypeInContext(t->context, types.items, types.count, false);
+  LLVMValueRef adjoints = LLVMBuildAlloca(t->builder, bundle, "");
+  LLVMValueRef place =
+      LLVMBuildGlobalString(t->builder, place_of(t->arena, request->call), "adlir.text");
+  call_runtime(
+      t, "__adlir_split_resume", NULL,
+      LLVM_VALUES(tape, fingerprint(t), build_converted(t->builder, seed, real), adjoints, place));
+  if (!request->keeps_tape)
+    call_runtime(t, "__adlir_split_close", NULL, LLVM_VALUES(tape));
+  if (!request->keeps_tape && uses_d_runtime(t->module))
+    call_runtime(t, "gc_enable", NULL, (LlvmValues){0});
+  return load_leaves(t->arena, t->builder, bundle, adjoints);
+}
+
+static const char *build_body(const Thunk *t) {
+  static LlvmValues (*const runs[])(const Thunk *) = {[MODE_REVERSE] = run_whole,
+                                                      [MODE_FORWARD] = run_whole,
+                                                      [MODE_AUGMENT] = run_first_half,
+                                                      [MODE_RESUME] = run_second_half};
+  const Request *request = t->request;
+  LLVMTypeRef type = returned_type(request->function);
   bool compound = is_kind(type, LLVMStructTypeKind) || is_kind(type, LLVMVectorTypeKind);
-  if (!request->forward && (hidden || compound))
+  if (request->mode != MODE_FORWARD && (hidden_result_type(request->function) || compound))
     return format(t->arena,
                   "'%s' returns a struct, so there is no one number to differentiate; "
                   "write the results through a pointer, and seed its shadow",
                   source_name(t->arena, name_of(request->function)));
-  LlvmValues inputs = {0};
-  PUSH(t->arena, inputs, with_body(t, request->function));
-  for (int i = 0; hidden && i < 2; i++) {
-    PUSH(t->arena, inputs, LLVMBuildAlloca(t->builder, hidden, ""));
-    LLVMBuildStore(t->builder, LLVMConstNull(hidden), LAST(inputs));
-  }
-  LlvmValues outputs = call_marker(t, inputs);
-  for (int i = 1; i < inputs.count; i++)
-    PUSH(t->arena, outputs, LLVMBuildLoad2(t->builder, hidden, inputs.items[i], ""));
-  if (!request->wants_primal && (hidden || !is_kind(type, LLVMVoidTypeKind)))
-    outputs = (LlvmValues){outputs.items + 1, outputs.count - 1, 0};
-  return return_outputs(t, outputs);
+  if (is_split(request) && is_device_module(t->module))
+    return "split mode is not supported in a kernel";
+  return return_outputs(t, runs[request->mode](t));
 }
 
 static void redirect_call(const Thunk *t, LlvmValues arguments) {
@@ -255,7 +288,7 @@ static void redirect_call(const Thunk *t, LlvmValues arguments) {
       LLVMIsAInvokeInst(old) ? LLVMBuildInvoke2(builder, LLVMGlobalGetValueType(t->thunk), t->thunk,
                                                 arguments.items, (unsigned)arguments.count,
                                                 LLVMGetNormalDest(old), LLVMGetUnwindDest(old), "")
-                             : call(builder, t->thunk, arguments);
+                             : build_plain_call(builder, t->thunk, arguments);
   LLVMDisposeBuilder(builder);
   replace_instruction(old, redirected);
   /* The thunk ignores the function and the markers, which need not even be defined. */
@@ -269,12 +302,19 @@ static void redirect_call(const Thunk *t, LlvmValues arguments) {
 
 const char *build_thunk(Arena *arena, const Request *request) {
   LLVMModuleRef module = LLVMGetGlobalParent(request->function);
-  Thunk t = {arena, request, module, LLVMGetModuleContext(module)};
+  LLVMContextRef context = LLVMGetModuleContext(module);
+  Thunk t = {arena,
+             request,
+             module,
+             context,
+             LLVMPointerTypeInContext(context, 0),
+             LLVMInt64TypeInContext(context)};
   LlvmValues arguments = call_arguments(arena, request->call);
-  const char *name = format(arena, "%s.request", name_of(request->function));
-  t.thunk = add_function(&t, name, LLVMTypeOf(request->call), arguments);
+  t.thunk = add_private_function(arena, function_of(request->call),
+                                 format(arena, "%s.request", name_of(request->function)),
+                                 LLVMTypeOf(request->call), value_types(arena, arguments));
   set_note(t.thunk, "adlir-thunk", "");
-  t.builder = begin_body(&t, t.thunk);
+  t.builder = begin_body(t.thunk);
   const char *error = build_body(&t);
   LLVMDisposeBuilder(t.builder);
   if (error)

@@ -117,7 +117,9 @@ Value build_compare(const Builder *b, IntegerTest test, Value left, Value right)
 
 Value build_float_compare(const Builder *b, FloatTest test, Value left, Value right) {
   Named predicate = {"predicate", number_attr(b, test)};
-  return build_with(b, OP_FCMP, b->ir->i1, VALUES(left, right), ATTRS(predicate));
+  int64_t lanes = mlirTypeIsAVector(type_of(left)) ? member_count(type_of(left)) : 0;
+  return build_with(b, OP_FCMP, lanes ? mlirVectorTypeGet(1, &lanes, b->ir->i1) : b->ir->i1,
+                    VALUES(left, right), ATTRS(predicate));
 }
 
 Value build_is_null(const Builder *b, Value pointer) {

@@ -159,6 +159,14 @@ void set_mark(Op op, const char *name) {
   set_attr(op, name, mlirUnitAttrGet(mlirOperationGetContext(op)));
 }
 
+bool lists_number(Op op, const char *name, int number) {
+  Attr list = attr_of(op, name);
+  for (int i = 0; list.ptr && i < mlirDenseArrayGetNumElements(list); i++)
+    if (mlirDenseI32ArrayGetElement(list, i) == number)
+      return true;
+  return false;
+}
+
 const char *text_of(const Ir *ir, Attr attr) {
   if (attr.ptr && mlirAttributeIsAString(attr))
     return intern(ir, mlirStringAttrGetValue(attr));

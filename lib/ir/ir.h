@@ -31,7 +31,9 @@ typedef VEC(Value) Values;
 /* Attributes by which one stage tells a later one what it knows. docs/architecture.md lists them.
  */
 #define MARK_ARCH "offload.arch"
+#define MARK_ARENA "ad.arena"
 #define MARK_DOOMED "ad.doomed"
+#define MARK_MUTED "ad.muted"
 #define MARK_PARTIAL "ad.partial"
 #define MARK_RESTRICT "ad.restrict"
 #define MARK_SPACE "ad.space"
@@ -51,6 +53,8 @@ typedef struct {
   Op module;
   MlirSymbolTable symbols;
   bool device; /* The module is GPU code. */
+  Ops chosen;  /* The requests to work on; all if there is none. */
+  bool inner;  /* Their derivatives will be differentiated again. */
   bool failed; /* An error has been reported. */
   Type i1, i8, i32, i64, f32, f64, pointer;
   Map kinds;          /* Op name -> its entry in the table of names. */
@@ -114,6 +118,8 @@ Attr attr_of(Op op, const char *name);
 bool has_attr(Op op, const char *name);
 void set_attr(Op op, const char *name, Attr value);
 void set_mark(Op op, const char *name);
+/* Whether a dense array of i32 has this number; false if there is none. */
+bool lists_number(Op op, const char *name, int number);
 /* A string or symbol attribute's text; null if there is none. */
 const char *text_of(const Ir *ir, Attr attr);
 const char *text_attr(const Ir *ir, Op op, const char *name);

@@ -72,14 +72,35 @@ LLVMValueRef function_of(LLVMValueRef instruction) {
 
 bool is_call(LLVMValueRef value) { return LLVMIsACallInst(value) || LLVMIsAInvokeInst(value); }
 
-LlvmValues direct_calls(Arena *arena, LLVMValueRef function) {
-  LlvmValues calls = {0};
+static bool is_constant_op(LLVMValueRef value, LLVMOpcode opcode) {
+  return LLVMIsAConstantExpr(value) && LLVMGetConstOpcode(value) == opcode;
+}
+
+bool is_offset(LLVMValueRef value) {
+  return LLVMIsAGetElementPtrInst(value) || is_constant_op(value, LLVMGetElementPtr);
+}
+
+LLVMValueRef without_casts(LLVMValueRef value) {
+  while (LLVMIsAGlobalAlias(value) || LLVMIsAAddrSpaceCastInst(value) ||
+         is_constant_op(value, LLVMAddrSpaceCast))
+    value = LLVMGetOperand(value, 0);
+  return value;
+}
+
+LlvmValues users_of(Arena *arena, LLVMValueRef value) {
+  LlvmValues users = {0};
   Map seen = {0};
-  EACH_LLVM_USE (use, function) {
-    LLVMValueRef user = LLVMGetUser(use);
-    if (is_call(user) && LLVMGetCalledValue(user) == function && map_add(arena, &seen, user))
+  EACH_LLVM_USE (use, value)
+    if (map_add(arena, &seen, LLVMGetUser(use)))
+      PUSH(arena, users, LLVMGetUser(use));
+  return users;
+}
+
+LlvmValues direct_calls(Arena *arena, LLVMValueRef function) {
+  LlvmValues users = users_of(arena, function), calls = {0};
+  EACH (user, users)
+    if (is_call(user) && LLVMGetCalledValue(user) == function)
       PUSH(arena, calls, user);
-  }
   return calls;
 }
 

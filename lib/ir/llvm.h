@@ -31,6 +31,12 @@ LlvmValues instructions_of(Arena *arena, LLVMValueRef function);
 LlvmValues all_instructions(Arena *arena, LLVMModuleRef module);
 LLVMValueRef function_of(LLVMValueRef instruction);
 bool is_call(LLVMValueRef value);
+/* A getelementptr, as an instruction or a constant. */
+bool is_offset(LLVMValueRef value);
+/* Looks through aliases and casts of the address space. */
+LLVMValueRef without_casts(LLVMValueRef value);
+/* Each user once. */
+LlvmValues users_of(Arena *arena, LLVMValueRef value);
 LlvmValues direct_calls(Arena *arena, LLVMValueRef function);
 LlvmValues call_arguments(Arena *arena, LLVMValueRef call);
 /* A builder that inserts before `instruction`, at its source position. Dispose of it. */

@@ -2,6 +2,8 @@
 
 #include "support/system.h"
 
+#include <string.h>
+
 #include <mlir-c/Diagnostics.h>
 
 void report_with_notes(Ir *ir, Location location, const char *text, Notes notes) {
@@ -60,6 +62,11 @@ const char *position_text(const Ir *ir, Location location) {
   return format(ir->arena, "%s:%d:%d", file_of(position),
                 mlirLocationFileLineColRangeGetStartLine(position),
                 mlirLocationFileLineColRangeGetStartColumn(position));
+}
+
+const char *source_line(const Ir *ir, Location location) {
+  const char *text = position_text(ir, location), *colon = strrchr(text, ':');
+  return intern(ir, mlirStringRefCreate(text, colon ? (size_t)(colon - text) : strlen(text)));
 }
 
 static void print_diagnostic(MlirDiagnostic diagnostic) {

@@ -15,6 +15,8 @@ void report(Ir *ir, Op op, const char *pattern, ...) __attribute__((format(print
 Location source_position(Location location);
 /* "file:line:column". */
 const char *position_text(const Ir *ir, Location location);
+/* Equal pointers for locations on the same line of the same file. */
+const char *source_line(const Ir *ir, Location location);
 /* Prints this context's diagnostics as clang would. */
 void print_diagnostics(MlirContext context);
 

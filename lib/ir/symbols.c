@@ -38,6 +38,28 @@ Ops requests_in(const Ir *ir, Op root) {
   return requests;
 }
 
+Ops chosen_requests(const Ir *ir) {
+  return ir->chosen.count ? ir->chosen : requests_in(ir, ir->module);
+}
+
+int request_width(Op request) {
+  return has_attr(request, "width") ? (int)integer_attr(request, "width") : 1;
+}
+
+const char *const callee_roles[CALLEE_ROLES] = {"callee", "forward", "augment", "reverse",
+                                                "partials"};
+
+Ops referenced_symbols(const Ir *ir, Op op) {
+  Ops symbols = {0};
+  Op first = referenced_symbol(ir, op);
+  if (first.ptr)
+    PUSH(ir->arena, symbols, first);
+  for (int i = 1; first.ptr && kind_of(ir, op) == OP_CUSTOM && i < CALLEE_ROLES; i++)
+    if (has_attr(op, callee_roles[i]))
+      PUSH(ir->arena, symbols, find_symbol(ir, text_attr(ir, op, callee_roles[i])));
+  return symbols;
+}
+
 Block function_body(Op function) { return region_block(function, 0); }
 
 Op enclosing_function(const Ir *ir, Op op) {
@@ -99,9 +121,10 @@ void erase_unused_functions(Ir *ir) {
   EACH (user, live) {
     Ops ops = nested_ops(ir, user);
     EACH (op, ops) {
-      Op symbol = referenced_symbol(ir, op);
-      if (symbol.ptr && map_add(ir->arena, &seen, symbol.ptr))
-        PUSH(ir->arena, live, symbol);
+      Ops symbols = referenced_symbols(ir, op);
+      EACH (symbol, symbols)
+        if (map_add(ir->arena, &seen, symbol.ptr))
+          PUSH(ir->arena, live, symbol);
     }
   }
   EACH_OP (op, region_block(ir->module, 0))
@@ -142,19 +165,37 @@ static Attr tuning_notes(const Ir *ir, Op model) {
   return kept.count ? mlirArrayAttrGet(ir->context, kept.count, kept.items) : (Attr){0};
 }
 
-Op begin_function(Ir *ir, Op model, const char *suffix) {
+static Op begin_like(Ir *ir, OpKind kind, Op model, const char *suffix, Attrs attrs) {
   static const char *const inherited[] = {"target_cpu",    "tune_cpu",     "target_features",
                                           "frame_pointer", "uwtable_kind", "convergent",
                                           "no_unwind"};
-  Attrs attrs = ATTRS({"function_type", function_type_attr(ir, NO_TYPES, NO_TYPES)},
-                      {"sym_visibility", string_attr(ir, "private")},
-                      {"llvm.linkage", linkage_attr(ir, MlirLLVMLinkageInternal)},
-                      {"passthrough", tuning_notes(ir, model)});
+  PUSH(ir->arena, attrs, (Named){"passthrough", tuning_notes(ir, model)});
   for (int i = 0; i < COUNT_OF(inherited); i++)
     PUSH(ir->arena, attrs, (Named){inherited[i], attr_of(model, inherited[i])});
   const char *name = format(ir->arena, "%s.%s", symbol_name(ir, model), suffix);
-  return add_symbol(ir, OP_FUNCTION, location_of(model), name, attrs,
-                    mlirBlockCreate(0, NULL, NULL));
+  return add_symbol(ir, kind, location_of(model), name, attrs, mlirBlockCreate(0, NULL, NULL));
+}
+
+Op begin_function(Ir *ir, Op model, const char *suffix) {
+  return begin_like(ir, OP_FUNCTION, model, suffix,
+                    ATTRS({"function_type", function_type_attr(ir, NO_TYPES, NO_TYPES)},
+                          {"sym_visibility", string_attr(ir, "private")},
+                          {"llvm.linkage", linkage_attr(ir, MlirLLVMLinkageInternal)}));
+}
+
+static Attr llvm_signature(const Ir *ir, Type returned, Types parameters) {
+  return mlirTypeAttrGet(
+      mlirLLVMFunctionTypeGet(returned.ptr ? returned : mlirLLVMVoidTypeGet(ir->context),
+                              parameters.count, parameters.items, false));
+}
+
+Op begin_callback(Ir *ir, Op model, const char *suffix, Types parameters) {
+  Op function = begin_like(ir, OP_LLVM_FUNCTION, model, suffix,
+                           ATTRS({"function_type", llvm_signature(ir, (Type){0}, parameters)},
+                                 {"linkage", linkage_attr(ir, MlirLLVMLinkageInternal)}));
+  EACH (type, parameters)
+    mlirBlockAddArgument(function_body(function), type, location_of(function));
+  return function;
 }
 
 void update_function_type(const Ir *ir, Op function) {
@@ -169,10 +210,11 @@ void finish_function(const Builder *b, Op function, Values returned) {
   update_function_type(b->ir, function);
 }
 
-void replace_call(Ir *ir, Op op, Op callee, Values inputs) {
+Op replace_call(Ir *ir, Op op, Op callee, Values inputs) {
   Builder b = builder_before(ir, op);
   Op call = build_call(&b, OP_FUNCTION_CALL, callee, types_of(ir, results(ir, op)), inputs);
   replace_op(op, results(ir, call));
+  return call;
 }
 
 Op build_call(const Builder *b, OpKind kind, Op callee, Types types, Values inputs) {
@@ -185,10 +227,8 @@ Op declare_external(const Builder *b, const char *name, Type type, Types paramet
   Op known = find_symbol(ir, name);
   if (known.ptr)
     return known;
-  Type signature = mlirLLVMFunctionTypeGet(type.ptr ? type : mlirLLVMVoidTypeGet(ir->context),
-                                           parameters.count, parameters.items, false);
   return add_symbol(ir, OP_LLVM_FUNCTION, mlirLocationUnknownGet(ir->context), name,
-                    ATTRS({"function_type", mlirTypeAttrGet(signature)},
+                    ATTRS({"function_type", llvm_signature(ir, type, parameters)},
                           {"no_unwind", mlirUnitAttrGet(ir->context)}),
                     (Block){0});
 }

@@ -13,6 +13,13 @@ Op referenced_symbol(const Ir *ir, Op op);
 bool is_function(const Ir *ir, Op op);
 bool is_request(const Ir *ir, Op op);
 Ops requests_in(const Ir *ir, Op root);
+/* Those that a pass has to work on. */
+Ops chosen_requests(const Ir *ir);
+int request_width(Op request);
+/* The attributes by which an op may name a function; ad.custom has them all. */
+enum { CALLEE_ROLES = 5 };
+extern const char *const callee_roles[CALLEE_ROLES];
+Ops referenced_symbols(const Ir *ir, Op op);
 /* The entry block; null for a declaration. */
 Block function_body(Op function);
 Op enclosing_function(const Ir *ir, Op op);
@@ -28,10 +35,12 @@ void erase_unused_functions(Ir *ir);
 /* An empty private function, named after `model` and compiled for the same processor. Add its
  * arguments and ops, then call finish_function. */
 Op begin_function(Ir *ir, Op model, const char *suffix);
+/* The same as an llvm.func with these arguments and no result, whose address can be taken. */
+Op begin_callback(Ir *ir, Op model, const char *suffix, Types parameters);
 void finish_function(const Builder *b, Op function, Values returned);
 Op build_call(const Builder *b, OpKind kind, Op callee, Types types, Values inputs);
 /* Replaces `op` by a func.call with the same results. */
-void replace_call(Ir *ir, Op op, Op callee, Values inputs);
+Op replace_call(Ir *ir, Op op, Op callee, Values inputs);
 /* Brings a func.func's type up to date with its arguments and what it returns. */
 void update_function_type(const Ir *ir, Op function);
 

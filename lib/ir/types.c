@@ -10,6 +10,12 @@ bool is_integer(Value value) { return mlirTypeIsAInteger(type_of(value)); }
 bool is_pointer(Value value) { return is_pointer_type(type_of(value)); }
 bool is_linear(Value value) { return !IS_NULL(bridge_linear_element(type_of(value))); }
 
+Type lanes_type(Type linear) {
+  int64_t width = bridge_linear_width(linear);
+  Type element = bridge_linear_element(linear);
+  return width > 1 ? mlirVectorTypeGet(1, &width, element) : element;
+}
+
 int64_t member_count(Type type) {
   if (is_struct_type(type))
     return mlirLLVMStructTypeGetNumElementTypes(type);

@@ -8,6 +8,8 @@ bool is_float(Value value);
 bool is_integer(Value value);
 bool is_pointer(Value value);
 bool is_linear(Value value);
+/* What a linear type lowers to: a float, or a vector of them. */
+Type lanes_type(Type linear);
 bool is_pointer_type(Type type);
 bool is_struct_type(Type type);
 /* An array or a vector. */

@@ -68,10 +68,12 @@ void lower_alias_spaces(Ir *ir) {
 }
 
 void remove_marks(Ir *ir) {
-  static const char *const marks[] = {MARK_DOOMED, MARK_PARTIAL, MARK_RESTRICT, MARK_SPACE,
-                                      MARK_STABLE};
+  enum { LASTING = 3 }; /* These describe the source, and so hold for an outer request too. */
+  static const char *const marks[] = {MARK_DOOMED,  MARK_MUTED, MARK_RESTRICT, MARK_ARENA,
+                                      MARK_PARTIAL, MARK_SPACE, MARK_STABLE};
   Ops ops = nested_ops(ir, ir->module);
   EACH (op, ops)
-    for (int i = 0; i < COUNT_OF(marks) && mlirOperationGetNumDiscardableAttributes(op); i++)
+    for (int i = ir->inner ? LASTING : 0;
+         i < COUNT_OF(marks) && mlirOperationGetNumDiscardableAttributes(op); i++)
       mlirOperationRemoveDiscardableAttributeByName(op, text_ref(marks[i]));
 }

@@ -3,6 +3,7 @@
 #include "ir/control.h"
 #include "ir/symbols.h"
 #include "lower/lower.h"
+#include "lower/open_code.h"
 
 #include <string.h>
 
@@ -40,6 +41,11 @@ static bool list_items(const Copy *c, Items *items) {
 }
 
 static void call_runtime(const Copy *c, const char *name) {
+  if (c->b.ir->inner) {
+    open_copy(&c->b, ends_with(name, "adjoints"), VALUES(c->target, c->source, c->bytes),
+              c->pattern);
+    return;
+  }
   Values inputs = operands(c->b.ir, c->op);
   PUSH(c->b.ir->arena, inputs, build_string(&c->b, c->pattern));
   build_external_call(&c->b, name, (Type){0}, inputs);

@@ -5,6 +5,7 @@
 #include "ir/report.h"
 #include "ir/symbols.h"
 #include "lower/lower.h"
+#include "lower/open_code.h"
 
 #include <float.h>
 #include <math.h>
@@ -16,7 +17,41 @@ static Value build_arithmetic(const Builder *b, OpKind kind, Values inputs) {
   return result(build_op(b, kind, TYPES(type_of(inputs.items[0])), inputs, ATTRS(fastmath)), 0);
 }
 
-static Value zero_like(const Builder *b, Value value) { return build_float(b, type_of(value), 0); }
+static bool is_wide(Type type) { return mlirTypeIsAVector(type); }
+
+static Value zero_like(const Builder *b, Value value) {
+  Type type = type_of(value);
+  return is_wide(type) ? build_null(b, type) : build_float(b, type, 0);
+}
+
+static Value build_vector(const Builder *b, Type type, Values lanes) {
+  Value vector = build_poison(b, type);
+  for (int i = 0; i < member_count(type); i++)
+    vector =
+        build_value(b, OP_INSERT_ELEMENT, type, VALUES(vector, lanes.items[i], build_size(b, i)));
+  return vector;
+}
+
+static Value lower_pack(const Builder *b, Op op) {
+  return build_vector(b, type_of(result(op, 0)), operands(b->ir, op));
+}
+
+static Values lower_unpack(const Builder *b, Op op) {
+  Values lanes = {0};
+  for (int i = 0; i < result_count(op); i++)
+    PUSH(b->ir->arena, lanes,
+         build_value(b, OP_EXTRACT_ELEMENT, type_of(result(op, i)),
+                     VALUES(operand(op, 0), build_size(b, i))));
+  return lanes;
+}
+
+static Value build_splat(const Builder *b, Type type, Value value) {
+  int32_t *zeros = NEW_ARRAY(b->ir->arena, int32_t, member_count(type));
+  Value first = build_value(b, OP_INSERT_ELEMENT, type,
+                            VALUES(build_poison(b, type), value, build_size(b, 0)));
+  Named mask = {"mask", mlirDenseI32ArrayGet(b->ir->context, member_count(type), zeros)};
+  return result(build_op(b, OP_SHUFFLE, TYPES(type), VALUES(first, first), ATTRS(mask)), 0);
+}
 
 static Value lower_zero(const Builder *b, Op op) { return zero_like(b, result(op, 0)); }
 
@@ -24,13 +59,24 @@ static Value lower_add(const Builder *b, Op op) {
   return build_arithmetic(b, OP_FLOAT_ADD, operands(b->ir, op));
 }
 
-/* Masking the factor, not the product, leaves a multiply that can fuse with the next add. */
+static Value is_not_finite(const Builder *b, Value value) {
+  Value product = build_binary(b, OP_FLOAT_MUL, value, zero_like(b, value));
+  return build_not(b, build_float_compare(b, FLOAT_EQUAL, product, zero_like(b, value)));
+}
+
+/* Masking the factor, not the product, leaves a multiply that can fuse with the next add. A zero
+ * may have a derivative of its own, so an inner request masks only what would give a NaN. */
 static Value lower_scale(const Builder *b, Op op) {
   Value value = operand(op, 0), factor = operand(op, 1);
   double number;
-  if (!constant_float(b->ir, factor, &number) || !isfinite(number)) {
-    Value zero = zero_like(b, value);
-    factor = build_select(b, build_float_compare(b, FLOAT_EQUAL, value, zero), zero, factor);
+  bool finite = constant_float(b->ir, factor, &number) && isfinite(number);
+  if (is_wide(type_of(value)))
+    factor = build_splat(b, type_of(value), factor);
+  if (!finite) {
+    Value zero = zero_like(b, value), masks = build_float_compare(b, FLOAT_EQUAL, value, zero);
+    if (b->ir->inner)
+      masks = build_binary(b, OP_AND, masks, is_not_finite(b, factor));
+    factor = build_select(b, masks, zero, factor);
   }
   return build_arithmetic(b, OP_FLOAT_MUL, VALUES(value, factor));
 }
@@ -102,6 +148,10 @@ static Value lower_accumulate(const Builder *b, Op op) {
                         VALUES(address, converted(b, term, b->ir->f64), size_value(b, term)));
     return NO_VALUE;
   }
+  if (has_attr(op, "mixed") && b->ir->inner) {
+    open_add_mixed(b, address, term);
+    return NO_VALUE;
+  }
   const char *helper = has_attr(op, "mixed") ? "__adlir_add_mixed" : NULL;
   if (!helper && has_attr(op, "contended"))
     helper = SAME(type_of(term), b->ir->f32) ? "__adlir_add_float" : "__adlir_add_double";
@@ -124,6 +174,8 @@ static Value lower_take(const Builder *b, Op op) {
                                              : build_string(b, position_text(b->ir, b->location))));
     return converted(b, result(call, 0), type_of(result(op, 0)));
   }
+  if (has_attr(op, "mixed") && b->ir->inner)
+    return open_take_mixed(b, address);
   if (has_attr(op, "mixed")) {
     Values inputs = VALUES(build_flat_pointer(b, address));
     return result(build_external_call(b, "__adlir_take_mixed", b->ir->f64, inputs), 0);
@@ -139,6 +191,7 @@ static Value (*const lowerings[OP_KIND_COUNT])(const Builder *, Op) = {
     [OP_LINEAR_SCALE] = lower_scale,
     [OP_LINEAR_SELECT] = lower_select,
     [OP_LINEAR_CAST] = lower_cast,
+    [OP_LINEAR_PACK] = lower_pack,
     [OP_LINEAR_WRAP] = lower_wrap,
     [OP_LINEAR_UNWRAP] = lower_wrap,
     [OP_LINEAR_LOAD] = lower_load,
@@ -158,13 +211,9 @@ static Values defined_values(const Ir *ir, Op op) {
 
 static void retype_values(Ir *ir, Op op) {
   Values values = defined_values(ir, op);
-  EACH (value, values) {
-    if (!is_linear(value))
-      continue;
-    if (bridge_linear_width(type_of(value)) != 1)
-      report(ir, op, "only derivatives of width 1 can be lowered [ad-unsupported]");
-    mlirValueSetType(value, bridge_linear_element(type_of(value)));
-  }
+  EACH (value, values)
+    if (is_linear(value))
+      mlirValueSetType(value, lanes_type(type_of(value)));
 }
 
 void lower_linear_ops(Ir *ir) {
@@ -176,6 +225,10 @@ void lower_linear_ops(Ir *ir) {
     Builder b = builder_before(ir, op);
     if (kind == OP_LINEAR_CALL) {
       replace_call(ir, op, referenced_symbol(ir, op), operands(ir, op));
+    } else if (kind == OP_LINEAR_UNPACK) {
+      replace_op(op, lower_unpack(&b, op));
+    } else if (kind == OP_CALL && ir->inner) {
+      open_runtime_call(ir, op);
     } else if (lowerings[kind]) {
       Value lowered = lowerings[kind](&b, op);
       replace_op(op, lowered.ptr ? VALUES(lowered) : NO_VALUES);

@@ -6,7 +6,7 @@
 
 void lower_shadow_copies(Ir *ir);
 void lower_linear_ops(Ir *ir);
-/* Also removes ad.detach and ad.typed. */
+/* Also removes ad.detach, ad.no_diff, ad.custom and ad.typed. */
 void lower_primitives(Ir *ir);
 void lower_alias_spaces(Ir *ir);
 void limit_effort(Ir *ir);

@@ -37,12 +37,21 @@ static void lower_primitive(Ir *ir, Op op, const Rule *rule) {
   replace_op(op, results(ir, call));
 }
 
+static void lower_custom(Ir *ir, Op op) {
+  Builder b = builder_before(ir, op);
+  Type type = result_count(op) ? type_of(result(op, 0)) : (Type){0};
+  Op call = build_external_call(&b, text_attr(ir, op, "callee"), type, operands(ir, op));
+  replace_op(op, results(ir, call));
+}
+
 void lower_primitives(Ir *ir) {
   Ops ops = nested_ops(ir, ir->module);
   EACH (op, ops) {
     const Rule *rule = starts_with(op_name(op), "llvm.") ? NULL : rule_of(ir, op);
-    if (kind_of(ir, op) == OP_DETACH)
+    if (kind_of(ir, op) == OP_DETACH || kind_of(ir, op) == OP_NO_DIFF)
       replace_op(op, operands(ir, op));
+    else if (kind_of(ir, op) == OP_CUSTOM)
+      lower_custom(ir, op);
     else if (kind_of(ir, op) == OP_TYPED)
       mlirOperationDestroy(op);
     else if (rule && *rule->libm)

@@ -10,7 +10,9 @@ static const char *spelling_of(const Ir *ir, Op op) {
   if (kind_of(ir, op) != OP_CALL)
     return starts_with(op_name(op), "llvm.") ? op_name(op) : NULL;
   Op callee = referenced_symbol(ir, op);
-  return callee.ptr && IS_NULL(function_body(callee)) ? symbol_name(ir, callee) : NULL;
+  if (IS_NULL(callee) || function_body(callee).ptr || function_note(ir, callee, "adlir-no-diff"))
+    return NULL;
+  return symbol_name(ir, callee);
 }
 
 static void raise_primitive(Ir *ir, Op op) {

@@ -12,5 +12,7 @@ void specialize_requests(Ir *ir);
 
 /* The functions with bodies that requests reach by direct calls. */
 Ops requested_functions(Ir *ir);
+/* The requests in the code of this one, at any depth. */
+Ops inner_requests(Ir *ir, Op request);
 
 #endif

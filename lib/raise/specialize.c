@@ -1,6 +1,7 @@
 /* Gives each request its own copy of the functions that it reaches, as func.func with a plain
  * calling convention. Within a budget each call gets a copy too, so that an analysis that treats a
  * function's calls alike still tells a constant argument at one from an active one at another. */
+#include "analysis/roles.h"
 #include "ir/report.h"
 #include "ir/symbols.h"
 #include "raise/raise.h"
@@ -9,8 +10,10 @@ enum { OP_BUDGET = 4000 };
 
 typedef struct {
   Ir *ir;
-  Map latest; /* Function -> its most recent copy. */
-  Map open;   /* Function -> its copy among the callers of the one being made. */
+  Op request;
+  /* The second of each is for the copies that have no derivative. */
+  Map latest[2]; /* Function -> its most recent copy. */
+  Map open[2];   /* Function -> its copy among the callers of the one being made. */
   int ops;
 } Specializer;
 
@@ -21,17 +24,28 @@ static Op called_body(const Ir *ir, Op op) {
   return callee.ptr && function_body(callee).ptr ? callee : (Op){0};
 }
 
-Ops requested_functions(Ir *ir) {
-  Ops functions = {0}, work = requests_in(ir, ir->module);
+static Ops reached_functions(Ir *ir, Ops calls) {
+  Ops functions = {0}, work = {calls.items, calls.count, 0};
   Map seen = {0};
   EACH (op, work) {
-    Op callee = called_body(ir, op);
-    if (callee.ptr && map_add(ir->arena, &seen, callee.ptr)) {
-      PUSH(ir->arena, functions, callee);
-      APPEND(ir->arena, work, nested_ops(ir, callee));
-    }
+    bool calls_any = called_body(ir, op).ptr || kind_of(ir, op) == OP_CUSTOM;
+    Ops callees = calls_any ? referenced_symbols(ir, op) : (Ops){0};
+    EACH (callee, callees)
+      if (function_body(callee).ptr && map_add(ir->arena, &seen, callee.ptr)) {
+        PUSH(ir->arena, functions, callee);
+        APPEND(ir->arena, work, nested_ops(ir, callee));
+      }
   }
   return functions;
+}
+
+Ops requested_functions(Ir *ir) { return reached_functions(ir, requests_in(ir, ir->module)); }
+
+Ops inner_requests(Ir *ir, Op request) {
+  Ops functions = reached_functions(ir, LIST(Ops, Op, request)), inner = {0};
+  EACH (function, functions)
+    APPEND(ir->arena, inner, requests_in(ir, function));
+  return inner;
 }
 
 static Value receive_argument(const Builder *b, Op function, Value parameter, int at) {
@@ -52,7 +66,7 @@ static void keep_position(Op op) {
                                             : mlirLocationUnknownGet(mlirOperationGetContext(op)));
 }
 
-static Op copy_function(Ir *ir, Op function) {
+static Op copy_function(Ir *ir, Op function, bool muted) {
   Op copy = begin_function(ir, function, "own");
   Builder b = builder_at_end(ir, function_body(copy), location_of(function));
   Block body = function_body(function);
@@ -60,8 +74,10 @@ static Op copy_function(Ir *ir, Op function) {
   Values parameters = block_arguments(ir, body);
   VEC(int32_t) restricted = {0};
   EACH (parameter, parameters) {
-    map_put(ir->arena, &values, parameter.ptr,
-            receive_argument(&b, function, parameter, parameter_at).ptr);
+    Value argument = receive_argument(&b, function, parameter, parameter_at);
+    if (muted && is_float(argument))
+      argument = build_value(&b, OP_DETACH, type_of(argument), VALUES(argument));
+    map_put(ir->arena, &values, parameter.ptr, argument.ptr);
     if (argument_attr(function, parameter_at, "llvm.noalias").ptr)
       PUSH(ir->arena, restricted, parameter_at);
   }
@@ -79,37 +95,77 @@ static bool is_structured(Op function) {
   return IS_NULL(mlirBlockGetNextInRegion(function_body(function)));
 }
 
-static Op specialize(Specializer *s, Op function, bool is_root) {
+static bool calls_without_derivative(const Ir *ir, Op op) {
+  Op callee = kind_of(ir, op) == OP_CALL ? referenced_symbol(ir, op) : (Op){0};
+  return callee.ptr && function_note(ir, callee, "adlir-no-diff");
+}
+
+/* Where all that such a function does is to call foreign code, that call takes its place, so that
+ * the analysis sees which objects it is given. */
+static Op expose_foreign_call(Ir *ir, Op call) {
+  Op callee = called_body(ir, call);
+  Ops ops = callee.ptr ? block_ops(ir, function_body(callee)) : (Ops){0};
+  if (ops.count != 2 || called_body(ir, ops.items[0]).ptr ||
+      (kind_of(ir, ops.items[0]) != OP_CALL && kind_of(ir, ops.items[0]) != OP_INLINE_ASM))
+    return call;
+  Map values = {0};
+  map_values(ir, &values, block_arguments(ir, function_body(callee)), operands(ir, call));
+  Builder b = builder_before(ir, call);
+  Op foreign = clone_op(&b, ops.items[0], &values);
+  mlirOperationSetLocation(foreign, location_of(call));
+  replace_op(call, mapped_values(ir, &values, operands(ir, ops.items[1])));
+  return foreign;
+}
+
+static Op specialize(Specializer *s, Op function, bool is_root, bool muted);
+
+static void specialize_op(Specializer *s, Op op, bool muted) {
   Ir *ir = s->ir;
-  Op known = {map_get(s->ops > OP_BUDGET ? &s->latest : &s->open, function.ptr)};
+  if (calls_without_derivative(ir, op)) {
+    op = expose_foreign_call(ir, op);
+    muted = true;
+  }
+  Op callee = is_request(ir, op) ? (Op){0} : called_body(ir, op);
+  if (kind_of(ir, op) == OP_CUSTOM && (muted || route_of(ir, op, s->request) == BY_BODY))
+    callee = referenced_symbol(ir, op);
+  if (callee.ptr && function_body(callee).ptr && is_structured(callee) &&
+      !has_attr(parent_op(op), MARK_DOOMED) && !has_attr(op, "var_callee_type"))
+    op = replace_call(ir, op, specialize(s, callee, false, muted), operands(ir, op));
+  if (muted)
+    set_mark(op, MARK_MUTED);
+}
+
+static Op specialize(Specializer *s, Op function, bool is_root, bool muted) {
+  Ir *ir = s->ir;
+  Map *latest = &s->latest[muted], *open = &s->open[muted];
+  Op known = {map_get(s->ops > OP_BUDGET ? latest : open, function.ptr)};
   if (known.ptr)
     return known;
-  Op copy = copy_function(ir, function);
+  Op copy = copy_function(ir, function, muted);
   /* The root is never split into two sweeps, so no call shares it. */
-  map_put(ir->arena, &s->latest, function.ptr, is_root ? NULL : copy.ptr);
-  map_put(ir->arena, &s->open, function.ptr, is_root ? NULL : copy.ptr);
+  map_put(ir->arena, latest, function.ptr, is_root ? NULL : copy.ptr);
+  map_put(ir->arena, open, function.ptr, is_root ? NULL : copy.ptr);
   Ops ops = nested_ops(ir, copy);
   s->ops += ops.count;
   keep_position(copy);
   EACH (op, ops) {
     keep_position(op);
-    Op callee = is_request(ir, op) ? (Op){0} : called_body(ir, op);
-    if (IS_NULL(callee) || !is_structured(callee) || has_attr(parent_op(op), MARK_DOOMED) ||
-        has_attr(op, "var_callee_type"))
-      continue;
-    replace_call(ir, op, specialize(s, callee, false), operands(ir, op));
+    specialize_op(s, op, muted || has_attr(op, MARK_MUTED));
   }
-  map_put(ir->arena, &s->open, function.ptr, NULL);
+  map_put(ir->arena, open, function.ptr, NULL);
   return copy;
 }
 
+/* One that reaches another has to wait until that is a derivative. */
 void specialize_requests(Ir *ir) {
-  Ops requests = requests_in(ir, ir->module);
+  Ops requests = chosen_requests(ir);
   EACH (request, requests) {
-    Specializer s = {ir};
+    Specializer s = {ir, request};
     Op function = called_body(ir, request);
-    if (function.ptr && is_structured(function))
-      set_attr(request, "callee", symbol_attr(ir, symbol_name(ir, specialize(&s, function, true))));
+    if (IS_NULL(function) || !is_structured(function) || inner_requests(ir, request).count)
+      continue;
+    set_attr(request, "callee",
+             symbol_attr(ir, symbol_name(ir, specialize(&s, function, true, false))));
   }
   erase_unused_functions(ir);
 }

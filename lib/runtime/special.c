@@ -23,3 +23,42 @@ double adlir_digamma(double x) {
 }
 
 float adlir_digammaf(float x) { return (float)adlir_digamma(x); }
+
+static double power(double x, int exponent) {
+  double product = 1;
+  while (exponent--)
+    product *= x;
+  return product;
+}
+
+/* The sum of (x + k)^-s over all k from 0, by Euler and Maclaurin, for a positive x. */
+static double zeta(double x, int s) {
+  /* The Bernoulli numbers B(2k) over (2k)!, from k = 1 up. */
+  static const double series[] = {1.0 / 12,       -1.0 / 720,     1.0 / 30240,
+                                  -1.0 / 1209600, 1.0 / 47900160, -691.0 / 1307674368000};
+  double sum = 0;
+  while (x < 20 + s) {
+    sum += 1 / power(x, s);
+    x += 1;
+  }
+  double term = 1 / power(x, s - 1);
+  sum += term / (s - 1) + term / (2 * x);
+  term *= s / (x * x);
+  for (int k = 0; k < (int)(sizeof series / sizeof *series); k++) {
+    sum += series[k] * term;
+    term *= (s + 2 * k + 1) * (s + 2 * k + 2) / (x * x);
+  }
+  return sum;
+}
+
+double adlir_polygamma(double x, double order) {
+  int s = (int)order + 1;
+  double scale = s % 2 ? -1 : 1, fraction = x - MATH(floor)(x);
+  for (int k = 2; k < s; k++)
+    scale *= k;
+  if (!(x <= 0))
+    return scale * zeta(x, s);
+  return scale * (zeta(fraction, s) + (s % 2 ? -1 : 1) * (zeta(1 - fraction, s) - zeta(1 - x, s)));
+}
+
+float adlir_polygammaf(float x, float order) { return (float)adlir_polygamma(x, order); }

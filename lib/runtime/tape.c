@@ -67,6 +67,18 @@ void __adlir_tape_release(AdDeallocator *deallocate, void *address, size_t first
   tape->last_release = release;
 }
 
+void *__adlir_tape_allocate(size_t bytes, size_t alignment, AdTape *tape) {
+  size_t room = (bytes + alignment + 7) & ~(size_t)7;
+  char *start = (size_t)(tape->end - tape->top) < room ? __adlir_tape_grow(tape, room) : tape->top;
+  tape->top = start + room;
+  return alignment > 8 ? start + (-(uintptr_t)start & (alignment - 1)) : start;
+}
+
+void __adlir_tape_defer(void *address, size_t first, size_t second, AdDeallocator *deallocate,
+                        AdTape *tape) {
+  __adlir_tape_release(deallocate, address, first, second, tape);
+}
+
 void __adlir_store_again(void *address, size_t bits, size_t size) {
   if (size == sizeof bits)
     __builtin_memcpy(address, &bits, sizeof bits);

@@ -50,7 +50,26 @@ static void lower_scratch(Ir *ir, Op op, Value tape) {
   replace_op(op, VALUES(start));
 }
 
+/* Calls that the effects table knows, for the request around this one. */
+static void lower_inner_use(Ir *ir, Op op, Value tape) {
+  Builder b = builder_before(ir, op);
+  Op call;
+  if (kind_of(ir, op) == OP_SCRATCH)
+    call = build_external_call(
+        &b, "__adlir_tape_allocate", ir->pointer,
+        VALUES(operand(op, 0), build_size(&b, integer_attr(op, "alignment")), tape));
+  else
+    call = build_external_call(
+        &b, "__adlir_tape_defer", (Type){0},
+        VALUES(operand(op, 1), operand(op, 2), operand(op, 3), operand(op, 0), tape));
+  replace_op(op, results(ir, call));
+}
+
 static void lower_use(Ir *ir, Op op, Value tape) {
+  if (ir->inner && (kind_of(ir, op) == OP_SCRATCH || kind_of(ir, op) == OP_RELEASE)) {
+    lower_inner_use(ir, op, tape);
+    return;
+  }
   if (kind_of(ir, op) == OP_SCRATCH) {
     lower_scratch(ir, op, tape);
     return;
@@ -79,6 +98,8 @@ static Value open_arena(Ir *ir, Op function) {
 
 static void lower_function(Ir *ir, Op function, bool is_called) {
   Value tape = NO_VALUE;
+  if (has_attr(function, MARK_ARENA))
+    tape = LAST(block_arguments(ir, function_body(function)));
   if (is_called) {
     tape = mlirBlockAddArgument(function_body(function), ir->pointer, location_of(function));
     update_function_type(ir, function);

@@ -140,7 +140,8 @@ static int64_t whole_words(int64_t size) { return (size + WORD - 1) / WORD * WOR
 static void lower_counted(Layout *l, const Scope *scope, const int64_t *offsets, int64_t size) {
   Ir *ir = l->ir;
   Sweep forward = sweep_of(ir, scope->forward), reverse = sweep_of(ir, scope->reverse);
-  bool arrays = is_innermost(ir, scope->forward);
+  /* The analysis can tell a record's members apart, but not arrays of unknown length. */
+  bool arrays = !ir->inner && is_innermost(ir, scope->forward);
   size = arrays ? size : whole_words(size);
   forward.base = build_scratch(&forward.before, times(&forward.before, forward.count, size), WORD);
   reverse.base = hand_over(l, scope, forward.base);

@@ -1,7 +1,9 @@
 // Every row of the rule table, in both modes and both precisions, against differences.
-// RUN: ad-cc -O0 -D_GNU_SOURCE -I%inputs -I%build/generated %s -lm -o %t && %t
-// RUN: ad-cc -O2 -fno-math-errno -D_GNU_SOURCE -I%inputs -I%build/generated %s -lm -o %t && %t
+// RUN: ad-cc -I%root/include -O0 -D_GNU_SOURCE -I%inputs -I%build/generated %s -lm -o %t && %t
+// RUN: ad-cc -I%root/include -O2 -fno-math-errno -D_GNU_SOURCE -I%inputs -I%build/generated %s -lm -o %t && %t
 #include "verify.h"
+
+#include <adlir/runtime.h>
 
 #define RULE(name, in_double, in_float, x0, y0, z0)                                                \
   static double name##_double(const double *v, int n) {                                            \

@@ -1,7 +1,7 @@
 // RUN: not ad-cc -I%inputs %s -o %t 2>&1 | FileCheck %s
 #include "enzyme.h"
 
-extern int enzyme_width;
+extern int enzyme_width, enzyme_byref;
 void __enzyme_batch(void *, ...);
 extern void *unknown;
 
@@ -24,8 +24,12 @@ int main(void) {
   __enzyme_fwddiff((void *)g, enzyme_out, x, x, x);
   // CHECK: :[[@LINE+1]]:3: error: this request gives 2 values, but is declared to return 1
   __enzyme_autodiff((void *)g, x, x);
-  // CHECK: :[[@LINE+1]]:3: error: the marker 'enzyme_width' is not supported
-  __enzyme_fwddiff((void *)g, enzyme_width, 2, x, x, x);
+  // CHECK: :[[@LINE+1]]:3: error: the shadow of argument 2 of 'g' is missing
+  __enzyme_fwddiff((void *)g, enzyme_width, 2, x, x, x, x, x);
+  // CHECK: :[[@LINE+1]]:3: error: enzyme_width needs a constant from 1 to 256 after it
+  __enzyme_fwddiff((void *)g, enzyme_width, (int)x, x, x, x, x);
+  // CHECK: :[[@LINE+1]]:3: error: the marker 'enzyme_byref' is not supported
+  __enzyme_fwddiff((void *)g, enzyme_byref, x, x, x, x);
   // CHECK: :[[@LINE+1]]:3: error: '__enzyme_batch' is not supported
   __enzyme_batch((void *)g, x, x);
   // CHECK: :[[@LINE+1]]:3: error: the first argument must name the function

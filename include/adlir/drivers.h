@@ -1,0 +1,185 @@
+/* The requests behind adlir.h's macros. For each use of a macro, the compiler copies the functions
+ * named adlir_with_* that it needs, with the user's call in place of __adlir_call. They are here
+ * and not in the runtime so that they can be differentiated again. */
+#ifndef ADLIR_DRIVERS_H
+#define ADLIR_DRIVERS_H
+
+#include "adlir/results.h"
+
+#ifdef __clang__
+#pragma clang system_header
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The compiler replaces all of these. */
+double *__adlir_input(const double *x, size_t n);
+double *__adlir_output(double *y, size_t m);
+double *__adlir_scratch(double *work, size_t count);
+const AdCall *__adlir_bound(int vector);
+AdFunction __adlir_call;
+/* n or m if it is a constant, else 0. */
+size_t __adlir_known(int output);
+extern int __adlir_const, __adlir_dup, __adlir_dupv, __adlir_width, __adlir_primal_return,
+    __adlir_sparsity;
+double __enzyme_autodiff_adlir(AdFunction *, ...);
+void __enzyme_autodiff_adlir_lanes(AdFunction *, ...);
+void __enzyme_fwddiff_adlir(AdFunction *, ...);
+void *__enzyme_augmentfwd_adlir(AdFunction *, ...);
+
+#define ADLIR_DRIVER static inline __attribute__((unused))
+/* Spreads a known count evenly over as few sweeps as `most` lanes allow. */
+#define ADLIR_LANES(known, most, otherwise)                                                        \
+  ((known) ? 1 + ((known) - 1) / (1 + ((known) - 1) / (most)) : (otherwise))
+#define ADLIR_FORWARD_LANES ADLIR_LANES(__adlir_known(0), 16, 8)
+#define ADLIR_REVERSE_LANES ADLIR_LANES(__adlir_known(1), 8, 4)
+#define ADLIR_SWEEP(name, request, function, ...)                                                  \
+  ADLIR_DRIVER void adlir_with_##name(const AdCall *call, double *x, double *dx, double *dy) {     \
+    request(function, __VA_ARGS__, __adlir_dupv, call->n * sizeof *x, x, dx, __adlir_dupv,         \
+            call->m * sizeof *x, call->y, dy, __adlir_const, call->rest);                          \
+  }
+
+ADLIR_DRIVER double *adlir_zeros(size_t count) {
+  double *zeros = (double *)__builtin_calloc(count + 1, sizeof *zeros);
+  if (!zeros)
+    __adlir_fail("error: out of memory in a derivative");
+  return zeros;
+}
+
+ADLIR_DRIVER void adlir_clear(double *to, size_t count) {
+  for (size_t i = 0; i < count; i++)
+    to[i] = 0;
+}
+
+ADLIR_DRIVER void adlir_copy(double *to, const double *from, size_t count) {
+  for (size_t i = 0; i < count; i++)
+    to[i] = from[i];
+}
+
+ADLIR_DRIVER double adlir_with_gradient(const AdCall *call, double *gradient) {
+  adlir_clear(gradient, call->n);
+  return __enzyme_autodiff_adlir(__adlir_call, __adlir_primal_return, __adlir_dup, call->x,
+                                 gradient, __adlir_const, call->y, __adlir_const, call->rest);
+}
+
+/* The gradient, as a function from n numbers to n. */
+ADLIR_DRIVER double adlir_with_slope(double *x, double *gradient, void *rest) {
+  AdCall call = *(const AdCall *)rest;
+  call.x = x;
+  adlir_with_gradient(&call, gradient);
+  return 0;
+}
+
+ADLIR_SWEEP(tangent, __enzyme_fwddiff_adlir, __adlir_call, __adlir_width, 1)
+ADLIR_SWEEP(columns, __enzyme_fwddiff_adlir, __adlir_call, __adlir_width, ADLIR_FORWARD_LANES)
+ADLIR_SWEEP(rows, __enzyme_autodiff_adlir_lanes, __adlir_call, __adlir_width, ADLIR_REVERSE_LANES)
+ADLIR_SWEEP(sets, __enzyme_fwddiff_adlir, __adlir_call, __adlir_sparsity)
+ADLIR_SWEEP(colours, __enzyme_fwddiff_adlir, __adlir_call, __adlir_width, AD_SPARSE_LANES)
+ADLIR_SWEEP(long_rows, __enzyme_autodiff_adlir_lanes, __adlir_call, __adlir_width, AD_SPARSE_LANES)
+ADLIR_SWEEP(slope_tangent, __enzyme_fwddiff_adlir, adlir_with_slope, __adlir_width, 1)
+ADLIR_SWEEP(slope_columns, __enzyme_fwddiff_adlir, adlir_with_slope, __adlir_width,
+            ADLIR_FORWARD_LANES)
+ADLIR_SWEEP(slope_sets, __enzyme_fwddiff_adlir, adlir_with_slope, __adlir_sparsity)
+ADLIR_SWEEP(slope_colours, __enzyme_fwddiff_adlir, adlir_with_slope, __adlir_width, AD_SPARSE_LANES)
+
+/* The function may write its input, so each sweep gets a copy of that and of the direction. */
+ADLIR_DRIVER void adlir_along(const AdCall *call, AdSweep *sweep, const double *dx, double *dy) {
+  double *x = adlir_zeros(2 * call->n);
+  adlir_copy(x, call->x, call->n);
+  adlir_copy(x + call->n, dx, call->n);
+  adlir_clear(dy, call->m);
+  sweep(call, x, x + call->n, dy);
+  __builtin_free(x);
+}
+
+/* Fills in `lanes` columns, or in reverse mode rows, with each sweep. */
+ADLIR_DRIVER void adlir_fill(const AdCall *call, AdSweep *sweep, size_t lanes, int reverse,
+                             double *jacobian) {
+  size_t n = call->n, m = call->m, seeded = reverse ? m : n, found = reverse ? n : m, first = 0;
+  double *x = adlir_zeros((n + m) * (lanes + 1)), *y = x + n, *dx = y + m, *dy = dx + n * lanes;
+  adlir_copy(y, call->y, m);
+  do {
+    size_t used = seeded - first < lanes ? seeded - first : lanes;
+    adlir_copy(x, call->x, n);
+    adlir_copy(call->y, y, m);
+    adlir_clear(dx, (n + m) * lanes);
+    for (size_t lane = 0; lane < used; lane++)
+      (reverse ? dy : dx)[lane * seeded + first + lane] = 1;
+    sweep(call, x, dx, dy);
+    for (size_t i = 0; i < found; i++)
+      for (size_t lane = 0; lane < used; lane++)
+        jacobian[reverse ? (first + lane) * n + i : i * n + first + lane] =
+            (reverse ? dx : dy)[lane * found + i];
+  } while ((first += lanes) < seeded);
+  __builtin_free(x);
+}
+
+ADLIR_DRIVER void adlir_with_jvp(const AdCall *call, const double *dx, double *dy) {
+  adlir_along(call, adlir_with_tangent, dx, dy);
+}
+
+ADLIR_DRIVER AdPullback *adlir_with_vjp(const AdCall *call) {
+  double *shadows = adlir_zeros(call->n + call->m);
+  void *tape = __enzyme_augmentfwd_adlir(__adlir_call, __adlir_dup, call->x, shadows, __adlir_dup,
+                                         call->y, shadows + call->n, __adlir_const, call->rest);
+  return __adlir_pullback(call, tape, shadows);
+}
+
+/* A lane of reverse mode costs about two of forward mode. */
+ADLIR_DRIVER void adlir_with_jacobian(const AdCall *call, double *jacobian) {
+  size_t n = __adlir_known(0) ? __adlir_known(0) : call->n;
+  size_t m = __adlir_known(1) ? __adlir_known(1) : call->m;
+  if (n <= 2 * m)
+    adlir_fill(call, adlir_with_columns, ADLIR_FORWARD_LANES, 0, jacobian);
+  else
+    adlir_fill(call, adlir_with_rows, ADLIR_REVERSE_LANES, 1, jacobian);
+}
+
+ADLIR_DRIVER AdCall adlir_slope_call(const AdCall *call, double *gradient) {
+  AdCall slope = {call->x, call->n, gradient, call->n, (void *)call};
+  return slope;
+}
+
+ADLIR_DRIVER void adlir_with_hvp(const AdCall *call, const double *v, double *product) {
+  AdCall slope = adlir_slope_call(call, adlir_zeros(call->n));
+  adlir_along(&slope, adlir_with_slope_tangent, v, product);
+  __builtin_free(slope.y);
+}
+
+ADLIR_DRIVER void adlir_with_hessian(const AdCall *call, double *hessian) {
+  AdCall slope = adlir_slope_call(call, adlir_zeros(call->n));
+  adlir_fill(&slope, adlir_with_slope_columns, ADLIR_FORWARD_LANES, 0, hessian);
+  __builtin_free(slope.y);
+}
+
+ADLIR_DRIVER void adlir_with_sparse_jacobian(const AdCall *call, AdSparse *matrix) {
+  __adlir_sparse(call, adlir_with_sets, adlir_with_colours, adlir_with_long_rows, matrix);
+}
+
+ADLIR_DRIVER void adlir_with_sparse_hessian(const AdCall *call, AdSparse *matrix) {
+  AdCall slope = adlir_slope_call(call, 0);
+  __adlir_sparse(&slope, adlir_with_slope_sets, adlir_with_slope_colours, 0, matrix);
+}
+
+ADLIR_DRIVER AdCheck adlir_with_check(const AdCall *call) {
+  double *x = adlir_zeros(2 * call->n);
+  adlir_copy(x, call->x, call->n);
+  adlir_with_slope(x, x + call->n, (void *)call);
+  AdCheck check = __adlir_check(call, __adlir_call, x + call->n);
+  __builtin_free(x);
+  return check;
+}
+
+#undef ADLIR_DRIVER
+#undef ADLIR_LANES
+#undef ADLIR_FORWARD_LANES
+#undef ADLIR_REVERSE_LANES
+#undef ADLIR_SWEEP
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

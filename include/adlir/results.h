@@ -1,0 +1,70 @@
+/* What adlir.h's derivatives give, and the part of the runtime that serves them. */
+#ifndef ADLIR_RESULTS_H
+#define ADLIR_RESULTS_H
+
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct AdPullback AdPullback;
+
+/* Writes the n entries of dy J, for the m entries of dy. It may be called any number of times,
+ * whatever has become of the call's arguments, but by one thread at a time. */
+void ad_pullback(AdPullback *pullback, const double *dy, double *dx);
+void ad_free_pullback(AdPullback *pullback);
+
+/* Compressed rows: row i has the entries from row_start[i] up to row_start[i + 1], by column. */
+typedef struct {
+  size_t rows, columns;
+  size_t *row_start, *column;
+  double *value;
+  size_t sweeps;      /* How often the last call ran the function to get the values. */
+  size_t discoveries; /* How often the pattern has been traced. */
+  struct AdSparsePlan *plan;
+} AdSparse;
+
+/* Leaves it zeroed. */
+void ad_free_sparse(AdSparse *matrix);
+
+typedef struct {
+  int passed;                    /* The error is below 1e-6. */
+  size_t worst;                  /* The entry that is furthest from its difference quotient. */
+  double derivative, difference; /* At that entry. */
+  double error;                  /* Their distance, over the largest entry of either gradient. */
+  char message[160];             /* All of that, in a sentence. */
+} AdCheck;
+
+/* Only adlir/drivers.h uses what follows. */
+
+/* A call that a macro was given, with its other arguments behind `rest`. */
+typedef struct {
+  const double *x;
+  size_t n;
+  double *y;
+  size_t m;
+  void *rest;
+} AdCall;
+
+typedef double AdFunction(double *x, double *y, void *rest);
+/* One run, in either mode. The lanes of dx are n apart, and those of dy m. */
+typedef void AdSweep(const AdCall *call, double *x, double *dx, double *dy);
+
+enum { AD_SPARSE_LANES = 4 };
+
+/* The shadows of x and y are the n and m doubles from `shadows` on. It takes over both arguments.
+ */
+AdPullback *__adlir_pullback(const AdCall *call, void *tape, double *shadows);
+/* `trace` has one lane, and carries sets. With no `reverse`, the matrix is symmetric and the call
+ * has no y of its own. */
+void __adlir_sparse(const AdCall *call, AdSweep *trace, AdSweep *forward, AdSweep *reverse,
+                    AdSparse *matrix);
+AdCheck __adlir_check(const AdCall *call, AdFunction *function, const double *gradient);
+__attribute__((noreturn)) void __adlir_fail(const char *message);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,19 @@
+/* What the files of the check share: its errors, with notes in the user's names. */
+#ifndef ADLIR_CHECK_MESSAGES_H
+#define ADLIR_CHECK_MESSAGES_H
+
+#include "analysis/program.h"
+#include "ir/report.h"
+#include "ir/symbols.h"
+
+/* `hint` may be null. */
+void refuse(const Program *p, Op op, const char *hint, const char *pattern, ...)
+    __attribute__((format(printf, 4, 5)));
+/* Also shows where the derivative of `lost`, the key of a value or a node, came from. */
+void refuse_losing(const Program *p, Op op, const void *lost, const char *hint, const char *text);
+void refuse_lost_store(const Program *p, Op op, Value address, const void *lost);
+
+/* Refuses a request that has no differentiable input, or no differentiable output. */
+void check_ends(const Program *p);
+
+#endif

@@ -1,0 +1,274 @@
+/* Turns a call that one of adlir.h's macros is given into something to differentiate.
+ *
+ * `ad_gradient(f(ad_input(x, n), a), g)` is compiled as that call of f, then a call of a driver
+ * with
+ * `__adlir_bound()`. Here the call moves into an adapter that takes the input, the output and the
+ * other arguments in a struct, and the driver is copied with the adapter for `__adlir_call`. */
+#include "import/internal.h"
+
+#include <llvm-c/DebugInfo.h>
+#include <string.h>
+
+/* The fields of AdCall. */
+enum { INPUT, INPUT_COUNT, OUTPUT, OUTPUT_COUNT, REST, FIELDS };
+
+typedef struct {
+  Arena *arena;
+  LLVMModuleRef module;
+  LLVMTypeRef pointer, word, real;
+  LLVMValueRef bound, call, input, output, adapter;
+  bool vector;     /* The driver wants an output, which a scalar result stands in for. */
+  LlvmValues rest; /* What the adapter needs of the caller's values. */
+  Map instances;
+} Binding;
+
+static bool is_call_of(LLVMValueRef value, const char *name) {
+  return is_call(value) && same_text(name_of(LLVMGetCalledValue(value)), name);
+}
+
+static LLVMValueRef previous_instruction(Arena *arena, LLVMValueRef instruction) {
+  if (LLVMGetPreviousInstruction(instruction))
+    return LLVMGetPreviousInstruction(instruction);
+  LlvmValues jumps = users_of(arena, LLVMBasicBlockAsValue(LLVMGetInstructionParent(instruction)));
+  return jumps.count == 1 ? LLVMIsAInstruction(jumps.items[0]) : NULL;
+}
+
+static int count_arguments(const Binding *b, const char *marker, LLVMValueRef *last) {
+  int count = 0;
+  LlvmValues arguments = call_arguments(b->arena, b->call);
+  EACH (argument, arguments)
+    if (is_call_of(argument, marker)) {
+      *last = argument;
+      count++;
+    }
+  return count;
+}
+
+static const char *find_call(Binding *b) {
+  do
+    b->call = previous_instruction(b->arena, b->call);
+  while (b->call &&
+         (!is_call(b->call) || starts_with(name_of(LLVMGetCalledValue(b->call)), "llvm.")));
+  if (!b->call || count_arguments(b, "__adlir_input", &b->input) != 1)
+    return "the first argument must be a call that has ad_input() as one of its own arguments";
+  int outputs = count_arguments(b, "__adlir_output", &b->output);
+  if (outputs > 1 || (outputs && !b->vector))
+    return b->vector ? "the call may have only one ad_output()"
+                     : "this derivative is of a function's result, so it takes no ad_output()";
+  if (!outputs && !is_float_type(LLVMTypeOf(b->call)))
+    return b->vector ? "the call has no ad_output(), and does not return a float or a double"
+                     : "the call does not return a float or a double";
+  return NULL;
+}
+
+static LLVMValueRef add_variable(const Binding *b, LLVMTypeRef type) {
+  LLVMBasicBlockRef entry = LLVMGetFirstBasicBlock(function_of(b->call));
+  LLVMBuilderRef builder = llvm_builder_before(LLVMGetFirstInstruction(entry));
+  LLVMValueRef variable = LLVMBuildAlloca(builder, type, "");
+  LLVMSetAlignment(variable, 64);
+  LLVMDisposeBuilder(builder);
+  return variable;
+}
+
+/* The caller's value, as the adapter sees it. Each has a slot that any register fits. */
+static LLVMValueRef fetch(Binding *b, LLVMBuilderRef builder, LLVMValueRef value) {
+  if (!LLVMIsAInstruction(value) && !LLVMIsAArgument(value))
+    return value;
+  LLVMValueRef slot =
+      build_byte_offset(builder, LLVMGetLastParam(b->adapter), UINT64_C(64) * b->rest.count);
+  PUSH(b->arena, b->rest, value);
+  return LLVMBuildLoad2(builder, LLVMTypeOf(value), slot, "");
+}
+
+/* A copy that the adapter owns can have a shadow. */
+static LLVMValueRef copy_scratch(Binding *b, LLVMBuilderRef builder, LLVMValueRef marker) {
+  LLVMValueRef bytes = LLVMBuildMul(builder, fetch(b, builder, LLVMGetOperand(marker, 1)),
+                                    LLVMConstInt(b->word, sizeof(double), false), "");
+  LLVMValueRef copy =
+      build_runtime_call(b->arena, builder, "malloc", b->pointer, LLVM_VALUES(bytes));
+  LLVMBuildMemCpy(builder, copy, 8, fetch(b, builder, LLVMGetOperand(marker, 0)), 8, bytes);
+  return copy;
+}
+
+static void build_adapter_body(Binding *b, LLVMBuilderRef builder) {
+  LLVMValueRef copy = LLVMInstructionClone(b->call), output = LLVMGetParam(b->adapter, 1);
+  LlvmValues scratch = {0};
+  for (unsigned i = 0; i < (unsigned)LLVMGetNumOperands(copy); i++) {
+    LLVMValueRef value = LLVMGetOperand(copy, i);
+    if (is_call_of(value, "__adlir_scratch")) {
+      value = copy_scratch(b, builder, value);
+      PUSH(b->arena, scratch, value);
+    } else {
+      value = value == b->input    ? LLVMGetFirstParam(b->adapter)
+              : value == b->output ? output
+                                   : fetch(b, builder, value);
+    }
+    LLVMSetOperand(copy, i, value);
+  }
+  LLVMInstructionSetDebugLoc(copy, NULL);
+  LLVMInsertIntoBuilder(builder, copy);
+  EACH (block, scratch)
+    build_runtime_call(b->arena, builder, "free", NULL, LLVM_VALUES(block));
+  LLVMValueRef value = b->output ? LLVMConstNull(b->real) : build_converted(builder, copy, b->real);
+  if (b->vector && !b->output)
+    LLVMBuildStore(builder, value, output);
+  build_return(builder, b->vector ? LLVMConstNull(b->real) : value);
+}
+
+static const char *callee_name(const Binding *b) {
+  LLVMValueRef callee = LLVMIsAFunction(without_casts(LLVMGetCalledValue(b->call)));
+  return callee ? name_of(callee) : "the call";
+}
+
+static void build_adapter(Binding *b) {
+  b->adapter = add_private_function(
+      b->arena, function_of(b->call), format(b->arena, "%s.bound", callee_name(b)), b->real,
+      LIST(LlvmTypes, LLVMTypeRef, b->pointer, b->pointer, b->pointer));
+  set_note(b->adapter, "adlir-layout", "0 p 0 1 0;0 p 1 1 0;1 r 0 8 0;1 d 0 0 0;");
+  set_note(b->adapter, "adlir-names",
+           "the ad_input();the ad_output();an argument other than ad_output() or ad_scratch();");
+  LLVMBuilderRef builder = begin_body(b->adapter);
+  build_adapter_body(b, builder);
+  LLVMDisposeBuilder(builder);
+}
+
+static LLVMValueRef field_value(const Binding *b, int field) {
+  if (field < OUTPUT)
+    return LLVMGetOperand(b->input, (unsigned)field);
+  if (b->output)
+    return LLVMGetOperand(b->output, (unsigned)(field - OUTPUT));
+  return field == OUTPUT ? add_variable(b, b->real) : LLVMConstInt(b->word, 1, false);
+}
+
+/* A struct that is passed by value may be a temporary that ends with the call. */
+static LLVMValueRef lasting(const Binding *b, LLVMBuilderRef builder, LLVMValueRef value) {
+  for (unsigned i = 0; i < LLVMGetNumArgOperands(b->call); i++) {
+    LLVMAttributeRef by_value = find_attribute(b->call, i + 1, "byval");
+    if (!by_value || LLVMGetOperand(b->call, i) != value)
+      continue;
+    LLVMTypeRef type = LLVMGetTypeAttributeValue(by_value);
+    LLVMValueRef copy = add_variable(b, type);
+    LLVMBuildMemCpy(builder, copy, 1, value, 1, LLVMSizeOf(type));
+    return copy;
+  }
+  return value;
+}
+
+static LLVMValueRef build_description(const Binding *b) {
+  LLVMBuilderRef builder = llvm_builder_before(b->call);
+  LLVMValueRef rest = add_variable(b, LLVMArrayType2(b->word, UINT64_C(8) * b->rest.count));
+  EACH (value, b->rest)
+    LLVMBuildStore(builder, lasting(b, builder, value),
+                   build_byte_offset(builder, rest, UINT64_C(64) * value_at));
+  LLVMValueRef description = add_variable(b, LLVMArrayType2(b->word, FIELDS));
+  for (int i = 0; i < FIELDS; i++)
+    LLVMBuildStore(builder, i == REST ? rest : field_value(b, i),
+                   build_byte_offset(builder, description, UINT64_C(8) * i));
+  LLVMDisposeBuilder(builder);
+  return description;
+}
+
+static bool is_driver(LLVMValueRef value) {
+  return LLVMIsAFunction(value) && !LLVMIsDeclaration(value) &&
+         strstr(name_of(value), "adlir_with_");
+}
+
+/* `__adlir_known(0)` and `(1)` are the sizes of the input and the output if constant, else 0. */
+static LLVMValueRef known_size(const Binding *b, LLVMValueRef call) {
+  LLVMValueRef size =
+      field_value(b, LLVMIsNull(LLVMGetOperand(call, 0)) ? INPUT_COUNT : OUTPUT_COUNT);
+  return LLVMIsAConstantInt(size) ? size : LLVMConstNull(b->word);
+}
+
+static LLVMValueRef instance_of(Binding *b, LLVMValueRef value) {
+  if (LLVMIsAFunction(value) && same_text(name_of(value), "__adlir_call"))
+    return b->adapter;
+  if (!is_driver(value) || map_get(&b->instances, value))
+    return is_driver(value) ? map_get(&b->instances, value) : value;
+  LLVMValueRef copy = bridge_clone_function(value);
+  map_put(b->arena, &b->instances, value, copy);
+  rename_value(copy, format(b->arena, "%s.driver", callee_name(b)));
+  set_note(copy, "adlir-place", place_of(b->arena, b->call));
+  LlvmValues instructions = instructions_of(b->arena, copy);
+  EACH (one, instructions)
+    if (is_call_of(one, "__adlir_known"))
+      replace_instruction(one, known_size(b, one));
+  /* That makes widths constant, and removes a mode that is never chosen. */
+  clean_up_function(copy, "sroa,instsimplify,simplifycfg,sccp,simplifycfg");
+  instructions = instructions_of(b->arena, copy);
+  EACH (one, instructions)
+    for (unsigned i = 0; i < (unsigned)LLVMGetNumOperands(one); i++)
+      LLVMSetOperand(one, i, instance_of(b, LLVMGetOperand(one, i)));
+  return copy;
+}
+
+static bool bind_call(Binding *b) {
+  const char *error = find_call(b);
+  if (error)
+    return report_at(b->bound, "%s [ad-bad-request]", error);
+  b->call = LLVMIsAInvokeInst(b->call) ? bridge_invoke_to_call(b->call) : b->call;
+  build_adapter(b);
+  LlvmValues drivers = users_of(b->arena, b->bound);
+  replace_instruction(b->bound, build_description(b));
+  EACH (driver, drivers)
+    if (is_call(driver))
+      LLVMSetOperand(driver, (unsigned)LLVMGetNumOperands(driver) - 1,
+                     instance_of(b, LLVMGetCalledValue(driver)));
+  replace_instruction(b->call, LLVMGetPoison(LLVMTypeOf(b->call)));
+  return true;
+}
+
+static LlvmValues calls_of(Arena *arena, LLVMModuleRef module, const char *name) {
+  LLVMValueRef function = LLVMGetNamedFunction(module, name);
+  return function ? direct_calls(arena, function) : (LlvmValues){0};
+}
+
+/* A driver that is still called belongs to a call that has been refused. */
+static void erase_drivers(Arena *arena, LLVMModuleRef program) {
+  LlvmValues symbols = module_symbols(arena, program), drivers = {0};
+  EACH (symbol, symbols)
+    if (is_driver(symbol))
+      PUSH(arena, drivers, symbol);
+  EACH (driver, drivers)
+    bridge_delete_body(driver);
+  EACH (driver, drivers)
+    if (!LLVMGetFirstUse(driver))
+      LLVMDeleteFunction(driver);
+}
+
+bool bind_calls(Arena *arena, LLVMModuleRef program) {
+  static const char *const markers[] = {"__adlir_input", "__adlir_output", "__adlir_scratch"};
+  LLVMContextRef context = LLVMGetModuleContext(program);
+  bool ok = true;
+  LlvmValues calls = calls_of(arena, program, "__adlir_bound");
+  EACH (call, calls)
+    ok &= bind_call(&(Binding){arena, program, LLVMPointerTypeInContext(context, 0),
+                               LLVMInt64TypeInContext(context), LLVMDoubleTypeInContext(context),
+                               call, call, .vector = !LLVMIsNull(LLVMGetOperand(call, 0))});
+  bool bound = ok;
+  for (int i = 0; i < COUNT_OF(markers); i++) {
+    calls = calls_of(arena, program, markers[i]);
+    EACH (call, calls) {
+      if (bound && LLVMGetFirstUse(call))
+        ok = report_at(call,
+                       "ad%s() must be an argument of the call to differentiate "
+                       "[ad-bad-request]",
+                       markers[i] + strlen("__adlir"));
+      replace_instruction(call, LLVMGetOperand(call, 0));
+    }
+  }
+  erase_drivers(arena, program);
+  return ok;
+}
+
+LlvmValues bound_functions(Arena *arena, LLVMModuleRef module) {
+  LlvmValues inputs = calls_of(arena, module, "__adlir_input"), found = {0};
+  EACH (input, inputs) {
+    LlvmValues users = users_of(arena, input);
+    EACH (user, users) {
+      LLVMValueRef callee = is_call(user) ? LLVMIsAConstant(LLVMGetCalledValue(user)) : NULL;
+      PUSH(arena, found, callee ? callee : function_of(user));
+    }
+  }
+  return found;
+}

@@ -1,0 +1,76 @@
+/* Split mode: a tape that outlives the request that made it. */
+#include "adlir/results.h"
+#include "adlir/runtime.h"
+#include "heap.h"
+
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+
+#define SUSPENDED UINT64_C(0x61646c6972746170)
+
+struct AdSplit {
+  AdTape tape; /* First, so that generated code takes the one for the other. */
+  uint64_t state, fingerprint;
+  void *frame;
+  AdResume *resume;
+  _Alignas(16) char first[AD_TAPE_FIRST_BYTES];
+};
+
+AdSplit *__adlir_split_open(void) {
+  AdSplit *split = allocate(1, sizeof *split);
+  __adlir_tape_open(&split->tape, split->first, sizeof split->first);
+  return split;
+}
+
+void __adlir_split_suspend(AdSplit *split, void *frame, AdResume *resume, size_t fingerprint) {
+  split->state = SUSPENDED;
+  split->fingerprint = fingerprint;
+  split->frame = frame;
+  split->resume = resume;
+}
+
+void __adlir_split_resume(AdSplit *split, size_t fingerprint, double seed, void *adjoints,
+                          const char *position) {
+  bool is_tape = split && split->state == SUSPENDED;
+  if (!is_tape || split->fingerprint != fingerprint) {
+    fprintf(stderr, "%s: ", position);
+    __adlir_fail(is_tape ? "error: this tape was made with another function, other activities or "
+                           "other shadows [ad-bad-request]"
+                         : "error: this is not a tape from __enzyme_augmentfwd [ad-bad-request]");
+  }
+  split->resume(split->frame, seed, adjoints);
+}
+
+void __adlir_split_close(AdSplit *split) {
+  *(volatile uint64_t *)&split->state = 0;
+  __adlir_tape_close(&split->tape);
+  free(split);
+}
+
+struct AdPullback {
+  AdSplit *split;
+  size_t n, m;
+  double *shadows;
+};
+
+AdPullback *__adlir_pullback(const AdCall *call, void *tape, double *shadows) {
+  AdPullback *pullback = allocate(1, sizeof *pullback);
+  *pullback = (AdPullback){tape, call->n, call->m, shadows};
+  return pullback;
+}
+
+void ad_pullback(AdPullback *pullback, const double *dy, double *dx) {
+  memset(pullback->shadows, 0, pullback->n * sizeof *dx);
+  memcpy(pullback->shadows + pullback->n, dy, pullback->m * sizeof *dy);
+  pullback->split->resume(pullback->split->frame, 0, NULL);
+  memcpy(dx, pullback->shadows, pullback->n * sizeof *dx);
+}
+
+void ad_free_pullback(AdPullback *pullback) {
+  if (!pullback)
+    return;
+  __adlir_split_close(pullback->split);
+  free(pullback->shadows);
+  free(pullback);
+}
