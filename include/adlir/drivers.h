@@ -15,13 +15,13 @@ extern "C" {
 #endif
 
 /* The compiler replaces all of these. */
-double *__adlir_input(const double *x, size_t n);
-double *__adlir_output(double *y, size_t m);
-double *__adlir_scratch(double *work, size_t count);
-const AdCall *__adlir_bound(int vector);
+__attribute__((nothrow)) double *__adlir_input(const double *x, size_t n);
+__attribute__((nothrow)) double *__adlir_output(double *y, size_t m);
+__attribute__((nothrow)) double *__adlir_scratch(double *work, size_t count);
+__attribute__((nothrow)) const AdCall *__adlir_bound(int vector);
 AdFunction __adlir_call;
-/* n or m if it is a constant, else 0. */
-size_t __adlir_known(int output);
+/* For 0 and 1: n or m if it is a constant, else 0. For 2: whether a rule allows only one lane. */
+__attribute__((nothrow)) size_t __adlir_known(int what);
 extern int __adlir_const, __adlir_dup, __adlir_dupv, __adlir_width, __adlir_primal_return,
     __adlir_sparsity;
 double __enzyme_autodiff_adlir(AdFunction *, ...);
@@ -29,10 +29,15 @@ void __enzyme_autodiff_adlir_lanes(AdFunction *, ...);
 void __enzyme_fwddiff_adlir(AdFunction *, ...);
 void *__enzyme_augmentfwd_adlir(AdFunction *, ...);
 
+/* Without debug info, their code counts as part of the user's line. */
+#ifdef __clang__
+#define ADLIR_DRIVER static inline __attribute__((unused, nodebug))
+#else
 #define ADLIR_DRIVER static inline __attribute__((unused))
+#endif
 /* Spreads a known count evenly over as few sweeps as `most` lanes allow. */
 #define ADLIR_LANES(known, most, otherwise)                                                        \
-  ((known) ? 1 + ((known) - 1) / (1 + ((known) - 1) / (most)) : (otherwise))
+  (__adlir_known(2) ? 1 : (known) ? 1 + ((known) - 1) / (1 + ((known) - 1) / (most)) : (otherwise))
 #define ADLIR_FORWARD_LANES ADLIR_LANES(__adlir_known(0), 16, 8)
 #define ADLIR_REVERSE_LANES ADLIR_LANES(__adlir_known(1), 8, 4)
 #define ADLIR_SWEEP(name, request, function, ...)                                                  \

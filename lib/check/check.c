@@ -52,13 +52,35 @@ static bool walks_bytes(const Program *p, Op store) {
          defined_by(p->ir, operand(store, 0), OP_LOAD).ptr;
 }
 
+/* LLVM writes this where it knows a pointer to be null, on a path that no valid program takes. */
+static bool is_null_based(const Program *p, Value address) {
+  Value base = base_of(p->ir, address);
+  return is_constant(p->ir, base) && IS_NULL(defined_by(p->ir, base, OP_ADDRESS_OF));
+}
+
+/* A float that only a debug type tells of, such as a hash table's load factor, has no adjoint. */
+static bool moves_floats(const Program *p, Cell cell) {
+  EACH (step, p->steps) {
+    if ((step.role == ROLE_LOAD || step.role == ROLE_STORE) &&
+        cell_of(p, accessed_address(p->ir, step.op)).node == cell.node &&
+        is_varied(p, accessed_value(p->ir, step.op)) &&
+        !is_integer(accessed_value(p->ir, step.op)) &&
+        (window_kinds(access_window(p, step.op)) & HOLDS_F32))
+      return true;
+    for (int i = 0; step.role == ROLE_COPY && i < 2; i++)
+      if (cell_of(p, operand(step.op, i)).node == cell.node)
+        return true;
+  }
+  return false;
+}
+
 static void check_store(const Program *p, Op op) {
   Value value = operand(op, 0), address = operand(op, 1);
   Cell cell = cell_of(p, address);
   bool pointer =
       is_pointer(value) && origin_of(p, value) == ORIGIN_SHADOWED && derivative_behind(p, value);
   if (origin_of(p, address) == ORIGIN_CONSTANT) {
-    if (carries_derivative(p, value) || pointer)
+    if ((carries_derivative(p, value) || pointer) && !is_null_based(p, address))
       refuse_lost_store(p, op, address, derivative_in(p, value));
   } else if (writes_fragment(p, op) && walks_bytes(p, op)) {
     refuse(p, op, "use memcpy",
@@ -73,7 +95,7 @@ static void check_store(const Program *p, Op op) {
     refuse_unknown(p, op);
   } else if (is_pointer(value) && has_flag(cell, NODE_DUPLICATED) && p->reverse &&
              has_shadow(p, cell_of(p, value)) &&
-             (window_kinds(window_at(p, cell, 8)) & HOLDS_F32)) {
+             (window_kinds(window_at(p, cell, 8)) & HOLDS_F32) && moves_floats(p, cell)) {
     refuse_ambiguous(p, op);
   }
 }
@@ -89,6 +111,8 @@ static void check_copy(const Program *p, Op op) {
   Cell from = cell_of(p, source), to = cell_of(p, target);
   int64_t length = constant_length(p->ir, op);
   Pattern pattern = pattern_at(p, to, length);
+  if (is_null_based(p, target))
+    return;
   if (origin_of(p, source) == ORIGIN_CONSTANT || !has_shadow(p, from)) {
     if (is_untypable(p, to, length) && (pattern.kinds & HOLDS_POINTER))
       refuse_ambiguous(p, op);
@@ -153,9 +177,7 @@ static void check_rule_argument(const Program *p, Op op, int at) {
     return;
   if (!takes_route(p, op, BY_RULE) && derivative_behind(p, input))
     refuse_losing(p, op, derivative_behind(p, input),
-                  takes_route(p, op, BY_PARTIALS)
-                      ? "use AD_FORWARD_RULE and AD_REVERSE_RULE, which get shadows"
-                      : "ask for one direction at a time",
+                  "use AD_FORWARD_RULE and AD_REVERSE_RULE, which get shadows",
                   format(p->ir->arena,
                          "the rule for '%s' cannot take the derivative behind "
                          "argument %d here [ad-no-derivative]",
@@ -170,7 +192,7 @@ static void check_rule_argument(const Program *p, Op op, int at) {
 }
 
 static void check_custom(const Program *p, Op op) {
-  for (int i = 0; i < operand_count(op); i++)
+  for (int i = 0; i < operand_count(op) && !takes_route(p, op, BY_NOTHING); i++)
     check_rule_argument(p, op, i);
   if (takes_route(p, op, BY_NOTHING) && is_varied_call(p, op))
     refuse(p, op, "ask for one direction at a time",
@@ -195,9 +217,9 @@ static void check_opaque(const Program *p, Op op) {
   Op callee = referenced_symbol(ir, op);
   const char *what = describe_opaque(p, op, callee);
   if (callee.ptr && starts_with(symbol_name(ir, callee), "__adlir_")) {
-    refuse(p, op, NULL, "this derivative cannot be differentiated again: it %s [ad-unsupported]",
-           strstr(symbol_name(ir, callee), "split") ? "is in split mode"
-                                                    : "keeps shadows that only the runtime finds");
+    refuse(p, op,
+           "split mode, sparse matrices and shadows that only the runtime finds have one order",
+           "this derivative cannot be differentiated again [ad-unsupported]");
     return;
   }
   Values inputs = operands(ir, op);

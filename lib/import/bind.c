@@ -173,8 +173,22 @@ static bool is_driver(LLVMValueRef value) {
          strstr(name_of(value), "adlir_with_");
 }
 
-/* `__adlir_known(0)` and `(1)` are the sizes of the input and the output if constant, else 0. */
+static bool has_rule_for_arrays(const Binding *b) {
+  EACH_FUNCTION (function, b->module) {
+    LlvmValues parameters = get_note(b->arena, function, NOTE_RULES)
+                                ? parameters_of(b->arena, function)
+                                : (LlvmValues){0};
+    EACH (parameter, parameters)
+      if (LLVMTypeOf(parameter) == b->pointer)
+        return true;
+  }
+  return false;
+}
+
+/* The value of a call of __adlir_known. */
 static LLVMValueRef known_size(const Binding *b, LLVMValueRef call) {
+  if (LLVMConstIntGetZExtValue(LLVMGetOperand(call, 0)) == 2)
+    return LLVMConstInt(b->word, has_rule_for_arrays(b), false);
   LLVMValueRef size =
       field_value(b, LLVMIsNull(LLVMGetOperand(call, 0)) ? INPUT_COUNT : OUTPUT_COUNT);
   return LLVMIsAConstantInt(size) ? size : LLVMConstNull(b->word);

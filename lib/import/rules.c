@@ -213,14 +213,13 @@ static bool adapt_augment(Rules *r) {
   LlvmValues paired = begin_adapter(r, AUGMENT), scalars = {0};
   if (!call_rule(r, r->rules[AUGMENT], rule_arguments(r, AUGMENT, paired), -1, &scalars))
     return false;
-  LLVMValueRef value = has_result(r) && scalars.count ? POP(scalars) : NULL;
+  bool gives_result = scalars.count && can_convert(LLVMTypeOf(LAST(scalars)), r->returned);
+  LLVMValueRef value = gives_result ? POP(scalars) : NULL;
   if (scalars.count > TAPE_SLOTS)
     return refuse(r, r->rules[AUGMENT], "returns too large a tape; return a pointer to it");
-  /* A rule that gives only a tape leaves the result to the function. */
-  if (value && !can_convert(LLVMTypeOf(value), r->returned) && !scalars.count) {
-    PUSH(r->arena, scalars, value);
+  /* A rule that gives at most a tape leaves the result to the function. */
+  if (has_result(r) && !gives_result)
     value = build_plain_call(r->builder, r->function, repaired(r, paired, false, false));
-  }
   r->tape = value_types(r->arena, scalars);
   EACH (scalar, scalars)
     LLVMBuildStore(r->builder, scalar,

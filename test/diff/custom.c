@@ -118,5 +118,7 @@ int main(void) {
   ad_jacobian(roots(ad_input(x, 2), 2), row);
   EXPECT(row[0], 2.5);
   EXPECT(row[1], 1);
+  ad_jacobian(dot(ad_input(x, 2), weights, 2), row);
+  EXPECT(row[1], 2);
   return failures;
 }
