@@ -134,7 +134,7 @@ static void connect_custom(Program *p, Op op) {
   EACH (input, inputs) {
     connect_marks(p, VARIED, input.ptr, call_key(op));
     if (!is_pointer(input) || origin_of(p, input) == ORIGIN_CONSTANT ||
-        !takes_route(p, op, BY_RULE))
+        takes_route(p, op, BY_PARTIALS))
       continue;
     Nodes nodes = reachable_nodes(p, cell_of(p, input));
     EACH (node, nodes) {

@@ -50,11 +50,23 @@ static void differentiate_level(Ir *ir, Levels levels) {
   ir->chosen = (Ops){0};
 }
 
+/* No later pass runs after an error, and the other requests may have their own. */
+static void check_the_rest(Ir *ir) {
+  Ops requests = requests_in(ir, ir->module);
+  EACH (request, requests)
+    if (!inner_requests(ir, request).count)
+      PUSH(ir->arena, ir->chosen, request);
+  if (ir->chosen.count)
+    check_requests(ir);
+}
+
 void differentiate_inner_requests(Ir *ir) {
   Levels levels = {0};
   while (!ir->failed && (levels = find_levels(ir)).innermost.count)
     differentiate_level(ir, levels);
-  if (!ir->failed && levels.outer.count)
+  if (ir->failed)
+    check_the_rest(ir);
+  else if (levels.outer.count)
     report(ir, LAST(levels.outer),
            "this derivative would have to contain itself, through '%s' [ad-unsupported]",
            display_name(ir, referenced_symbol(ir, LAST(levels.outer))));

@@ -223,7 +223,7 @@ static LLVMValueRef fingerprint(const Thunk *t) {
   return print;
 }
 
-/* The tape, then the result if the declared type has room for it. */
+/* The tape, and the result if the declared type has room for it, in the declared order. */
 static LlvmValues run_first_half(const Thunk *t) {
   LLVMValueRef tape = call_runtime(t, "__adlir_split_open", t->pointer, (LlvmValues){0});
   LlvmValues inputs = input_values(t), outputs = {0};
@@ -238,7 +238,9 @@ static LlvmValues run_first_half(const Thunk *t) {
     PUSH(t->arena, outputs, tape);
   if (declared.count > outputs.count)
     APPEND(t->arena, outputs, all);
-  return outputs;
+  if (outputs.count == 2 && declared.items[0].type != t->pointer)
+    PUSH(t->arena, all, tape);
+  return all.count == 2 ? all : outputs;
 }
 
 static LlvmValues run_second_half(const Thunk *t) {
