@@ -20,6 +20,7 @@
 #include <mlir-c/Dialect/NVVM.h>
 #include <mlir-c/Dialect/SCF.h>
 #include <pthread.h>
+#include <stdlib.h>
 
 typedef enum { RAISE, DIFFERENTIATE, TAPE, LOWER, EVERYTHING, ON_REQUEST } Stage;
 
@@ -182,6 +183,8 @@ bool run_pipeline(MlirModule module, const PipelineOptions *options) {
   Arena arena = {0};
   Printer errors = {&arena};
   MlirPassManager manager = mlirPassManagerCreate(mlirModuleGetContext(module));
+  /* Verifying after each pass takes longer than the passes, so only the tests ask for it. */
+  mlirPassManagerEnableVerifier(manager, getenv("ADLIR_VERIFY") || options->print_after_all);
   MlirOpPrintingFlags flags = mlirOpPrintingFlagsCreate();
   if (options->print_after_all)
     mlirPassManagerEnableIRPrinting(manager, false, true, false, false, false, flags, text_ref(""));
@@ -197,5 +200,5 @@ bool run_pipeline(MlirModule module, const PipelineOptions *options) {
   mlirOpPrintingFlagsDestroy(flags);
   mlirPassManagerDestroy(manager);
   arena_free(&arena);
-  return mlirLogicalResultIsSuccess(status);
+  return mlirLogicalResultIsSuccess(status) && mlirOperationVerify(mlirModuleGetOperation(module));
 }
