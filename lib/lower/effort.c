@@ -6,6 +6,7 @@
 enum { LARGE_FUNCTION = 500, LARGE_MODULE = 60000 };
 
 void limit_effort(Ir *ir) {
+  cut_long_functions(ir);
   Ops functions = module_functions(ir);
   if (nested_ops(ir, ir->module).count < LARGE_MODULE)
     return;

@@ -9,6 +9,7 @@ void lower_linear_ops(Ir *ir);
 /* Also removes ad.detach, ad.no_diff, ad.custom and ad.typed. */
 void lower_primitives(Ir *ir);
 void lower_alias_spaces(Ir *ir);
+void cut_long_functions(Ir *ir);
 void limit_effort(Ir *ir);
 /* Removes the attributes by which the stages talk to each other. */
 void remove_marks(Ir *ir);

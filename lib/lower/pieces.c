@@ -1,0 +1,182 @@
+/* Cuts a very long function into pieces. LLVM's scheduler, register allocator and vectorisers take
+ * quadratic time in a function's length, and a gradient keeps thousands of values alive from its
+ * forward sweep to its reverse. What one piece leaves for another lies in a frame in the caller. */
+#include "ir/symbols.h"
+#include "lower/lower.h"
+
+enum { LONG_FUNCTION = 10000, PIECE = 1000 }; /* In ops. */
+
+typedef struct {
+  int ops;
+  bool pinned; /* It depends on the stack frame that it runs in. */
+} Weight;
+
+typedef struct {
+  Ir *ir;
+  Op function;
+  Map weights; /* Op -> Weight, for those with regions and those that load from the frame. */
+  Value frame;
+  int64_t frame_bytes;
+} Cutter;
+
+static bool is_pinned(const Ir *ir, Op op) {
+  Op callee = kind_of(ir, op) == OP_CALL ? referenced_symbol(ir, op) : (Op){0};
+  return kind_of(ir, op) == OP_ALLOCA || starts_with(op_name(op), "llvm.intr.stack") ||
+         (callee.ptr && same_text(symbol_name(ir, callee), "__adlir_tape_close"));
+}
+
+static Weight weigh(Cutter *c, Op op) {
+  const Weight *known = map_get(&c->weights, op.ptr);
+  if (known || !mlirOperationGetNumRegions(op))
+    return known ? *known : (Weight){1, is_pinned(c->ir, op)};
+  Weight whole = {1};
+  for (int i = 0; i < mlirOperationGetNumRegions(op); i++)
+    EACH_BLOCK (block, mlirOperationGetRegion(op, i))
+      EACH_OP (inner, block) {
+        Weight part = weigh(c, inner);
+        whole = (Weight){whole.ops + part.ops, whole.pinned || part.pinned};
+      }
+  return *RECORD(c->ir->arena, &c->weights, op.ptr, Weight) = whole;
+}
+
+static bool lies_in(const Ir *ir, Op op, Op function) {
+  return SAME(op, function) || SAME(enclosing_function(ir, op), function);
+}
+
+static bool is_too_long(Cutter *c, Op op) { return weigh(c, op).ops > 2 * PIECE; }
+
+/* The outermost op around `op` that will not be cut. */
+static Op whole_around(Cutter *c, Op op) {
+  while (!is_too_long(c, parent_op(op)))
+    op = parent_op(op);
+  return op;
+}
+
+/* These ops weigh nothing, so that no piece ends between them and their user. */
+static Value load_before(Cutter *c, Op user, Type type, int64_t offset) {
+  Builder b = builder_before(c->ir, user);
+  Value place = build_size(&b, offset);
+  Value loaded = build_load(&b, type, build_element(&b, c->ir->i8, c->frame, place));
+  for (Op op = definition(place); !SAME(op, user); op = mlirOperationGetNextInBlock(op))
+    RECORD(c->ir->arena, &c->weights, op.ptr, Weight);
+  unaligned(definition(loaded));
+  return loaded;
+}
+
+/* Each use loads the value for itself, so the load goes along into the user's piece. */
+static void pass_through_frame(Cutter *c, Op piece, Value value) {
+  VEC(MlirOpOperand) outside = {0};
+  EACH_USE (use, value)
+    if (!lies_in(c->ir, mlirOpOperandGetOwner(use), piece))
+      PUSH(c->ir->arena, outside, use);
+  if (!outside.count)
+    return;
+  int64_t alignment = alignment_of(c->ir, type_of(value));
+  int64_t offset = (c->frame_bytes + alignment - 1) / alignment * alignment;
+  c->frame_bytes = offset + size_of(c->ir, type_of(value));
+  Builder b = builder_after_value(c->ir, value);
+  unaligned(build_store(&b, value, build_offset(&b, c->frame, offset)));
+  EACH (use, outside) {
+    Op user = mlirOpOperandGetOwner(use);
+    Value loaded = load_before(c, whole_around(c, user), type_of(value), offset);
+    mlirOperationSetOperand(user, mlirOpOperandGetOperandNumber(use), loaded);
+  }
+}
+
+/* Gives the values of the caller that the piece takes as arguments. */
+static Values capture_inputs(Ir *ir, Op piece) {
+  Builder top = builder_at_start(ir, function_body(piece), location_of(piece));
+  Map inner = {0};
+  Values inputs = {0};
+  Ops ops = nested_ops(ir, piece);
+  EACH (op, ops)
+    for (int i = 0; i < operand_count(op); i++) {
+      Value value = operand(op, i);
+      bool known = map_get(&inner, value.ptr) ||
+                   lies_in(ir, mlirBlockGetParentOperation(defining_block(value)), piece);
+      if (!known && is_constant(ir, value)) {
+        clone_op(&top, definition(value), &inner);
+      } else if (!known) {
+        map_put(ir->arena, &inner, value.ptr, add_argument(&top, type_of(value)).ptr);
+        PUSH(ir->arena, inputs, value);
+      }
+      mlirOperationSetOperand(op, i, mapped(&inner, value));
+    }
+  return inputs;
+}
+
+/* Constants stay behind, since each piece copies those that it uses. */
+static Values move_into(Ir *ir, Block body, Op first, Op end) {
+  Values defined = {0};
+  for (Op op = first, next; !SAME(op, end); op = next) {
+    next = mlirOperationGetNextInBlock(op);
+    if (result_count(op) && is_constant(ir, result(op, 0)))
+      continue;
+    mlirOperationRemoveFromParent(op);
+    mlirBlockAppendOwnedOperation(body, op);
+    APPEND(ir->arena, defined, results(ir, op));
+  }
+  return defined;
+}
+
+/* Replaces the ops from `first` to `last` by a call, and gives the op that then follows it. */
+static Op outline_piece(Cutter *c, Op first, Op last) {
+  Builder b = builder_before(c->ir, mlirOperationGetNextInBlock(last));
+  Op piece = begin_function(c->ir, c->function, "piece");
+  Op call = build_call(&b, OP_FUNCTION_CALL, piece, NO_TYPES, NO_VALUES);
+  Builder body = builder_at_end(c->ir, function_body(piece), b.location);
+  Values defined = move_into(c->ir, body.block, first, call);
+  build_effect(&body, OP_RETURN, NO_VALUES);
+  EACH (value, defined)
+    pass_through_frame(c, piece, value);
+  Values inputs = capture_inputs(c->ir, piece);
+  mlirOperationSetOperands(call, inputs.count, inputs.items);
+  update_function_type(c->ir, piece);
+  add_function_flag(c->ir, piece, "noinline");
+  return mlirOperationGetNextInBlock(call);
+}
+
+static void cut_regions(Cutter *c, Op op);
+
+/* An op that is too long for a piece, or is pinned, stays in place and ends the run before it. */
+static void cut_block(Cutter *c, Block block) {
+  Op first = mlirBlockGetFirstOperation(block);
+  int ops = 0;
+  for (Op op = first, next; !SAME(op, terminator(block)); op = next) {
+    Weight weight = weigh(c, op);
+    next = mlirOperationGetNextInBlock(op);
+    bool stays = weight.pinned || is_too_long(c, op);
+    if (is_too_long(c, op))
+      cut_regions(c, op);
+    ops = stays ? 0 : ops + weight.ops;
+    if (ops >= PIECE) {
+      next = outline_piece(c, first, op);
+      ops = 0;
+    }
+    first = ops ? first : next;
+  }
+}
+
+static void cut_regions(Cutter *c, Op op) {
+  for (int i = 0; i < mlirOperationGetNumRegions(op); i++)
+    EACH_BLOCK (block, mlirOperationGetRegion(op, i))
+      cut_block(c, block);
+}
+
+static void cut_function(Cutter *c) {
+  Builder b = builder_at_start(c->ir, function_body(c->function), location_of(c->function));
+  c->frame = build_alloca(&b, c->ir->i8, build_size(&b, 1), 16);
+  cut_regions(c, c->function);
+  b = builder_before(c->ir, definition(c->frame));
+  mlirOperationSetOperand(b.before, 0, build_size(&b, c->frame_bytes));
+}
+
+void cut_long_functions(Ir *ir) {
+  Ops functions = module_functions(ir);
+  EACH (function, functions) {
+    Cutter c = {ir, function};
+    if (kind_of(ir, function) == OP_FUNCTION && !ir->device &&
+        weigh(&c, function).ops > LONG_FUNCTION)
+      cut_function(&c);
+  }
+}
