@@ -33,5 +33,9 @@ def Offload_GridDimOp : Coordinate<"grid_dim", "The number of blocks in the grid
 
 def Offload_BarrierOp : Op<Offload_Dialect, "barrier", [MemoryEffects<[MemRead, MemWrite]>]> {
   let summary = "Waits for every thread of the block; the reverse sweep waits at the same point";
-  let assemblyFormat = "attr-dict";
+  let description = [{
+    With `lanes`, it waits only for the lanes of the thread's warp that this mask names.
+  }];
+  let arguments = (ins Optional<I32>:$lanes);
+  let assemblyFormat = "(`lanes` $lanes^)? attr-dict";
 }

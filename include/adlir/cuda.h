@@ -58,6 +58,7 @@ int cudaConfigureCall(dim3 grid, dim3 block, size_t shared = 0, void *stream = 0
 #include <__clang_cuda_cmath.h>
 #pragma pop_macro("CUDA_VERSION")
 
+__device__ inline void __syncwarp(unsigned lanes = ~0U) { __nvvm_bar_warp_sync(lanes); }
 __device__ inline int atomicAdd(int *sum, int term) { return __iAtomicAdd(sum, term); }
 __device__ inline float atomicAdd(float *sum, float term) { return __fAtomicAdd(sum, term); }
 __device__ inline double atomicAdd(double *sum, double term) { return __dAtomicAdd(sum, term); }

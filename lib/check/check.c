@@ -357,11 +357,31 @@ static void check_device_globals(const Program *p) {
              display_name(p->ir, global));
 }
 
+/* Any barrier that the import has not made an offload.barrier. */
+static bool is_foreign_barrier(const Ir *ir, Op op) {
+  const char *intrinsic = text_attr(ir, op, "intrin"), *assembly = text_attr(ir, op, "asm_string");
+  for (const char *at = assembly; at && (at = strstr(at, "bar")); at++)
+    if ((at == assembly || at[-1] != 'm') &&
+        (starts_with(at, "bar.") || starts_with(at, "barrier")))
+      return true;
+  return starts_with(intrinsic ? intrinsic : op_name(op), intrinsic ? "llvm.nvvm.bar" : "nvvm.bar");
+}
+
+/* Adjoints pass between threads wherever values do, so a barrier needs its mirror image. */
+static void check_barriers(const Program *p) {
+  EACH (step, p->steps)
+    if (step.role == ROLE_OPAQUE && is_foreign_barrier(p->ir, step.op))
+      refuse(p, step.op, "use __syncthreads() or __syncwarp()",
+             "the reverse sweep cannot wait at this kind of barrier [ad-unsupported]");
+}
+
 static void check_program(const Program *p) {
   check_ends(p);
   check_boundary(p);
   if (p->ir->device)
     check_device_globals(p);
+  if (p->ir->device && p->reverse)
+    check_barriers(p);
   EACH (step, p->steps) {
     if (has_attr(step.op, MARK_MUTED))
       continue;

@@ -316,6 +316,10 @@ static void reverse_loop(Transposer *t, const Builder *b, Op op) {
   add_adjoints(t, b, linear_only(ir, loop.initial), reversed.results);
 }
 
+static void reverse_barrier(Transposer *t, const Builder *b, Op op) {
+  clone_with_operands(b, op, operand_count(op) ? VALUES(recall(t, b, operand(op, 0))) : NO_VALUES);
+}
+
 static Handler *const reverse_handlers[OP_KIND_COUNT] = {[OP_IF] = reverse_if,
                                                          [OP_FOR] = reverse_loop,
                                                          [OP_WHILE] = reverse_loop,
@@ -323,7 +327,7 @@ static Handler *const reverse_handlers[OP_KIND_COUNT] = {[OP_IF] = reverse_if,
                                                          [OP_RULE_CALL] = reverse_call,
                                                          [OP_LINEAR_UNPACK] = reverse_unpack,
                                                          [OP_LINEAR_COPY] = reverse_copy,
-                                                         [OP_BARRIER] = repeat,
+                                                         [OP_BARRIER] = reverse_barrier,
                                                          [OP_LINEAR_STORE] = reverse_store,
                                                          [OP_UNDO] = reverse_undo};
 

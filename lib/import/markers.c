@@ -136,14 +136,19 @@ static bool is_block_barrier(Ir *ir, Op op) {
           constant_integer(ir, operand(op, 0), &barrier) && barrier == 0);
 }
 
+static bool is_warp_barrier(Ir *ir, Op op) {
+  const char *intrinsic = text_attr(ir, op, "intrin");
+  return intrinsic && same_text(intrinsic, "llvm.nvvm.bar.warp.sync");
+}
+
 static void convert_device_op(Ir *ir, Op op) {
   static const char *const coordinates[][2] = {{"nvvm.read.ptx.sreg.tid.", "offload.thread_id"},
                                                {"nvvm.read.ptx.sreg.ctaid.", "offload.block_id"},
                                                {"nvvm.read.ptx.sreg.ntid.", "offload.block_dim"},
                                                {"nvvm.read.ptx.sreg.nctaid.", "offload.grid_dim"}};
   Builder b = builder_before(ir, op);
-  if (is_block_barrier(ir, op)) {
-    build_effect(&b, OP_BARRIER, NO_VALUES);
+  if (is_block_barrier(ir, op) || is_warp_barrier(ir, op)) {
+    build_effect(&b, OP_BARRIER, is_warp_barrier(ir, op) ? operands(ir, op) : NO_VALUES);
     mlirOperationDestroy(op);
     return;
   }

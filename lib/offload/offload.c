@@ -4,13 +4,19 @@
 
 #include <string.h>
 
-/* Each offload op has a namesake in the gpu dialect. */
+/* The gpu dialect has no barrier for a warp. */
+static void lower_barrier(const Builder *b, Op op) {
+  const char *name = operand_count(op) ? "nvvm.bar.warp.sync" : "gpu.barrier";
+  build_named(b, name, NO_TYPES, operands(b->ir, op), NO_ATTRS, (Blocks){0});
+}
+
+/* Each coordinate has a namesake in the gpu dialect. */
 static void lower_op(Ir *ir, Op op) {
   Builder b = builder_before(ir, op);
   const char *name = format(ir->arena, "gpu%s", strchr(op_name(op), '.'));
   const char *axis = text_attr(ir, op, "axis");
   if (!axis) {
-    build_named(&b, name, NO_TYPES, NO_VALUES, NO_ATTRS, (Blocks){0});
+    lower_barrier(&b, op);
     mlirOperationDestroy(op);
     return;
   }
