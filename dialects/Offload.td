@@ -35,7 +35,11 @@ def Offload_BarrierOp : Op<Offload_Dialect, "barrier", [MemoryEffects<[MemRead, 
   let summary = "Waits for every thread of the block; the reverse sweep waits at the same point";
   let description = [{
     With `lanes`, it waits only for the lanes of the thread's warp that this mask names.
+
+    `in_sweep` marks a barrier of the block in a gradient. Threads may have returned before it, and
+    wait at the gradient's `turn`, between its sweeps. They pass each barrier that the others come
+    to, and then its mirror image.
   }];
-  let arguments = (ins Optional<I32>:$lanes);
+  let arguments = (ins Optional<I32>:$lanes, UnitAttr:$in_sweep, UnitAttr:$turn);
   let assemblyFormat = "(`lanes` $lanes^)? attr-dict";
 }

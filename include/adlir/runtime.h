@@ -82,6 +82,9 @@ void __adlir_add_float(float *sum, float term);
 void __adlir_add_double(double *sum, double term);
 /* Every thread of a block must call it. */
 void __adlir_clear_shared(char *memory, size_t bytes);
+/* A block's barriers within a gradient's sweeps, and between the two. */
+void __adlir_wait_in_sweep(void);
+void __adlir_wait_at_turn(void);
 
 /* The shadow of memory that a global pointed to before the request. Zero after a clear. */
 void *__adlir_mirror(void *address);

@@ -114,13 +114,31 @@ static void forward_copy(Transposer *t, const Builder *b, Op op) {
 
 static void repeat(Transposer *t, const Builder *b, Op op) { clone_op(b, op, &t->forward); }
 
+static void mark_in_sweep(Op barrier) {
+  if (!operand_count(barrier))
+    set_mark(barrier, "in_sweep");
+}
+
+static void forward_barrier(Transposer *t, const Builder *b, Op op) {
+  mark_in_sweep(clone_op(b, op, &t->forward));
+}
+
 typedef void Handler(Transposer *, const Builder *, Op);
 
+<<<<<<< ours
 static Handler *const forward_handlers[OP_KIND_COUNT] = {
     [OP_IF] = forward_if,          [OP_FOR] = forward_loop,
     [OP_WHILE] = forward_loop,     [OP_LINEAR_CALL] = forward_call,
     [OP_RULE_CALL] = forward_call, [OP_LINEAR_COPY] = forward_copy,
     [OP_BARRIER] = repeat};
+=======
+static Handler *const forward_handlers[OP_KIND_COUNT] = {[OP_IF] = forward_if,
+                                                         [OP_FOR] = forward_loop,
+                                                         [OP_WHILE] = forward_loop,
+                                                         [OP_LINEAR_CALL] = forward_call,
+                                                         [OP_LINEAR_COPY] = forward_copy,
+                                                         [OP_BARRIER] = forward_barrier};
+>>>>>>> theirs
 
 static void forward_block(Transposer *t, const Builder *b, Block block) {
   Builder here = *b;
@@ -317,7 +335,8 @@ static void reverse_loop(Transposer *t, const Builder *b, Op op) {
 }
 
 static void reverse_barrier(Transposer *t, const Builder *b, Op op) {
-  clone_with_operands(b, op, operand_count(op) ? VALUES(recall(t, b, operand(op, 0))) : NO_VALUES);
+  Values lanes = operand_count(op) ? VALUES(recall(t, b, operand(op, 0))) : NO_VALUES;
+  mark_in_sweep(clone_with_operands(b, op, lanes));
 }
 
 static Handler *const reverse_handlers[OP_KIND_COUNT] = {[OP_IF] = reverse_if,
@@ -372,6 +391,17 @@ static Values receive_seeds(Transposer *t, Values returned, bool split) {
   return seeds;
 }
 
+static bool waits_for_block(Ir *ir, Op function, Map *seen) {
+  Ops ops = map_add(ir->arena, seen, function.ptr) ? nested_ops(ir, function) : (Ops){0};
+  EACH (op, ops) {
+    OpKind kind = kind_of(ir, op);
+    if ((kind == OP_BARRIER && !operand_count(op)) ||
+        (kind == OP_LINEAR_CALL && waits_for_block(ir, referenced_symbol(ir, op), seen)))
+      return true;
+  }
+  return false;
+}
+
 static void transpose_function(Ir *ir, Map *versions, Op function, Op version, bool split) {
   Transposer t = {ir, versions};
   Block body = function_body(function);
@@ -380,6 +410,8 @@ static void transpose_function(Ir *ir, Map *versions, Op function, Op version, b
   Values arguments = block_arguments(ir, body), returned = operands(ir, terminator(body));
   add_arguments(&t, &t.entry, arguments);
   forward_block(&t, &t.entry, body);
+  if (ir->device && !split && waits_for_block(ir, function, &(Map){0}))
+    set_mark(build_effect(&t.entry, OP_BARRIER, NO_VALUES), "turn");
   Values seeds = receive_seeds(&t, returned, split);
   /* LLVM promotes only the variables that a function starts with. */
   Builder start = split ? t.entry : builder_at_start(ir, t.entry.block, t.entry.location);

@@ -1,11 +1,16 @@
 #include "offload/offload.h"
 
-#include "ir/build.h"
+#include "ir/symbols.h"
 
 #include <string.h>
 
 /* The gpu dialect has no barrier for a warp. */
 static void lower_barrier(const Builder *b, Op op) {
+  if (has_attr(op, "in_sweep") || has_attr(op, "turn")) {
+    build_external_call(b, has_attr(op, "turn") ? "__adlir_wait_at_turn" : "__adlir_wait_in_sweep",
+                        (Type){0}, NO_VALUES);
+    return;
+  }
   const char *name = operand_count(op) ? "nvvm.bar.warp.sync" : "gpu.barrier";
   build_named(b, name, NO_TYPES, operands(b->ir, op), NO_ATTRS, (Blocks){0});
 }

@@ -50,6 +50,29 @@ void __adlir_clear_shared(char *memory, size_t bytes) {
   __syncthreads();
 }
 
+/* A barrier that the lanes of a warp may reach from different places, unlike __syncthreads_or. */
+static bool any_in_sweep(bool in_sweep) {
+  unsigned any;
+  __asm__ volatile("{ .reg .pred vote; setp.ne.u32 vote, %1, 0; barrier.red.or.pred vote, 0, vote; "
+                   "selp.u32 %0, 1, 0, vote; }"
+                   : "=r"(any)
+                   : "r"((unsigned)in_sweep)
+                   : "memory");
+  return any;
+}
+
+void __adlir_wait_in_sweep(void) { any_in_sweep(true); }
+
+/* A thread that has returned early must not start its reverse sweep before the others have added
+ * to its adjoints. It passes each barrier that they still come to, and then its mirror image. */
+void __adlir_wait_at_turn(void) {
+  size_t missed = 0;
+  while (any_in_sweep(false))
+    missed++;
+  for (; missed; missed--)
+    any_in_sweep(true);
+}
+
 void *__adlir_owned_shadow(void *primal, void *shadow) {
   return primal && shadow != primal ? shadow : NULL;
 }

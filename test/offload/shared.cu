@@ -30,6 +30,21 @@ static __device__ void tree(const double *x, const double *p, double *y) {
 }
 DERIVATIVE_KERNELS(tree, double, tree)
 
+// Threads leave as soon as they have nothing more to do, while others still read their terms.
+static __device__ void leaving(const double *x, const double *p, double *y) {
+  __shared__ double terms[THREADS];
+  unsigned i = threadIdx.x;
+  terms[i] = *p + x[thread_number()];
+  for (unsigned half = blockDim.x / 2; half; half /= 2) {
+    if (i >= half)
+      return;
+    __syncthreads();
+    terms[i] *= terms[i + half];
+  }
+  y[blockIdx.x] = terms[0];
+}
+DERIVATIVE_KERNELS(leaving, double, leaving)
+
 static __device__ void diffuse(const double *x, const double *p, double *y) {
   __shared__ double field[THREADS];
   unsigned i = threadIdx.x;
@@ -101,6 +116,7 @@ static void product(const double *a, const double *b, double *c) {
 enum { AREA = SIDE * SIDE };
 CHECK_CASES({"mirror", sizeof(float), mirror, COUNT, 1, COUNT, {{2}, {THREADS}}},
             {"tree", sizeof(double), tree, COUNT, 1, 2, {{2}, {THREADS}}},
+            {"leaving", sizeof(double), tree, COUNT, 1, 2, {{2}, {THREADS}}},
             {"diffuse", sizeof(double), diffuse, COUNT, 1, COUNT, {{2}, {THREADS}}},
             {"product", sizeof(float), product, AREA, AREA, AREA, {{2, 2}, {TILE, TILE}}})
 
