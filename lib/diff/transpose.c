@@ -125,20 +125,11 @@ static void forward_barrier(Transposer *t, const Builder *b, Op op) {
 
 typedef void Handler(Transposer *, const Builder *, Op);
 
-<<<<<<< ours
 static Handler *const forward_handlers[OP_KIND_COUNT] = {
     [OP_IF] = forward_if,          [OP_FOR] = forward_loop,
     [OP_WHILE] = forward_loop,     [OP_LINEAR_CALL] = forward_call,
     [OP_RULE_CALL] = forward_call, [OP_LINEAR_COPY] = forward_copy,
-    [OP_BARRIER] = repeat};
-=======
-static Handler *const forward_handlers[OP_KIND_COUNT] = {[OP_IF] = forward_if,
-                                                         [OP_FOR] = forward_loop,
-                                                         [OP_WHILE] = forward_loop,
-                                                         [OP_LINEAR_CALL] = forward_call,
-                                                         [OP_LINEAR_COPY] = forward_copy,
-                                                         [OP_BARRIER] = forward_barrier};
->>>>>>> theirs
+    [OP_BARRIER] = forward_barrier};
 
 static void forward_block(Transposer *t, const Builder *b, Block block) {
   Builder here = *b;
