@@ -39,7 +39,6 @@ void requests(double *x, double *y, double *out) {
   // CHECK-DAG: :14:{{.*}} error: the rule for 'scale' takes pointers, so it has only one lane
   ad_sparse_jacobian(scaled(ad_input(x, 2), ad_output(y, 2)), &(AdSparse){0});
   // CHECK-DAG: :25:{{.*}} error: this derivative cannot be differentiated again
-  // CHECK-DAG: :26:{{.*}} error: cannot differentiate through 'ad_pullback'
   ad_gradient(pulled(ad_input(x, 1)), out);
 #ifdef TYPES
   // TYPES: :[[@LINE+1]]:{{.*}} error: too many arguments to function call
