@@ -256,6 +256,13 @@ def Ad_RequireZeroOp : Ad_Op<"require_zero"> {
   let assemblyFormat = "$value `,` $message attr-dict `:` qualified(type($value))";
 }
 
+def Ad_IsZeroOp : Ad_Op<"is_zero", [Pure]> {
+  let summary = "Whether a derivative is zero, in its whole width";
+  let arguments = (ins Ad_Linear:$value);
+  let results = (outs I1:$result);
+  let assemblyFormat = "$value attr-dict `:` qualified(type($value))";
+}
+
 def Ad_UnusedOp : Ad_Op<"unused", [Pure]> {
   let summary = "A derivative that nothing may depend on; transposes to `ad.require_zero`";
   let arguments = (ins StrAttr:$message);
@@ -376,6 +383,10 @@ def Ad_ForwardCallOp : CallLike<"forward_call"> {
 
 def Ad_ReverseCallOp : CallLike<"reverse_call"> {
   let summary = "Resumes the frame that is its first operand, and gives the arguments' adjoints";
+}
+
+def Ad_ReverseOnlyCallOp : CallLike<"reverse_only_call"> {
+  let summary = "Has the reverse sweep make this call when it comes back to this point";
 }
 
 def Ad_UndoOp : Ad_Op<"undo"> {

@@ -56,7 +56,7 @@ def Look : Effect<"Inspect", "r", "Print, compare or measure", [
   "__nv_isnand", "__nv_isnanf", "__nv_isinfd", "__nv_isinff", "__nv_isfinited", "__nv_finitef",
   "__nv_signbitd", "__nv_signbitf", "__nv_lround", "__nv_llround", "__nv_llroundf",
   "__nv_ilogb", "__nv_ilogbf", "__errno_location", "__cxa_atexit", "_ZNSolsEd", "_ZNSolsEf",
-  "_ZNSo9_M_insertIdEERSoT_", "llvm.intr.prefetch", "llvm.intr.stacksave", "llvm.intr.assume",
+  "_ZNSo9_M_insertIdEERSoT_", "llvm.intr.annotation", "llvm.intr.prefetch", "llvm.intr.stacksave", "llvm.intr.assume",
   "llvm.intr.lifetime.start", "llvm.intr.lifetime.end", "__adlir_fail",
   "__ubsan_handle_*", "_R*___rust_no_alloc_shim_is_unstable*", "_ZNKSt8__detail20_Prime_rehash_policy*",
   "_R*3std2io5stdio6__print", "_R*3std2io5stdio7__eprint",

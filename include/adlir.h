@@ -3,6 +3,7 @@
 #ifndef ADLIR_H
 #define ADLIR_H
 
+#include "adlir/checkpoint.h"
 #include "adlir/drivers.h"
 
 /* Derivatives. `call` is an ordinary call, which the compiler checks as such, with these around

@@ -26,6 +26,8 @@ enum { AD_TAPE_FIRST_BYTES = 1024 };
 void __adlir_tape_open(AdTape *tape, char *buffer, size_t bytes);
 /* Starts a block with room for `bytes`, and gives its first address. */
 char *__adlir_tape_grow(AdTape *tape, size_t bytes);
+/* Gives back the blocks after the one that ends at `end`. */
+void __adlir_tape_rewind(AdTape *tape, char *end);
 /* Has the close call `deallocate` with the next three, of which it may take fewer. */
 typedef void AdDeallocator(void *, size_t, size_t);
 void __adlir_tape_release(AdDeallocator *deallocate, void *address, size_t first, size_t second,
@@ -51,6 +53,21 @@ void __adlir_split_close(AdSplit *split);
 
 /* The union of two sets of inputs, while a sparsity pattern is traced. Zero is the empty set. */
 float __adlir_join(float first, float second);
+
+/* The snapshots of one run of a checkpointed loop. `steps` is 0 if their number is not known. */
+typedef struct AdCheckpoints AdCheckpoints;
+AdCheckpoints *__adlir_checkpoints_open(size_t steps, size_t budget);
+/* Changes the budget, until the first step has ended. */
+void __adlir_checkpoints_limit(AdCheckpoints *checkpoints, size_t budget);
+/* Makes these bytes part of the state, before the loop changes them. */
+void __adlir_checkpoints_touch(AdCheckpoints *checkpoints, char *begin, ptrdiff_t bytes);
+/* Comes before each step that runs without a tape, and may take a snapshot. */
+void __adlir_checkpoints_step(AdCheckpoints *checkpoints, size_t step);
+/* Restores the last snapshot that is not after `step`, and gives the step that follows it. */
+size_t __adlir_checkpoints_rewind(AdCheckpoints *checkpoints, size_t step);
+/* Puts the state back as the first rewind found it. */
+void __adlir_checkpoints_finish(AdCheckpoints *checkpoints);
+AdDeallocator __adlir_checkpoints_close;
 
 /* The two halves of a copy in reverse mode. `source` is null if it has no derivative.
  *

@@ -24,6 +24,7 @@ typedef struct {
   Ir *ir;
   Map moments;      /* Op of the root, or other function -> Moments. */
   Map writes;       /* Node -> Writes. The aliased ones share the entry of the program itself. */
+  bool replays;     /* Some loop may be run again from snapshots, so must leave nothing to undo. */
   int deepest_load; /* Of aliased memory. */
 } Timeline;
 
@@ -120,7 +121,7 @@ static bool can_undo(Timeline *t, Step step) {
          !(window_kinds(access_window(t->p, step.op)) & HOLDS_POINTER) &&
          !has_flag(cell, NODE_ON_STACK) &&
          (SAME(step.function, t->p->root) || has_shadow(t->p, cell)) &&
-         when(t, step).depth < t->deepest_load;
+         when(t, step).depth < t->deepest_load && !(t->replays && when(t, step).depth);
 }
 
 static bool writes_first_operand(const Timeline *t, Step step) {
@@ -211,7 +212,9 @@ static Map find_holders(const Timeline *t, const Map *undone) {
 /* A load may be repeated anywhere in the mirror of its block, so before a later store of the same
  * block has been taken back. */
 Stability find_stability(const Program *p) {
-  Timeline t = {p, p->ir};
+  Timeline t = {p, p->ir, .replays = has_attr(p->ir->module, MARK_BUDGET)};
+  EACH (step, p->steps)
+    t.replays |= kind_of(p->ir, step.op) == OP_ANNOTATION;
   number_moments(&t);
   Stability stability = {.undone_stores = choose_undone_stores(&t)};
   Map holders = find_holders(&t, &stability.undone_stores), overwritten = {0};

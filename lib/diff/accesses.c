@@ -289,7 +289,7 @@ static void check_unshadowed_transfer(Linearizer *l, const Builder *b, Transfer 
 }
 
 void linearize_copy(Linearizer *l, const Builder *b, Op op) {
-  clone_op(b, op, &l->values);
+  set_space(l, clone_op(b, op, &l->values), operand(op, 0), false);
   Transfer t = {operand(op, 0)};
   if (result_count(op))
     set_shadow(l, result(op, 0), shadow_of(l, t.target));

@@ -5,7 +5,12 @@
  * mirroring block. Choosing better than that is the tape passes' job.
  *
  * An adjoint is summed as a value within its own block. Nested blocks add to a stack variable
- * instead, which LLVM puts back into registers. */
+ * instead, which LLVM puts back into registers.
+ *
+ * A call marked ad.joint runs both its sweeps during the forward sweep, from adjoints that are
+ * built early. One marked ad.replay runs without a tape there, and both its sweeps in the reverse
+ * sweep. */
+#include "analysis/sums.h"
 #include "diff/diff.h"
 #include "ir/control.h"
 #include "ir/report.h"
@@ -15,16 +20,32 @@ typedef struct {
   Value sum, variable;
 } Adjoint;
 
+/* A function stops at a turn, runs both sweeps at once, or runs forwards only. */
+typedef enum { SPLIT, JOINT, FORWARD_ONLY, FORM_COUNT } Form;
+
+typedef struct {
+  Op function, version;
+  Form form;
+} Version;
+
+typedef struct {
+  VEC(Version) all;
+  Map of[FORM_COUNT]; /* Linearized function -> its transposed version. */
+} Versions;
+
 typedef struct {
   Ir *ir;
-  Map *versions; /* Linearized function -> its transposed version that stops at a turn. */
-  Map forward;   /* Value -> its copy in the forward sweep. */
-  Map restored;  /* Value -> its copy in the reverse sweep. */
-  Map adjoints;  /* Linear value -> Adjoint. */
-  Map mirrors;   /* Block -> the Builder at the end of its mirror. */
-  Map frames;    /* ad.call -> the frame that its forward half gave. */
-  Map linear;    /* The ops that have a transpose, or hold one that has. */
-  Block block;   /* The one being reversed. */
+  Versions *versions;
+  Form form;
+  Values seeds; /* Known from the start, in a joint function. */
+  Map taken;    /* Store marked ad.early -> its adjoint. */
+  Map forward;  /* Value -> its copy in the forward sweep. */
+  Map restored; /* Value -> its copy in the reverse sweep. */
+  Map adjoints; /* Linear value -> Adjoint. */
+  Map mirrors;  /* Block -> the Builder at the end of its mirror. */
+  Map frames;   /* ad.call -> the frame that its forward half gave. */
+  Map linear;   /* The ops that have a transpose, or hold one that has. */
+  Block block;  /* The one being reversed. */
   Builder entry, variables;
 } Transposer;
 
@@ -48,7 +69,8 @@ static void find_linear_ops(Transposer *t, Op function) {
   EACH (op, ops) {
     OpKind kind = kind_of(t->ir, op);
     if (kind != OP_LINEAR_COPY && kind != OP_LINEAR_CALL && kind != OP_RULE_CALL &&
-        kind != OP_BARRIER && kind != OP_UNDO && !linear_only(t->ir, operands(t->ir, op)).count &&
+        kind != OP_REVERSE_ONLY_CALL && kind != OP_BARRIER && kind != OP_UNDO &&
+        !linear_only(t->ir, operands(t->ir, op)).count &&
         !linear_only(t->ir, results(t->ir, op)).count)
       continue;
     for (Op at = op; !SAME(at, function) && map_add(t->ir->arena, &t->linear, at.ptr);)
@@ -56,15 +78,36 @@ static void find_linear_ops(Transposer *t, Op function) {
   }
 }
 
-static Op split_version(const Transposer *t, Op call) {
-  Op callee = referenced_symbol(t->ir, call), version = {map_get(t->versions, callee.ptr)};
+static Op called_version(const Transposer *t, Op call, Form form) {
+  static const char *const suffixes[] = {"sweeps", "joint", "forward"};
+  Op callee = referenced_symbol(t->ir, call);
+  Op version = {map_get(&t->versions->of[form], callee.ptr)};
   if (kind_of(t->ir, call) == OP_RULE_CALL)
     return callee;
-  if (IS_NULL(version)) {
-    version = begin_function(t->ir, callee, "sweeps");
-    map_put(t->ir->arena, t->versions, callee.ptr, version.ptr);
-  }
+  if (version.ptr)
+    return version;
+  version = begin_function(t->ir, callee, suffixes[form]);
+  if (form != SPLIT)
+    set_mark(version, MARK_BORROWS);
+  map_put(t->ir->arena, &t->versions->of[form], callee.ptr, version.ptr);
+  PUSH(t->ir->arena, t->versions->all, (Version){callee, version, form});
   return version;
+}
+
+/* Gives the call's other results, and in the joint form then the adjoints of its arguments. */
+static Values call_whole(const Transposer *t, const Builder *b, Op op, Form form, Values inputs) {
+  Ir *ir = t->ir;
+  Types types = types_of(ir, others_only(ir, results(ir, op)));
+  if (form == JOINT)
+    APPEND(ir->arena, types, types_of(ir, linear_only(ir, operands(ir, op))));
+  Op call = build_call(b, OP_FUNCTION_CALL, called_version(t, op, form), types, inputs);
+  if (has_attr(op, MARK_REWIND) || has_attr(op, MARK_REPLAY))
+    set_mark(call, MARK_REWIND);
+  return results(ir, call);
+}
+
+static bool runs_jointly(const Transposer *t, Op call) {
+  return t->form == JOINT && has_attr(call, MARK_JOINT);
 }
 
 /* The forward sweep. */
@@ -97,15 +140,58 @@ static void forward_loop(Transposer *t, const Builder *b, Op op) {
   map_values(t->ir, &t->forward, others_only(t->ir, loop.results), copy.results);
 }
 
-static void forward_call(Transposer *t, const Builder *b, Op op) {
+static Value early_seed(EarlyAdjoints *e, Op user, int at) {
+  const Transposer *t = e->data;
+  if (kind_of(t->ir, user) != OP_RETURN)
+    return (Value){map_get(&t->taken, user.ptr)};
+  return t->seeds.items[linear_only(t->ir, (Values){operands(t->ir, user).items, at, 0}).count];
+}
+
+static Value early_primal(EarlyAdjoints *e, Value value) {
+  return (Value){map_get(&((const Transposer *)e->data)->forward, value.ptr)};
+}
+
+static Value build_zero(const Builder *b, Value like);
+static Value adjoint_variable(Transposer *t, Value value, const Builder *start);
+
+static void joint_call(Transposer *t, const Builder *b, Op op) {
+  Ir *ir = t->ir;
+  EarlyAdjoints early = {*b, early_seed, early_primal, t};
+  Values inputs = forward_values(t, operands(ir, op)), linear = linear_only(ir, results(ir, op));
+  EACH (output, linear) {
+    Value seed = build_early_adjoint(&early, output);
+    if (IS_NULL(seed))
+      report(ir, op, "this call is marked joint, but its adjoint is not known early");
+    PUSH(ir->arena, inputs, seed.ptr ? seed : build_zero(b, output));
+  }
+  Values outputs = others_only(ir, results(ir, op)), given = call_whole(t, b, op, JOINT, inputs);
+  map_values(ir, &t->forward, outputs, given);
+  Values arguments = linear_only(ir, operands(ir, op));
+  EACH (argument, arguments)
+    if (IS_NULL(defined_by(ir, argument, OP_LINEAR_ZERO)))
+      build_effect(b, OP_LINEAR_ACCUMULATE,
+                   VALUES(given.items[outputs.count + argument_at],
+                          adjoint_variable(t, argument, &t->variables)));
+}
+
+static void split_call(Transposer *t, const Builder *b, Op op) {
   Ir *ir = t->ir;
   Values outputs = others_only(ir, results(ir, op));
   Types types = types_of(ir, outputs);
   PUSH(ir->arena, types, ir->pointer);
-  Op call = build_call(b, OP_FORWARD_CALL, split_version(t, op), types,
+  Op call = build_call(b, OP_FORWARD_CALL, called_version(t, op, SPLIT), types,
                        forward_values(t, operands(ir, op)));
   map_values(ir, &t->forward, outputs, results(ir, call));
   map_put(ir->arena, &t->frames, op.ptr, result(call, outputs.count).ptr);
+}
+
+static void forward_call(Transposer *t, const Builder *b, Op op) {
+  Ir *ir = t->ir;
+  if (t->form == FORWARD_ONLY || has_attr(op, MARK_REPLAY))
+    map_values(ir, &t->forward, others_only(ir, results(ir, op)),
+               call_whole(t, b, op, FORWARD_ONLY, forward_values(t, operands(ir, op))));
+  else
+    (runs_jointly(t, op) ? joint_call : split_call)(t, b, op);
 }
 
 static void forward_copy(Transposer *t, const Builder *b, Op op) {
@@ -170,6 +256,16 @@ static bool wants_adjoint(const Transposer *t, Value value) {
   return IS_NULL(defined_by(t->ir, value, OP_LINEAR_ZERO));
 }
 
+/* A new one is cleared at `start`. */
+static Value adjoint_variable(Transposer *t, Value value, const Builder *start) {
+  Adjoint *adjoint = RECORD(t->ir->arena, &t->adjoints, value.ptr, Adjoint);
+  if (IS_NULL(adjoint->variable)) {
+    adjoint->variable = build_variable(&t->variables, lanes_type(type_of(value)));
+    build_effect(start, OP_LINEAR_STORE, VALUES(build_zero(start, value), adjoint->variable));
+  }
+  return adjoint->variable;
+}
+
 static void add_adjoint(Transposer *t, const Builder *b, Value value, Value term) {
   if (IS_NULL(term) || !wants_adjoint(t, value))
     return;
@@ -178,12 +274,8 @@ static void add_adjoint(Transposer *t, const Builder *b, Value value, Value term
     adjoint->sum = add_optional(b, adjoint->sum, term);
     return;
   }
-  if (IS_NULL(adjoint->variable)) {
-    const Builder *owner = mirror_of(t, value);
-    adjoint->variable = build_variable(&t->variables, lanes_type(type_of(value)));
-    build_effect(owner, OP_LINEAR_STORE, VALUES(build_zero(owner, value), adjoint->variable));
-  }
-  build_effect(b, OP_LINEAR_ACCUMULATE, VALUES(term, adjoint->variable));
+  Value variable = adjoint_variable(t, value, mirror_of(t, value));
+  build_effect(b, OP_LINEAR_ACCUMULATE, VALUES(term, variable));
 }
 
 static void add_adjoints(Transposer *t, const Builder *b, Values values, Values terms) {
@@ -270,12 +362,39 @@ static void (*const transposes[OP_KIND_COUNT])(Transposer *, const Builder *, Op
     [OP_LINEAR_LOAD] = transpose_load,     [OP_LINEAR_UNUSED] = transpose_unused,
     [OP_LINEAR_PACK] = transpose_pack};
 
+static Value build_take(const Builder *b, Op store, Value address) {
+  return result(build_op(b, OP_LINEAR_TAKE, TYPES(type_of(operand(store, 0))), VALUES(address),
+                         access_attrs(b->ir, store)),
+                0);
+}
+
 /* A store overwrites its target, so the old value's adjoint ends here. */
 static void reverse_store(Transposer *t, const Builder *b, Op op) {
-  Value value = operand(op, 0);
-  Op take = build_op(b, OP_LINEAR_TAKE, TYPES(type_of(value)), VALUES(recall(t, b, operand(op, 1))),
-                     access_attrs(t->ir, op));
-  add_adjoint(t, b, value, result(take, 0));
+  Value taken = {map_get(&t->taken, op.ptr)};
+  add_adjoint(t, b, operand(op, 0),
+              taken.ptr ? taken : build_take(b, op, recall(t, b, operand(op, 1))));
+}
+
+static Values recall_all(Transposer *t, const Builder *b, Values values) {
+  Values recalled = {0};
+  EACH (value, values) {
+    Value one = recall(t, b, value);
+    PUSH(t->ir->arena, recalled, one);
+  }
+  return recalled;
+}
+
+static void reverse_only_call(Transposer *t, const Builder *b, Op op) {
+  call_whole(t, b, op, FORWARD_ONLY, recall_all(t, b, operands(t->ir, op)));
+}
+
+static void replay_call(Transposer *t, const Builder *b, Op op) {
+  Ir *ir = t->ir;
+  Values inputs = recall_all(t, b, others_only(ir, operands(ir, op)));
+  APPEND(ir->arena, inputs, adjoints_or_zeros(t, b, linear_only(ir, results(ir, op))));
+  Values given = call_whole(t, b, op, JOINT, inputs);
+  add_adjoints(t, b, linear_only(ir, operands(ir, op)),
+               values_from(given, others_only(ir, results(ir, op)).count));
 }
 
 static void reverse_undo(Transposer *t, const Builder *b, Op op) {
@@ -284,19 +403,23 @@ static void reverse_undo(Transposer *t, const Builder *b, Op op) {
 }
 
 static void reverse_copy(Transposer *t, const Builder *b, Op op) {
-  Values inputs = operands(t->ir, op);
-  for (int i = 0; i < inputs.count; i++)
-    inputs.items[i] = recall(t, b, inputs.items[i]);
+  Values inputs = recall_all(t, b, operands(t->ir, op));
   set_attr(clone_with_operands(b, op, inputs), "sweep", string_attr(t->ir, "adjoints"));
 }
 
-static void reverse_call(Transposer *t, const Builder *b, Op op) {
+static void resume_call(Transposer *t, const Builder *b, Op op) {
   Ir *ir = t->ir;
   Values inputs = VALUES(build_saved(b, t->entry.block, (Value){map_get(&t->frames, op.ptr)}));
   APPEND(ir->arena, inputs, adjoints_or_zeros(t, b, linear_only(ir, results(ir, op))));
   Values arguments = linear_only(ir, operands(ir, op));
-  Op call = build_call(b, OP_REVERSE_CALL, split_version(t, op), types_of(ir, arguments), inputs);
+  Op call =
+      build_call(b, OP_REVERSE_CALL, called_version(t, op, SPLIT), types_of(ir, arguments), inputs);
   add_adjoints(t, b, arguments, results(ir, call));
+}
+
+static void reverse_call(Transposer *t, const Builder *b, Op op) {
+  if (!runs_jointly(t, op))
+    (has_attr(op, MARK_REPLAY) ? replay_call : resume_call)(t, b, op);
 }
 
 static void reverse_block(Transposer *t, const Builder *b, Block block, Values seeds);
@@ -322,6 +445,7 @@ static void reverse_loop(Transposer *t, const Builder *b, Op op) {
   reverse_block(t, &body, loop.body, seeds);
   Values next = adjoints_or_zeros(t, &body, linear_only(ir, loop.carried));
   Loop reversed = build_counted_loop(b, &body, recall(t, b, loop.count), initial, next);
+  set_mark(reversed.op, MARK_REVERSE);
   add_adjoints(t, b, linear_only(ir, loop.initial), reversed.results);
 }
 
@@ -339,6 +463,7 @@ static Handler *const reverse_handlers[OP_KIND_COUNT] = {[OP_IF] = reverse_if,
                                                          [OP_LINEAR_COPY] = reverse_copy,
                                                          [OP_BARRIER] = reverse_barrier,
                                                          [OP_LINEAR_STORE] = reverse_store,
+                                                         [OP_REVERSE_ONLY_CALL] = reverse_only_call,
                                                          [OP_UNDO] = reverse_undo};
 
 static void reverse_op(Transposer *t, const Builder *b, Op op) {
@@ -371,15 +496,15 @@ static void reverse_block(Transposer *t, const Builder *b, Block block, Values s
   t->block = outer;
 }
 
-static Values receive_seeds(Transposer *t, Values returned, bool split) {
-  Ir *ir = t->ir;
-  Types types = types_of(ir, linear_only(ir, returned));
-  if (split)
-    return results(ir, build_op(&t->entry, OP_TURN, types, forward_values(t, returned), NO_ATTRS));
-  Values seeds = {0};
-  EACH (type, types)
-    PUSH(ir->arena, seeds, add_argument(&t->entry, type));
-  return seeds;
+/* A value that is computed from the function's arguments alone. */
+static Value from_arguments(Transposer *t, Value value) {
+  Op op = definition(value);
+  if (IS_NULL(op))
+    return mapped(&t->forward, value);
+  Values inputs = operands(t->ir, op);
+  for (int i = 0; i < inputs.count; i++)
+    inputs.items[i] = from_arguments(t, inputs.items[i]);
+  return result(clone_with_operands(&t->entry, op, inputs), 0);
 }
 
 static bool waits_for_block(Ir *ir, Op function, Map *seen) {
@@ -393,25 +518,47 @@ static bool waits_for_block(Ir *ir, Op function, Map *seen) {
   return false;
 }
 
-static void transpose_function(Ir *ir, Map *versions, Op function, Op version, bool split) {
-  Transposer t = {ir, versions};
-  Block body = function_body(function);
-  t.entry = builder_at_end(ir, function_body(version), location_of(function));
-  find_linear_ops(&t, function);
+static void receive_seeds(Transposer *t, Block body, Types types) {
+  EACH (type, types)
+    PUSH(t->ir->arena, t->seeds, add_argument(&t->entry, type));
+  Ops ops = block_ops(t->ir, body);
+  EACH_REVERSED (op, ops)
+    if (kind_of(t->ir, op) == OP_LINEAR_STORE && has_attr(op, MARK_EARLY))
+      map_put(t->ir->arena, &t->taken, op.ptr,
+              build_take(&t->entry, op, from_arguments(t, operand(op, 1))).ptr);
+}
+
+/* LLVM promotes only the variables that a function starts with. */
+static void begin_variables(Transposer *t) {
+  t->variables = builder_before(t->ir, definition(build_size(&t->entry, 0)));
+}
+
+static void transpose_function(Ir *ir, Versions *versions, Version v) {
+  Transposer t = {ir, versions, v.form};
+  Block body = function_body(v.function);
+  t.entry = builder_at_end(ir, function_body(v.version), location_of(v.function));
+  find_linear_ops(&t, v.function);
   Values arguments = block_arguments(ir, body), returned = operands(ir, terminator(body));
+  Types seed_types = types_of(ir, linear_only(ir, returned));
   add_arguments(&t, &t.entry, arguments);
+  begin_variables(&t);
+  if (v.form == JOINT)
+    receive_seeds(&t, body, seed_types);
   forward_block(&t, &t.entry, body);
-  if (ir->device && !split && waits_for_block(ir, function, &(Map){0}))
+  if (ir->device && v.form == JOINT && waits_for_block(ir, v.function, &(Map){0}))
     set_mark(build_effect(&t.entry, OP_BARRIER, NO_VALUES), "turn");
-  Values seeds = receive_seeds(&t, returned, split);
-  /* LLVM promotes only the variables that a function starts with. */
-  Builder start = split ? t.entry : builder_at_start(ir, t.entry.block, t.entry.location);
-  t.variables = builder_before(ir, definition(build_size(&start, 0)));
-  reverse_block(&t, &t.entry, body, seeds);
-  Values outputs = split ? NO_VALUES : forward_values(&t, returned);
-  APPEND(ir->arena, outputs, adjoints_or_zeros(&t, &t.entry, linear_only(ir, arguments)));
-  finish_function(&t.entry, version, outputs);
-  erase_dead_ops(ir, version);
+  Values outputs = forward_values(&t, returned);
+  if (v.form == SPLIT) {
+    t.seeds = results(ir, build_op(&t.entry, OP_TURN, seed_types, outputs, NO_ATTRS));
+    outputs = NO_VALUES;
+    begin_variables(&t);
+  }
+  if (v.form != FORWARD_ONLY) {
+    reverse_block(&t, &t.entry, body, t.seeds);
+    APPEND(ir->arena, outputs, adjoints_or_zeros(&t, &t.entry, linear_only(ir, arguments)));
+  }
+  finish_function(&t.entry, v.version, outputs);
+  erase_dead_ops(ir, v.version);
 }
 
 /* Split mode calls the halves of a linearized function itself. */
@@ -420,19 +567,19 @@ static void redirect_halves(const Transposer *t) {
   EACH (op, ops)
     if ((kind_of(t->ir, op) == OP_FORWARD_CALL || kind_of(t->ir, op) == OP_REVERSE_CALL) &&
         !nested_ops_of_kind(t->ir, referenced_symbol(t->ir, op), OP_TURN).count)
-      set_attr(op, "callee", symbol_attr(t->ir, symbol_name(t->ir, split_version(t, op))));
+      set_attr(op, "callee", symbol_attr(t->ir, symbol_name(t->ir, called_version(t, op, SPLIT))));
 }
 
 void transpose_pullbacks(Ir *ir) {
-  Map versions = {0};
+  Versions versions = {0};
   redirect_halves(&(Transposer){ir, &versions});
   Ops pullbacks = nested_ops_of_kind(ir, ir->module, OP_PULLBACK);
   EACH (op, pullbacks) {
     Op function = referenced_symbol(ir, op), version = begin_function(ir, function, "gradient");
-    transpose_function(ir, &versions, function, version, false);
+    transpose_function(ir, &versions, (Version){function, version, JOINT});
     replace_call(ir, op, version, operands(ir, op));
   }
-  EACH (entry, versions.entries)
-    transpose_function(ir, &versions, (Op){(void *)entry.key}, (Op){entry.value}, true);
+  EACH (version, versions.all)
+    transpose_function(ir, &versions, version);
   erase_unused_functions(ir);
 }

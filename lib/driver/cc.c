@@ -3,15 +3,30 @@
 #include "adlir/compiler.h"
 #include "support/system.h"
 
+#include <ctype.h>
 #include <llvm-c/DebugInfo.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const char usage[] =
     "Adlir's compiler driver takes clang's options, listed below, and these:\n"
     "  --ad-no-debug-types     Learn types from the accesses alone\n"
     "  --ad-print-after-all    Print the MLIR after each pass\n"
+    "  --ad-report             Say for each loop what is saved, fused and vectorised\n"
+    "  --ad-tape-budget=SIZE   Checkpoint time-stepping loops to fit, say, 100M or 2G\n"
     "  --ad-disable=PASS       Leave out one of these optimisations:\n";
+
+/* 0 if it is not a size. */
+static int64_t parse_size(const char *text) {
+  static const char units[] = "KMG";
+  char *end;
+  int64_t number = strtoll(text, &end, 10);
+  const char *unit = *end ? strchr(units, *end++) : NULL;
+  int shift = unit ? 10 * (int)(unit - units + 1) : 0;
+  bool whole = end > text && !*end && (unit || isdigit((unsigned char)end[-1]));
+  return whole && number > 0 && number < INT64_MAX >> shift ? number << shift : 0;
+}
 
 static bool read_options(Driver *d, int argc, char **argv) {
   for (int i = 1; i < argc; i++) {
@@ -20,9 +35,14 @@ static bool read_options(Driver *d, int argc, char **argv) {
       PUSH(d->arena, d->arguments, argument);
     else if (same_text(argument, "--ad-print-after-all"))
       d->pipeline.print_after_all = true;
+    else if (same_text(argument, "--ad-report"))
+      d->pipeline.report = true;
     else if (same_text(argument, "--ad-no-debug-types"))
       d->pipeline.no_debug_types = true;
-    else if (!starts_with(argument, "--ad-disable="))
+    else if (starts_with(argument, "--ad-tape-budget=")) {
+      if (!(d->pipeline.budget = parse_size(value + 1)))
+        return complain("'%s' is not a size such as 100M; see --help", value + 1);
+    } else if (!starts_with(argument, "--ad-disable="))
       return complain("unknown option '%s'; see --help", argument);
     else if (is_optimization(value + 1))
       PUSH(d->arena, d->pipeline.disabled, value + 1);

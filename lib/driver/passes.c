@@ -41,16 +41,23 @@ static const Pass passes[] = {
     {DIFFERENTIATE, "ad-nest", differentiate_inner_requests, "Finish the requests inside others"},
     {DIFFERENTIATE, "ad-check", check_requests, "Refuse what would lose a derivative"},
     {DIFFERENTIATE, "ad-linearize", linearize_requests, "Add the linear ops that give tangents"},
+    {DIFFERENTIATE, "ad-checkpoint", checkpoint_loops, "Reverse time steps from snapshots", true},
+    {DIFFERENTIATE, "ad-fuse", fuse_sweeps, "Run an iteration's reverse right after it", true},
+    {DIFFERENTIATE, "ad-save-arrays", save_arrays_once, "Save an array that is reread once", true},
     {DIFFERENTIATE, "ad-transpose", transpose_pullbacks, "Turn linear ops into a reverse sweep"},
 
     {TAPE, "ad-tape-recompute", recompute_saved_values, "Recompute where saving costs more", true},
     {TAPE, "ad-tape-layout", lay_out_tapes, "Give saved values addresses; split at turns"},
+    {TAPE, "ad-tape-inline", inline_iterations, "Put fused iterations back into their loops", true},
+    {TAPE, "ad-skip-zeros", skip_zero_adjoints, "Skip reverse loops whose adjoint is zero", true},
     {TAPE, "ad-tape-arena", lower_arenas, "Allocate the tape from one arena"},
 
     {LOWER, "ad-lower-copies", lower_shadow_copies, "Lower ad.copy"},
     {LOWER, "ad-lower-linear", lower_linear_ops, "Lower linear values and ops to floats"},
-    {LOWER, "ad-lower-primitives", lower_primitives, "Call libm or libdevice; remove ad.detach"},
     {LOWER, "ad-limit-effort", limit_effort, "Optimise huge derivatives for size", true},
+    {LOWER, "ad-vector-math", mark_vector_math, "Let vector loops call libmvec", true},
+    {LOWER, "ad-vectorize", vectorize_loops, "Vectorise reverse loops and math calls", true},
+    {LOWER, "ad-lower-primitives", lower_primitives, "Call libm or libdevice; remove ad.detach"},
     {LOWER, "ad-alias-scopes", lower_alias_spaces, "Tell LLVM which accesses cannot overlap", true},
     {LOWER, "ad-remove-marks", remove_marks, "Remove the attributes that the stages exchange"},
     {LOWER, "convert-scf-to-cf"},
@@ -62,6 +69,7 @@ static const Pass passes[] = {
     {LOWER, "reconcile-unrealized-casts"},
 
     {ON_REQUEST, "ad-forget-debug-types", forget_debug_types, "Turn off seeding from debug types"},
+    {ON_REQUEST, "ad-report", ask_for_remarks, "Have later passes say what they do to each loop"},
     {ON_REQUEST, "ad-print-types", print_type_trees, "Print the type tree of each pointer"},
 };
 
@@ -185,10 +193,14 @@ bool run_pipeline(MlirModule module, const PipelineOptions *options) {
   MlirPassManager manager = mlirPassManagerCreate(mlirModuleGetContext(module));
   /* Verifying after each pass takes longer than the passes, so only the tests ask for it. */
   mlirPassManagerEnableVerifier(manager, getenv("ADLIR_VERIFY") || options->print_after_all);
+  if (options->budget)
+    set_attr(
+        mlirModuleGetOperation(module), MARK_BUDGET,
+        mlirIntegerAttrGet(mlirIntegerTypeGet(mlirModuleGetContext(module), 64), options->budget));
   MlirOpPrintingFlags flags = mlirOpPrintingFlagsCreate();
   if (options->print_after_all)
     mlirPassManagerEnableIRPrinting(manager, false, true, false, false, false, flags, text_ref(""));
-  const char *text = format(&arena, "builtin.module(%s%s)",
+  const char *text = format(&arena, "builtin.module(%s%s%s)", options->report ? "ad-report," : "",
                             options->no_debug_types ? "ad-forget-debug-types," : "",
                             pipeline_text(&arena, EVERYTHING, options->disabled));
   MlirLogicalResult status = mlirParsePassPipeline(mlirPassManagerGetAsOpPassManager(manager),

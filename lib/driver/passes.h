@@ -7,7 +7,8 @@
 
 typedef struct {
   Strings disabled; /* Optimisations to leave out, by pass name. */
-  bool print_after_all, no_debug_types;
+  bool print_after_all, no_debug_types, report;
+  int64_t budget; /* In bytes, for the tape of a time-stepping loop; 0 for none. */
 } PipelineOptions;
 
 bool is_optimization(const char *pass);

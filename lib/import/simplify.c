@@ -1,5 +1,6 @@
 /* Simplifies the code to differentiate, the same way at every -O level. Unrolling, vectorising and
- * instcombine wait until afterwards: they hide loops, struct members and the types of values. */
+ * instcombine wait until afterwards: they hide loops, struct members and the types of values. Only
+ * the shortest loops are unrolled, so that small arrays become values. */
 #include "import/internal.h"
 #include "ir/tables.h"
 
@@ -14,10 +15,12 @@ static const char inlining_passes[] =
     "cgscc(devirt<4>(inline,function(" CLEAN_UP ",sccp,gvn," CLEAN_UP "))),globaldce";
 static const char scalar_passes[] =
     "function(lower-constant-intrinsics,scalarizer<load-store>,instsimplify,early-cse)";
-/* Rotation takes quadratic time if it has to keep MemorySSA up to date. */
+/* Rotation takes quadratic time if it has to keep MemorySSA up to date. Load PRE would turn a
+ * stencil's loads into carried values, which have to be saved and do not vectorise. */
 static const char loop_passes[] =
     "function(" CLEAN_UP ",loop-mssa(licm<no-allowspeculation>),loop(loop-rotate),loop-mssa(licm),"
-    "simplifycfg,gvn,loop(indvars,loop-deletion),dse,adce," CLEAN_UP "),globaldce";
+    "simplifycfg,loop-unroll<O2;no-partial;no-runtime;no-peeling;no-upperbound;full-unroll-max=4>"
+    "," CLEAN_UP ",gvn<no-load-pre>,loop(indvars,loop-deletion),dse,adce," CLEAN_UP "),globaldce";
 static const char shaping_passes[] =
     "function(dce,lower-switch,unreachableblockelim,fix-irreducible,loop-simplify,lcssa)";
 
@@ -113,6 +116,29 @@ static void tag_integer_member(LLVMValueRef access) {
                   LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, tag, 3)));
 }
 
+/* A derivative does not set errno, which would keep every load of an int inside its loop. */
+static void forget_errno(LLVMValueRef call) {
+  LLVMValueRef callee = LLVMGetCalledValue(call);
+  if (!LLVMIsAFunction(callee) || !LLVMIsDeclaration(callee) || !is_libm_rule(name_of(callee)))
+    return;
+  unsigned memory = LLVMGetEnumAttributeKindForName("memory", strlen("memory"));
+  LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex,
+                           LLVMCreateEnumAttribute(LLVMGetValueContext(call), memory, 0));
+}
+
+/* The annotations of integers that remain are those of ad_checkpoint. */
+static bool is_foreign_annotation(LLVMValueRef call) {
+  if (!is_call(call) || !starts_with(name_of(LLVMGetCalledValue(call)), "llvm.annotation."))
+    return false;
+  LLVMValueRef global = LLVMGetOperand(call, 1);
+  LLVMValueRef text = LLVMIsAGlobalVariable(global) ? LLVMGetInitializer(global) : NULL;
+  static const char own[] = "adlir.checkpoint";
+  size_t length = 0;
+  bool is_text = text && LLVMIsAConstantDataArray(text) && LLVMIsConstantString(text);
+  const char *bytes = is_text ? LLVMGetAsString(text, &length) : NULL;
+  return length != sizeof own || memcmp(bytes, own, length) != 0;
+}
+
 static void prepare_function(Arena *arena, LLVMValueRef function) {
   if (is_detach_function(name_of(function))) {
     bridge_delete_body(function);
@@ -139,6 +165,10 @@ static void prepare_function(Arena *arena, LLVMValueRef function) {
   EACH (one, instructions) {
     if (LLVMIsAInvokeInst(one))
       bridge_invoke_to_call(one);
+    else if (is_foreign_annotation(one))
+      replace_instruction(one, LLVMGetOperand(one, 0));
+    else if (is_call(one))
+      forget_errno(one);
     else if (accesses_integer_member(one))
       tag_integer_member(one);
   }

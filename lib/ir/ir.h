@@ -32,12 +32,21 @@ typedef VEC(Value) Values;
  */
 #define MARK_ARCH "offload.arch"
 #define MARK_ARENA "ad.arena"
+#define MARK_BORROWS "ad.borrows"
+#define MARK_BUDGET "ad.budget"
 #define MARK_DOOMED "ad.doomed"
+#define MARK_EARLY "ad.early"
+#define MARK_JOINT "ad.joint"
 #define MARK_MUTED "ad.muted"
 #define MARK_PARTIAL "ad.partial"
+#define MARK_REPLAY "ad.replay"
+#define MARK_REPORT "ad.report"
 #define MARK_RESTRICT "ad.restrict"
+#define MARK_REVERSE "ad.reverse"
+#define MARK_REWIND "ad.rewind"
 #define MARK_SPACE "ad.space"
 #define MARK_STABLE "ad.stable"
+#define MARK_VECTOR "ad.vector"
 
 typedef enum {
   OP_OTHER,

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include <mlir-c/Diagnostics.h>
+#include <stdio.h>
 
 void report_with_notes(Ir *ir, Location location, const char *text, Notes notes) {
   ir->failed = true;
@@ -23,6 +24,30 @@ void report(Ir *ir, Op op, const char *pattern, ...) {
 
 static const char *file_of(Location position) {
   return mlirIdentifierStr(mlirLocationFileLineColRangeGetFilename(position)).data;
+}
+
+void ask_for_remarks(Ir *ir) { set_mark(ir->module, MARK_REPORT); }
+
+static void print_once(Ir *ir, Op op, const char *severity, const char *text) {
+  const char *line =
+      format(ir->arena, "%s: %s: %s", position_text(ir, location_of(op)), severity, text);
+  if (map_add(ir->arena, &ir->reported, intern(ir, text_ref(line))))
+    fprintf(stderr, "%s\n", line);
+}
+
+void remark(Ir *ir, Op op, const char *pattern, ...) {
+  va_list arguments;
+  va_start(arguments, pattern);
+  if (has_attr(ir->module, MARK_REPORT))
+    print_once(ir, op, "remark", format_list(ir->arena, pattern, arguments));
+  va_end(arguments);
+}
+
+void warn(Ir *ir, Op op, const char *pattern, ...) {
+  va_list arguments;
+  va_start(arguments, pattern);
+  print_once(ir, op, "warning", format_list(ir->arena, pattern, arguments));
+  va_end(arguments);
 }
 
 static bool is_users(Location position) {

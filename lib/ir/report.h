@@ -10,6 +10,10 @@ typedef VEC(BridgeNote) Notes;
 /* Reports once for each place and text, and marks the pass as failed. */
 void report_with_notes(Ir *ir, Location location, const char *text, Notes notes);
 void report(Ir *ir, Op op, const char *pattern, ...) __attribute__((format(printf, 3, 4)));
+/* Says what an optimisation did or why it could not, if the module asks for that. */
+void remark(Ir *ir, Op op, const char *pattern, ...) __attribute__((format(printf, 3, 4)));
+void warn(Ir *ir, Op op, const char *pattern, ...) __attribute__((format(printf, 3, 4)));
+void ask_for_remarks(Ir *ir);
 
 /* The innermost file position in the user's own code, else in any; null if there is none. */
 Location source_position(Location location);

@@ -46,6 +46,16 @@ const Rule *rule_spelled(Ir *ir, const char *spelling) {
   return map_get(&ir->rules, intern(ir, text_ref(spelling)));
 }
 
+bool is_libm_rule(const char *name) {
+  for (const Rule *rule = rules; rule < rules + COUNT_OF(rules); rule++) {
+    const char *rest =
+        *rule->libm && starts_with(name, rule->libm) ? name + strlen(rule->libm) : "?";
+    if (!rule->device_only && (!*rest || same_text(rest, "f")))
+      return true;
+  }
+  return false;
+}
+
 const Rule *rule_of(Ir *ir, Op op) {
   if (result_count(op) != 1 || !is_float(result(op, 0)))
     return NULL;

@@ -35,6 +35,8 @@ bool is_flat(const Rule *rule, int at);
 const Rule *rule_of(Ir *ir, Op op);
 /* The rule for any spelling: an op, an intrinsic, or a function of libm or libdevice. */
 const Rule *rule_spelled(Ir *ir, const char *spelling);
+/* Whether a function of this name is one of libm's that has a rule. */
+bool is_libm_rule(const char *name);
 /* `fastmath` is the list between the brackets of a fastmath attribute, or null. */
 Value build_primitive(const Builder *b, const Rule *rule, Values inputs, const char *fastmath);
 const char *fastmath_of(const Ir *ir, Op op);

@@ -110,6 +110,19 @@ static Value lower_require_zero(const Builder *b, Op op) {
   return NO_VALUE;
 }
 
+static Value lower_is_zero(const Builder *b, Op op) {
+  Value value = operand(op, 0), all = build_integer(b, b->ir->i1, 1);
+  if (is_float(value))
+    return build_float_compare(b, FLOAT_EQUAL, value, zero_like(b, value));
+  Type element = member_type(type_of(value), 0);
+  for (int64_t i = 0; i < member_count(type_of(value)); i++) {
+    Value lane = build_value(b, OP_EXTRACT_ELEMENT, element, VALUES(value, build_size(b, i)));
+    all =
+        build_binary(b, OP_AND, all, build_float_compare(b, FLOAT_EQUAL, lane, zero_like(b, lane)));
+  }
+  return all;
+}
+
 static Op in_space_of(Op model, Op access) {
   if (has_attr(model, MARK_SPACE))
     set_attr(access, MARK_SPACE, attr_of(model, MARK_SPACE));
@@ -199,6 +212,7 @@ static Value (*const lowerings[OP_KIND_COUNT])(const Builder *, Op) = {
     [OP_LINEAR_ACCUMULATE] = lower_accumulate,
     [OP_LINEAR_TAKE] = lower_take,
     [OP_LINEAR_UNUSED] = lower_zero,
+    [OP_LINEAR_IS_ZERO] = lower_is_zero,
     [OP_LINEAR_REQUIRE_ZERO] = lower_require_zero};
 
 static Values defined_values(const Ir *ir, Op op) {

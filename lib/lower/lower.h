@@ -6,6 +6,9 @@
 
 void lower_shadow_copies(Ir *ir);
 void lower_linear_ops(Ir *ir);
+/* Marks the calls that libmvec has a vector form of. */
+void mark_vector_math(Ir *ir);
+void vectorize_loops(Ir *ir);
 /* Also removes ad.detach, ad.no_diff, ad.custom and ad.typed. */
 void lower_primitives(Ir *ir);
 void lower_alias_spaces(Ir *ir);

@@ -44,10 +44,18 @@ static void lower_custom(Ir *ir, Op op) {
   replace_op(op, results(ir, call));
 }
 
+/* ad-vectorize gives vectors only to the ops that have an intrinsic. */
+static const Rule *raised_rule(Ir *ir, Op op) {
+  if (starts_with(op_name(op), "llvm."))
+    return NULL;
+  bool wide = result_count(op) == 1 && mlirTypeIsAVector(type_of(result(op, 0)));
+  return wide ? rule_spelled(ir, op_name(op)) : rule_of(ir, op);
+}
+
 void lower_primitives(Ir *ir) {
   Ops ops = nested_ops(ir, ir->module);
   EACH (op, ops) {
-    const Rule *rule = starts_with(op_name(op), "llvm.") ? NULL : rule_of(ir, op);
+    const Rule *rule = raised_rule(ir, op);
     if (kind_of(ir, op) == OP_DETACH || kind_of(ir, op) == OP_NO_DIFF)
       replace_op(op, operands(ir, op));
     else if (kind_of(ir, op) == OP_CUSTOM)

@@ -4,6 +4,7 @@
  * reverse sweep can compute it instead of saving it. When the condition compares such a value with
  * a bound, the trip count follows, and the scf.while becomes an scf.for. */
 #include "ir/control.h"
+#include "ir/report.h"
 #include "raise/raise.h"
 
 typedef struct {
@@ -147,19 +148,40 @@ static Value build_trip_count(const Builder *b, const Induction *induction, Exit
   return build_select(b, repeats, count, build_size(b, 1));
 }
 
+static bool is_used(Value value) { return mlirValueGetFirstUse(value).ptr; }
+
+/* It no longer carries the values that nothing reads. */
 static void make_counted(Ir *ir, const Loop *loop, Value count) {
   Builder b = builder_before(ir, loop->op);
   mlirOperationDestroy(terminator(loop->body));
   mlirBlockDetach(loop->body);
+  Values initial = {0}, next = {0}, kept = {0};
+  Map passed_on = {0};
+  EACH (value, loop->next)
+    map_add(ir->arena, &passed_on, value.ptr);
+  EACH (carried, loop->carried) {
+    if (!is_used(carried) && !is_used(loop->results.items[carried_at]) &&
+        !map_get(&passed_on, carried.ptr)) {
+      mlirBlockEraseArgument(loop->body, 1 + kept.count);
+      continue;
+    }
+    PUSH(ir->arena, initial, loop->initial.items[carried_at]);
+    PUSH(ir->arena, next, loop->next.items[carried_at]);
+    PUSH(ir->arena, kept, loop->results.items[carried_at]);
+  }
   Builder body = builder_at_end(ir, loop->body, b.location);
-  Values outputs = VALUES(count);
-  APPEND(ir->arena, outputs,
-         build_counted_loop(&b, &body, count, loop->initial, loop->next).results);
-  replace_op(loop->op, outputs);
+  Loop counted = build_counted_loop(&b, &body, count, initial, next);
+  EACH (value, kept)
+    mlirValueReplaceAllUsesOfWith(value, counted.results.items[value_at]);
+  replace_op(loop->op, VALUES(count));
 }
 
 static void raise_loop(Ir *ir, Op op) {
   Loop loop = loop_of(ir, op);
+  /* Remarks name a loop by the place of its test. */
+  Location test = source_position(mlirValueGetLocation(loop.proceed));
+  if (test.ptr && mlirLocationFileLineColRangeGetStartLine(test))
+    mlirOperationSetLocation(op, test);
   Builder before = builder_before(ir, op);
   Builder start = builder_at_start(ir, loop.body, before.location);
   Exit exit;

@@ -3,7 +3,7 @@ set(destination ${CMAKE_BINARY_DIR}/lib/adlir)
 file(MAKE_DIRECTORY ${destination})
 
 add_library(adlir_runtime STATIC ${shared} host.c d_support.c tags.c split.c check.c
-  sparse.c sets.c colours.c)
+  sparse.c sets.c colours.c checkpoints.c state.c)
 target_compile_options(adlir_runtime PRIVATE -O3 -fno-strict-aliasing)
 set_target_properties(adlir_runtime PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${destination})
 
@@ -30,7 +30,7 @@ bitcode(models-device "${device}" models.c)
 bitcode(runtime-device "${device}" ${shared} device.c)
 
 # The tools find the users' headers beside themselves, as they would in an installation.
-foreach(header adlir.h adlir/cuda.h adlir/drivers.h adlir/results.h)
+foreach(header adlir.h adlir/checkpoint.h adlir/cuda.h adlir/drivers.h adlir/results.h)
   add_custom_command(OUTPUT ${destination}/include/${header}
     DEPENDS ${PROJECT_SOURCE_DIR}/include/${header}
     COMMAND ${CMAKE_COMMAND} -E copy ${PROJECT_SOURCE_DIR}/include/${header}

@@ -17,7 +17,7 @@ void __adlir_tape_open(AdTape *tape, char *buffer, size_t bytes) {
 }
 
 static AdTapeBlock *spare_block(AdTape *tape, size_t bytes) {
-  if (!tape->used)
+  if (!tape->used && !tape->spare)
     tape->spare = __adlir_take_blocks();
   while (tape->spare) {
     AdTapeBlock *block = tape->spare;
@@ -52,6 +52,17 @@ char *__adlir_tape_grow(AdTape *tape, size_t bytes) {
   tape->top = (char *)(block + 1);
   tape->end = tape->top + block->bytes;
   return tape->top;
+}
+
+void __adlir_tape_rewind(AdTape *tape, char *end) {
+  while (tape->used && (char *)(tape->used + 1) + tape->used->bytes != end) {
+    AdTapeBlock *block = tape->used;
+    tape->used = block->next;
+    block->next = tape->spare;
+    tape->spare = block;
+    tape->capacity -= block->bytes;
+  }
+  tape->end = end;
 }
 
 void __adlir_tape_release(AdDeallocator *deallocate, void *address, size_t first, size_t second,
@@ -97,12 +108,7 @@ void __adlir_free_blocks(AdTapeBlock *blocks) {
 void __adlir_tape_close(AdTape *tape) {
   for (const AdRelease *release = tape->releases; release; release = release->next)
     release->deallocate(release->address, release->first, release->second);
-  while (tape->used) {
-    AdTapeBlock *block = tape->used;
-    tape->used = block->next;
-    block->next = tape->spare;
-    tape->spare = block;
-  }
+  __adlir_tape_rewind(tape, NULL);
   if (tape->spare && !__adlir_keep_blocks(tape->spare))
     __adlir_free_blocks(tape->spare);
 }

@@ -1,6 +1,7 @@
 /* A request's outermost function opens the arena, on its own stack, and closes it when the reverse
  * sweep has ended. The forward halves that it calls get it as a last argument. Allocating is a
- * pointer bump, with a call of the runtime only when the current block is full. */
+ * pointer bump, with a call of the runtime only when the current block is full. Functions marked
+ * ad.borrows get it too, and a call marked ad.rewind gives back what it has allocated. */
 #include "adlir/runtime.h"
 #include "ir/control.h"
 #include "ir/symbols.h"
@@ -65,6 +66,19 @@ static void lower_inner_use(Ir *ir, Op op, Value tape) {
   replace_op(op, results(ir, call));
 }
 
+/* The same bytes then serve other alias spaces, which holds only if the call stays one. */
+static void rewind_after(Ir *ir, Op call, Value tape) {
+  Builder b = builder_before(ir, call);
+  Value top = read_word(&b, tape, offsetof(AdTape, top));
+  Value end = read_word(&b, tape, offsetof(AdTape, end));
+  b = builder_before(ir, mlirOperationGetNextInBlock(call));
+  Builder grown = builder_in_new_block(&b);
+  build_external_call(&grown, "__adlir_tape_rewind", (Type){0}, VALUES(tape, end));
+  build_when(&b, build_compare(&b, NE, read_word(&b, tape, offsetof(AdTape, end)), end), &grown);
+  set_attr(build_store(&b, top, tape), MARK_SPACE, mlirIntegerAttrGet(ir->i64, ARENA_SPACE));
+  add_function_flag(ir, referenced_symbol(ir, call), "noinline");
+}
+
 static void lower_use(Ir *ir, Op op, Value tape) {
   if (ir->inner && (kind_of(ir, op) == OP_SCRATCH || kind_of(ir, op) == OP_RELEASE)) {
     lower_inner_use(ir, op, tape);
@@ -76,7 +90,9 @@ static void lower_use(Ir *ir, Op op, Value tape) {
   }
   Values inputs = operands(ir, op);
   PUSH(ir->arena, inputs, tape);
-  if (kind_of(ir, op) == OP_FORWARD_CALL) {
+  if (kind_of(ir, op) != OP_RELEASE) {
+    if (has_attr(op, MARK_REWIND))
+      rewind_after(ir, op, tape);
     replace_call(ir, op, referenced_symbol(ir, op), inputs);
     return;
   }
@@ -96,18 +112,34 @@ static Value open_arena(Ir *ir, Op function) {
   return tape;
 }
 
-static void lower_function(Ir *ir, Op function, bool is_called) {
+/* `takers` are the functions that get their caller's arena. */
+static bool uses_arena(const Ir *ir, const Map *takers, Op op) {
+  OpKind kind = kind_of(ir, op);
+  return kind == OP_SCRATCH || kind == OP_RELEASE || kind == OP_FORWARD_CALL ||
+         (kind == OP_FUNCTION_CALL && map_get(takers, referenced_symbol(ir, op).ptr));
+}
+
+static bool add_taker(const Ir *ir, Map *takers, Op function) {
+  if (!has_attr(function, MARK_BORROWS) || map_get(takers, function.ptr))
+    return false;
+  Ops ops = nested_ops(ir, function);
+  EACH (op, ops)
+    if (uses_arena(ir, takers, op))
+      return map_add(ir->arena, takers, function.ptr);
+  return false;
+}
+
+static void lower_function(Ir *ir, const Map *takers, Op function) {
   Value tape = NO_VALUE;
   if (has_attr(function, MARK_ARENA))
     tape = LAST(block_arguments(ir, function_body(function)));
-  if (is_called) {
+  if (map_get(takers, function.ptr)) {
     tape = mlirBlockAddArgument(function_body(function), ir->pointer, location_of(function));
     update_function_type(ir, function);
   }
   Ops ops = nested_ops(ir, function);
   EACH (op, ops) {
-    OpKind kind = kind_of(ir, op);
-    if (kind != OP_SCRATCH && kind != OP_RELEASE && kind != OP_FORWARD_CALL)
+    if (!uses_arena(ir, takers, op))
       continue;
     tape = tape.ptr ? tape : open_arena(ir, function);
     lower_use(ir, op, tape);
@@ -115,10 +147,15 @@ static void lower_function(Ir *ir, Op function, bool is_called) {
 }
 
 void lower_arenas(Ir *ir) {
-  Map called = {0};
+  Map takers = {0};
   Ops calls = nested_ops_of_kind(ir, ir->module, OP_FORWARD_CALL), functions = module_functions(ir);
   EACH (call, calls)
-    map_add(ir->arena, &called, referenced_symbol(ir, call).ptr);
+    map_add(ir->arena, &takers, referenced_symbol(ir, call).ptr);
+  for (bool grew = true; grew;) {
+    grew = false;
+    EACH_REVERSED (function, functions)
+      grew |= add_taker(ir, &takers, function);
+  }
   EACH (function, functions)
-    lower_function(ir, function, map_get(&called, function.ptr));
+    lower_function(ir, &takers, function);
 }

@@ -3,7 +3,10 @@
  * That set is a minimum cut. Each value is an edge whose capacity is the cost of saving it; an edge
  * from the source carries the cost of computing it again, and its operands lead to it. Costs grow
  * with loop depth, so what does not change in a loop is saved outside it. */
+#include "analysis/footprint.h"
 #include "ir/control.h"
+#include "ir/motion.h"
+#include "ir/report.h"
 #include "ir/symbols.h"
 #include "ir/tables.h"
 #include "support/min_cut.h"
@@ -125,11 +128,58 @@ static Value recall(Planner *p, Value value, Op user) {
   return c->recalled = result(clone_with_operands(&b, definition(value), inputs), 0);
 }
 
-static void plan_function(Ir *ir, Op function) {
+/* A function that runs both sweeps at once can repeat any load that it does not itself overwrite.
+ */
+static void mark_unchanged_loads(Ir *ir, Footprints *footprints, Op function) {
+  Accesses all = accesses_in(footprints, function), writes = {0};
+  EACH (access, all)
+    if (access.traits & WRITES)
+      PUSH(ir->arena, writes, access);
+  writes = distinct_accesses(ir, writes);
+  EACH (load, all) {
+    bool unchanged =
+        kind_of(ir, load.op) == OP_LOAD && (load.traits & (UNSTABLE | OPAQUE)) == UNSTABLE;
+    EACH (write, writes)
+      unchanged = unchanged && !(may_overlap(load, write) && may_follow(ir, write, load.op));
+    if (unchanged && load.space.ptr)
+      set_mark(load.op, MARK_STABLE);
+  }
+}
+
+static void report_loops(const Planner *p) {
+  typedef struct {
+    int saved, bytes, recomputed, reloaded;
+  } Tally;
+  Map tallies = {0};
+  EACH (entry, p->candidates.entries) {
+    const Candidate *c = entry.value;
+    Op op = definition(c->value),
+       scope = enclosing_scope(p->ir, terminator(defining_block(c->value)));
+    if (IS_NULL(c->recalled) || !is_loop(p->ir, scope))
+      continue;
+    Tally *tally = RECORD(p->ir->arena, &tallies, scope.ptr, Tally);
+    bool saved = !cut_on_sink_side(&p->graph, c->made),
+         loaded = op.ptr && kind_of(p->ir, op) == OP_LOAD;
+    tally->saved += saved;
+    tally->bytes += saved ? (int)size_of(p->ir, type_of(c->value)) : 0;
+    tally->reloaded += !saved && loaded;
+    tally->recomputed += !saved && !loaded && is_float(c->value) && operand_count(op);
+  }
+  EACH (entry, tallies.entries) {
+    const Tally *t = entry.value;
+    remark(p->ir, (Op){(void *)entry.key},
+           "each iteration saves %d values (%d bytes), reloads %d and recomputes %d", t->saved,
+           t->bytes, t->reloaded, t->recomputed);
+  }
+}
+
+static void plan_function(Ir *ir, Footprints *footprints, Op function) {
   SavedValues all = find_saved_values(ir, function);
   if (!all.count)
     return;
   Planner p = {ir, function, find_turn(ir, function).ptr, cut_graph(ir->arena)};
+  if (!p.split && !ir->device)
+    mark_unchanged_loads(ir, footprints, function);
   EACH (saved, all) {
     pair_blocks(&p, saved.save, saved.restore);
     cut_add_edge(&p.graph, candidate(&p, operand(saved.save, 0))->available, CUT_SINK, CUT_NEVER);
@@ -139,11 +189,13 @@ static void plan_function(Ir *ir, Op function) {
   cut_solve(&p.graph);
   EACH (saved, all)
     erase_saved_value(saved, recall(&p, operand(saved.save, 0), saved.restore));
+  report_loops(&p);
   erase_dead_ops(ir, function);
 }
 
 void recompute_saved_values(Ir *ir) {
   Ops functions = module_functions(ir);
+  Footprints footprints = {ir};
   EACH (function, functions)
-    plan_function(ir, function);
+    plan_function(ir, &footprints, function);
 }

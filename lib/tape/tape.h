@@ -2,14 +2,40 @@
 #ifndef ADLIR_TAPE_TAPE_H
 #define ADLIR_TAPE_TAPE_H
 
-#include "ir/build.h"
+#include "analysis/ranges.h"
+#include "ir/control.h"
 
+/* Has the loops that ask for it, or that would pass the module's budget, run from snapshots. */
+void checkpoint_loops(Ir *ir);
+/* Marks the loops and calls whose reverse can follow their forward sweep at once. */
+void fuse_sweeps(Ir *ir);
+void save_arrays_once(Ir *ir);
 /* Chooses, for each value that the reverse sweep needs, between saving and recomputing. */
 void recompute_saved_values(Ir *ir);
 /* Gives each slot an address, and splits functions at their turns. */
 void lay_out_tapes(Ir *ir);
+void inline_iterations(Ir *ir);
+/* Guards the reverse loops that only spread adjoints, by a test of those. */
+void skip_zero_adjoints(Ir *ir);
+/* The same by the primal's own conditions, which stays right under another derivative. */
+void skip_unchosen_adjoints(Ir *ir);
 /* Passes the arena down through the forward sweeps, and allocates from it. */
 void lower_arenas(Ir *ir);
+
+/* Whether the reverse of a linearized loop is likely to need anything saved. */
+bool needs_tape(Ir *ir, Op loop);
+/* Roughly how many iterations of it and the loops inside it do. Unknown for an scf.while. */
+Polynomial tape_entries(Ranges *r, Op loop);
+/* Gives the copy of the loop that runs when there are at least that many. */
+Op copy_for_long_runs(Ir *ir, Op loop, int64_t least);
+bool is_outermost_loop(const Ir *ir, Op op);
+bool carries_only_sums(const Ir *ir, Op op);
+/* Whether a result of the op may hold a pointer that it has made. */
+bool passes_on_pointers(const Ir *ir, Op op);
+/* Variables move to the start of the calling function. */
+void inline_call(Ir *ir, Op call);
+/* Gives the first of the ops that have to stay in a loop whose body becomes a function. */
+Op begin_loop_tail(Ir *ir, const Loop *loop);
 
 /* A slot, with the ops that use it. */
 typedef struct {

@@ -1,5 +1,5 @@
 // What is saved, and where it lives.
-// RUN: %import -I%inputs %s | ad-translate --import-llvm | ad-opt -ad-raise -ad-differentiate -ad-tape-recompute | FileCheck %s
+// RUN: %import -I%inputs %s | ad-translate --import-llvm | ad-opt -ad-raise -ad-linearize -ad-transpose -ad-tape-recompute | FileCheck %s
 #include "enzyme.h"
 
 #include <math.h>

@@ -1,0 +1,29 @@
+/* Integers and addresses as polynomials, and proofs of inequalities between them. Sizes and indices
+ * of 64 bits are taken not to wrap. */
+#ifndef ADLIR_ANALYSIS_RANGES_H
+#define ADLIR_ANALYSIS_RANGES_H
+
+#include "analysis/polynomial.h"
+
+/* Starts zeroed but for `ir`. It remembers values, so none may be erased while it is in use. */
+typedef struct {
+  Ir *ir;
+  Map polynomials, facts;
+} Ranges;
+
+typedef struct {
+  Value base;
+  Polynomial offset; /* In bytes. */
+} Address;
+
+Polynomial polynomial_of(Ranges *r, Value integer);
+Address split_address(Ranges *r, Value address);
+
+/* A fact is a polynomial that is not negative. These follow from the ifs and loops around. */
+Polynomials facts_in(Ranges *r, Block block);
+Polynomials with_fact(const Ranges *r, Polynomials facts, Polynomial fact);
+Polynomials with_condition(Ranges *r, Polynomials facts, Value condition, bool holds);
+/* Whether the facts show that low <= high. */
+bool proves_order(const Ranges *r, Polynomials facts, Polynomial low, Polynomial high);
+
+#endif

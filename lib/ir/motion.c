@@ -1,0 +1,152 @@
+#include "ir/motion.h"
+
+#include "ir/control.h"
+#include "ir/symbols.h"
+
+#include <string.h>
+
+bool is_inside(Op op, Op outer) {
+  while (op.ptr && !SAME(op, outer))
+    op = parent_op(op);
+  return op.ptr;
+}
+
+bool is_defined_inside(Value value, Op outer) {
+  return is_inside(mlirBlockGetParentOperation(defining_block(value)), outer);
+}
+
+bool is_available(Value value, Op op) {
+  while (op.ptr && !SAME(mlirOperationGetBlock(op), defining_block(value)))
+    op = parent_op(op);
+  Op source = definition(value);
+  return op.ptr && (IS_NULL(source) || mlirOperationIsBeforeInBlock(source, op));
+}
+
+Op outermost_loop(const Ir *ir, Op op) {
+  for (Op at = parent_op(op); !is_function(ir, at); at = parent_op(at))
+    op = is_loop(ir, at) ? at : op;
+  return op;
+}
+
+bool holds_kind(const Ir *ir, Op root, OpKind kind) {
+  for (int i = 0; i < mlirOperationGetNumRegions(root); i++)
+    EACH_BLOCK (block, mlirOperationGetRegion(root, i))
+      EACH_OP (op, block)
+        if (kind_of(ir, op) == kind || holds_kind(ir, op, kind))
+          return true;
+  return false;
+}
+
+bool holds_loop(const Ir *ir, Op root) {
+  return holds_kind(ir, root, OP_FOR) || holds_kind(ir, root, OP_WHILE);
+}
+
+bool is_speculable(const Ir *ir, Op op) {
+  if (result_count(op) != 1 || mlirOperationGetNumRegions(op) || !bridge_is_effect_free(op) ||
+      kind_of(ir, op) == OP_CALL || kind_of(ir, op) == OP_INLINE_ASM)
+    return false;
+  int64_t divisor;
+  bool divides =
+      is_integer(result(op, 0)) && (strstr(op_name(op), "div") || strstr(op_name(op), "rem"));
+  return !divides || (constant_integer(ir, operand(op, 1), &divisor) && divisor > 0);
+}
+
+bool find_hoisted(const Ir *ir, Value value, Op place, const Map *also, Map *ops) {
+  Op op = definition(value);
+  if (is_available(value, place) || (op.ptr && map_get(ops, op.ptr)))
+    return true;
+  if (IS_NULL(op) || !(is_speculable(ir, op) || (also && map_get(also, op.ptr))))
+    return false;
+  for (int i = 0; i < operand_count(op); i++)
+    if (!find_hoisted(ir, operand(op, i), place, also, ops))
+      return false;
+  map_add(ir->arena, ops, op.ptr);
+  return true;
+}
+
+/* The op that holds `place`, or is it, in the innermost block that also holds `op`. */
+static Op ancestor_beside(Op place, Op op) {
+  for (;; place = parent_op(place))
+    for (Op at = op; at.ptr; at = parent_op(at))
+      if (SAME(mlirOperationGetBlock(at), mlirOperationGetBlock(place)))
+        return place;
+}
+
+void move_before(const Map *ops, Op place) {
+  EACH (entry, ops->entries) {
+    Op op = {(void *)entry.key};
+    if (!is_available(result(op, 0), place))
+      mlirOperationMoveBefore(op, ancestor_beside(place, op));
+  }
+}
+
+bool hoist(const Ir *ir, Value value, Op place) {
+  Map ops = {0};
+  if (!find_hoisted(ir, value, place, NULL, &ops))
+    return false;
+  move_before(&ops, place);
+  return true;
+}
+
+/* Gives the values that the function has to take as arguments. Constants are copied in. */
+static Values capture_values(Ir *ir, Op function) {
+  Builder top = builder_at_start(ir, function_body(function), location_of(function));
+  Values inputs = {0};
+  Map inner = {0};
+  Ops ops = nested_ops(ir, function);
+  EACH (op, ops)
+    for (int i = 0; i < operand_count(op); i++) {
+      Value value = operand(op, i);
+      if (!map_get(&inner, value.ptr) && !is_defined_inside(value, function)) {
+        if (is_constant(ir, value) || defined_by(ir, value, OP_LINEAR_ZERO).ptr) {
+          clone_op(&top, definition(value), &inner);
+        } else {
+          map_put(ir->arena, &inner, value.ptr, add_argument(&top, type_of(value)).ptr);
+          PUSH(ir->arena, inputs, value);
+        }
+      }
+      mlirOperationSetOperand(op, i, mapped(&inner, value));
+    }
+  return inputs;
+}
+
+typedef VEC(MlirOpOperand) Uses;
+
+static Uses outside_uses(const Ir *ir, Value value, Op function) {
+  Uses uses = {0};
+  EACH_USE (use, value)
+    if (!is_inside(mlirOpOperandGetOwner(use), function))
+      PUSH(ir->arena, uses, use);
+  return uses;
+}
+
+static Values escaping_values(const Ir *ir, Op function) {
+  Values outputs = {0};
+  EACH_OP (op, function_body(function))
+    for (int i = 0; i < result_count(op); i++)
+      if (outside_uses(ir, result(op, i), function).count)
+        PUSH(ir->arena, outputs, result(op, i));
+  return outputs;
+}
+
+Op outline_ops(Ir *ir, Op first, Op end, const char *suffix) {
+  Op function = begin_function(ir, enclosing_function(ir, first), suffix);
+  Builder b = builder_before(ir, end);
+  b.location = location_of(first);
+  Builder body = builder_at_end(ir, function_body(function), b.location);
+  for (Op op = first, next; !SAME(op, end); op = next) {
+    next = mlirOperationGetNextInBlock(op);
+    mlirOperationRemoveFromParent(op);
+    mlirBlockAppendOwnedOperation(body.block, op);
+  }
+  Values inputs = capture_values(ir, function), outputs = escaping_values(ir, function);
+  Op call = build_call(&b, OP_LINEAR_CALL, function, types_of(ir, outputs), inputs);
+  EACH (output, outputs) {
+    Uses uses = outside_uses(ir, output, function);
+    EACH (use, uses)
+      mlirOperationSetOperand(mlirOpOperandGetOwner(use), mlirOpOperandGetOperandNumber(use),
+                              result(call, output_at));
+  }
+  finish_function(&body, function, outputs);
+  return call;
+}

@@ -1,0 +1,30 @@
+/* Where ops stand relative to each other, and moving them: earlier, or into a function. */
+#ifndef ADLIR_IR_MOTION_H
+#define ADLIR_IR_MOTION_H
+
+#include "ir/build.h"
+
+/* True also of `outer` itself. */
+bool is_inside(Op op, Op outer);
+bool is_defined_inside(Value value, Op outer);
+/* Whether `op` could use the value. */
+bool is_available(Value value, Op op);
+/* The outermost loop around `op` in its function, or else `op` itself. */
+Op outermost_loop(const Ir *ir, Op op);
+bool holds_kind(const Ir *ir, Op root, OpKind kind);
+bool holds_loop(const Ir *ir, Op root);
+
+/* It has no effect and cannot trap, so it may run where the program would not have run it. */
+bool is_speculable(const Ir *ir, Op op);
+/* Adds to `ops`, in order, the ops that must move for `value` to be available at `place`. They
+ * are speculable, or among `also`, which may be null. */
+bool find_hoisted(const Ir *ir, Value value, Op place, const Map *also, Map *ops);
+void move_before(const Map *ops, Op place);
+/* Both of the above; false, with nothing moved, if it cannot be done. */
+bool hoist(const Ir *ir, Value value, Op place);
+
+/* Moves the ops from `first` up to but not including `end` into a new function, and gives the
+ * ad.call that takes their place. */
+Op outline_ops(Ir *ir, Op first, Op end, const char *suffix);
+
+#endif
