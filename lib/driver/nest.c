@@ -12,11 +12,17 @@
 #include "tape/tape.h"
 
 /* The tape's other optimisations would hide from the outer request what memory holds. */
-static void (*const inner_passes[])(Ir *) = {check_requests,      linearize_requests,
-                                             transpose_pullbacks, recompute_saved_values,
-                                             lay_out_tapes,       skip_unchosen_adjoints,
-                                             lower_arenas,        lower_shadow_copies,
-                                             lower_linear_ops,    remove_marks};
+static void (*const inner_passes[])(Ir *) = {check_requests,
+                                             linearize_requests,
+                                             interleave_sums,
+                                             transpose_pullbacks,
+                                             recompute_saved_values,
+                                             lay_out_tapes,
+                                             skip_unchosen_adjoints,
+                                             lower_arenas,
+                                             lower_shadow_copies,
+                                             lower_linear_ops,
+                                             remove_marks};
 
 typedef struct {
   Ops outer, innermost;

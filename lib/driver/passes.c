@@ -42,14 +42,17 @@ static const Pass passes[] = {
     {DIFFERENTIATE, "ad-check", check_requests, "Refuse what would lose a derivative"},
     {DIFFERENTIATE, "ad-linearize", linearize_requests, "Add the linear ops that give tangents"},
     {DIFFERENTIATE, "ad-checkpoint", checkpoint_loops, "Reverse time steps from snapshots", true},
+    {DIFFERENTIATE, "ad-interleave-sums", interleave_sums, "Run a sum's terms side by side", true},
     {DIFFERENTIATE, "ad-fuse", fuse_sweeps, "Run an iteration's reverse right after it", true},
     {DIFFERENTIATE, "ad-save-arrays", save_arrays_once, "Save an array that is reread once", true},
+    {DIFFERENTIATE, "ad-interleave-nests", interleave_nests, "Run inner sums side by side", true},
     {DIFFERENTIATE, "ad-transpose", transpose_pullbacks, "Turn linear ops into a reverse sweep"},
 
     {TAPE, "ad-tape-recompute", recompute_saved_values, "Recompute where saving costs more", true},
     {TAPE, "ad-tape-layout", lay_out_tapes, "Give saved values addresses; split at turns"},
     {TAPE, "ad-tape-inline", inline_iterations, "Put fused iterations back into their loops", true},
     {TAPE, "ad-skip-zeros", skip_zero_adjoints, "Skip reverse loops whose adjoint is zero", true},
+    {TAPE, "ad-simplify-updates", simplify_updates, "Only read the adjoint of a += b", true},
     {TAPE, "ad-tape-arena", lower_arenas, "Allocate the tape from one arena"},
 
     {LOWER, "ad-lower-copies", lower_shadow_copies, "Lower ad.copy"},

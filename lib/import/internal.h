@@ -107,8 +107,10 @@ void widen_shuffles(Arena *arena, LLVMModuleRef module);
 /* For scalar code. */
 void rewrite_sign_bits(Arena *arena, LLVMModuleRef module);
 void load_unions_as_bits(Arena *arena, LLVMModuleRef module);
-/* Inlines, cleans up and leaves loops in the form that raising expects. */
 bool check_limits(LLVMModuleRef part);
+/* Inlines the middle-sized functions that call no others; false if there were none. */
+bool inline_leaves(Arena *arena, LLVMModuleRef part);
+/* Inlines, cleans up and leaves loops in the form that raising expects. */
 bool simplify_part(Arena *arena, LLVMModuleRef part, LLVMTargetMachineRef machine,
                    CallTargets call_targets);
 

@@ -244,6 +244,7 @@ bool simplify_part(Arena *arena, LLVMModuleRef part, LLVMTargetMachineRef machin
   if (!run_llvm_passes(part, inlining_passes, machine) ||
       (promote_calls(arena, part, call_targets) &&
        !run_llvm_passes(part, inlining_passes, machine)) ||
+      (inline_leaves(arena, part) && !run_llvm_passes(part, inlining_passes, machine)) ||
       !run_llvm_passes(part, vector_passes, NULL))
     return false;
   widen_shuffles(arena, part);

@@ -36,6 +36,7 @@ typedef VEC(Value) Values;
 #define MARK_BUDGET "ad.budget"
 #define MARK_DOOMED "ad.doomed"
 #define MARK_EARLY "ad.early"
+#define MARK_INTERLEAVED "ad.interleaved"
 #define MARK_JOINT "ad.joint"
 #define MARK_MUTED "ad.muted"
 #define MARK_PARTIAL "ad.partial"

@@ -1,6 +1,5 @@
 #include "ir/motion.h"
 
-#include "ir/control.h"
 #include "ir/symbols.h"
 
 #include <string.h>
@@ -86,6 +85,18 @@ bool hoist(const Ir *ir, Value value, Op place) {
     return false;
   move_before(&ops, place);
   return true;
+}
+
+void resume_loop(const Builder *b, const Loop *loop, Value done, Values state) {
+  Ir *ir = b->ir;
+  mlirOperationSetOperand(loop->op, 1,
+                          build_exact(b, OP_ARITH_SUB, ir->i64, VALUES(loop->count, done)));
+  EACH (value, state)
+    mlirOperationSetOperand(loop->op, 3 + value_at, value);
+  Builder start = builder_at_start(ir, loop->body, b->location);
+  Value index = build_exact(&start, OP_ARITH_ADD, ir->i64, VALUES(done, done));
+  mlirValueReplaceAllUsesOfWith(loop->index, index);
+  mlirOperationSetOperand(definition(index), 1, loop->index);
 }
 
 /* Gives the values that the function has to take as arguments. Constants are copied in. */

@@ -2,7 +2,7 @@
 #ifndef ADLIR_IR_MOTION_H
 #define ADLIR_IR_MOTION_H
 
-#include "ir/build.h"
+#include "ir/control.h"
 
 /* True also of `outer` itself. */
 bool is_inside(Op op, Op outer);
@@ -22,6 +22,9 @@ bool find_hoisted(const Ir *ir, Value value, Op place, const Map *also, Map *ops
 void move_before(const Map *ops, Op place);
 /* Both of the above; false, with nothing moved, if it cannot be done. */
 bool hoist(const Ir *ir, Value value, Op place);
+
+/* Has a counted loop start at iteration `done`, with these carried values. */
+void resume_loop(const Builder *b, const Loop *loop, Value done, Values state);
 
 /* Moves the ops from `first` up to but not including `end` into a new function, and gives the
  * ad.call that takes their place. */

@@ -342,7 +342,7 @@ static void flush_variable(const Emitter *e, const Builder *b, const Stream *s, 
 
 /* LLVM would unroll these for long runs, at a price that short ones cannot pay. */
 static void keep_as_it_is(const Ir *ir, Op loop) {
-  set_attr(loop, "llvm.loop_annotation",
+  set_attr(loop, "loop_annotation",
            parse_attr(ir, "#llvm.loop_annotation<unroll = <disable = true>, isVectorized = true>"));
 }
 
@@ -382,21 +382,6 @@ static Values unless_skipped(const Emitter *e, const Builder *b, Value condition
   return results(e->ir, build_if(b, condition, taken, skipped));
 }
 
-/* `state` is as emit_vector_loop gives it. */
-static void resume_loop(const Builder *b, const Loop *loop, Values state) {
-  Ir *ir = b->ir;
-  Value done = state.items[0];
-  mlirOperationSetOperand(loop->op, 1,
-                          build_exact(b, OP_ARITH_SUB, ir->i64, VALUES(loop->count, done)));
-  for (int i = 1; i < state.count; i++)
-    mlirOperationSetOperand(loop->op, 2 + i, state.items[i]);
-  Builder start = builder_at_start(ir, loop->body, b->location);
-  Value index = build_exact(&start, OP_ARITH_ADD, ir->i64, VALUES(done, done));
-  mlirValueReplaceAllUsesOfWith(loop->index, index);
-  mlirOperationSetOperand(definition(index), 1, loop->index);
-  keep_as_it_is(ir, loop->op);
-}
-
 static void vectorize(VectorPlan *p) {
   Emitter e = {p, p->ir};
   Builder b = builder_before(p->ir, p->loop.op);
@@ -408,7 +393,9 @@ static void vectorize(VectorPlan *p) {
   safe.yields = emit_vector_loop(&e, &safe.builder);
   long_enough.yields = unless_skipped(&e, &long_enough.builder, apart, safe);
   Value fills = build_compare(&b, SGE, p->loop.count, build_size(&b, p->lanes));
-  resume_loop(&b, &p->loop, unless_skipped(&e, &b, fills, long_enough));
+  Values state = unless_skipped(&e, &b, fills, long_enough);
+  resume_loop(&b, &p->loop, state.items[0], values_from(state, 1));
+  keep_as_it_is(p->ir, p->loop.op);
 }
 
 static void vectorize_function(Ir *ir, Footprints *footprints, Op function) {

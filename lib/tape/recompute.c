@@ -3,9 +3,7 @@
  * That set is a minimum cut. Each value is an edge whose capacity is the cost of saving it; an edge
  * from the source carries the cost of computing it again, and its operands lead to it. Costs grow
  * with loop depth, so what does not change in a loop is saved outside it. */
-#include "analysis/footprint.h"
 #include "ir/control.h"
-#include "ir/motion.h"
 #include "ir/report.h"
 #include "ir/symbols.h"
 #include "ir/tables.h"
@@ -128,21 +126,28 @@ static Value recall(Planner *p, Value value, Op user) {
   return c->recalled = result(clone_with_operands(&b, definition(value), inputs), 0);
 }
 
-/* A function that runs both sweeps at once can repeat any load that it does not itself overwrite.
- */
-static void mark_unchanged_loads(Ir *ir, Footprints *footprints, Op function) {
-  Accesses all = accesses_in(footprints, function), writes = {0};
-  EACH (access, all)
-    if (access.traits & WRITES)
-      PUSH(ir->arena, writes, access);
-  writes = distinct_accesses(ir, writes);
-  EACH (load, all) {
-    bool unchanged =
-        kind_of(ir, load.op) == OP_LOAD && (load.traits & (UNSTABLE | OPAQUE)) == UNSTABLE;
-    EACH (write, writes)
-      unchanged = unchanged && !(may_overlap(load, write) && may_follow(ir, write, load.op));
-    if (unchanged && load.space.ptr)
-      set_mark(load.op, MARK_STABLE);
+/* The primal's own call of the same function on the same value, in the same block; or null. */
+static Op find_twin(Ir *ir, Op partial) {
+  EACH_USE (use, operand(partial, 0)) {
+    Op twin = mlirOpOperandGetOwner(use);
+    if (!has_attr(twin, MARK_PARTIAL) && rule_of(ir, twin) == rule_of(ir, partial) &&
+        SAME(mlirOperationGetBlock(twin), mlirOperationGetBlock(partial)))
+      return twin;
+  }
+  return (Op){0};
+}
+
+/* A rotation has both a sine and a cosine, and each is the other's partial. */
+static void share_partials(Ir *ir, Op function) {
+  Ops ops = nested_ops(ir, function);
+  EACH (op, ops) {
+    const Rule *rule = has_attr(op, MARK_PARTIAL) ? rule_of(ir, op) : NULL;
+    Op twin = rule && rule->arity == 1 && !rule->cheap ? find_twin(ir, op) : (Op){0};
+    if (IS_NULL(twin))
+      continue;
+    if (mlirOperationIsBeforeInBlock(op, twin))
+      mlirOperationMoveBefore(twin, op);
+    replace_op(op, results(ir, twin));
   }
 }
 
@@ -177,9 +182,10 @@ static void plan_function(Ir *ir, Footprints *footprints, Op function) {
   SavedValues all = find_saved_values(ir, function);
   if (!all.count)
     return;
+  share_partials(ir, function);
   Planner p = {ir, function, find_turn(ir, function).ptr, cut_graph(ir->arena)};
   if (!p.split && !ir->device)
-    mark_unchanged_loads(ir, footprints, function);
+    mark_unchanged_loads(footprints, function);
   EACH (saved, all) {
     pair_blocks(&p, saved.save, saved.restore);
     cut_add_edge(&p.graph, candidate(&p, operand(saved.save, 0))->available, CUT_SINK, CUT_NEVER);

@@ -2,6 +2,7 @@
 #ifndef ADLIR_TAPE_TAPE_H
 #define ADLIR_TAPE_TAPE_H
 
+#include "analysis/footprint.h"
 #include "analysis/ranges.h"
 #include "ir/control.h"
 
@@ -10,10 +11,14 @@ void checkpoint_loops(Ir *ir);
 /* Marks the loops and calls whose reverse can follow their forward sweep at once. */
 void fuse_sweeps(Ir *ir);
 void save_arrays_once(Ir *ir);
+/* The first takes only outermost loops that write nothing, which stay easy to fuse. */
+void interleave_sums(Ir *ir);
+void interleave_nests(Ir *ir);
 /* Chooses, for each value that the reverse sweep needs, between saving and recomputing. */
 void recompute_saved_values(Ir *ir);
 /* Gives each slot an address, and splits functions at their turns. */
 void lay_out_tapes(Ir *ir);
+void simplify_updates(Ir *ir);
 void inline_iterations(Ir *ir);
 /* Guards the reverse loops that only spread adjoints, by a test of those. */
 void skip_zero_adjoints(Ir *ir);
@@ -36,6 +41,9 @@ bool passes_on_pointers(const Ir *ir, Op op);
 void inline_call(Ir *ir, Op call);
 /* Gives the first of the ops that have to stay in a loop whose body becomes a function. */
 Op begin_loop_tail(Ir *ir, const Loop *loop);
+
+/* In a transposed function without a turn. */
+void mark_unchanged_loads(Footprints *footprints, Op function);
 
 /* A slot, with the ops that use it. */
 typedef struct {
