@@ -31,8 +31,21 @@ Values mangled_operands(const Program *p, Op op) {
   return found;
 }
 
+/* As UBSan does with an address that it has computed again. */
+static bool is_only_compared(const Ir *ir, Value value) {
+  EACH_USE (use, value) {
+    Op user = mlirOpOperandGetOwner(use), around = parent_op(user);
+    bool yielded = kind_of(ir, user) == OP_YIELD && kind_of(ir, around) == OP_IF;
+    if (yielded ? !is_only_compared(ir, result(around, (int)mlirOpOperandGetOperandNumber(use)))
+                : kind_of(ir, user) != OP_ICMP && !has_attr(around, MARK_DOOMED))
+      return false;
+  }
+  return true;
+}
+
 bool forges_result(const Program *p, Op op) {
-  if (!is_mangled(p, result(op, 0)) || !has_parts(p, result(op, 0)))
+  if (!is_mangled(p, result(op, 0)) || !has_parts(p, result(op, 0)) ||
+      is_only_compared(p->ir, result(op, 0)))
     return false;
   Moves moves = moves_of(p->ir, op);
   EACH (move, moves) {

@@ -39,7 +39,13 @@ bool run_job(const Driver *d, Strings job) {
     if (d->verbose)
       fprintf(stderr, argument_at ? " %s%s" : " \"%s\"%s", argument,
               argument_at + 1 < job.count ? "" : "\n");
-  return run_command(d->arena, job, NULL, NULL) == 0;
+  if (job.count < 2 || !same_text(job.items[job.count - 2], "ir") ||
+      !starts_with(LAST(job), d->folder))
+    return run_command(d->arena, job, NULL, NULL) == 0;
+  /* A sanitizer would write the temporary file's name into the output. */
+  Strings piped = copy_job(d, job);
+  LAST(piped) = "-";
+  return feed_command(d->arena, piped, LAST(job)) == 0;
 }
 
 static Strings parse_job(Arena *arena, const char **text) {

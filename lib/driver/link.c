@@ -206,7 +206,7 @@ static LLVMModuleRef merge_replaced(Linker *l, Strings *flags) {
 static bool compile_replacement(Linker *l, Strings job, const char *object) {
   Driver *d = l->d;
   const char *bitcode = temporary_file(d, "program.bc");
-  const char *start[] = {d->clang, "-c", bitcode, "-o", object, "-Qunused-arguments", "-w"};
+  const char *start[] = {d->clang, "-c", "-o", object, "-Qunused-arguments", "-w"};
   Strings command = {start, COUNT_OF(start), 0};
   LLVMModuleRef program = merge_replaced(l, &command);
   if (!program || !borrow_bodies(l->arena, program, l->libraries) ||
@@ -215,6 +215,7 @@ static bool compile_replacement(Linker *l, Strings job, const char *object) {
   if (contains(job, "-shared"))
     PUSH(l->arena, command, "-fPIC");
   trim_debug_info(program, command);
+  APPEND(l->arena, command, ((Strings){(const char *[]){"-x", "ir", bitcode}, 3, 0}));
   double clock = processor_time();
   bool compiled = write_module(program, AS_BITCODE, bitcode) && run_job(d, command);
   end_stage("back-end", &clock);

@@ -51,8 +51,20 @@ static bool is_only_passed_on(LLVMValueRef bits) {
   return true;
 }
 
+/* A word that is cast to a double only to be stored. */
+static void store_as_bits(LLVMValueRef store) {
+  LLVMValueRef cast = LLVMGetOperand(store, 0);
+  if (LLVMIsABitCastInst(cast) && LLVMGetTypeKind(LLVMTypeOf(cast)) == LLVMDoubleTypeKind &&
+      LLVMIsALoadInst(LLVMGetOperand(cast, 0)) &&
+      LLVMGetTypeKind(LLVMTypeOf(LLVMGetOperand(cast, 0))) == LLVMIntegerTypeKind)
+    LLVMSetOperand(store, 0, LLVMGetOperand(cast, 0));
+}
+
 void load_unions_as_bits(Arena *arena, LLVMModuleRef module) {
   LlvmValues instructions = all_instructions(arena, module);
+  EACH (store, instructions)
+    if (LLVMIsAStoreInst(store))
+      store_as_bits(store);
   EACH (cast, instructions) {
     if (!LLVMIsABitCastInst(cast) || LLVMGetTypeKind(LLVMTypeOf(cast)) != LLVMIntegerTypeKind ||
         LLVMGetTypeKind(LLVMTypeOf(LLVMGetOperand(cast, 0))) != LLVMDoubleTypeKind ||

@@ -167,16 +167,15 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 
 void remove_folder(const char *path) { nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS); }
 
-int run_command(Arena *arena, Strings command, const char *output_path, const char *error_path) {
+static int spawn(Arena *arena, Strings command, const char *const streams[3]) {
   command.capacity = 0;
   PUSH(arena, command, NULL);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  int flags = O_WRONLY | O_CREAT | O_TRUNC;
-  if (output_path)
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output_path, flags, 0600);
-  if (error_path)
-    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, error_path, flags, 0600);
+  for (int i = STDIN_FILENO; i <= STDERR_FILENO; i++)
+    if (streams[i])
+      posix_spawn_file_actions_addopen(&actions, i, streams[i],
+                                       i ? O_WRONLY | O_CREAT | O_TRUNC : O_RDONLY, 0600);
   pid_t child;
   const char *program = command.items[0];
   int error = posix_spawnp(&child, program, &actions, NULL, (char *const *)command.items, environ);
@@ -184,7 +183,17 @@ int run_command(Arena *arena, Strings command, const char *output_path, const ch
   int status = 0;
   if (error || waitpid(child, &status, 0) < 0)
     return !complain("cannot run '%s': %s", program, strerror(error ? error : errno));
+  if (WIFSIGNALED(status) && WTERMSIG(status) == SIGPIPE)
+    return 1;
   if (WIFSIGNALED(status))
     return !complain("'%s' was stopped by: %s", program, strsignal(WTERMSIG(status)));
   return WEXITSTATUS(status);
+}
+
+int run_command(Arena *arena, Strings command, const char *output_path, const char *error_path) {
+  return spawn(arena, command, (const char *[]){NULL, output_path, error_path});
+}
+
+int feed_command(Arena *arena, Strings command, const char *input_path) {
+  return spawn(arena, command, (const char *[]){input_path, NULL, NULL});
 }

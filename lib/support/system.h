@@ -30,5 +30,6 @@ void remove_folder(const char *path);
 
 /* Runs a command and gives its exit status. A non-null path takes the place of that stream. */
 int run_command(Arena *arena, Strings command, const char *output_path, const char *error_path);
+int feed_command(Arena *arena, Strings command, const char *input_path);
 
 #endif
