@@ -34,7 +34,8 @@ def observe(outer: Scope, inner: Scope) -> list[Node]:
 
 
 def loop_body(s: Scope, counter: str) -> list[Node]:
-    return body(s.nested(N).adding(counters=(counter,), jumps=("break;", "continue;")))
+    inner = s.nested(N).adding(counters=(counter,), jumps=("break;", "continue;"))
+    return [Node(statements.checkpoint(s, 0.12)), *body(inner)]
 
 
 def limit(s: Scope) -> str:

@@ -2,6 +2,7 @@
  * A gradient is printed as its products with the directions. */
 #include "trials.h"
 
+#include <adlir.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -10,6 +10,8 @@ extern "C" {
 void *malloc(size_t), *calloc(size_t, size_t), *realloc(void *, size_t), free(void *);
 }
 
+#define ad_checkpoint(bytes)
+
 struct real {
   double value, tangent, spread;
   real() = default;

@@ -18,8 +18,9 @@ import shapes
 import statements as st
 import storage
 from scope import Array, Helper, Program, Scope
-from tree import Node, render
+from tree import Node, lines, render
 
+MAX_LINES = 120  # A longer program costs more than several short ones, and is harder to read.
 ALWAYS = [st.assign] * 4 + [st.accumulate] + [blocks.for_loop] * 2
 SOMETIMES = [
     *blocks.COMPOUND,
@@ -165,8 +166,7 @@ def helper_makers(program: Program) -> list[Callable[[Program, list[Array]], Nod
     return makers
 
 
-def generate(seed: int, attempt: int = 0) -> Node:
-    rng = random.Random(f"{seed}/{attempt}")
+def draw(rng: random.Random) -> Node:
     chosen = [maker for maker in SOMETIMES if rng.random() < 0.4]
     program = Program(rng, ALWAYS + [m for m in chosen for _ in range(rng.choice([1, 1, 3]))])
     shared = [Array("table", 0, writable=False)]
@@ -175,6 +175,13 @@ def generate(seed: int, attempt: int = 0) -> Node:
     makers = [part] * rng.choice([0, 0, 1]) if model else helper_makers(program)
     functions = [make(program, shared) for make in makers] + [entry(program, shared, model)]
     return Node("", [Node(line) for line in PRELUDE] + functions)
+
+
+def generate(seed: int, attempt: int = 0) -> Node:
+    rng = random.Random(f"{seed}/{attempt}")
+    while len(lines(program := draw(rng))) > MAX_LINES:
+        continue
+    return program
 
 
 def join(texts: list[str]) -> str:

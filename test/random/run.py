@@ -44,8 +44,17 @@ def builds(batch: int, switches: list[str]) -> list[str]:
     rng, third = random.Random(batch), switches[batch % 3 :: 3]
     alone = [rng.choice(switches)]
     off = third if batch < 3 else rng.choice([third, alone, alone, alone, switches, []])
-    level = "-O2" if off and batch % 4 == 3 else "-O0"
+    level = "-O2" if off and batch % 8 == 7 else "-O0"
     return [LEVELS[batch % len(LEVELS)], " ".join([level, *(f"--ad-disable={s}" for s in off)])]
+
+
+def flags_of(batch: int, switches: list[str], options: argparse.Namespace) -> list[str]:
+    if options.flags:
+        return [options.flags]
+    optimised, partial = builds(batch, switches)
+    return (
+        [(optimised, partial, "-O0", partial)[batch % 4]] if options.once else [optimised, partial]
+    )
 
 
 def keep(
@@ -86,6 +95,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--cxx", required=True, help="path of clang++")
     parser.add_argument("--seeds", required=True, type=seed_range, help="FIRST:LAST, inclusive")
     parser.add_argument("--flags", help="build once, with these; write --flags='-O2 ...'")
+    parser.add_argument("--once", action="store_true", help="one build a batch, mostly at -O0")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="write failing programs here")
     parser.add_argument("--reduce", action="store_true", help="shrink the programs that are kept")
     options = parser.parse_args()
@@ -102,7 +112,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         checker = Checker(options.compiler, options.cxx, Path(folder))
         for batch, seeds in itertools.groupby(options.seeds, lambda seed: (seed - 1) // BATCH):
-            flags = [options.flags] if options.flags else builds(batch, switches)
+            flags = flags_of(batch, switches, options)
             failed += count_failed(checker, list(seeds), flags, options)
     print(f"{len(options.seeds) - failed} of {len(options.seeds)} programs agreed")
     return 1 if failed else 0

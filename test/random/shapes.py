@@ -258,6 +258,7 @@ def time_steps(s: Scope) -> Node:
     ]
     extras += [f"{u}[{step} % n] += 0.1 * sin(t);", statements.assign(s).head, "k = (k + 1) % 7;"]
     steps = [stencil(s, v, u, where.length), s.rng.choice(returns), pick_flaw(s, extras)]
+    steps.insert(0, statements.checkpoint(s, 0.6))
     count = s.rng.choice(["n", "3 * n + 2", "20", "n - N", "n - 4"])
     loop = Node(f"for (int {step} = 0; {step} < {count}; {step}++) {{", list(map(Node, steps)), "}")
     observe = Node(f"for (int j = 0; j < {where.length}; j++) sum += {u}[j] * {v}[j] / (j + 2);")

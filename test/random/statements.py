@@ -25,6 +25,12 @@ def assign_integer(s: Scope) -> Node:
     return Node(f"{s.rng.choice(s.ints)} = ({e.integer(s)} + {s.rng.randrange(4)}) % 11;")
 
 
+def checkpoint(s: Scope, probability: float) -> str:
+    """For a loop's body. The budgets hold no snapshot, a few, or all."""
+    budget = s.rng.choice([0, 0, 1, 400, 4000, 1000000])
+    return f"ad_checkpoint({budget});" if s.chance(probability) else ""
+
+
 def jump(s: Scope) -> Node:
     return Node(f"if ({e.condition(s)}) {s.rng.choice(s.jumps)}") if s.jumps else assign(s)
 
