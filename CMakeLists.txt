@@ -44,6 +44,17 @@ add_compile_definitions(_GNU_SOURCE ADLIR_VERSION="${PROJECT_VERSION}")
 add_link_options(-fuse-ld=lld -B${LLVM_BIN})
 include_directories(include)
 
+option(ADLIR_SANITIZE "Build the tools, the runtime and the tests' programs with ASan and UBSan" OFF)
+if(ADLIR_SANITIZE)
+  set(CMAKE_C_FLAGS_RELEASE -O1)
+  # The bridge's C++ is mostly MLIR's templates, which are very slow to instrument.
+  add_compile_options(-fno-omit-frame-pointer
+    "$<$<COMPILE_LANGUAGE:C>:-fsanitize=address,undefined;-fno-sanitize-recover=all;-g1>")
+  # The sanitizers' runtime is in the executables, so libraries leave it undefined.
+  add_link_options(-fsanitize=address,undefined)
+  link_libraries(-Wl,-z,undefs)
+endif()
+
 add_subdirectory(dialects)
 add_subdirectory(lib)
 add_subdirectory(tools)

@@ -1,6 +1,7 @@
 # ruff: noqa: F821 (lit provides `config`)
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import lit.formats
@@ -16,6 +17,17 @@ config.test_source_root = str(tests)
 config.test_exec_root = str(build / "test")
 
 folders = [build / "bin", config.llvm_bin, os.environ["PATH"], build / "cuda" / "bin"]
+config.environment["ADLIR_VERIFY"] = "1"
+if config.sanitize:
+    folders.insert(0, build / "sanitized")
+    config.available_features.add("sanitizers")
+    config.environment["ADLIR_BIN"] = str(build / "bin")
+    # An abort cannot pass for a refusal.
+    config.environment["ASAN_OPTIONS"] = "abort_on_error=1"
+    config.environment["UBSAN_OPTIONS"] = "abort_on_error=1:print_stacktrace=1"
+    query = [f"{config.llvm_bin}/clang", "-print-file-name=libclang_rt.asan-x86_64.so"]
+    preload = f"env LD_PRELOAD={subprocess.check_output(query, text=True).strip()}"
+    config.substitutions.append(("mlir-opt --load", f"{preload} mlir-opt --load"))
 config.environment["PATH"] = os.pathsep.join(map(str, folders))
 for name in ("CUDA_PATH", "HOME", "CARGO_HOME", "RUSTUP_HOME"):
     if name in os.environ:
@@ -38,6 +50,7 @@ config.substitutions += [
     ("%cxx-verify", build_and_run("ad-c++ -std=c++17")),
     ("%verify", build_and_run("ad-cc")),
     ("%import", "clang -O2 -g -Xclang -disable-llvm-passes -S -emit-llvm -o - -I%root/include"),
+    ("%sanitizers", "-fsanitize=address" if config.sanitize else ""),
     ("%inputs", str(tests / "Inputs")),
     ("%root", str(tests.parent)),
     ("%build", str(build)),

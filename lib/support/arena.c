@@ -10,7 +10,12 @@ struct ArenaBlock {
   alignas(max_align_t) ArenaBlock *next;
 };
 
+/* ASan sees an overrun only if each allocation is a block of its own. */
+#if __has_feature(address_sanitizer)
+enum { BLOCK_BYTES = 1 };
+#else
 enum { BLOCK_BYTES = 1 << 16 };
+#endif
 
 static _Noreturn void run_out_of_memory(void) {
   fputs("adlir: error: out of memory\n", stderr);

@@ -7,7 +7,7 @@ enum {
   MAX_BRACKET_DEPTH = 5000, /* Above what the stages print for the deepest function. */
   MAX_BRANCH_DEPTH = 2000,
   MAX_LOOP_DEPTH = 256,
-  MAX_FUNCTION_INSTRUCTIONS = 2000000,
+  MAX_FUNCTION_INSTRUCTIONS = 1000000,
 };
 
 #endif

@@ -1,4 +1,5 @@
 // The tape needs gigabytes, and the process may have 200 MB.
+// UNSUPPORTED: sanitizers
 // RUN: ad-cc -O2 -I%inputs %s -lm -o %t
 // RUN: not --crash bash -c 'ulimit -v 200000 && exec %t' 2>&1 | FileCheck %s
 // CHECK: printed before

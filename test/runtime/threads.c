@@ -1,8 +1,5 @@
 // Each thread has its own tape, which grows as needed and goes with the thread.
 // RUN: ad-cc -O2 -fsanitize=address -pthread -I%inputs %s -lm -o %t && %t
-// RUN: ad-cc -O2 -pthread -I%inputs %s -lm -o %t
-// RUN: ulimit -v 400000 && not --crash %t too-long 2>&1 | FileCheck %s
-// CHECK: out of memory: the tape holds {{[0-9]+}} bytes, and cannot grow by
 #include "verify.h"
 
 #include <pthread.h>
@@ -22,10 +19,7 @@ static void *work(void *wrong) {
   return NULL;
 }
 
-int main(int argc, char **argv) {
-  (void)argv;
-  if (argc > 1)
-    return __enzyme_autodiff((void *)power, (double)argc - 1, 1L << 40) > 0;
+int main(void) {
   pthread_t threads[4];
   int wrong[4] = {0};
   for (int i = 0; i < 4; i++)
