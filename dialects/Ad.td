@@ -91,6 +91,7 @@ def Ad_GradientOp : Request<"gradient"> {
     with 1. Gives the callee's result, if it has one, then the adjoint of each `out` argument.
     `layout` lists what debug types say of the memory behind the arguments, and `names` what
     messages call them. With a `width`, each shadow and each adjoint comes that many times.
+    A string `needs` has a 0 for each argument that need not get its primal results.
 
     With `split` it runs only the forward sweep, on the arena that is its last operand. In place
     of adjoints it gives a frame, and the address of a function that takes that frame, a seed and

@@ -2,6 +2,8 @@
  * compared with its shadow at run time: they are equal exactly when it has none. */
 #include "diff/linearizer.h"
 
+#include <string.h>
+
 /* Accesses in different spaces never overlap. A shadow's space follows its primal's. */
 static Attr space_attr(Linearizer *l, Value address, bool shadow) {
   Cell cell = cell_of(l->p, address);
@@ -213,10 +215,18 @@ static void undo_and_redo(const Builder *b, Op store) {
                       build_size(b, size)));
 }
 
+static bool is_unneeded(const Linearizer *l, Value address) {
+  const char *needs = text_attr(l->ir, l->p->request, "needs");
+  int parameter = root_parameter_of(l->p, address);
+  return needs && parameter >= 0 && parameter < (int)strlen(needs) && needs[parameter] == '0';
+}
+
 void linearize_store(Linearizer *l, const Builder *b, Op op) {
   Op copy = clone_op(b, op, &l->values);
   Value address = operand(op, 1);
   set_space(l, copy, address, false);
+  if (is_float(operand(op, 0)) && is_unneeded(l, address))
+    set_mark(copy, MARK_UNNEEDED);
   if (map_get(&l->stability.undone_stores, op.ptr))
     undo_and_redo(b, copy);
   if (!has_shadow(l->p, cell_of(l->p, address)))

@@ -257,7 +257,8 @@ static void repeat_op(Batch *batch, const Builder *b, Op op) {
     for (int i = 0; i < inputs.count; i++)
       inputs.items[i] = lanes[i].items[lane % lanes[i].count];
     Op copy = clone_with_operands(b, op, inputs);
-    mlirOperationRemoveDiscardableAttributeByName(copy, text_ref(MARK_LANES));
+    if (lane) /* The first lane's keeps it, for ad-merge-lanes. */
+      mlirOperationRemoveDiscardableAttributeByName(copy, text_ref(MARK_LANES));
     if (kind_of(ir, op) == OP_ADDRESS_OF)
       name_own_twin(batch, copy, lane);
     EACH (output, outputs)

@@ -3,11 +3,9 @@
 
 #include "ir/ir.h"
 
-/* On an op that has to be repeated for each lane though its operands are the same in all. */
-#define MARK_LANES "ad.lanes"
-
 /* A version of a function that calls linearized ones, which takes each of the `repeated` arguments
- * `width` times in a row, and likewise gives the results that depend on the lane. */
+ * `width` times in a row, and likewise gives the results that depend on the lane. An op marked
+ * ad.lanes is repeated for each lane though its operands are the same in all. */
 Op widen_function(Ir *ir, Op function, int width, Values repeated);
 
 #endif

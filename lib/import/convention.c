@@ -237,7 +237,9 @@ static void add_inputs(Cursor *c, Parameter parameter, const char *activity, Inp
 static bool read_parameter(Cursor *c, Parameter parameter) {
   if (!read_options(c))
     return false;
-  const char *activity = read_activity(c, parameter);
+  const char *marker = peek_marker(c), *activity = read_activity(c, parameter);
+  for (int i = 0; i < parameter.count; i++)
+    PUSH(c->arena, c->request->needs, marker && starts_with(marker, "dupnoneed") ? "0" : "1");
   Input whole = {0};
   if (same_text(activity, "dupv")) {
     if (!is_next(c, LLVMIntegerTypeKind) || !parameter.has_pointer || parameter.count > 1)

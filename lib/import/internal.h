@@ -24,6 +24,7 @@ typedef struct {
   int width;
   bool wants_primal, sparsity, keeps_tape;
   Strings activities, names; /* One for each parameter but a hidden result pointer. */
+  Strings needs;             /* Likewise: "0" for enzyme_dupnoneed, else "1". */
   VEC(Input) inputs;
   int seed, tape, buffer; /* Of split mode. The buffer holds the tape. */
   const char *error;

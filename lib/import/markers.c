@@ -40,6 +40,7 @@ static Attr function_operand(Op call, int at) {
 
 static Attrs request_attrs(const Ir *ir, Op call, Op marker) {
   const char *layout = note_or_empty(ir, marker, "adlir-layout");
+  const char *needs = note_or_empty(ir, marker, "adlir-needs");
   long width = strtol(note_or_empty(ir, marker, "adlir-width"), NULL, 10);
   Attrs attrs = {0};
   APPEND(ir->arena, attrs,
@@ -47,6 +48,7 @@ static Attrs request_attrs(const Ir *ir, Op call, Op marker) {
                {"activity", parse_list(ir, note_or_empty(ir, marker, "adlir-activity"), " ")},
                {"names", parse_list(ir, note_or_empty(ir, marker, "adlir-names"), ";")},
                {"layout", *layout ? string_attr(ir, layout) : (Attr){0}},
+               {"needs", *needs ? string_attr(ir, needs) : (Attr){0}},
                {"width", width > 1 ? mlirIntegerAttrGet(ir->i64, width) : (Attr){0}},
                {"sparsity", flag_attr(ir, marker, "adlir-sparsity")},
                {"split", flag_attr(ir, marker, "adlir-split")}));

@@ -152,6 +152,8 @@ static void describe_request(const Thunk *t, LLVMValueRef marker) {
   set_note(marker, "adlir-layout", layout ? layout : describe_parameters(arena, request->function));
   set_note(marker, "adlir-place", place_of(arena, request->call));
   set_note(marker, "adlir-width", format(arena, "%d", request->width));
+  if (contains(request->needs, "0"))
+    set_note(marker, "adlir-needs", joined(t, "1", request->needs, ""));
   if (request->sparsity)
     set_note(marker, "adlir-sparsity", "");
   if (is_split(request))

@@ -38,6 +38,7 @@ typedef VEC(Value) Values;
 #define MARK_EARLY "ad.early"
 #define MARK_INTERLEAVED "ad.interleaved"
 #define MARK_JOINT "ad.joint"
+#define MARK_LANES "ad.lanes"
 #define MARK_MUTED "ad.muted"
 #define MARK_PARTIAL "ad.partial"
 #define MARK_REPLAY "ad.replay"
@@ -47,6 +48,7 @@ typedef VEC(Value) Values;
 #define MARK_REWIND "ad.rewind"
 #define MARK_SPACE "ad.space"
 #define MARK_STABLE "ad.stable"
+#define MARK_UNNEEDED "ad.unneeded"
 #define MARK_VECTOR "ad.vector"
 
 typedef enum {

@@ -69,9 +69,10 @@ void lower_alias_spaces(Ir *ir) {
 
 void remove_marks(Ir *ir) {
   enum { LASTING = 3 }; /* These describe the source, and so hold for an outer request too. */
-  static const char *const marks[] = {MARK_DOOMED,  MARK_MUTED,   MARK_RESTRICT, MARK_ARENA,
-                                      MARK_PARTIAL, MARK_SPACE,   MARK_STABLE,   MARK_BORROWS,
-                                      MARK_REWIND,  MARK_REVERSE, MARK_VECTOR,   MARK_INTERLEAVED};
+  static const char *const marks[] = {MARK_DOOMED,   MARK_MUTED,   MARK_RESTRICT, MARK_ARENA,
+                                      MARK_PARTIAL,  MARK_SPACE,   MARK_STABLE,   MARK_BORROWS,
+                                      MARK_REWIND,   MARK_REVERSE, MARK_VECTOR,   MARK_INTERLEAVED,
+                                      MARK_UNNEEDED, MARK_LANES};
   Ops ops = nested_ops(ir, ir->module);
   EACH (op, ops)
     for (int i = ir->inner ? LASTING : 0;

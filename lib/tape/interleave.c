@@ -157,6 +157,14 @@ static Values weave_body(Weaver *w, const Builder *b, Value round) {
   return state;
 }
 
+/* Once is enough, also for the loops that ad-fuse moves into another function. */
+static void mark_nest(const Ir *ir, Op outer) {
+  Ops loops = nested_ops_of_kind(ir, outer, OP_FOR);
+  PUSH(ir->arena, loops, outer);
+  EACH (loop, loops)
+    set_mark(loop, MARK_INTERLEAVED);
+}
+
 /* The loop itself keeps the iterations that are left over. */
 static void interleave(Weaver *w) {
   Builder b = builder_before(w->ir, w->loop.op);
@@ -166,8 +174,8 @@ static void interleave(Weaver *w) {
   Builder body = begin_loop(&b, &round);
   Loop woven = build_counted_loop(&b, &body, rounds, w->loop.initial, weave_body(w, &body, round));
   resume_loop(&b, &w->loop, build_binary(&b, OP_MUL, rounds, copies), woven.results);
-  set_mark(woven.op, MARK_INTERLEAVED);
-  set_mark(w->loop.op, MARK_INTERLEAVED);
+  mark_nest(w->ir, woven.op);
+  mark_nest(w->ir, w->loop.op);
   remark(w->ir, w->loop.op, "%d iterations run side by side", COPIES);
 }
 

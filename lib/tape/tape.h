@@ -6,6 +6,8 @@
 #include "analysis/ranges.h"
 #include "ir/control.h"
 
+void drop_unneeded_stores(Ir *ir);
+void merge_lane_shadows(Ir *ir);
 /* Has the loops that ask for it, or that would pass the module's budget, run from snapshots. */
 void checkpoint_loops(Ir *ir);
 /* Marks the loops and calls whose reverse can follow their forward sweep at once. */
