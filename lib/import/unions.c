@@ -54,10 +54,12 @@ static bool is_only_passed_on(LLVMValueRef bits) {
 /* A word that is cast to a double only to be stored. */
 static void store_as_bits(LLVMValueRef store) {
   LLVMValueRef cast = LLVMGetOperand(store, 0);
-  if (LLVMIsABitCastInst(cast) && LLVMGetTypeKind(LLVMTypeOf(cast)) == LLVMDoubleTypeKind &&
-      LLVMIsALoadInst(LLVMGetOperand(cast, 0)) &&
-      LLVMGetTypeKind(LLVMTypeOf(LLVMGetOperand(cast, 0))) == LLVMIntegerTypeKind)
-    LLVMSetOperand(store, 0, LLVMGetOperand(cast, 0));
+  if (!LLVMIsABitCastInst(cast) || LLVMGetTypeKind(LLVMTypeOf(cast)) != LLVMDoubleTypeKind)
+    return;
+  LLVMValueRef word = LLVMGetOperand(cast, 0);
+  if ((LLVMIsALoadInst(word) || LLVMIsAArgument(word)) &&
+      LLVMGetTypeKind(LLVMTypeOf(word)) == LLVMIntegerTypeKind)
+    LLVMSetOperand(store, 0, word);
 }
 
 void load_unions_as_bits(Arena *arena, LLVMModuleRef module) {

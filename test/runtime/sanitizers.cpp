@@ -1,6 +1,7 @@
 // A sanitizer's checks change what LLVM makes of the code, but not the derivative.
 // RUN: ad-c++ -fsanitize=pointer-overflow -fno-sanitize-recover=all -I%inputs %s -o %t && %t
 // RUN: ad-cc -fsanitize=address -I%inputs %S/../diff/tagged.c -lm -o %t && %t
+// RUN: ad-cc -O2 -fsanitize=address -I%inputs %S/../diff/tagged.c -lm -o %t && %t
 #include "verify.h"
 
 #include <algorithm>
