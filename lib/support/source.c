@@ -127,6 +127,8 @@ bool probe_source(Source source, bool (*read)(Source, void *), void *data) {
   int status = messages ? run_reader(source, read, data, messages) : -1;
   if (status < 0)
     complain("cannot check '%s': %s", source.name, strerror(errno));
+  else if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)
+    complain("cannot read '%s': it takes too much time or memory, and may be damaged", source.name);
   else if (status != ACCEPTED &&
            !(WIFEXITED(status) && WEXITSTATUS(status) == REFUSED && pass_on(messages, source)))
     complain("cannot read '%s': it is damaged", source.name);
