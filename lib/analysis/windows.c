@@ -146,6 +146,14 @@ static bool is_uniform(const char *text) {
   return strspn(text, (char[]){text[0], 0}) == strlen(text);
 }
 
+/* The cycle of a pattern has to start between two words, or it would miss the one that it cuts. */
+static int64_t next_boundary(const Program *p, Cell cell, int64_t from) {
+  for (int64_t at = from; at < from + 8; at++)
+    if (!window_at(p, shifted(cell, at), 0).partial)
+      return at;
+  return from;
+}
+
 Pattern pattern_at(const Program *p, Cell cell, int64_t length) {
   cell = resolve(cell);
   if (!cell.node || !length)
@@ -158,6 +166,7 @@ Pattern pattern_at(const Program *p, Cell cell, int64_t length) {
     prefix = tail->begin > cell.offset ? tail->begin - cell.offset : 0;
     period = tail->step < 8 ? 8 : tail->step;
   }
+  prefix = period ? next_boundary(p, cell, prefix) : 0;
   bool unknown = length == UNKNOWN_LENGTH;
   if (!period || (!unknown && length < prefix + period)) {
     int64_t known = period ? length : known_extent(cell);
