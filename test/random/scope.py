@@ -69,6 +69,10 @@ class Scope:
     def nested(self, trips: int = 1) -> "Scope":
         return replace(self, depth=self.depth + 1, trips=self.trips * trips)
 
+    def owning(self, tail: str) -> "Scope":
+        """Inside a block that ends by freeing memory. Whatever leaves it early must free it too."""
+        return replace(self, leave=f"{{ {tail.strip()} {self.leave} }}", jumps=()) if tail else self
+
     def array(self, writable: bool = False, outliving: int | None = None) -> Array:
         depth = self.depth if outliving is None else outliving
         fit = [a for a in self.arrays if a.depth <= depth and (a.writable or not writable)]

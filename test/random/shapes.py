@@ -161,7 +161,7 @@ def sum_loop(s: Scope) -> Node:
     if scratch:
         before, after = declare_scratch(s, w)
         work = f"{fill_scratch(s, w, terms, flaw)}\n{read_scratch(s, w, d)}"
-    if scratch and flaw not in SCRATCH_FLAWS and s.chance(0.4):
+    if scratch and flaw not in [*SCRATCH_FLAWS, "break"] and s.chance(0.4):
         before, after, work, end = "", "", f"{before}\n{work}", after
     elif flaw == "shared":
         before, after = f"real *{w} = {s.array(writable=True).name};", ""
@@ -170,7 +170,10 @@ def sum_loop(s: Scope) -> Node:
     if flaw == "early":
         work = f"{acc} += sin({w}[{s.rng.randrange(N)}]);\n{work}"
     term = e.real(over(s, d, d, terms[0]), 1)
-    steps = [Node(add_term(s, acc, term, flaw)), *side_effect(s, where, i, d, flaw)]
+    steps = [
+        Node(add_term(s.owning(after + end), acc, term, flaw)),
+        *side_effect(s, where, i, d, flaw),
+    ]
     children = [
         Node(f"{header(s, i, where.length)}\n{work}", steps, end + "}"),
         Node(use_sum(s, acc)),
@@ -307,7 +310,7 @@ def wide_array(s: Scope) -> tuple[str, Scope, str]:
     head, tail = s.rng.choice([(stack, ""), (heap, f"free({a.name});\n")])
     return (
         f"{head}\nfor (int j = 0; j < WIDTH; j++) {a.name}[j] = {fill};",
-        s.adding(arrays=(a,)),
+        s.adding(arrays=(a,)).owning(tail),
         tail,
     )
 

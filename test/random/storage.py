@@ -50,7 +50,7 @@ def heap_array(s: Scope) -> Declaration:
     elif s.chance(0.3):
         text = f"zeros({a.rows} * n);\n{fill(s, a.name, a.rows)}"
     tail = f"{s.rng.choice(['free', 'free', 'release'])}({a.name});\n"
-    return f"real *{a.name} = (real *){text}", s.adding(arrays=(a,)), tail
+    return f"real *{a.name} = (real *){text}", s.adding(arrays=(a,)).owning(tail), tail
 
 
 def pointers(s: Scope) -> Declaration:
@@ -99,4 +99,4 @@ def records(s: Scope) -> Declaration:
         tail = f"free({name});\n"
     for slot in ("0", "1", "k % 2"):
         s = with_record(s, kind, f"{name}[{slot}]")
-    return text, s, tail
+    return text, s.owning(tail), tail
