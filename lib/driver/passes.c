@@ -60,6 +60,7 @@ static const Pass passes[] = {
     {TAPE, "ad-tape-arena", lower_arenas, "Allocate the tape from one arena"},
 
     {LOWER, "ad-lower-copies", lower_shadow_copies, "Lower ad.copy"},
+    {LOWER, "ad-unmask", unmask_scales, "Test for zero times infinity only on failure", true},
     {LOWER, "ad-lower-linear", lower_linear_ops, "Lower linear values and ops to floats"},
     {LOWER, "ad-limit-effort", limit_effort, "Optimise huge derivatives for size", true},
     {LOWER, "ad-vector-math", mark_vector_math, "Let vector loops call libmvec", true},

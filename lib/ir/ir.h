@@ -36,6 +36,7 @@ typedef VEC(Value) Values;
 #define MARK_BUDGET "ad.budget"
 #define MARK_DOOMED "ad.doomed"
 #define MARK_EARLY "ad.early"
+#define MARK_FINITE "ad.finite"
 #define MARK_INTERLEAVED "ad.interleaved"
 #define MARK_JOINT "ad.joint"
 #define MARK_LANES "ad.lanes"

@@ -69,7 +69,8 @@ static Value is_not_finite(const Builder *b, Value value) {
 static Value lower_scale(const Builder *b, Op op) {
   Value value = operand(op, 0), factor = operand(op, 1);
   double number;
-  bool finite = constant_float(b->ir, factor, &number) && isfinite(number);
+  bool finite =
+      has_attr(op, MARK_FINITE) || (constant_float(b->ir, factor, &number) && isfinite(number));
   if (is_wide(type_of(value)))
     factor = build_splat(b, type_of(value), factor);
   if (!finite) {

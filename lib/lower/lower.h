@@ -5,6 +5,7 @@
 #include "ir/ir.h"
 
 void lower_shadow_copies(Ir *ir);
+void unmask_scales(Ir *ir);
 void lower_linear_ops(Ir *ir);
 /* Marks the calls that libmvec has a vector form of. */
 void mark_vector_math(Ir *ir);

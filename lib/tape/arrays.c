@@ -7,7 +7,7 @@
 #include "ir/symbols.h"
 #include "tape/tape.h"
 
-enum { COPY_SPACE = -(1 << 29), USE_DEPTH = 3, ALIGNMENT = 8 };
+enum { COPY_SPACE = -(1 << 29), USE_DEPTH = 3, ALIGNMENT = 8, ACCESS_LIMIT = 4000 };
 
 typedef struct {
   Polynomial stride, count;
@@ -130,6 +130,8 @@ static void save_arrays_in(Footprints *footprints, Op function, bool joint) {
   Ir *ir = footprints->ir;
   Ranges ranges = {ir};
   Accesses all = accesses_in(footprints, function);
+  if (all.count > ACCESS_LIMIT)
+    return;
   EACH (load, all) {
     if (kind_of(ir, load.op) != OP_LOAD || (load.traits & (UNSTABLE | OPAQUE)) != UNSTABLE ||
         !is_loop(ir, enclosing_scope(ir, load.op)) || !is_factor(ir, result(load.op, 0), USE_DEPTH))

@@ -8,7 +8,7 @@
 #include "ir/symbols.h"
 #include "tape/tape.h"
 
-enum { INLINING_DEPTH = 16, INLINING_LIMIT = 2000, ENTRY_BYTES = 16 };
+enum { INLINING_LIMIT = 2000, ENTRY_BYTES = 16 };
 
 static bool is_own_call(const Ir *ir, Op op) {
   OpKind kind = kind_of(ir, op);
@@ -28,24 +28,6 @@ static bool reaches_annotation(const Ir *ir, Op function, Map *seen) {
   return false;
 }
 
-/* Gives false if some of them remain, as they do in a recursion. */
-static bool inline_calls(Ir *ir, Op root, bool only_annotated) {
-  for (int round = 0, count = 0; round < INLINING_DEPTH && count < INLINING_LIMIT; round++) {
-    int before = count;
-    Ops ops = nested_ops(ir, root);
-    EACH (op, ops)
-      if (is_own_call(ir, op) && !has_attr(op, MARK_REPLAY) &&
-          (!only_annotated || (kind_of(ir, op) == OP_LINEAR_CALL &&
-                               reaches_annotation(ir, referenced_symbol(ir, op), &(Map){0})))) {
-        inline_call(ir, op);
-        count++;
-      }
-    if (count == before)
-      return true;
-  }
-  return false;
-}
-
 static bool is_recursive(const Ir *ir, Op root, Map *open) {
   Ops ops = nested_ops(ir, root);
   EACH (op, ops) {
@@ -59,6 +41,38 @@ static bool is_recursive(const Ir *ir, Op root, Map *open) {
     map_put(ir->arena, open, callee.ptr, ir);
   }
   return false;
+}
+
+static bool is_linear_call(const Ir *ir, Op op) {
+  return kind_of(ir, op) == OP_LINEAR_CALL && is_own_call(ir, op) && !has_attr(op, MARK_REPLAY);
+}
+
+static bool hides_annotation(const Ir *ir, Op op) {
+  return is_linear_call(ir, op) && reaches_annotation(ir, referenced_symbol(ir, op), &(Map){0});
+}
+
+/* Under a budget, any outermost loop may have to be checkpointed. */
+static bool hides_loop(const Ir *ir, Op op) {
+  bool outermost = has_attr(ir->module, MARK_BUDGET) && is_linear_call(ir, op) &&
+                   SAME(outermost_loop(ir, op), op);
+  return (outermost || hides_annotation(ir, op)) &&
+         !is_recursive(ir, referenced_symbol(ir, op), &(Map){0});
+}
+
+/* Gives false if there are too many. */
+static bool inline_calls(Ir *ir, Op root, bool (*is_wanted)(const Ir *, Op)) {
+  for (int count = 0, before = -1; count != before;) {
+    before = count;
+    Ops ops = nested_ops(ir, root);
+    EACH (op, ops) {
+      if (!is_wanted(ir, op))
+        continue;
+      if (count++ == INLINING_LIMIT)
+        return false;
+      inline_call(ir, op);
+    }
+  }
+  return true;
 }
 
 /* They become part of the state like any other memory. */
@@ -163,8 +177,10 @@ static void checkpoint_loop(Ir *ir, Op op, Op annotation, int64_t budget) {
 }
 
 static const char *prepare_loop(Ir *ir, Op loop) {
-  if (is_recursive(ir, loop, &(Map){0}) || !inline_calls(ir, loop, false))
-    return "it makes recursive calls";
+  if (holds_kind(ir, loop, OP_REVERSE_ONLY_CALL))
+    return "a loop inside it is checkpointed";
+  if (is_recursive(ir, loop, &(Map){0}) || !inline_calls(ir, loop, is_own_call))
+    return "its calls are recursive or too many";
   Accesses all = accesses_in(&(Footprints){ir}, enclosing_function(ir, loop));
   return find_state_obstacle(&(Ranges){ir}, all, loop);
 }
@@ -219,8 +235,11 @@ static Op first_annotation(const Ir *ir, Op root) {
 
 /* Only the root's stack lasts until the reverse sweep, so the loops are brought there. */
 static void checkpoint_root(Ir *ir, Op root, int64_t budget) {
-  if (reaches_annotation(ir, root, &(Map){0}) && !inline_calls(ir, root, true))
-    warn(ir, root, "ad_checkpoint has no effect in a recursive function [ad-checkpoint]");
+  inline_calls(ir, root, hides_loop);
+  Ops calls = nested_ops_of_kind(ir, root, OP_LINEAR_CALL);
+  EACH (call, calls)
+    if (hides_annotation(ir, call))
+      warn(ir, call, "ad_checkpoint has no effect under this call, which recurses [ad-checkpoint]");
   for (Op annotation; (annotation = first_annotation(ir, root)).ptr;)
     follow_annotation(ir, annotation);
   Ops ops = budget ? nested_ops(ir, root) : (Ops){0}, loops = {0};

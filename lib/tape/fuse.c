@@ -15,6 +15,8 @@
 
 /* A tape with fewer entries than this costs less than a second forward sweep. */
 enum { REPLAY_FROM = 1 << 20 };
+/* Each piece looks at all the accesses of its function, which bounds their number in a huge one. */
+enum { EFFORT_LIMIT = 500000 };
 
 typedef struct {
   Op function;
@@ -34,6 +36,7 @@ typedef struct {
   Root root;
   Ranges ranges;
   Accesses all;
+  int effort;
 } Scope;
 
 typedef struct {
@@ -78,6 +81,11 @@ static bool can_load_before(const Scope *s, Access load, Op op, Accesses from) {
   return kind_of(s->ir, load.op) == OP_LOAD && !(load.traits & OPAQUE) &&
          SAME(parent_op(load.op), s->root.function) && !is_inside(load.op, op) && load.object.ptr &&
          !meets(load, from, WRITES);
+}
+
+static bool can_afford_piece(Scope *s) {
+  s->effort += s->effort <= EFFORT_LIMIT ? s->all.count : 0;
+  return s->effort <= EFFORT_LIMIT;
 }
 
 static Piece piece_of(Scope *s, Op op) {
@@ -195,6 +203,10 @@ static bool plan_loop(Scope *s, Piece *piece, Op op) {
     remark(ir, op, "not fused: it carries a derivative that is not a sum");
     return false;
   }
+  if (!can_afford_piece(s)) {
+    remark(ir, op, "not fused: its function is too large");
+    return false;
+  }
   *piece = piece_of(s, op);
   const char *obstacle = memory_obstacle(s, piece);
   if (obstacle) {
@@ -232,7 +244,8 @@ static bool takes_derivative_from_loop(const Ir *ir, Op call) {
 }
 
 static void plan_call(Scope *s, Op call) {
-  if (has_attr(call, MARK_REPLAY) || takes_derivative_from_loop(s->ir, call))
+  if (has_attr(call, MARK_REPLAY) || takes_derivative_from_loop(s->ir, call) ||
+      !can_afford_piece(s))
     return;
   Piece piece = piece_of(s, call);
   bool last = is_last(s, &piece);
@@ -265,11 +278,10 @@ static Map plan_loops(Scope *s, Ops ops) {
 }
 
 static void fuse_in_root(Fuser *f, Root root) {
-  enum { EFFORT = 20000000 }; /* Each piece looks at all accesses. */
   Ir *ir = f->ir;
   Scope s = {f, ir, root, {ir}, accesses_in(&f->footprints, root.function)};
   Ops ops = nested_ops(ir, root.function);
-  if ((traits_of(s.all) & MIXED) || (int64_t)s.all.count * ops.count / 50 > EFFORT)
+  if (traits_of(s.all) & MIXED)
     return;
   mark_early_stores(&s);
   Map fused = plan_loops(&s, ops);

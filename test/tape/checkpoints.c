@@ -24,7 +24,7 @@ NOINLINE static void diffuse(double *to, const double *from, int n, double rate)
 
 // CHECK-DAG: checkpoints.c:[[@LINE+5]]:{{.*}} remark: checkpointed
 // FLAG-DAG: checkpoints.c:[[@LINE+4]]:{{.*}} remark: checkpointed
-static double swapped(const double *x, int n) {
+NOINLINE static double swapped(const double *x, int n) {
   double a[INPUTS], b[INPUTS], *u = a, *v = b, time = 0, loss = 0;
   memcpy(u, x, n * sizeof *x);
   for (int step = 0; step < steps; step++) {
@@ -89,11 +89,13 @@ static void decay(double *u, int n) {
   }
 }
 
+static double squared(const double *x, int n) { return pow(swapped(x, n), 2); }
+
 int main(void) {
   static const size_t budgets[] = {0, 1, 1000, 1 << 20};
   for (int i = 0; i < 4; i++)
     for (budget = budgets[i], steps = 0; steps < 130; steps += 1 + steps / 3) {
-      VERIFY_WITH(swapped, 1e-4, 1e-7);
+      VERIFY_WITH(squared, 1e-4, 1e-7);
       VERIFY_WITH(wandering, 1e-5, 1e-7);
       VERIFY_WITH(noisy, 1e-4, 1e-7);
     }
