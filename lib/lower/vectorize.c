@@ -202,7 +202,7 @@ static void emit_pure(Emitter *e, const Builder *b, Op op) {
   bundle_of(e, output)->vector = vector;
 }
 
-static void emit_op(Emitter *e, const Builder *b, Op op);
+static void emit_op(Emitter *e, const Builder *outer, Op op);
 
 static void emit_if(Emitter *e, const Builder *b, Op op) {
   Arm arms[] = {begin_arm(b), begin_arm(b)};

@@ -2,8 +2,6 @@
 // RUN: %verify
 #include "verify.h"
 
-extern int enzyme_dupnoneed;
-
 static void square_sum(const double *x, int n, double *out) {
   double sum = 0;
   for (int i = 0; i < n; i++)
