@@ -73,7 +73,7 @@ class Request<string mnemonic> : CallLike<mnemonic> {
                        TypedArrayAttrBase<Activity, "array of activities">:$activity,
                        OptionalAttr<StrAttr>:$layout, OptionalAttr<StrArrayAttr>:$names,
                        OptionalAttr<ConfinedAttr<I64Attr, [IntMinValue<1>, IntMaxValue<256>]>>:$width,
-                       UnitAttr:$sparsity, UnitAttr:$split);
+                       UnitAttr:$sparsity, UnitAttr:$split, UnitAttr:$uniform, UnitAttr:$derived);
   let assemblyFormat = [{
     $callee `(` $inputs `)` $activity attr-dict `:` functional-type($inputs, $outputs)
   }];
@@ -92,6 +92,9 @@ def Ad_GradientOp : Request<"gradient"> {
     `layout` lists what debug types say of the memory behind the arguments, and `names` what
     messages call them. With a `width`, each shadow and each adjoint comes that many times.
     A string `needs` has a 0 for each argument that need not get its primal results.
+
+    In a kernel, `uniform` says that all threads pass the same arguments and make no other request,
+    and `derived` that a host's request has asked for it.
 
     With `split` it runs only the forward sweep, on the arena that is its last operand. In place
     of adjoints it gives a frame, and the address of a function that takes that frame, a seed and
@@ -233,6 +236,13 @@ def Ad_UnpackOp : Ad_Op<"unpack", [Pure, Lanes<"value", "lanes">]> {
   let assemblyFormat = "$value attr-dict `:` functional-type($value, $lanes)";
 }
 
+def Ad_ShuffleOp : Ad_Op<"shuffle", [AllTypesMatch<["value", "result"]>]> {
+  let summary = "The derivative of `offload.shuffle`; `transposed`, the sum of what lanes send here";
+  let arguments = (ins Ad_Linear:$value, I32:$lane, I32:$mask, UnitAttr:$transposed);
+  let results = (outs Ad_Linear:$result);
+  let assemblyFormat = "$value `,` $lane `,` $mask attr-dict `:` qualified(type($result))";
+}
+
 def Ad_WrapOp : Ad_Op<"wrap", [Pure, ElementOf<"result", "::adlir::ad::LinearType", "value">]> {
   let summary = "Takes a caller's float as a derivative";
   let arguments = (ins AnyFloat:$value);
@@ -301,7 +311,7 @@ def Ad_StoreOp : ShadowWrite<"store", [MemWrite]> {
 }
 
 def Ad_AccumulateOp : ShadowWrite<"accumulate", [MemRead, MemWrite]> {
-  let summary = "Adds a derivative to shadow memory";
+  let summary = "Adds a derivative to shadow memory; transposes to `ad.load`";
 }
 
 def Ad_TakeOp : ShadowRead<"take", [MemRead, MemWrite]> {

@@ -14,7 +14,7 @@ class Effect<string kind_, string operands_, string summary_, list<string> names
 
 // n: a factor of the size. a: the alignment.
 def Malloc : Effect<"Allocate", "n", "Allocate", ["malloc", "_Znwm", "_Znam"]>;
-def Calloc : Effect<"AllocateZeroed", "nn", "Allocate cleared memory", ["calloc"]>;
+def Calloc : Effect<"AllocateZeroed", "nn", "Allocate cleared memory", ["calloc", "ad_alloc"]>;
 def AlignedAlloc : Effect<"Allocate", "an", "Allocate aligned memory",
                           ["aligned_alloc", "memalign"]>;
 def Collected : Effect<"Allocate", "n-", "Allocate from D's collector", ["gc_malloc"]>;
@@ -33,7 +33,7 @@ def FreeLater : Effect<"Free", "---dt", "Free when a tape closes", ["__adlir_tap
 
 // The block, then up to two integers.
 def Free : Effect<"Free", "-", "Free", [
-  "free", "_Zd[la]Pv", "_Zd[la]Pvm", "_Zd[la]PvSt11align_val_t", "_Zd[la]PvmSt11align_val_t",
+  "free", "ad_free", "_Zd[la]Pv", "_Zd[la]Pvm", "_Zd[la]PvSt11align_val_t", "_Zd[la]PvmSt11align_val_t",
   "_R*___rust_dealloc"]>;
 def UsableSize : Effect<"Measure", "-", "Ask for a block's size", ["malloc_usable_size"]>;
 
@@ -58,7 +58,7 @@ def Look : Effect<"Inspect", "r", "Print, compare or measure", [
   "__nv_ilogb", "__nv_ilogbf", "__errno_location", "__cxa_atexit", "_ZNSolsEd", "_ZNSolsEf",
   "_ZNSo9_M_insertIdEERSoT_", "llvm.intr.annotation", "llvm.intr.prefetch", "llvm.intr.stacksave", "llvm.intr.assume",
   "llvm.intr.lifetime.start", "llvm.intr.lifetime.end", "__adlir_fail",
-  "__ubsan_handle_*", "_R*___rust_no_alloc_shim_is_unstable*", "_ZNKSt8__detail20_Prime_rehash_policy*",
+  "__adlir_coordinate", "ad_synchronize", "ad_to_host", "__ubsan_handle_*", "_R*___rust_no_alloc_shim_is_unstable*", "_ZNKSt8__detail20_Prime_rehash_policy*",
   "_R*3std2io5stdio6__print", "_R*3std2io5stdio7__eprint",
   "__adlir_d_*", "gc_disable", "gc_enable", "_FortranAIsContiguous*", "_FortranASize*",
   "_FortranAioBeginExternal*Output", "_FortranAioOutput*", "_FortranAioEndIoStatement",

@@ -9,7 +9,8 @@ def Offload_Dialect : Dialect {
   let summary = "Kernels, independent of the device's vendor";
   let description = [{
     A module with the attribute `offload.arch` is device code. These ops stand for the device's
-    intrinsics while it is differentiated, and lower to the `gpu` dialect.
+    intrinsics while it is differentiated, and lower to the `gpu` dialect, or to the runtime where
+    the architecture is "host". `offload.launch` is the host's.
   }];
 }
 
@@ -42,4 +43,34 @@ def Offload_BarrierOp : Op<Offload_Dialect, "barrier", [MemoryEffects<[MemRead, 
   }];
   let arguments = (ins Optional<I32>:$lanes, UnitAttr:$in_sweep, UnitAttr:$turn);
   let assemblyFormat = "(`lanes` $lanes^)? attr-dict";
+}
+
+def Offload_ShuffleOp : Op<Offload_Dialect, "shuffle",
+                           [MemoryEffects<[MemRead, MemWrite]>, AllTypesMatch<["value", "result"]>]> {
+  let summary = "The `value` of another lane of the warp, which the lanes in `mask` all ask for";
+  let arguments = (ins AnyTypeOf<[F32, F64, I32]>:$value, I32:$lane, I32:$mask);
+  let results = (outs AnyTypeOf<[F32, F64, I32]>:$result);
+  let assemblyFormat = "$value `from` $lane `among` $mask attr-dict `:` type($result)";
+}
+
+def Offload_LaunchOp : Op<Offload_Dialect, "launch"> {
+  let summary = "Runs a kernel in each thread of a grid of blocks";
+  let description = [{
+    It takes the three extents of the grid, those of a block, and the kernel's arguments, flattened
+    so that each pointer is into a buffer. `writes` lists the arguments that get floats.
+
+    With a `derivative`, "tangent" or "gradient", it runs that of the kernel. `activities` has `c`,
+    `d` or `o` for each argument, and a shadow or a tangent follows each `d`. With a result, it only
+    prepares the task, on copies of the buffers, for the runtime to resume.
+  }];
+  let arguments = (ins StrAttr:$kernel, I64:$grid_x, I64:$grid_y, I64:$grid_z, I64:$block_x,
+                       I64:$block_y, I64:$block_z, Variadic<AnyType>:$arguments,
+                       OptionalAttr<DenseI32ArrayAttr>:$writes, OptionalAttr<StrAttr>:$derivative,
+                       OptionalAttr<StrAttr>:$activities);
+  let results = (outs Optional<AnyType>:$task);
+  let assemblyFormat = [{
+    $kernel `blocks` `(` $grid_x `,` $grid_y `,` $grid_z `)`
+    `threads` `(` $block_x `,` $block_y `,` $block_z `)` ` ` `(` $arguments `)` attr-dict
+    `:` functional-type($arguments, $task)
+  }];
 }

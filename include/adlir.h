@@ -5,6 +5,9 @@
 
 #include "adlir/checkpoint.h"
 #include "adlir/drivers.h"
+#ifndef __CUDA__
+#include "adlir/kernel.h"
+#endif
 
 /* Derivatives. `call` is an ordinary call, which the compiler checks as such, with these around
  * some of its arguments. The others are constant. Each is evaluated once. */

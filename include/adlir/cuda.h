@@ -58,6 +58,24 @@ int cudaConfigureCall(dim3 grid, dim3 block, size_t shared = 0, void *stream = 0
 #include <__clang_cuda_cmath.h>
 #pragma pop_macro("CUDA_VERSION")
 
+/* The last operand of the instruction tells the groups of `width` lanes apart, and ends them. */
+#define ADLIR_SHUFFLE(name, Amount, mode, last)                                                    \
+  __device__ inline int name(unsigned lanes, int value, Amount by, int width = 32) {               \
+    return __nvvm_shfl_sync_##mode##_i32(lanes, value, by, (32 - width) << 8 | (last));            \
+  }                                                                                                \
+  __device__ inline float name(unsigned lanes, float value, Amount by, int width = 32) {           \
+    return __nvvm_shfl_sync_##mode##_f32(lanes, value, by, (32 - width) << 8 | (last));            \
+  }                                                                                                \
+  __device__ inline double name(unsigned lanes, double value, Amount by, int width = 32) {         \
+    return __hiloint2double(name(lanes, __double2hiint(value), by, width),                         \
+                            name(lanes, __double2loint(value), by, width));                        \
+  }
+ADLIR_SHUFFLE(__shfl_sync, int, idx, 31)
+ADLIR_SHUFFLE(__shfl_up_sync, unsigned, up, 0)
+ADLIR_SHUFFLE(__shfl_down_sync, unsigned, down, 31)
+ADLIR_SHUFFLE(__shfl_xor_sync, int, bfly, 31)
+#undef ADLIR_SHUFFLE
+
 __device__ inline void __syncwarp(unsigned lanes = ~0U) { __nvvm_bar_warp_sync(lanes); }
 __device__ inline int atomicAdd(int *sum, int term) { return __iAtomicAdd(sum, term); }
 __device__ inline float atomicAdd(float *sum, float term) { return __fAtomicAdd(sum, term); }

@@ -2,6 +2,7 @@
 #ifndef ADLIR_RUNTIME_H
 #define ADLIR_RUNTIME_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #ifdef __cplusplus
@@ -97,6 +98,15 @@ void __adlir_tag_pattern(char *source, size_t bytes, const char *pattern);
 /* Additions that other threads of a device may be making too. */
 void __adlir_add_float(float *sum, float term);
 void __adlir_add_double(double *sum, double term);
+/* The lanes of a warp are likely to add to the same address. */
+void __adlir_add_uniform_float(float *sum, float term);
+void __adlir_add_uniform_double(double *sum, double term);
+/* No other thread adds there, in a launch that is one row of threads. Any other adds atomically. */
+typedef enum { AD_WITHIN_BLOCK, AD_WITHIN_GRID, AD_IF_APART } AdExclusion;
+void __adlir_add_exclusive_float(float *sum, float term, AdExclusion exclusion);
+void __adlir_add_exclusive_double(double *sum, double term, AdExclusion exclusion);
+/* Makes all of these atomic on this thread of the host, while it runs a kernel. */
+void __adlir_set_contended(bool on);
 /* Every thread of a block must call it. */
 void __adlir_clear_shared(char *memory, size_t bytes);
 /* A block's barriers within a gradient's sweeps, and between the two. */

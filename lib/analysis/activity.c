@@ -145,6 +145,25 @@ static void connect_custom(Program *p, Op op) {
   }
 }
 
+static void connect_launch(Program *p, Op op) {
+  Values inputs = values_from(operands(p->ir, op), LAUNCH_EXTENTS);
+  EACH (input, inputs) {
+    connect_marks(p, VARIED, input.ptr, call_key(op));
+    if (!is_pointer(input) || origin_of(p, input) == ORIGIN_CONSTANT)
+      continue;
+    const Node *node = cell_of(p, input).node;
+    connect_marks(p, VARIED, node, call_key(op));
+    if (lists_number(op, "writes", input_at) && node && may_hold_floats(node))
+      connect_marks(p, VARIED, call_key(op), whole_key(node));
+  }
+}
+
+static void connect_sum(Program *p, Op op) {
+  Causes keys = written_keys(p, operand(op, 0), stored_size(p->ir, type_of(operand(op, 1))));
+  EACH (key, keys)
+    connect_marks(p, VARIED, operand(op, 1).ptr, key);
+}
+
 static void connect_varied(Program *p, Step step) {
   Op op = step.op;
   if (has_attr(op, MARK_MUTED) && step.role != ROLE_COPY)
@@ -152,10 +171,10 @@ static void connect_varied(Program *p, Step step) {
   Links links = links_of(p->ir, op, step.role);
   EACH (link, links)
     connect_marks(p, VARIED, link.from.ptr, link.to.ptr);
-  if (step.role == ROLE_PRIMITIVE || step.role == ROLE_CONVERT) {
+  if (step.role == ROLE_PRIMITIVE || step.role == ROLE_CONVERT || step.role == ROLE_SHUFFLE) {
     const Rule *rule = rule_of(p->ir, op);
     for (int i = 0; i < operand_count(op); i++)
-      if (!rule || !is_flat(rule, i))
+      if (rule ? !is_flat(rule, i) : !i)
         connect_marks(p, VARIED, operand(op, i).ptr, result(op, 0).ptr);
   } else if (step.role == ROLE_MOVE) {
     connect_moves(p, op);
@@ -167,6 +186,10 @@ static void connect_varied(Program *p, Step step) {
     connect_copy(p, op);
   } else if (kind_of(p->ir, op) == OP_CUSTOM) {
     connect_custom(p, op);
+  } else if (kind_of(p->ir, op) == OP_LAUNCH) {
+    connect_launch(p, op);
+  } else if (is_atomic_sum(p->ir, op)) {
+    connect_sum(p, op);
   }
 }
 

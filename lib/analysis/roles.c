@@ -218,6 +218,8 @@ Role role_of(Ir *ir, Op op) {
     return ROLE_INERT;
   if (roles[kind])
     return kind == OP_SELECT && !is_integer(operand(op, 0)) ? ROLE_NO_RULE : roles[kind];
+  if (kind == OP_WARP_SHUFFLE)
+    return is_float(result(op, 0)) ? ROLE_SHUFFLE : ROLE_INTEGER;
   if (rule_of(ir, op))
     return ROLE_PRIMITIVE;
   const Effect *effect = effect_of(ir, op);
@@ -226,6 +228,12 @@ Role role_of(Ir *ir, Op op) {
   bool pure = kind != OP_CALL && kind != OP_INLINE_ASM && !mlirOperationGetNumRegions(op) &&
               bridge_is_effect_free(op);
   return pure ? role_of_pure(ir, op) : ROLE_OPAQUE;
+}
+
+bool is_atomic_sum(const Ir *ir, Op op) {
+  enum { FLOAT_ADD = 11 };
+  return ir->device && kind_of(ir, op) == OP_ATOMIC_RMW &&
+         integer_attr(op, "bin_op") == FLOAT_ADD && IS_NULL(mlirValueGetFirstUse(result(op, 0)));
 }
 
 Route route_of(const Ir *ir, Op custom, Op request) {

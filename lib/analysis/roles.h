@@ -31,11 +31,15 @@ typedef enum {
   ROLE_INSPECT,
   ROLE_UNWIND,
   ROLE_BARRIER,
-  ROLE_OPAQUE, /* It may do anything, and we cannot see what. */
+  ROLE_SHUFFLE, /* Of a float, between the lanes of a warp. */
+  ROLE_OPAQUE,  /* It may do anything, and we cannot see what. */
   ROLE_COUNT
 } Role;
 
 Role role_of(Ir *ir, Op op);
+
+/* An atomic addition of floats in a kernel, whose result nothing uses. */
+bool is_atomic_sum(const Ir *ir, Op op);
 
 /* How a request differentiates an ad.custom, whose role is opaque. */
 typedef enum { BY_BODY, BY_RULE, BY_PARTIALS, BY_NOTHING } Route;

@@ -78,6 +78,15 @@ typedef struct {
 } BridgeMember;
 void bridge_each_debug_member(LLVMModuleRef module, void (*visit)(void *, BridgeMember),
                               void *data);
+/* Debug types, each of which may be null: of a global or of a function's result; of a variable; of
+ * what a pointer points to; of the pointer that lies at an offset in a type. */
+LLVMMetadataRef bridge_declared_type(LLVMValueRef symbol);
+LLVMMetadataRef bridge_variable_type(LLVMMetadataRef variable);
+LLVMMetadataRef bridge_pointee_type(LLVMMetadataRef pointer);
+LLVMMetadataRef bridge_pointer_at(LLVMMetadataRef type, int64_t offset);
+bool bridge_has_type_tag(LLVMMetadataRef pointer, const char *tag);
+/* Whether LLVM knows an NVIDIA GPU of this name. */
+bool bridge_is_gpu(const char *name);
 LLVMValueRef bridge_clone_function(LLVMValueRef function);
 /* Gives a call the convention, and the attributes of parameters and result, that its callee has. */
 void bridge_copy_attributes(LLVMValueRef function, LLVMValueRef call);

@@ -1,9 +1,12 @@
-// Cloning functions, and searching debug info.
+// Cloning functions, and searching debug info and targets.
 #include "bridge/bridge.h"
 
+#include <llvm-c/Target.h>
 #include <llvm/BinaryFormat/Dwarf.h>
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/Module.h>
+#include <llvm/MC/MCSubtargetInfo.h>
+#include <llvm/MC/TargetRegistry.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
 LLVMValueRef bridge_clone_function(LLVMValueRef function) {
@@ -27,4 +30,14 @@ void bridge_copy_attributes(LLVMValueRef function, LLVMValueRef call) {
   auto *site = llvm::unwrap<llvm::CallBase>(call);
   site->setAttributes(callee->getAttributes().removeFnAttributes(callee->getContext()));
   site->setCallingConv(callee->getCallingConv());
+}
+
+bool bridge_is_gpu(const char *name) {
+  LLVMInitializeNVPTXTargetInfo();
+  LLVMInitializeNVPTXTargetMC();
+  const llvm::Triple triple("nvptx64-nvidia-cuda");
+  std::string error;
+  const std::unique_ptr<llvm::MCSubtargetInfo> any(
+      llvm::TargetRegistry::lookupTarget(triple, error)->createMCSubtargetInfo(triple, "", ""));
+  return any->isCPUStringValid(name);
 }

@@ -127,7 +127,7 @@ static void check_copy(const Program *p, Op op) {
   } else if (is_untypable(p, to, length) || is_untypable(p, from, length)) {
     refuse_ambiguous(p, op);
   } else if (p->reverse && pattern.incomplete && holds_varied(p, from) &&
-             has_flag(to, NODE_DUPLICATED)) {
+             (has_flag(to, NODE_DUPLICATED) || (has_flag(to, NODE_ESCAPED) && !pattern.kinds))) {
     refuse_unknown(p, op);
   } else if (length >= 0 && length < 8 && holds_varied(p, from) &&
              window_at(p, from, length).partial && !has_flag(from, NODE_SMEARED)) {
@@ -200,6 +200,20 @@ static void check_custom(const Program *p, Op op) {
            display_name(p->ir, referenced_symbol(p->ir, op)));
 }
 
+static void check_launch(const Program *p, Op op) {
+  if (!is_varied_call(p, op))
+    return;
+  if (has_attr(op, "derivative") || request_width(p->request) > 1 ||
+      has_attr(p->request, "sparsity"))
+    refuse(p, op, "ask for a gradient, a jvp or a vjp",
+           "a launch has only first derivatives, in one direction at a time [ad-unsupported]");
+  Values inputs = operands(p->ir, op);
+  EACH (input, inputs)
+    if (carries_derivative(p, input) && !is_float(input))
+      refuse_losing(p, op, input.ptr, "pass it as a float of its own, or in a buffer",
+                    "a launch cannot pass a derivative in a struct like this [ad-unsupported]");
+}
+
 static const char *opaque_hint(const Program *p, Op callee) {
   if (callee.ptr && !function_note(p->ir, callee, "adlir-opaque"))
     return "compile its source with ad-cc or give it a rule; wrap the call in ad_no_diff() if it "
@@ -210,8 +224,8 @@ static const char *opaque_hint(const Program *p, Op callee) {
 
 static void check_opaque(const Program *p, Op op) {
   Ir *ir = p->ir;
-  if (kind_of(ir, op) == OP_CUSTOM) {
-    check_custom(p, op);
+  if (kind_of(ir, op) == OP_CUSTOM || kind_of(ir, op) == OP_LAUNCH) {
+    (kind_of(ir, op) == OP_CUSTOM ? check_custom : check_launch)(p, op);
     return;
   }
   Op callee = referenced_symbol(ir, op);
@@ -250,9 +264,13 @@ static void check_atomic(const Program *p, Op op) {
   Cell cell = cell_of(p, operand(op, 0));
   Value value = operand(op, operand_count(op) - 1);
   unsigned kinds = window_kinds(value_window(p, value));
-  if (carries_derivative(p, value) || ((kinds & HOLDS_FLOAT) && holds_varied(p, cell)) ||
-      ((kinds & HOLDS_POINTER) && has_shadow(p, cell) && !has_flag(cell, NODE_SMEARED)))
-    refuse(p, op, NULL, "cannot differentiate an atomic update [ad-unsupported]");
+  if (is_atomic_sum(p->ir, op)) {
+    if (carries_derivative(p, value) && origin_of(p, operand(op, 0)) == ORIGIN_CONSTANT)
+      refuse_lost_store(p, op, operand(op, 0), value.ptr);
+  } else if (carries_derivative(p, value) || ((kinds & HOLDS_FLOAT) && holds_varied(p, cell)) ||
+             ((kinds & HOLDS_POINTER) && has_shadow(p, cell) && !has_flag(cell, NODE_SMEARED)))
+    refuse(p, op, "a kernel may add atomically, if it does not use the old value",
+           "cannot differentiate an atomic update [ad-unsupported]");
 }
 
 static void check_inspect(const Program *p, Op op) {
@@ -351,7 +369,7 @@ static void check_device_globals(const Program *p) {
   EACH (global, p->globals)
     if (!has_attr(global, "constant") && has_shadow(p, global_cell(p, global)) &&
         holds_varied(p, global_cell(p, global)) &&
-        (!is_shared_global(global) || !size_of(p->ir, global_type(global))))
+        (!is_shared_global(p->ir, global) || !size_of(p->ir, global_type(global))))
       refuse(p, p->request, "use an argument, or __shared__ memory of a fixed size",
              "a kernel cannot keep a derivative in '%s' [ad-unsupported]",
              display_name(p->ir, global));
@@ -376,7 +394,8 @@ static void check_barriers(const Program *p) {
 }
 
 static void check_program(const Program *p) {
-  check_ends(p);
+  if (!has_attr(p->request, "derived"))
+    check_ends(p);
   check_boundary(p);
   if (p->ir->device)
     check_device_globals(p);

@@ -36,6 +36,9 @@ static void describe_shadow_access(Linearizer *l, Op op, Value address, Part par
   if (l->ir->device &&
       has_flag(cell_of(l->p, address), NODE_DUPLICATED | NODE_GLOBAL | NODE_ALIASED))
     set_mark(op, "contended");
+  const char *sharing = map_get(&l->sharing, address.ptr);
+  if (sharing && kind_of(l->ir, op) == OP_LINEAR_LOAD)
+    set_attr(op, MARK_SHARING, string_attr(l->ir, sharing));
 }
 
 /* Null when the pointer is known to have a shadow. */
@@ -247,6 +250,23 @@ void linearize_store(Linearizer *l, const Builder *b, Op op) {
   if (!has_attr(op, MARK_MUTED))
     check_unshadowed_store(l, &arms[1].builder, operand(op, 0));
   build_if(b, test, arms[0], arms[1]);
+}
+
+void linearize_atomic(Linearizer *l, const Builder *b, Op op) {
+  clone_op(b, op, &l->values);
+  Value address = operand(op, 0), term = operand(op, 1);
+  Part whole = {0, scalar_kind(l->ir, type_of(term))};
+  Value tangent = is_atomic_sum(l->ir, op) ? find_channel(l, term, whole) : NO_VALUE;
+  if (IS_NULL(tangent) || !may_have_shadow(l, address))
+    return;
+  Value test = shadow_test(l, b, address);
+  Arm arms[] = {begin_arm(b), begin_arm(b)};
+  Op sum =
+      build_effect(&arms[0].builder, OP_LINEAR_ACCUMULATE, VALUES(tangent, shadow_of(l, address)));
+  describe_shadow_access(l, sum, address, whole);
+  if (test.ptr)
+    build_lost_store(&arms[1].builder);
+  build_if(b, test.ptr ? test : build_integer(b, l->ir->i1, 1), arms[0], arms[1]);
 }
 
 typedef struct {

@@ -20,7 +20,7 @@ static Values floats_among(const Ir *ir, Values values) {
   return floats;
 }
 
-static Value build_doubles(const Builder *b, int count) {
+Value build_doubles(const Builder *b, int count) {
   return build_alloca(b, b->ir->f64, build_size(b, count), sizeof(double));
 }
 
@@ -29,9 +29,9 @@ static Value read_double(const Builder *b, Value doubles, int at, Type type) {
   return SAME(type, b->ir->f64) ? value : build_value(b, OP_FP_TRUNCATE, type, VALUES(value));
 }
 
-static Value wrap_double(const Builder *b, Value doubles, int at, Value like) {
-  return build_value(b, OP_LINEAR_WRAP, bridge_linear_type(type_of(like)),
-                     VALUES(read_double(b, doubles, at, type_of(like))));
+Value wrap_double(const Builder *b, Value doubles, int at, Type type) {
+  return build_value(b, OP_LINEAR_WRAP, bridge_linear_type(type),
+                     VALUES(read_double(b, doubles, at, type)));
 }
 
 static Builder function_start(Linearizer *l, const Builder *b) {
@@ -96,7 +96,7 @@ static void apply_forward_rule(Linearizer *l, const Builder *b, Op op) {
   PUSH(l->ir->arena, inputs, build_doubles(&start, 1));
   map_values(l->ir, &l->values, results(l->ir, op), call_rule(b, op, "forward", inputs));
   EACH (output, outputs)
-    set_channel(l, output, whole(l->ir, output), wrap_double(b, LAST(inputs), 0, output));
+    set_channel(l, output, whole(l->ir, output), wrap_double(b, LAST(inputs), 0, type_of(output)));
 }
 
 static Value seed_for_rule(const Builder *b, Op turn) {
@@ -132,7 +132,7 @@ static Op build_sweeps(Ir *ir, Op op, Types parameters) {
   APPEND(ir->arena, saved, VALUES(seed_for_rule(&b, turn), doubles));
   call_rule(&b, op, "reverse", saved);
   EACH (input, floats)
-    PUSH(ir->arena, adjoints, wrap_double(&b, doubles, input_at, input));
+    PUSH(ir->arena, adjoints, wrap_double(&b, doubles, input_at, type_of(input)));
   finish_function(&b, function, adjoints);
   return function;
 }
@@ -213,6 +213,8 @@ void linearize_opaque(Linearizer *l, const Builder *b, Op op) {
     linearize_muted(l, b, op);
   else if (!is_varied_call(l->p, op))
     clone_op(b, op, &l->values);
+  else if (kind_of(l->ir, op) == OP_LAUNCH)
+    linearize_launch(l, b, op);
   else if (takes_route(l->p, op, BY_PARTIALS))
     apply_partials(l, b, op);
   else

@@ -156,7 +156,8 @@ static void (*const linearizers[ROLE_COUNT])(Linearizer *, const Builder *, Op) 
     [ROLE_ALLOCATE] = linearize_allocate,   [ROLE_FREE] = linearize_free,
     [ROLE_MEASURE] = linearize_measure,     [ROLE_COPY] = linearize_copy,
     [ROLE_FILL] = linearize_copy,           [ROLE_UNWIND] = linearize_unwind,
-    [ROLE_OPAQUE] = linearize_opaque};
+    [ROLE_OPAQUE] = linearize_opaque,       [ROLE_SHUFFLE] = linearize_shuffle,
+    [ROLE_ATOMIC] = linearize_atomic};
 
 static void linearize_block(Linearizer *l, const Builder *b, Block block) {
   Builder here = *b;

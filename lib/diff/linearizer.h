@@ -23,6 +23,7 @@ typedef struct {
   Map functions;       /* Function -> that version. */
   Map twins;           /* Global -> its shadow. */
   Map spaces;          /* Node -> its number. */
+  Map sharing;         /* In a kernel, what analysis/races.h finds. */
   Op function;         /* The one being linearized. */
   Values heap_shadows; /* Of its large stack variables, to free when it returns. */
 } Linearizer;
@@ -59,6 +60,12 @@ void linearize_free(Linearizer *l, const Builder *b, Op op);
 void linearize_measure(Linearizer *l, const Builder *b, Op op);
 void linearize_unwind(Linearizer *l, const Builder *b, Op op);
 void linearize_opaque(Linearizer *l, const Builder *b, Op op);
+void linearize_launch(Linearizer *l, const Builder *b, Op op);
+void linearize_shuffle(Linearizer *l, const Builder *b, Op op);
+void linearize_atomic(Linearizer *l, const Builder *b, Op op);
+/* Room on the stack for what a rule or a launch writes, and one of those as a derivative. */
+Value build_doubles(const Builder *b, int count);
+Value wrap_double(const Builder *b, Value doubles, int at, Type type);
 Value allocated_bytes(const Linearizer *l, const Builder *b, Op allocation);
 /* `target` is the primal address; `places` are its shadow and, unless it is a fill, the source's.
  */

@@ -1,5 +1,6 @@
 /* Replaces a request by a call of its linearized function, with the caller's shadows, tangents
  * and seeds as the channels. */
+#include "analysis/races.h"
 #include "diff/batch.h"
 #include "diff/diff.h"
 #include "diff/linearizer.h"
@@ -209,6 +210,8 @@ static void linearize_request(Ir *ir, Op request) {
     return;
   if (l.p->reverse)
     l.stability = find_stability(l.p);
+  if (l.p->reverse && ir->gpu)
+    l.sharing = find_sharing(l.p);
   create_twins(&l);
   linearize_functions(&l);
   EACH (entry, l.functions.entries)

@@ -32,7 +32,7 @@ void prepare_globals(Linearizer *l, const Builder *b) {
     Op global = {(void *)twin.key};
     Value address = build_flat_pointer(b, own_in_lane(l, build_address(b, (Op){twin.value})));
     Value bytes = build_size(b, size_of(ir, global_type(global)));
-    if (is_shared_global(global))
+    if (is_shared_global(ir, global))
       build_external_call(b, "__adlir_clear_shared", (Type){0}, VALUES(address, bytes));
     else
       build_clear(b, address, bytes);

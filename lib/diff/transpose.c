@@ -338,7 +338,8 @@ static void reverse_unpack(Transposer *t, const Builder *b, Op op) {
 }
 
 static Attrs access_attrs(const Ir *ir, Op op) {
-  static const char *const names[] = {"mixed", "contended", "tagged", "overlaid", MARK_SPACE};
+  static const char *const names[] = {"mixed",    "contended", "tagged",
+                                      "overlaid", MARK_SPACE,  MARK_SHARING};
   Attrs attrs = {0};
   for (int i = 0; i < COUNT_OF(names); i++)
     PUSH(ir->arena, attrs, (Named){names[i], attr_of(op, names[i])});
@@ -348,6 +349,19 @@ static Attrs access_attrs(const Ir *ir, Op op) {
 static void transpose_load(Transposer *t, const Builder *b, Op op, Value adjoint) {
   build_op(b, OP_LINEAR_ACCUMULATE, NO_TYPES, VALUES(adjoint, recall(t, b, operand(op, 0))),
            access_attrs(t->ir, op));
+}
+
+static void reverse_accumulate(Transposer *t, const Builder *b, Op op) {
+  Op load = build_op(b, OP_LINEAR_LOAD, TYPES(type_of(operand(op, 0))),
+                     VALUES(recall(t, b, operand(op, 1))), access_attrs(t->ir, op));
+  add_adjoint(t, b, operand(op, 0), result(load, 0));
+}
+
+static void transpose_shuffle(Transposer *t, const Builder *b, Op op, Value adjoint) {
+  Value lane = recall(t, b, operand(op, 1));
+  Op back = clone_with_operands(b, op, VALUES(adjoint, lane, recall(t, b, operand(op, 2))));
+  set_mark(back, "transposed");
+  add_adjoint(t, b, operand(op, 0), result(back, 0));
 }
 
 static void transpose_unused(Transposer *t, const Builder *b, Op op, Value adjoint) {
@@ -360,7 +374,7 @@ static void (*const transposes[OP_KIND_COUNT])(Transposer *, const Builder *, Op
     [OP_LINEAR_ADD] = transpose_add,       [OP_LINEAR_SCALE] = transpose_scale,
     [OP_LINEAR_SELECT] = transpose_select, [OP_LINEAR_CAST] = transpose_cast,
     [OP_LINEAR_LOAD] = transpose_load,     [OP_LINEAR_UNUSED] = transpose_unused,
-    [OP_LINEAR_PACK] = transpose_pack};
+    [OP_LINEAR_PACK] = transpose_pack,     [OP_LINEAR_SHUFFLE] = transpose_shuffle};
 
 static Value build_take(const Builder *b, Op store, Value address) {
   return result(build_op(b, OP_LINEAR_TAKE, TYPES(type_of(operand(store, 0))), VALUES(address),
@@ -460,6 +474,8 @@ static Handler *const reverse_handlers[OP_KIND_COUNT] = {[OP_IF] = reverse_if,
                                                          [OP_LINEAR_CALL] = reverse_call,
                                                          [OP_RULE_CALL] = reverse_call,
                                                          [OP_LINEAR_UNPACK] = reverse_unpack,
+                                                         [OP_LINEAR_ACCUMULATE] =
+                                                             reverse_accumulate,
                                                          [OP_LINEAR_COPY] = reverse_copy,
                                                          [OP_BARRIER] = reverse_barrier,
                                                          [OP_LINEAR_STORE] = reverse_store,

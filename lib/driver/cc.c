@@ -1,6 +1,7 @@
 #include "driver/cc.h"
 
 #include "adlir/compiler.h"
+#include "bridge/bridge.h"
 #include "support/system.h"
 
 #include <ctype.h>
@@ -11,6 +12,9 @@
 
 static const char usage[] =
     "Adlir's compiler driver takes clang's options, listed below, and these:\n"
+    "  --offload-arch=sm_NN    A GPU to compile kernels for; may be repeated (default sm_75)\n"
+    "  --ad-save-ptx=PREFIX    Also write the kernels' PTX to PREFIX.sm_NN.ptx\n"
+    "  --ad-tape-bytes=N       What a GPU thread's tape starts with (default 4096)\n"
     "  --ad-no-debug-types     Learn types from the accesses alone\n"
     "  --ad-print-after-all    Print the MLIR after each pass\n"
     "  --ad-report             Say for each loop what is saved, fused and vectorised\n"
@@ -28,10 +32,45 @@ static int64_t parse_size(const char *text) {
   return whole && number > 0 && number < INT64_MAX >> shift ? number << shift : 0;
 }
 
+static bool compiles_cuda(int argc, char **argv) {
+  for (int i = 1; i < argc; i++)
+    if (ends_with(argv[i], ".cu") || same_text(argv[i], "cuda") || same_text(argv[i], "-xcuda") ||
+        starts_with(argv[i], "-fopenmp-targets"))
+      return true;
+  return false;
+}
+
+bool add_architecture(Driver *d, const char *list) {
+  for (size_t length; (length = strcspn(list, ",")); list += length + (list[length] != 0)) {
+    const char *arch = arena_string(d->arena, list, length);
+    if (!bridge_is_gpu(arch) || strtol(arch + strlen("sm_"), NULL, 10) < 70)
+      return complain("'%s' is not a GPU that kernels can be compiled for, such as sm_75", arch);
+    if (!contains(d->pipeline.architectures, arch))
+      PUSH(d->arena, d->pipeline.architectures, arch);
+  }
+  return true;
+}
+
+static bool read_tape_bytes(Driver *d, const char *text) {
+  enum { MOST = 480 << 10 };
+  char *end;
+  long bytes = strtol(text, &end, 10);
+  d->pipeline.tape_bytes = (size_t)(bytes + 15) / 16 * 16;
+  return (!*end && bytes > 0 && bytes <= MOST) ||
+         complain("--ad-tape-bytes needs a number from 1 to %d", MOST);
+}
+
 static bool read_options(Driver *d, int argc, char **argv) {
+  bool ok = true;
   for (int i = 1; i < argc; i++) {
     const char *argument = argv[i], *value = strchr(argument, '=');
-    if (!starts_with(argument, "--ad-"))
+    if (starts_with(argument, "--offload-arch=") && !compiles_cuda(argc, argv))
+      ok &= add_architecture(d, value + 1);
+    else if (starts_with(argument, "--ad-save-ptx="))
+      d->pipeline.ptx_prefix = value + 1;
+    else if (starts_with(argument, "--ad-tape-bytes="))
+      ok &= read_tape_bytes(d, value + 1);
+    else if (!starts_with(argument, "--ad-"))
       PUSH(d->arena, d->arguments, argument);
     else if (same_text(argument, "--ad-print-after-all"))
       d->pipeline.print_after_all = true;
@@ -50,7 +89,7 @@ static bool read_options(Driver *d, int argc, char **argv) {
       return complain("'%s' is not an optimisation that can be left out; see --help", value + 1);
   }
   d->verbose = contains(d->arguments, "-v");
-  return true;
+  return ok;
 }
 
 static bool affects_code(const char *flag) {
@@ -85,6 +124,8 @@ Strings code_flags(const Driver *d) {
       PUSH(d->arena, flags, argument);
     previous = argument;
   }
+  EACH (arch, d->pipeline.architectures)
+    PUSH(d->arena, flags, format(d->arena, ARCH_FLAG "%s", arch));
   return flags;
 }
 

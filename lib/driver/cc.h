@@ -40,6 +40,9 @@ bool run_compile_job(Driver *d, Strings job);
 bool is_link_job(Strings job);
 bool run_link_job(Driver *d, Strings job);
 
+/* How an object remembers --offload-arch: in a form that clang takes and ignores. */
+#define ARCH_FLAG "-DADLIR_ARCH="
+bool add_architecture(Driver *d, const char *list);
 /* What a later compile of the IR has to know of the command line: a subset of clang's flags. */
 Strings code_flags(const Driver *d);
 /* Leaves as much debug info as these flags ask for. */

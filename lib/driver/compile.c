@@ -154,7 +154,8 @@ static bool compile_device(Driver *d, Strings job, LLVMModuleRef module) {
   OutputFormat form = contains(job, "-emit-llvm")      ? AS_TEXT
                       : contains(job, "-emit-llvm-bc") ? AS_BITCODE
                                                        : AS_ASSEMBLY;
-  bool done = finish_device_code(d->arena, module, flag_value(job, "-mlink-builtin-bitcode")) &&
+  bool done = finish_device_code(d->arena, module, flag_value(job, "-mlink-builtin-bitcode"),
+                                 d->pipeline.tape_bytes) &&
               write_module(module, form, flag_value(job, "-o"));
   LLVMDisposeModule(module);
   return done;

@@ -1,5 +1,6 @@
 #include "driver/differentiate.h"
 
+#include "driver/kernels.h"
 #include "emit/emit.h"
 #include "import/import.h"
 #include "support/timing.h"
@@ -19,15 +20,18 @@ static Extraction extract(Arena *arena, LLVMModuleRef program) {
 MlirModule import_program(LLVMModuleRef program, MlirContext context) {
   Arena arena = {0};
   bool ready = true;
+  LLVMDisposeModule(separate_kernels(&arena, program, &ready));
   if (has_requests(program)) {
     Extraction extraction = extract(&arena, program);
-    ready = extraction.part && rejoin_thunks(program, &extraction, extraction.part) &&
-            !extraction.refused;
+    ready &= extraction.part && rejoin_thunks(program, &extraction, extraction.part) &&
+             !extraction.refused;
   }
+  if (is_device_module(program))
+    drop_registrations(&arena, program);
   arena_free(&arena);
   /* MLIR's importer mishandles debug types, so it sees only line tables. */
   if (ready && run_llvm_passes(program, "strip-nonlinetable-debuginfo", NULL))
-    return import_module(program, context);
+    return import_module(program, context, false);
   LLVMDisposeModule(program);
   return (MlirModule){0};
 }
@@ -49,13 +53,21 @@ bool differentiate_host(LLVMModuleRef program, const PipelineOptions *options) {
   Arena arena = {0};
   MlirContext context = create_context();
   double start = processor_time();
+  bool launches = true;
+  LLVMModuleRef kernels = separate_kernels(&arena, program, &launches);
   Extraction extraction = extract(&arena, program);
   end_stage("simplify", &start);
-  MlirModule imported = extraction.part ? import_module(extraction.part, context) : (MlirModule){0};
+  MlirModule imported = extraction.part
+                            ? import_module(extraction.part, context, options->kernels_on_cpu)
+                            : (MlirModule){0};
   end_stage("import", &start);
   LLVMModuleRef part = lower_and_export(imported, LLVMGetModuleContext(program), options);
-  bool done = part && rejoin_thunks(program, &extraction, part) && !extraction.refused &&
-              verify_module(program);
+  bool done = part && rejoin_thunks(program, &extraction, part) && !extraction.refused && launches;
+  if (kernels && done)
+    done = embed_kernels(program, kernels, options);
+  else
+    LLVMDisposeModule(kernels);
+  done = done && verify_module(program);
   mlirContextDestroy(context);
   arena_free(&arena);
   return done;

@@ -209,6 +209,9 @@ static bool compile_replacement(Linker *l, Strings job, const char *object) {
   const char *start[] = {d->clang, "-c", "-o", object, "-Qunused-arguments", "-w"};
   Strings command = {start, COUNT_OF(start), 0};
   LLVMModuleRef program = merge_replaced(l, &command);
+  EACH (flag, command)
+    if (starts_with(flag, ARCH_FLAG) && !add_architecture(d, flag + strlen(ARCH_FLAG)))
+      return false;
   if (!program || !borrow_bodies(l->arena, program, l->libraries) ||
       !differentiate_host(program, &d->pipeline))
     return false;

@@ -80,7 +80,8 @@ static Member find_section(Member object, const char *wanted) {
 }
 
 bool may_have_requests(Carried carried) {
-  return memmem(carried.bitcode, carried.size, "__enzyme_", strlen("__enzyme_"));
+  return memmem(carried.bitcode, carried.size, "__enzyme_", strlen("__enzyme_")) ||
+         memmem(carried.bitcode, carried.size, "__adlir_launch", strlen("__adlir_launch"));
 }
 
 Member find_embedded_bitcode(Member object) { return find_section(object, ".llvmbc"); }

@@ -65,6 +65,7 @@ static const Pass passes[] = {
     {LOWER, "ad-limit-effort", limit_effort, "Optimise huge derivatives for size", true},
     {LOWER, "ad-vector-math", mark_vector_math, "Let vector loops call libmvec", true},
     {LOWER, "ad-vectorize", vectorize_loops, "Vectorise reverse loops and math calls", true},
+    {LOWER, "ad-lower-launches", lower_launches, "Serialise launches into the runtime's tasks"},
     {LOWER, "ad-lower-primitives", lower_primitives, "Call libm or libdevice; remove ad.detach"},
     {LOWER, "ad-alias-scopes", lower_alias_spaces, "Tell LLVM which accesses cannot overlap", true},
     {LOWER, "ad-remove-marks", remove_marks, "Remove the attributes that the stages exchange"},

@@ -8,7 +8,11 @@
 typedef struct {
   Strings disabled; /* Optimisations to leave out, by pass name. */
   bool print_after_all, no_debug_types, report;
-  int64_t budget; /* In bytes, for the tape of a time-stepping loop; 0 for none. */
+  int64_t budget;         /* In bytes, for the tape of a time-stepping loop; 0 for none. */
+  Strings architectures;  /* Of the GPUs that kernels are compiled for. */
+  const char *ptx_prefix; /* Their PTX is also written to files that start so. */
+  size_t tape_bytes;      /* What a GPU thread's tape starts with; 0 for the default. */
+  bool kernels_on_cpu;
 } PipelineOptions;
 
 bool is_optimization(const char *pass);

@@ -30,12 +30,14 @@ static bool import_llvm(Translator *t) {
 
 static bool write_exported(Translator *t, LLVMModuleRef module) {
   const AdTranslateOptions *options = t->options;
+  if (LLVMGetNamedGlobal(module, "adlir.image"))
+    return complain("'%s' launches kernels, which only ad-cc can embed", options->input);
   if (options->translation == AD_EMIT_LLVM)
     return verify_module(module) && write_module(module, AS_TEXT, options->output);
   if (!is_device_module(module))
     return complain("'%s' has no device code; import a module that was compiled for nvptx64",
                     t->source.name);
-  return finish_device_code(&t->arena, module, options->libdevice) &&
+  return finish_device_code(&t->arena, module, options->libdevice, 0) &&
          write_module(module, AS_ASSEMBLY, options->output);
 }
 

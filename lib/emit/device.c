@@ -60,10 +60,22 @@ static bool link_used(Arena *arena, LLVMModuleRef module, const char *path) {
   return true;
 }
 
-bool finish_device_code(Arena *arena, LLVMModuleRef module, const char *libdevice) {
+static void define_tape_size(LLVMModuleRef module, size_t bytes) {
+  enum { DEFAULT_BYTES = 4096 };
+  LLVMValueRef size = LLVMGetNamedGlobal(module, "__adlir_tape_bytes");
+  if (!size)
+    return;
+  LLVMSetInitializer(
+      size, LLVMConstInt(LLVMGlobalGetValueType(size), bytes ? bytes : DEFAULT_BYTES, false));
+  LLVMSetLinkage(size, LLVMInternalLinkage);
+}
+
+bool finish_device_code(Arena *arena, LLVMModuleRef module, const char *libdevice,
+                        size_t tape_bytes) {
   LLVMStripModuleDebugInfo(module);
   if (!link_used(arena, module, installed_path(arena, "lib/adlir/runtime-device.bc")))
     return false;
+  define_tape_size(module, tape_bytes);
   const char *needed = first_needed(module, "__nv_");
   libdevice = libdevice ? libdevice : find_libdevice(arena);
   if (needed && !libdevice)

@@ -57,6 +57,18 @@ bool verify_module(LLVMModuleRef module) {
   return valid;
 }
 
+bool retarget_to_device(LLVMModuleRef module) {
+  LLVMSetTarget(module, "nvptx64-nvidia-cuda");
+  LLVMTargetMachineRef machine = create_machine(module);
+  if (!machine)
+    return false;
+  LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(machine);
+  LLVMSetModuleDataLayout(module, layout);
+  LLVMDisposeTargetData(layout);
+  LLVMDisposeTargetMachine(machine);
+  return true;
+}
+
 static void set_device_target(Ir *ir, Op kernels, LLVMModuleRef module) {
   Attr targets = attr_of(kernels, "targets");
   const char *chip = targets.ptr ? strstr(print_attr(ir, targets), "chip = \"") : NULL;
@@ -64,14 +76,7 @@ static void set_device_target(Ir *ir, Op kernels, LLVMModuleRef module) {
   EACH_FUNCTION (function, module)
     if (chip && !LLVMIsDeclaration(function))
       set_note(function, "target-cpu", arena_string(ir->arena, chip, strcspn(chip, "\"")));
-  LLVMSetTarget(module, "nvptx64-nvidia-cuda");
-  LLVMTargetMachineRef machine = create_machine(module);
-  if (!machine)
-    return;
-  LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(machine);
-  LLVMSetModuleDataLayout(module, layout);
-  LLVMDisposeTargetData(layout);
-  LLVMDisposeTargetMachine(machine);
+  retarget_to_device(module);
 }
 
 /* The scf dialect has no way to say this. */
@@ -112,6 +117,14 @@ static LLVMMemoryBufferRef assemble(LLVMModuleRef module) {
   LLVMDisposeMessage(message);
   LLVMDisposeTargetMachine(machine);
   return buffer;
+}
+
+const char *assembly_of(Arena *arena, LLVMModuleRef module) {
+  LLVMMemoryBufferRef buffer = assemble(module);
+  const char *text =
+      buffer ? arena_string(arena, LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer)) : NULL;
+  LLVMDisposeMemoryBuffer(buffer);
+  return text;
 }
 
 bool write_module(LLVMModuleRef module, OutputFormat format, const char *path) {

@@ -13,7 +13,12 @@ bool verify_module(LLVMModuleRef module);
 /* Null if there is none in the usual places. */
 const char *find_libdevice(Arena *arena);
 /* Links what device code needs of the runtime and of libdevice, and optimises it. */
-bool finish_device_code(Arena *arena, LLVMModuleRef module, const char *libdevice);
+bool finish_device_code(Arena *arena, LLVMModuleRef module, const char *libdevice,
+                        size_t tape_bytes);
+/* Gives it the triple and the data layout of NVIDIA's GPUs. */
+bool retarget_to_device(LLVMModuleRef module);
+/* Null after complaining. */
+const char *assembly_of(Arena *arena, LLVMModuleRef module);
 
 typedef enum { AS_TEXT, AS_BITCODE, AS_ASSEMBLY } OutputFormat;
 bool write_module(LLVMModuleRef module, OutputFormat format, const char *path);

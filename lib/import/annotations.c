@@ -55,6 +55,8 @@ bool read_function_annotations(Arena *arena, LLVMModuleRef program) {
     LLVMValueRef symbol = without_casts(LLVMGetOperand(entry, 0));
     if (means_no_diff(annotation) && LLVMIsAFunction(symbol)) {
       set_note(symbol, NOTE_NO_DIFF, "");
+    } else if (same_text(annotation.text, "adlir_kernel") && LLVMIsAFunction(symbol)) {
+      set_note(symbol, NOTE_KERNEL, "");
     } else if (!means_no_diff(annotation) && starts_with(annotation.text, "enzyme_")) {
       print_located(
           annotation.file, annotation.line, 1, "error",
@@ -63,6 +65,32 @@ bool read_function_annotations(Arena *arena, LLVMModuleRef program) {
     }
   }
   return ok;
+}
+
+LlvmValues annotated(Arena *arena, LLVMModuleRef module, const char *text) {
+  LlvmValues entries = global_annotations(arena, module), found = {0};
+  EACH (entry, entries)
+    if (same_text(annotation_of(entry).text, text))
+      PUSH(arena, found, without_casts(LLVMGetOperand(entry, 0)));
+  return found;
+}
+
+void keep_own_annotations(Arena *arena, LLVMModuleRef module) {
+  LlvmValues entries = global_annotations(arena, module), kept = {0};
+  LlvmValues symbols = module_symbols(arena, module);
+  EACH (entry, entries)
+    if (!LLVMIsAFunction(without_casts(LLVMGetOperand(entry, 0))))
+      PUSH(arena, kept, entry);
+  EACH (symbol, symbols)
+    if (LLVMGetLinkage(symbol) == LLVMAppendingLinkage)
+      LLVMDeleteGlobal(symbol);
+  if (!kept.count)
+    return;
+  LLVMValueRef list = LLVMConstArray2(LLVMTypeOf(kept.items[0]), kept.items, (uint64_t)kept.count);
+  LLVMValueRef global = LLVMAddGlobal(module, LLVMTypeOf(list), "llvm.global.annotations");
+  LLVMSetInitializer(global, list);
+  LLVMSetLinkage(global, LLVMAppendingLinkage);
+  LLVMSetSection(global, "llvm.metadata");
 }
 
 static bool is_word_character(char c) { return isalnum((unsigned char)c) || c == '_'; }

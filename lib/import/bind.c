@@ -26,13 +26,6 @@ static bool is_call_of(LLVMValueRef value, const char *name) {
   return is_call(value) && same_text(name_of(LLVMGetCalledValue(value)), name);
 }
 
-static LLVMValueRef previous_instruction(Arena *arena, LLVMValueRef instruction) {
-  if (LLVMGetPreviousInstruction(instruction))
-    return LLVMGetPreviousInstruction(instruction);
-  LlvmValues jumps = users_of(arena, LLVMBasicBlockAsValue(LLVMGetInstructionParent(instruction)));
-  return jumps.count == 1 ? LLVMIsAInstruction(jumps.items[0]) : NULL;
-}
-
 static int count_arguments(const Binding *b, const char *marker, LLVMValueRef *last) {
   int count = 0;
   LlvmValues arguments = call_arguments(b->arena, b->call);
@@ -45,10 +38,7 @@ static int count_arguments(const Binding *b, const char *marker, LLVMValueRef *l
 }
 
 static const char *find_call(Binding *b) {
-  do
-    b->call = previous_instruction(b->arena, b->call);
-  while (b->call &&
-         (!is_call(b->call) || starts_with(name_of(LLVMGetCalledValue(b->call)), "llvm.")));
+  b->call = previous_call(b->arena, b->bound);
   if (!b->call || count_arguments(b, "__adlir_input", &b->input) != 1)
     return "the first argument must be a call that has ad_input() as one of its own arguments";
   int outputs = count_arguments(b, "__adlir_output", &b->output);
@@ -230,11 +220,6 @@ static bool bind_call(Binding *b) {
                      instance_of(b, LLVMGetCalledValue(driver)));
   replace_instruction(b->call, LLVMGetPoison(LLVMTypeOf(b->call)));
   return true;
-}
-
-static LlvmValues calls_of(Arena *arena, LLVMModuleRef module, const char *name) {
-  LLVMValueRef function = LLVMGetNamedFunction(module, name);
-  return function ? direct_calls(arena, function) : (LlvmValues){0};
 }
 
 /* A driver that is still called belongs to a call that has been refused. */

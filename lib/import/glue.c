@@ -172,3 +172,26 @@ LlvmValues split_into_scalars(Arena *arena, LLVMBuilderRef builder, LLVMValueRef
   LLVMBuildStore(builder, value, copy);
   return load_leaves(arena, builder, LLVMTypeOf(value), copy);
 }
+
+static LLVMValueRef previous_instruction(Arena *arena, LLVMValueRef instruction) {
+  if (LLVMGetPreviousInstruction(instruction))
+    return LLVMGetPreviousInstruction(instruction);
+  LlvmValues jumps = users_of(arena, LLVMBasicBlockAsValue(LLVMGetInstructionParent(instruction)));
+  return jumps.count == 1 ? LLVMIsAInstruction(jumps.items[0]) : NULL;
+}
+
+LLVMValueRef previous_call(Arena *arena, LLVMValueRef instruction) {
+  do
+    instruction = previous_instruction(arena, instruction);
+  while (instruction && (!is_call(instruction) || LLVMIsAIntrinsicInst(instruction)));
+  return instruction;
+}
+
+LLVMValueRef repeat_before(LLVMBuilderRef builder, LLVMValueRef value) {
+  if (!LLVMIsALoadInst(value) && !LLVMIsAGetElementPtrInst(value))
+    return value;
+  LLVMValueRef copy = LLVMInstructionClone(value);
+  LLVMSetOperand(copy, 0, repeat_before(builder, LLVMGetOperand(value, 0)));
+  LLVMInsertIntoBuilder(builder, copy);
+  return copy;
+}

@@ -51,6 +51,11 @@ LlvmValues load_leaves(Arena *arena, LLVMBuilderRef builder, LLVMTypeRef type,
 /* None for a value of type void. */
 LlvmValues split_into_scalars(Arena *arena, LLVMBuilderRef builder, LLVMValueRef value);
 
+/* What a macro was given, before its marker; null if paths merge in between. */
+LLVMValueRef previous_call(Arena *arena, LLVMValueRef instruction);
+/* Loads a variable or one of its members again. */
+LLVMValueRef repeat_before(LLVMBuilderRef builder, LLVMValueRef value);
+
 #define LLVM_VALUES(...) LIST(LlvmValues, LLVMValueRef, __VA_ARGS__)
 
 #endif

@@ -35,7 +35,18 @@ Extraction extract_thunks(Arena *arena, LLVMModuleRef program, LLVMTargetMachine
 /* Consumes `part`. */
 bool rejoin_thunks(LLVMModuleRef program, const Extraction *extraction, LLVMModuleRef part);
 
+/* Moves each launch into a thunk, and gives a module with what they run; null if there is none. */
+LLVMModuleRef separate_kernels(Arena *arena, LLVMModuleRef program, bool *ok);
+/* Gives the full names in the lowered program's launches, and adds a kernel for each short name. */
+Strings add_launched_kernels(Arena *arena, LLVMModuleRef program, LLVMModuleRef kernels);
+void prepare_for_cpu(Arena *arena, LLVMModuleRef module);
+bool prepare_for_gpu(Arena *arena, LLVMModuleRef module, const char *arch);
+/* Removes the annotations and rules of a module whose requests are done. */
+void drop_registrations(Arena *arena, LLVMModuleRef module);
+/* Such as enzyme_dup, whose value nothing uses. */
+bool marks_arguments(Arena *arena, LLVMValueRef global);
+
 /* Consumes `module`. Gives a null module after reporting. */
-MlirModule import_module(LLVMModuleRef module, MlirContext context);
+MlirModule import_module(LLVMModuleRef module, MlirContext context, bool kernels_on_cpu);
 
 #endif

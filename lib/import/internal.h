@@ -4,11 +4,15 @@
 
 #include "import/glue.h"
 #include "import/import.h"
+#include "ir/kernel_names.h"
 #include "support/system.h"
 
 /* Notes on a function: it has no derivative on purpose; it has custom rules. */
 #define NOTE_NO_DIFF "adlir-no-diff"
 #define NOTE_RULES "adlir-rules"
+/* It is an AD_KERNEL; it is what a launch runs, and then "derived" if that is a derivative. */
+#define NOTE_KERNEL "adlir-kernel"
+#define NOTE_ENTRY "adlir-entry"
 
 typedef enum { MODE_REVERSE, MODE_FORWARD, MODE_AUGMENT, MODE_RESUME } Mode;
 
@@ -51,11 +55,17 @@ typedef struct {
 bool read_function_annotations(Arena *arena, LLVMModuleRef program);
 void mark_places(Arena *arena, LLVMModuleRef part);
 void remove_annotations(Arena *arena, LLVMModuleRef module);
+/* The variables with this annotation. */
+LlvmValues annotated(Arena *arena, LLVMModuleRef module, const char *text);
+/* Removes the lists that keep functions alive, leaving the annotations of variables. */
+void keep_own_annotations(Arena *arena, LLVMModuleRef module);
+bool apply_address_spaces(Arena *arena, LLVMModuleRef module);
 bool is_marked_place(LLVMValueRef address);
 LLVMValueRef build_no_diff(Arena *arena, LLVMValueRef before, LLVMValueRef address, Place place);
 /* For code whose variables have become values. */
-LlvmValues float_stores_through(Arena *arena, LlvmValues pointers);
 void keep_doubtful_stores(Arena *arena, LLVMModuleRef part);
+/* Those through which it stores floats, as the text of an attribute. */
+const char *written_parameters(Arena *arena, LLVMValueRef function);
 void release_kept_store(LLVMValueRef instruction);
 bool define_ignore_functions(Arena *arena, LLVMModuleRef program);
 void mute_regions(Arena *arena, LLVMModuleRef part);

@@ -51,6 +51,8 @@ static Attrs request_attrs(const Ir *ir, Op call, Op marker) {
                {"needs", *needs ? string_attr(ir, needs) : (Attr){0}},
                {"width", width > 1 ? mlirIntegerAttrGet(ir->i64, width) : (Attr){0}},
                {"sparsity", flag_attr(ir, marker, "adlir-sparsity")},
+               {"uniform", flag_attr(ir, marker, "adlir-uniform")},
+               {"derived", flag_attr(ir, marker, "adlir-derived")},
                {"split", flag_attr(ir, marker, "adlir-split")}));
   return attrs;
 }
@@ -96,13 +98,18 @@ static void convert_place(Ir *ir, Op call, Op marker) {
 }
 
 static void convert_custom(Ir *ir, Op call, Op marker) {
-  Attrs attrs =
-      ATTRS({"everywhere", flag_attr(ir, marker, "adlir-everywhere")},
-            {"writes", parse_attr(ir, format(ir->arena, "array<i32%s>",
-                                             function_note(ir, marker, "adlir-custom")))});
+  Attrs attrs = ATTRS({"everywhere", flag_attr(ir, marker, "adlir-everywhere")},
+                      {"writes", parse_attr(ir, function_note(ir, marker, "adlir-custom"))});
   for (int i = 0; i < CALLEE_ROLES; i++)
     PUSH(ir->arena, attrs, (Named){callee_roles[i], function_operand(call, i)});
   replace_by(ir, call, OP_CUSTOM, values_from(operands(ir, call), CALLEE_ROLES), attrs);
+}
+
+static void convert_launch(Ir *ir, Op call, Op marker) {
+  mlirOperationSetLocation(call, parse_place(ir, note_or_empty(ir, marker, "adlir-place")));
+  replace_by(ir, call, OP_LAUNCH, operands(ir, call),
+             ATTRS({"kernel", string_attr(ir, function_note(ir, marker, "adlir-launch"))},
+                   {"writes", parse_attr(ir, note_or_empty(ir, marker, "adlir-writes"))}));
 }
 
 typedef void Converter(Ir *, Op call, Op marker);
@@ -113,6 +120,7 @@ static Converter *converter_for(const Ir *ir, Op marker) {
     Converter *convert;
   } converters[] = {{"adlir-request", convert_request},
                     {"adlir-typed", convert_typed},
+                    {"adlir-launch", convert_launch},
                     {"adlir-no-diff-place", convert_place},
                     {"adlir-custom", convert_custom}};
   for (int i = 0; IS_NULL(function_body(marker)) && i < COUNT_OF(converters); i++)
@@ -143,34 +151,57 @@ static bool is_warp_barrier(Ir *ir, Op op) {
   return intrinsic && same_text(intrinsic, "llvm.nvvm.bar.warp.sync");
 }
 
-static void convert_device_op(Ir *ir, Op op) {
-  static const char *const coordinates[][2] = {{"nvvm.read.ptx.sreg.tid.", "offload.thread_id"},
-                                               {"nvvm.read.ptx.sreg.ctaid.", "offload.block_id"},
-                                               {"nvvm.read.ptx.sreg.ntid.", "offload.block_dim"},
-                                               {"nvvm.read.ptx.sreg.nctaid.", "offload.grid_dim"}};
+/* In the order of adlir/offload.h's numbers. */
+static const char *const coordinates[][2] = {{"nvvm.read.ptx.sreg.tid.", "offload.thread_id"},
+                                             {"nvvm.read.ptx.sreg.ctaid.", "offload.block_id"},
+                                             {"nvvm.read.ptx.sreg.ntid.", "offload.block_dim"},
+                                             {"nvvm.read.ptx.sreg.nctaid.", "offload.grid_dim"}};
+
+static void replace_by_coordinate(Ir *ir, Op op, int which, const char *axis) {
   Builder b = builder_before(ir, op);
+  Op read = build_named(&b, coordinates[which][1], TYPES(ir->i32), NO_VALUES,
+                        ATTRS({"axis", string_attr(ir, axis)}), (Blocks){0});
+  replace_op(op, results(ir, read));
+}
+
+static void convert_device_op(Ir *ir, Op op) {
   if (is_block_barrier(ir, op) || is_warp_barrier(ir, op)) {
-    build_effect(&b, OP_BARRIER, is_warp_barrier(ir, op) ? operands(ir, op) : NO_VALUES);
-    mlirOperationDestroy(op);
+    replace_by(ir, op, OP_BARRIER, is_warp_barrier(ir, op) ? operands(ir, op) : NO_VALUES,
+               NO_ATTRS);
     return;
   }
   for (int i = 0; i < COUNT_OF(coordinates); i++)
     if (starts_with(op_name(op), coordinates[i][0])) {
-      Named axis = {"axis", string_attr(ir, op_name(op) + strlen(coordinates[i][0]))};
-      Op read =
-          build_named(&b, coordinates[i][1], TYPES(ir->i32), NO_VALUES, ATTRS(axis), (Blocks){0});
-      replace_op(op, results(ir, read));
+      replace_by_coordinate(ir, op, i, op_name(op) + strlen(coordinates[i][0]));
       return;
     }
+}
+
+/* The calls behind adlir/kernel.h. */
+static bool convert_kernel_call(Ir *ir, Op call) {
+  static const char *const axes[] = {"x", "y", "z"};
+  const char *name = has_attr(call, "callee") ? text_attr(ir, call, "callee") : "";
+  int64_t which;
+  if (same_text(name, "__adlir_barrier"))
+    replace_by(ir, call, OP_BARRIER, NO_VALUES, NO_ATTRS);
+  else if (starts_with(name, "__adlir_shuffle_"))
+    replace_by(ir, call, OP_WARP_SHUFFLE, operands(ir, call), NO_ATTRS);
+  else if (same_text(name, "__adlir_coordinate") &&
+           constant_integer(ir, operand(call, 0), &which) && which >= 0 &&
+           which / 3 < COUNT_OF(coordinates))
+    replace_by_coordinate(ir, call, (int)which / 3, axes[which % 3]);
+  else
+    return false;
+  return true;
 }
 
 static void convert_markers(Ir *ir) {
   Ops ops = nested_ops(ir, ir->module);
   EACH (op, ops) {
-    if (kind_of(ir, op) == OP_CALL)
-      convert_call(ir, op);
-    else if (ir->device)
+    if (kind_of(ir, op) != OP_CALL && ir->device)
       convert_device_op(ir, op);
+    else if (kind_of(ir, op) == OP_CALL && !(ir->device && convert_kernel_call(ir, op)))
+      convert_call(ir, op);
   }
   EACH_OP (op, region_block(ir->module, 0))
     if (is_function(ir, op) && converter_for(ir, op))
@@ -178,9 +209,9 @@ static void convert_markers(Ir *ir) {
   erase_dead_ops(ir, ir->module);
 }
 
-MlirModule import_module(LLVMModuleRef module, MlirContext context) {
+MlirModule import_module(LLVMModuleRef module, MlirContext context, bool kernels_on_cpu) {
   Arena arena = {0};
-  const char *arch = device_arch(&arena, module);
+  const char *arch = kernels_on_cpu ? "host" : device_arch(&arena, module);
   MlirModule imported = bridge_import(module, context);
   if (imported.ptr) {
     Op top = mlirModuleGetOperation(imported);

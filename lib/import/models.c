@@ -92,11 +92,18 @@ static void use_model(Arena *arena, LLVMValueRef function, LLVMValueRef model) {
   }
 }
 
+/* Those of floats and doubles, which CUDA's headers take apart. */
+static bool is_cuda_shuffle(const char *name) {
+  return starts_with(name, "_Z1") && strstr(name, "__shfl_") &&
+         (strstr(name, "_syncjf") || strstr(name, "_syncjd"));
+}
+
 /* An allocator, for one, is known by its effect even where the program supplies its own. */
 static void forget_known_bodies(LLVMModuleRef part) {
   EACH_FUNCTION (function, part) {
     const Effect *effect = LLVMIsDeclaration(function) ? NULL : effect_named(name_of(function));
-    if ((effect && effect->overrides) || ends_with(name_of(function), rust_realloc))
+    if ((effect && effect->overrides) || is_cuda_shuffle(name_of(function)) ||
+        ends_with(name_of(function), rust_realloc))
       bridge_delete_body(function);
   }
 }

@@ -72,7 +72,7 @@ static unsigned kept_id(LLVMValueRef store) {
 }
 
 static void keep_store(LLVMValueRef store) {
-  if (LLVMGetVolatile(store))
+  if (!LLVMIsAStoreInst(store) || LLVMGetVolatile(store))
     return;
   LLVMContextRef context = LLVMGetValueContext(store);
   LLVMSetVolatile(store, true);
@@ -92,6 +92,10 @@ static void follow_use(Arena *arena, LLVMValueRef pointer, LLVMValueRef user, Ma
 }
 
 static bool stores_float(LLVMValueRef user, LLVMValueRef pointer) {
+  if (LLVMIsAMemCpyInst(user) || LLVMIsAMemMoveInst(user))
+    return LLVMGetOperand(user, 0) == pointer;
+  if (LLVMIsAAtomicRMWInst(user))
+    return is_float_type(LLVMTypeOf(user));
   if (!LLVMIsAStoreInst(user) || LLVMGetOperand(user, 1) != pointer)
     return false;
   LLVMTypeRef type = LLVMTypeOf(LLVMGetOperand(user, 0));
@@ -99,7 +103,7 @@ static bool stores_float(LLVMValueRef user, LLVMValueRef pointer) {
          !is_kind(type, LLVMPointerTypeKind);
 }
 
-LlvmValues float_stores_through(Arena *arena, LlvmValues pointers) {
+static LlvmValues float_stores_through(Arena *arena, LlvmValues pointers) {
   LlvmValues stores = {0};
   Map found = {0};
   EACH (pointer, pointers)
@@ -115,6 +119,15 @@ LlvmValues float_stores_through(Arena *arena, LlvmValues pointers) {
     }
   }
   return stores;
+}
+
+const char *written_parameters(Arena *arena, LLVMValueRef function) {
+  LlvmValues parameters = parameters_of(arena, function);
+  const char *list = "";
+  EACH (parameter, parameters)
+    if (float_stores_through(arena, LLVM_VALUES(parameter)).count)
+      list = format(arena, "%s%s%d", list, *list ? ", " : ": ", parameter_at);
+  return format(arena, "array<i32%s>", list);
 }
 
 void keep_doubtful_stores(Arena *arena, LLVMModuleRef part) {

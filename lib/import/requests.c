@@ -11,7 +11,8 @@
 enum { WRAPPER_DEPTH = 4 };
 
 bool is_request_function(LLVMValueRef function) {
-  return LLVMIsDeclaration(function) && strstr(name_of(function), "__enzyme_");
+  return LLVMIsDeclaration(function) &&
+         (strstr(name_of(function), "__enzyme_") || same_text(name_of(function), "__adlir_launch"));
 }
 
 static LlvmValues find_requests(Arena *arena, LLVMModuleRef module) {

@@ -78,15 +78,9 @@ typedef struct {
 } Rules;
 
 static bool refuse(const Rules *r, LLVMValueRef rule, const char *problem) {
-  const char *text = format(r->arena, "'%s', a rule for '%s', %s [ad-bad-rule]",
-                            source_name(r->arena, name_of(rule)),
-                            source_name(r->arena, name_of(r->function)), problem);
-  unsigned length = 0;
-  const char *file = LLVMGetDebugLocFilename(rule, &length);
-  if (!length)
-    return complain("%s", text);
-  print_located(arena_string(r->arena, file, length), LLVMGetDebugLocLine(rule), 1, "error", text);
-  return false;
+  return report_at(rule, "'%s', a rule for '%s', %s [ad-bad-rule]",
+                   source_name(r->arena, name_of(rule)),
+                   source_name(r->arena, name_of(r->function)), problem);
 }
 
 static bool has_partner(LLVMTypeRef type, bool forward) {
@@ -408,11 +402,8 @@ void call_rules(Arena *arena, LLVMModuleRef part) {
     LLVMValueRef function = LLVMGetOperand(list, (unsigned)row), adapters[COLUMNS];
     for (int i = 0; i < COLUMNS; i++)
       adapters[i] = LLVMGetOperand(list, (unsigned)(row + 1 + i));
-    LlvmValues calls = direct_calls(arena, function), parameters = parameters_of(arena, function);
-    const char *writes = "";
-    EACH (parameter, parameters)
-      if (float_stores_through(arena, LLVM_VALUES(parameter)).count)
-        writes = format(arena, "%s%s%d", writes, *writes ? ", " : ": ", parameter_at);
+    LlvmValues calls = direct_calls(arena, function);
+    const char *writes = written_parameters(arena, function);
     EACH (call, calls)
       if (function_of(call) != adapters[PRIMAL] &&
           LLVMGetCalledFunctionType(call) == LLVMGlobalGetValueType(function))
@@ -420,3 +411,14 @@ void call_rules(Arena *arena, LLVMModuleRef part) {
   }
   LLVMDeleteGlobal(global);
 }
+
+void drop_registrations(Arena *arena, LLVMModuleRef module) {
+  remove_annotations(arena, module);
+  LlvmValues symbols = module_symbols(arena, module);
+  EACH (symbol, symbols)
+    if (LLVMIsAGlobalVariable(symbol) &&
+        (is_registration(symbol) || LLVMGetLinkage(symbol) == LLVMAppendingLinkage))
+      LLVMDeleteGlobal(symbol);
+}
+
+bool marks_arguments(Arena *arena, LLVMValueRef global) { return marker_name(arena, global); }

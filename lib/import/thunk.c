@@ -141,6 +141,46 @@ static const char *joined(const Thunk *t, const char *first, Strings items, cons
   return text;
 }
 
+/* A parameter, or the variable that clang keeps one in if nothing else is stored there. */
+static bool is_same_for_all_threads(Arena *arena, LLVMValueRef value) {
+  if (!LLVMIsALoadInst(value))
+    return !LLVMIsAInstruction(value);
+  LLVMValueRef home = without_casts(LLVMGetOperand(value, 0));
+  if (!LLVMIsAAllocaInst(home))
+    return marker_name(arena, home);
+  LlvmValues users = users_of(arena, home);
+  EACH (user, users)
+    if (!LLVMIsALoadInst(user) &&
+        !(LLVMIsAStoreInst(user) && LLVMIsAArgument(LLVMGetOperand(user, 0))))
+      return false;
+  return true;
+}
+
+static bool is_kernel(Arena *arena, LLVMValueRef function) {
+  LlvmValues calls = direct_calls(arena, function);
+  EACH (call, calls)
+    if (!get_note(arena, function_of(call), NOTE_ENTRY))
+      return false;
+  return LLVMGetFunctionCallConv(function) == LLVMPTXKernelCallConv ||
+         get_note(arena, function, NOTE_ENTRY) || get_note(arena, function, NOTE_KERNEL);
+}
+
+static bool is_uniform(const Thunk *t) {
+  LLVMValueRef call = t->request->call;
+  if (!is_kernel(t->arena, function_of(call)))
+    return false;
+  LlvmValues instructions = instructions_of(t->arena, function_of(call));
+  EACH (one, instructions)
+    if (is_call(one) && one != call && !LLVMIsAIntrinsicInst(one) &&
+        !starts_with(name_of(LLVMGetCalledValue(one)), "__adlir_"))
+      return false;
+  LlvmValues arguments = call_arguments(t->arena, call);
+  EACH (argument, arguments)
+    if (!is_same_for_all_threads(t->arena, argument))
+      return false;
+  return true;
+}
+
 static void describe_request(const Thunk *t, LLVMValueRef marker) {
   const Request *request = t->request;
   Arena *arena = t->arena;
@@ -154,6 +194,11 @@ static void describe_request(const Thunk *t, LLVMValueRef marker) {
   set_note(marker, "adlir-width", format(arena, "%d", request->width));
   if (contains(request->needs, "0"))
     set_note(marker, "adlir-needs", joined(t, "1", request->needs, ""));
+  const char *entry = get_note(arena, function_of(request->call), NOTE_ENTRY);
+  if (entry && *entry)
+    set_note(marker, "adlir-derived", "");
+  if (is_uniform(t))
+    set_note(marker, "adlir-uniform", "");
   if (request->sparsity)
     set_note(marker, "adlir-sparsity", "");
   if (is_split(request))
@@ -207,11 +252,8 @@ static LlvmValues run_whole(const Thunk *t) {
 /* Both halves of split mode must have the same function, activities and shadows. */
 static LLVMValueRef fingerprint(const Thunk *t) {
   const uint64_t prime = UINT64_C(1099511628211);
-  uint64_t hash = 0;
-  for (const char *at = format(t->arena, "%s %s", name_of(t->request->function),
-                               joined(t, "", t->request->activities, " "));
-       *at; at++)
-    hash = (hash ^ (unsigned char)*at) * prime;
+  uint64_t hash = hash_text(format(t->arena, "%s %s", name_of(t->request->function),
+                                   joined(t, "", t->request->activities, " ")));
   LLVMValueRef print = LLVMConstInt(t->word, hash, false);
   LlvmValues inputs = input_values(t);
   int at = 0;

@@ -23,6 +23,7 @@ Ir ir_open(Arena *arena, Op module) {
            .f32 = mlirF32TypeGet(context),
            .f64 = mlirF64TypeGet(context),
            .pointer = mlirLLVMPointerTypeGet(context, 0)};
+  ir.gpu = ir.device && !same_text(text_attr(&ir, module, MARK_ARCH), "host");
   for (int kind = 1; kind < OP_KIND_COUNT; kind++)
     map_put(arena, &ir.kinds, mlirIdentifierGet(context, text_ref(kind_names[kind])).ptr,
             (const void *)&kind_names[kind]);

@@ -47,6 +47,7 @@ typedef VEC(Value) Values;
 #define MARK_RESTRICT "ad.restrict"
 #define MARK_REVERSE "ad.reverse"
 #define MARK_REWIND "ad.rewind"
+#define MARK_SHARING "ad.sharing"
 #define MARK_SPACE "ad.space"
 #define MARK_STABLE "ad.stable"
 #define MARK_UNNEEDED "ad.unneeded"
@@ -65,7 +66,8 @@ typedef struct {
   MlirContext context;
   Op module;
   MlirSymbolTable symbols;
-  bool device; /* The module is GPU code. */
+  bool device; /* The module is code for kernels. */
+  bool gpu;    /* And not for the CPU. */
   Ops chosen;  /* The requests to work on; all if there is none. */
   bool inner;  /* Their derivatives will be differentiated again. */
   bool failed; /* An error has been reported. */

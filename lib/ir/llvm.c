@@ -104,6 +104,11 @@ LlvmValues direct_calls(Arena *arena, LLVMValueRef function) {
   return calls;
 }
 
+LlvmValues calls_of(Arena *arena, LLVMModuleRef module, const char *name) {
+  LLVMValueRef function = LLVMGetNamedFunction(module, name);
+  return function ? direct_calls(arena, function) : (LlvmValues){0};
+}
+
 LlvmValues call_arguments(Arena *arena, LLVMValueRef call) {
   LlvmValues arguments = {0};
   for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++)
@@ -227,10 +232,11 @@ bool report_at(LLVMValueRef instruction, const char *pattern, ...) {
   va_end(arguments);
   unsigned length = 0;
   const char *file = LLVMGetDebugLocFilename(instruction, &length);
-  LLVMValueRef function = function_of(instruction);
+  bool whole = LLVMIsAFunction(instruction);
+  LLVMValueRef function = whole ? instruction : function_of(instruction);
   if (length)
     print_located(arena_string(&arena, file, length), LLVMGetDebugLocLine(instruction),
-                  LLVMGetDebugLocColumn(instruction), "error", text);
+                  whole ? 1 : LLVMGetDebugLocColumn(instruction), "error", text);
   else
     complain("in '%s': %s", source_name(&arena, name_of(function)), text);
   arena_free(&arena);

@@ -38,6 +38,7 @@ LLVMValueRef without_casts(LLVMValueRef value);
 /* Each user once. */
 LlvmValues users_of(Arena *arena, LLVMValueRef value);
 LlvmValues direct_calls(Arena *arena, LLVMValueRef function);
+LlvmValues calls_of(Arena *arena, LLVMModuleRef module, const char *name);
 LlvmValues call_arguments(Arena *arena, LLVMValueRef call);
 /* A builder that inserts before `instruction`, at its source position. Dispose of it. */
 LLVMBuilderRef llvm_builder_before(LLVMValueRef instruction);
@@ -75,7 +76,7 @@ LLVMModuleRef parse_trusted_module(LLVMContextRef context, Source source);
 LLVMModuleRef skim_trusted_module(LLVMContextRef context, Source source);
 LLVMModuleRef read_trusted_module(LLVMContextRef context, const char *path);
 
-/* Prints an error at an instruction's source line, and returns false. */
+/* Prints an error at an instruction's or a function's source line, and returns false. */
 bool report_at(LLVMValueRef instruction, const char *pattern, ...)
     __attribute__((format(printf, 2, 3)));
 /* `machine` may be null. These two complain on failure; linking consumes `source`. */

@@ -1,5 +1,6 @@
 #include "ir/symbols.h"
 
+#include "ir/kernel_names.h"
 #include "ir/llvm.h"
 #include "ir/report.h"
 
@@ -222,6 +223,13 @@ Op build_call(const Builder *b, OpKind kind, Op callee, Types types, Values inpu
   return build_op(b, kind, types, inputs, ATTRS(name));
 }
 
+const char *runtime_name(const Ir *ir, const char *verb, Type type) {
+  return format(ir->arena, "__adlir_%s_%s", verb,
+                SAME(type, ir->f32)   ? "float"
+                : SAME(type, ir->f64) ? "double"
+                                      : "int");
+}
+
 Op declare_external(const Builder *b, const char *name, Type type, Types parameters) {
   Ir *ir = b->ir;
   Op known = find_symbol(ir, name);
@@ -277,11 +285,23 @@ void build_failure(const Builder *b, const char *text) {
 
 Type global_type(Op global) { return mlirTypeAttrGetValue(attr_of(global, "global_type")); }
 
-bool is_shared_global(Op global) { return integer_attr(global, "addr_space") == 3; }
+bool is_shared_global(const Ir *ir, Op global) {
+  return integer_attr(global, "addr_space") == SPACE_SHARED ||
+         (ir->device && strstr(symbol_name(ir, global), SHARED_SUFFIX));
+}
+
+Op declare_variable(Ir *ir, const char *name) {
+  Op known = find_symbol(ir, name);
+  Attrs attrs = ATTRS({"global_type", mlirTypeAttrGet(ir->i8)},
+                      {"linkage", linkage_attr(ir, MlirLLVMLinkageExternal)});
+  return known.ptr ? known
+                   : add_symbol(ir, OP_GLOBAL, mlirLocationUnknownGet(ir->context), name, attrs,
+                                (Block){0});
+}
 
 Op create_twin_global(Ir *ir, Op model, const char *suffix) {
   Builder b = builder_at_end(ir, mlirBlockCreate(0, NULL, NULL), location_of(model));
-  OpKind initial = is_shared_global(model) ? OP_UNDEF : OP_NULL;
+  OpKind initial = is_shared_global(ir, model) ? OP_UNDEF : OP_NULL;
   build_effect(&b, OP_LLVM_RETURN, VALUES(build_value(&b, initial, global_type(model), NO_VALUES)));
   Attrs attrs = ATTRS(
       {"global_type", attr_of(model, "global_type")}, {"addr_space", attr_of(model, "addr_space")},

@@ -47,6 +47,8 @@ void update_function_type(const Ir *ir, Op function);
 /* Calls a function of libc or the runtime, which it declares on first use. A null `type` is void.
  */
 Op build_external_call(const Builder *b, const char *name, Type type, Values inputs);
+/* The runtime's function for a float, a double or an int, such as __adlir_add_float. */
+const char *runtime_name(const Ir *ir, const char *verb, Type type);
 Op declare_external(const Builder *b, const char *name, Type type, Types parameters);
 /* For a call that touches only its arguments' and its own memory: "none" or "readwrite". */
 Attr memory_effects_attr(const Ir *ir, const char *access);
@@ -58,6 +60,10 @@ Value build_string(const Builder *b, const char *text);
 Op create_twin_global(Ir *ir, Op model, const char *suffix);
 Type global_type(Op global);
 /* In the memory that a block of a device's threads shares. */
-bool is_shared_global(Op global);
+bool is_shared_global(const Ir *ir, Op global);
+/* One that something else defines. */
+Op declare_variable(Ir *ir, const char *name);
+/* The operands of an offload.launch that come before the arguments. */
+enum { LAUNCH_EXTENTS = 6 };
 
 #endif

@@ -1,6 +1,7 @@
 /* Lowers linear values to floats and linear ops to arithmetic. Straight after linearizing, that is
  * forward mode. Derivatives may be summed in any order, which lets their loops vectorise; the
  * primal's arithmetic keeps the flags that the user gave it. */
+#include "adlir/runtime.h"
 #include "ir/control.h"
 #include "ir/report.h"
 #include "ir/symbols.h"
@@ -155,6 +156,26 @@ static Value lower_store(const Builder *b, Op op) {
   return NO_VALUE;
 }
 
+static void add_contended(const Builder *b, Value address, Value term, const char *sharing) {
+  static const char *const exclusions[] = {
+      [AD_WITHIN_BLOCK] = "block", [AD_WITHIN_GRID] = "grid", [AD_IF_APART] = "apart"};
+  Values inputs = VALUES(build_flat_pointer(b, address), term);
+  const char *verb = sharing ? "add_uniform" : "add";
+  for (int i = 0; sharing && i < COUNT_OF(exclusions); i++)
+    if (same_text(sharing, exclusions[i])) {
+      verb = "add_exclusive";
+      PUSH(b->ir->arena, inputs, build_integer(b, b->ir->i32, i));
+    }
+  build_external_call(b, runtime_name(b->ir, verb, type_of(term)), (Type){0}, inputs);
+}
+
+static Value lower_shuffle(const Builder *b, Op op) {
+  Type type = type_of(result(op, 0));
+  const char *name =
+      runtime_name(b->ir, has_attr(op, "transposed") ? "unshuffle" : "shuffle", type);
+  return result(build_external_call(b, name, type, operands(b->ir, op)), 0);
+}
+
 static Value lower_accumulate(const Builder *b, Op op) {
   Value term = operand(op, 0), address = operand(op, 1);
   if (has_attr(op, "tagged")) {
@@ -166,11 +187,13 @@ static Value lower_accumulate(const Builder *b, Op op) {
     open_add_mixed(b, address, term);
     return NO_VALUE;
   }
-  const char *helper = has_attr(op, "mixed") ? "__adlir_add_mixed" : NULL;
-  if (!helper && has_attr(op, "contended"))
-    helper = SAME(type_of(term), b->ir->f32) ? "__adlir_add_float" : "__adlir_add_double";
-  if (helper) {
-    build_external_call(b, helper, (Type){0}, VALUES(build_flat_pointer(b, address), term));
+  if (has_attr(op, "mixed")) {
+    build_external_call(b, "__adlir_add_mixed", (Type){0},
+                        VALUES(build_flat_pointer(b, address), term));
+    return NO_VALUE;
+  }
+  if (has_attr(op, "contended")) {
+    add_contended(b, address, term, text_attr(b->ir, op, MARK_SHARING));
     return NO_VALUE;
   }
   Value old = read_shadow(b, op, type_of(term), address);
@@ -200,21 +223,14 @@ static Value lower_take(const Builder *b, Op op) {
 }
 
 static Value (*const lowerings[OP_KIND_COUNT])(const Builder *, Op) = {
-    [OP_LINEAR_ZERO] = lower_zero,
-    [OP_LINEAR_ADD] = lower_add,
-    [OP_LINEAR_SCALE] = lower_scale,
-    [OP_LINEAR_SELECT] = lower_select,
-    [OP_LINEAR_CAST] = lower_cast,
-    [OP_LINEAR_PACK] = lower_pack,
-    [OP_LINEAR_WRAP] = lower_wrap,
-    [OP_LINEAR_UNWRAP] = lower_wrap,
-    [OP_LINEAR_LOAD] = lower_load,
-    [OP_LINEAR_STORE] = lower_store,
-    [OP_LINEAR_ACCUMULATE] = lower_accumulate,
-    [OP_LINEAR_TAKE] = lower_take,
-    [OP_LINEAR_UNUSED] = lower_zero,
-    [OP_LINEAR_IS_ZERO] = lower_is_zero,
-    [OP_LINEAR_REQUIRE_ZERO] = lower_require_zero};
+    [OP_LINEAR_ZERO] = lower_zero,       [OP_LINEAR_ADD] = lower_add,
+    [OP_LINEAR_SCALE] = lower_scale,     [OP_LINEAR_SELECT] = lower_select,
+    [OP_LINEAR_CAST] = lower_cast,       [OP_LINEAR_PACK] = lower_pack,
+    [OP_LINEAR_SHUFFLE] = lower_shuffle, [OP_LINEAR_WRAP] = lower_wrap,
+    [OP_LINEAR_UNWRAP] = lower_wrap,     [OP_LINEAR_LOAD] = lower_load,
+    [OP_LINEAR_STORE] = lower_store,     [OP_LINEAR_ACCUMULATE] = lower_accumulate,
+    [OP_LINEAR_TAKE] = lower_take,       [OP_LINEAR_UNUSED] = lower_zero,
+    [OP_LINEAR_IS_ZERO] = lower_is_zero, [OP_LINEAR_REQUIRE_ZERO] = lower_require_zero};
 
 static Values defined_values(const Ir *ir, Op op) {
   Values values = results(ir, op);

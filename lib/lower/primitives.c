@@ -15,7 +15,7 @@ static Op build_intrinsic(const Builder *b, const Rule *rule, Type type, Values 
 
 static Op build_library_call(const Builder *b, const Rule *rule, Type type, Values inputs) {
   Ir *ir = b->ir;
-  bool in_libdevice = (ir->device || rule->device_only) && !starts_with(rule->libm, "adlir_");
+  bool in_libdevice = (ir->gpu || rule->device_only) && !starts_with(rule->libm, "adlir_");
   const char *name = format(ir->arena, "%s%s%s", in_libdevice ? "__nv_" : "", rule->libm,
                             SAME(type, ir->f32) ? "f" : "");
   Op call = build_external_call(b, name, type, inputs);
@@ -28,7 +28,7 @@ static Op build_library_call(const Builder *b, const Rule *rule, Type type, Valu
 static void lower_primitive(Ir *ir, Op op, const Rule *rule) {
   Builder b = builder_before(ir, op);
   Type type = type_of(result(op, 0));
-  bool intrinsic = *rule->intrinsic && !ir->device;
+  bool intrinsic = *rule->intrinsic && !ir->gpu;
   Op call = (intrinsic ? build_intrinsic : build_library_call)(&b, rule, type, operands(ir, op));
   const char *fastmath = fastmath_of(ir, op);
   if (fastmath)

@@ -6,5 +6,6 @@
 /* Moves device code into a gpu.module for its architecture, and lowers the offload dialect to the
  * gpu dialect. Host code is left alone. */
 void lower_to_gpu_module(Ir *ir);
+void lower_launches(Ir *ir);
 
 #endif

@@ -3,7 +3,8 @@ set(destination ${CMAKE_BINARY_DIR}/lib/adlir)
 file(MAKE_DIRECTORY ${destination})
 
 add_library(adlir_runtime STATIC ${shared} host.c d_support.c tags.c split.c check.c
-  sparse.c sets.c colours.c checkpoints.c state.c)
+  sparse.c sets.c colours.c sums.c
+  offload/buffers.c offload/cpu.c offload/driver.c offload/gpu.c offload/tasks.c checkpoints.c state.c)
 target_compile_options(adlir_runtime PRIVATE -O3 -fno-strict-aliasing)
 set_target_properties(adlir_runtime PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${destination})
 
@@ -13,7 +14,8 @@ function(bitcode output flags)
   foreach(source ${ARGN})
     list(APPEND pieces ${CMAKE_CURRENT_BINARY_DIR}/${output}-${source}.bc)
     add_custom_command(OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/${output}-${source}.bc
-      DEPENDS ${source} d.h model.h platform.h ${PROJECT_SOURCE_DIR}/include/adlir/runtime.h
+      DEPENDS ${source} d.h model.h platform.h turns.h ${PROJECT_SOURCE_DIR}/include/adlir/offload.h
+              ${PROJECT_SOURCE_DIR}/include/adlir/runtime.h
       COMMAND ${LLVM_BIN}/clang -std=c17 -D_GNU_SOURCE -Wall -Wextra -Werror -O2 ${flags}
               -fno-strict-aliasing -Xclang -disable-llvm-passes -I${PROJECT_SOURCE_DIR}/include
               -emit-llvm -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${output}-${source}.bc)
@@ -24,13 +26,13 @@ function(bitcode output flags)
 endfunction()
 
 set(device --target=nvptx64-nvidia-cuda -march=sm_75 -nogpulib -ffreestanding
-           -Wno-unknown-cuda-version)
+           -Wno-unknown-cuda-version -Xclang -target-feature -Xclang +ptx81)
 bitcode(models "-fPIC" models.c complex.c containers.c d.c fortran.c)
 bitcode(models-device "${device}" models.c)
-bitcode(runtime-device "${device}" ${shared} device.c)
+bitcode(runtime-device "${device}" ${shared} device.c warps.c)
 
 # The tools find the users' headers beside themselves, as they would in an installation.
-foreach(header adlir.h adlir/checkpoint.h adlir/cuda.h adlir/drivers.h adlir/results.h)
+foreach(header adlir.h adlir/checkpoint.h adlir/cuda.h adlir/drivers.h adlir/results.h adlir/kernel.h adlir/offload.h)
   add_custom_command(OUTPUT ${destination}/include/${header}
     DEPENDS ${PROJECT_SOURCE_DIR}/include/${header}
     COMMAND ${CMAKE_COMMAND} -E copy ${PROJECT_SOURCE_DIR}/include/${header}

@@ -1,4 +1,5 @@
 /* The parts of the runtime that differ on an NVIDIA GPU. */
+#include "adlir/offload.h"
 #include "platform.h"
 
 int vprintf(const char *format, void *arguments);
@@ -8,9 +9,44 @@ void __adlir_fail(const char *message) {
   __builtin_trap();
 }
 
+int printf(const char *format, ...);
+int printf(const char *format, ...) {
+  __builtin_va_list arguments;
+  __builtin_va_start(arguments, format);
+  int count = vprintf(format, arguments);
+  __builtin_va_end(arguments);
+  return count;
+}
+
+void __assert_fail(const char *test, const char *file, unsigned line, const char *function);
+void __assert_fail(const char *test, const char *file, unsigned line, const char *function) {
+  printf("%s:%u: %s: Assertion '%s' failed\n", file, line, function, test);
+  __builtin_trap();
+}
+
+extern AdLaunchState __adlir_launch_state;
+/* The compiler defines it. */
+extern const size_t __adlir_tape_bytes;
+
+/* Hardware lays local memory out with the thread as the fastest index. An array that is declared in
+ * assembly has its size where the runtime can find and raise it. */
+__attribute__((always_inline)) char *__adlir_thread_tape(size_t *bytes) {
+  char __attribute__((address_space(5))) * memory;
+  __asm__ volatile(".local .align 16 .b8 adlir_tape_%=[" AD_TAPE_SIZE_MARK "%2];\n\t"
+                   "mov.u64 %0, adlir_tape_%=;\n\t"
+                   "mov.u64 %1, " AD_TAPE_SIZE_MARK "%2;"
+                   : "=l"(memory), "=l"(*bytes)
+                   : "i"(__adlir_tape_bytes));
+  return (char *)memory;
+}
+
 void __adlir_fail_to_grow(size_t held, size_t wanted) {
-  vprintf("error: out of device heap: a thread's tape holds %llu bytes, and cannot grow by %llu; "
-          "raise cudaLimitMallocHeapSize\n",
+  if (__adlir_launch_state.retries) {
+    __atomic_fetch_max(&__adlir_launch_state.wanted, held + wanted, __ATOMIC_RELAXED);
+    __asm__ volatile("exit;" ::: "memory");
+  }
+  vprintf("error: a thread's tape is full: it holds %llu bytes, and needs %llu more; compile with "
+          "a larger --ad-tape-bytes\n",
           (size_t[]){held, wanted});
   __builtin_trap();
 }
@@ -22,7 +58,18 @@ bool __adlir_keep_blocks(AdTapeBlock *blocks) {
   return false;
 }
 
-void *__adlir_allocate_block(size_t bytes) { return malloc(bytes); }
+int __adlir_coordinate(int which) {
+  int all[] = {__nvvm_read_ptx_sreg_tid_x(),    __nvvm_read_ptx_sreg_tid_y(),
+               __nvvm_read_ptx_sreg_tid_z(),    __nvvm_read_ptx_sreg_ctaid_x(),
+               __nvvm_read_ptx_sreg_ctaid_y(),  __nvvm_read_ptx_sreg_ctaid_z(),
+               __nvvm_read_ptx_sreg_ntid_x(),   __nvvm_read_ptx_sreg_ntid_y(),
+               __nvvm_read_ptx_sreg_ntid_z(),   __nvvm_read_ptx_sreg_nctaid_x(),
+               __nvvm_read_ptx_sreg_nctaid_y(), __nvvm_read_ptx_sreg_nctaid_z(),
+               __nvvm_read_ptx_sreg_laneid()};
+  return all[which];
+}
+
+void __adlir_barrier(void) { __syncthreads(); }
 
 /* A thread's local memory takes no atomics, and needs none. */
 void __adlir_add_float(float *sum, float term) {
@@ -61,17 +108,7 @@ static bool any_in_sweep(bool in_sweep) {
   return any;
 }
 
-void __adlir_wait_in_sweep(void) { any_in_sweep(true); }
-
-/* A thread that has returned early must not start its reverse sweep before the others have added
- * to its adjoints. It passes each barrier that they still come to, and then its mirror image. */
-void __adlir_wait_at_turn(void) {
-  size_t missed = 0;
-  while (any_in_sweep(false))
-    missed++;
-  for (; missed; missed--)
-    any_in_sweep(true);
-}
+#include "turns.h"
 
 void *__adlir_owned_shadow(void *primal, void *shadow) {
   return primal && shadow != primal ? shadow : NULL;

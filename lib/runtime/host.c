@@ -86,18 +86,6 @@ void *__adlir_allocate_block(size_t bytes) {
   return block;
 }
 
-void __adlir_add_float(float *sum, float term) {
-  float old;
-  memcpy(&old, (void *)sum, sizeof old);
-  memcpy((void *)sum, &(float){old + term}, sizeof old);
-}
-
-void __adlir_add_double(double *sum, double term) {
-  double old;
-  memcpy(&old, (void *)sum, sizeof old);
-  memcpy((void *)sum, &(double){old + term}, sizeof old);
-}
-
 static const Mirror *new_mirror(uintptr_t centre) {
   int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
   void *memory = thread.mirror_count < MIRROR_LIMIT

@@ -1,4 +1,5 @@
 /* Models of the C library's functions that return through pointers, move data or call back. */
+#include "adlir/offload.h"
 #include "model.h"
 
 INLINE double split_whole(double x, double *whole) {
@@ -106,4 +107,26 @@ void MODEL(qsort)(char *items, size_t count, size_t size,
   }
   free(spare);
 }
+#endif
+
+#ifdef __NVPTX__
+/* CUDA's shuffles work within groups of `width` lanes. */
+static int lane_within(int lane, int width) {
+  int own = __adlir_coordinate(AD_LANE_ID);
+  return lane >= 0 && lane / width == own / width ? lane : own;
+}
+
+#define SHUFFLE(name, Real, Amount, source)                                                        \
+  Real MODEL(name)(unsigned mask, Real value, Amount by, int width) {                              \
+    int own = __adlir_coordinate(AD_LANE_ID);                                                      \
+    return __adlir_shuffle_##Real(value, source, mask);                                            \
+  }
+#define SHUFFLES(Real, letter)                                                                     \
+  SHUFFLE(_Z11__shfl_syncj##letter##ii, Real, int, (own & -width) | (by & (width - 1)))            \
+  SHUFFLE(_Z14__shfl_up_syncj##letter##ji, Real, unsigned, lane_within(own - (int)by, width))      \
+  SHUFFLE(_Z16__shfl_down_syncj##letter##ji, Real, unsigned, lane_within(own + (int)by, width))    \
+  SHUFFLE(_Z15__shfl_xor_syncj##letter##ii, Real, int,                                             \
+          (own ^ by) / width > own / width ? own : own ^ by)
+SHUFFLES(float, f)
+SHUFFLES(double, d)
 #endif

@@ -11,6 +11,9 @@
 #ifdef __NVPTX__
 void *malloc(size_t bytes);
 void free(void *block);
+/* The memory belongs to the function that the call is inlined into. */
+char *__adlir_thread_tape(size_t *bytes);
+#define ON_GPU_INLINE __attribute__((always_inline))
 #define MATH(name) __nv_##name
 double __nv_log(double), __nv_tan(double), __nv_floor(double), __nv_trunc(double);
 double __nv_sin(double), __nv_cos(double), __nv_ldexp(double, int);
@@ -18,6 +21,7 @@ int __nv_ilogb(double);
 #else
 #include <math.h>
 #include <stdlib.h>
+#define ON_GPU_INLINE
 #define MATH(name) name
 #endif
 

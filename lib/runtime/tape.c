@@ -12,7 +12,10 @@ struct AdRelease {
   AdDeallocator *deallocate;
 };
 
-void __adlir_tape_open(AdTape *tape, char *buffer, size_t bytes) {
+ON_GPU_INLINE void __adlir_tape_open(AdTape *tape, char *buffer, size_t bytes) {
+#ifdef __NVPTX__
+  buffer = __adlir_thread_tape(&bytes);
+#endif
   *tape = (AdTape){.top = buffer, .end = buffer + bytes, .capacity = bytes};
 }
 
@@ -44,6 +47,9 @@ static AdTapeBlock *new_block(const AdTape *tape, size_t bytes) {
 }
 
 char *__adlir_tape_grow(AdTape *tape, size_t bytes) {
+#ifdef __NVPTX__
+  __adlir_fail_to_grow(tape->capacity - (size_t)(tape->end - tape->top), bytes);
+#endif
   AdTapeBlock *block = spare_block(tape, bytes);
   block = block ? block : new_block(tape, bytes);
   block->next = tape->used;

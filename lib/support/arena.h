@@ -66,6 +66,8 @@ typedef VEC(const char *) Strings;
 
 void append_bytes(Arena *arena, Bytes *bytes, const void *data, size_t length);
 bool contains(Strings list, const char *text);
+/* FNV-1a. */
+uint64_t hash_text(const char *text);
 bool same_text(const char *a, const char *b);
 bool starts_with(const char *text, const char *prefix);
 bool ends_with(const char *text, const char *suffix);

@@ -20,6 +20,8 @@ enum {
   COST_DIVIDE = 120,
   COST_LIBM = 600
 };
+/* A GPU has far more arithmetic for each byte of memory traffic, and little room for tapes. */
+enum { GPU_SAVE_FACTOR = 16 };
 enum { TRIPS_SHIFT = 3, DEEPEST_SHIFT = 30 }; /* A loop is taken to run 8 times. */
 
 typedef struct {
@@ -93,6 +95,7 @@ static void add_edges(Planner *p, const Candidate *c) {
     return;
   int64_t times = frequency(p, c->value), cost = recompute_cost(p->ir, c->value);
   int64_t saving = COST_SAVE + COST_SAVED_BYTE * size_of(p->ir, type_of(c->value));
+  saving *= p->ir->gpu ? GPU_SAVE_FACTOR : 1;
   cut_add_edge(&p->graph, c->made, c->available, times * saving);
   cut_add_edge(&p->graph, CUT_SOURCE, c->made, cost < 0 ? CUT_NEVER : times * cost);
   Op op = definition(c->value);

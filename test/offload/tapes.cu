@@ -1,13 +1,13 @@
-// Loops and calls whose values go on the tape: in local memory, and beyond it in the device heap.
+// Loops and calls whose values go on the tape, which is in local memory.
 // REQUIRES: ptxas
-// RUN: %check-gradients
+// RUN: %emit-ptx -O3 --ad-tape-bytes=32768 && %assemble && %compile-reference && %t %t.ptx
+// RUN: not grep -q malloc %t.ptx
 #include "../ptx/host/gradients.h"
 
 enum { THREADS = 20, COUNT = 2 * THREADS, STATES = 6 };
 
 #ifdef __CUDA__
 
-// The first threads' tapes fit local memory, and the last ones' need several blocks of the heap.
 template <class Real> static __device__ void orbit(const Real *x, const Real *p, Real *y) {
   int i = thread_number();
   Real angle = x[i];

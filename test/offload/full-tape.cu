@@ -1,8 +1,8 @@
-// A tape that the device heap cannot hold stops the kernel with a message.
+// Under a launcher that cannot retry, a tape that is full stops the kernel with a message.
 // REQUIRES: ptxas
 // RUN: %emit-ptx -O3 && %assemble
 // RUN: not %build/test/ptx/run-ptx %t.ptx overflow 1 1 1 2>&1 | FileCheck %s
-// CHECK: error: out of device heap: a thread's tape holds {{[0-9]+}} bytes
+// CHECK: error: a thread's tape is full: it holds {{[0-9]+}} bytes, and needs {{[0-9]+}} more
 // CHECK: cuCtxSynchronize: CUDA_ERROR_
 __device__ double __enzyme_autodiff(void *, ...);
 

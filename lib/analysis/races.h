@@ -1,0 +1,14 @@
+/* Which threads of a kernel may add to the same adjoint, because they load the same value. */
+#ifndef ADLIR_ANALYSIS_RACES_H
+#define ADLIR_ANALYSIS_RACES_H
+
+#include "analysis/program.h"
+
+/* For the address of each load of which something is known, one of:
+ *   "uniform"  the lanes of a warp probably share it. The runtime looks, so this may be a guess
+ *   "block"    no other thread of the block loads it, if the block is one row
+ *   "grid"     no other thread does, if blocks and grid are one row
+ *   "apart"    the same, if also no two of the arguments have their shadows in one buffer */
+Map find_sharing(const Program *p);
+
+#endif
