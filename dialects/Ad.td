@@ -171,6 +171,20 @@ def Ad_TypedOp : Ad_Op<"typed"> {
   let assemblyFormat = "$address `,` $layout attr-dict `:` type($address)";
 }
 
+def Ad_ObserveOp : Ad_Op<"observe", [NoMemoryEffect]> {
+  let summary = "Shows its operands to a debugger, or to the check for NaN";
+  let description = [{
+    Adlir's passes keep it, though it has no effect. `lib/ir/observers.h` lists the kinds. One that
+    is `backward` runs when the reverse sweep comes back to it, and sees in place of each tangent
+    the adjoint so far.
+  }];
+  let arguments = (ins Variadic<AnyType>:$inputs, I64Attr:$kind, StrAttr:$name,
+                       OptionalAttr<I64Attr>:$variable, OptionalAttr<I64Attr>:$order,
+                       OptionalAttr<I64Attr>:$offset, OptionalAttr<I64Attr>:$lane,
+                       OptionalAttr<TypeAttr>:$element, UnitAttr:$backward);
+  let assemblyFormat = "$name `(` $inputs `)` attr-dict (`:` type($inputs)^)?";
+}
+
 def Ad_ApplyOp : Ad_Op<"apply", [Pure]> {
   let summary = "A primitive of the rule table that has no op in `arith` or `math`";
   let arguments = (ins StrAttr:$primitive, Variadic<AnyType>:$inputs);

@@ -7,6 +7,7 @@
 
 #include "analysis/roles.h"
 #include "ir/control.h"
+#include "ir/observers.h"
 #include "ir/symbols.h"
 
 typedef struct {
@@ -259,6 +260,7 @@ static void repeat_op(Batch *batch, const Builder *b, Op op) {
     Op copy = clone_with_operands(b, op, inputs);
     if (lane) /* The first lane's keeps it, for ad-merge-lanes. */
       mlirOperationRemoveDiscardableAttributeByName(copy, text_ref(MARK_LANES));
+    set_observed_lane(ir, copy, lane, batch->width);
     if (kind_of(ir, op) == OP_ADDRESS_OF)
       name_own_twin(batch, copy, lane);
     EACH (output, outputs)

@@ -13,6 +13,7 @@
 #include "analysis/sums.h"
 #include "diff/diff.h"
 #include "ir/control.h"
+#include "ir/observers.h"
 #include "ir/report.h"
 #include "ir/symbols.h"
 
@@ -68,6 +69,8 @@ static void find_linear_ops(Transposer *t, Op function) {
   Ops ops = nested_ops(t->ir, function);
   EACH (op, ops) {
     OpKind kind = kind_of(t->ir, op);
+    if (is_backward_observer(t->ir, op) && !linear_only(t->ir, operands(t->ir, op)).count)
+      map_add(t->ir->arena, &t->linear, op.ptr);
     if (kind != OP_LINEAR_COPY && kind != OP_LINEAR_CALL && kind != OP_RULE_CALL &&
         kind != OP_REVERSE_ONLY_CALL && kind != OP_BARRIER && kind != OP_UNDO &&
         !linear_only(t->ir, operands(t->ir, op)).count &&
@@ -468,6 +471,18 @@ static void reverse_barrier(Transposer *t, const Builder *b, Op op) {
   mark_in_sweep(clone_with_operands(b, op, lanes));
 }
 
+static void reverse_observer(Transposer *t, const Builder *b, Op op) {
+  Values inputs = {0}, given = operands(t->ir, op);
+  EACH (value, given) {
+    Value seen =
+        is_linear(value) ? adjoints_or_zeros(t, b, VALUES(value)).items[0] : recall(t, b, value);
+    PUSH(t->ir->arena, inputs, seen);
+  }
+  Observer observer = observer_of(t->ir, op);
+  observer.backward = false;
+  build_observer(b, observer, inputs);
+}
+
 static Handler *const reverse_handlers[OP_KIND_COUNT] = {[OP_IF] = reverse_if,
                                                          [OP_FOR] = reverse_loop,
                                                          [OP_WHILE] = reverse_loop,
@@ -480,6 +495,7 @@ static Handler *const reverse_handlers[OP_KIND_COUNT] = {[OP_IF] = reverse_if,
                                                          [OP_BARRIER] = reverse_barrier,
                                                          [OP_LINEAR_STORE] = reverse_store,
                                                          [OP_REVERSE_ONLY_CALL] = reverse_only_call,
+                                                         [OP_OBSERVE] = reverse_observer,
                                                          [OP_UNDO] = reverse_undo};
 
 static void reverse_op(Transposer *t, const Builder *b, Op op) {
@@ -505,7 +521,7 @@ static void reverse_block(Transposer *t, const Builder *b, Block block, Values s
   Ops ops = block_ops(ir, block);
   add_adjoints(t, b, linear_only(ir, operands(ir, POP(ops))), seeds);
   EACH_REVERSED (op, ops) {
-    here.location = location_of(op);
+    here.location = reversed_location(ir, location_of(op));
     if (map_get(&t->linear, op.ptr))
       reverse_op(t, &here, op);
   }

@@ -142,7 +142,7 @@ void replace_op(Op op, Values values) {
 void erase_dead_ops(const Ir *ir, Op root) {
   Ops ops = nested_ops(ir, root);
   EACH_REVERSED (op, ops)
-    if (bridge_is_trivially_dead(op))
+    if (bridge_is_trivially_dead(op) && kind_of(ir, op) != OP_OBSERVE)
       mlirOperationDestroy(op);
 }
 

@@ -2,6 +2,7 @@
  * calling convention. Within a budget each call gets a copy too, so that an analysis that treats a
  * function's calls alike still tells a constant argument at one from an active one at another. */
 #include "analysis/roles.h"
+#include "ir/observers.h"
 #include "ir/report.h"
 #include "ir/symbols.h"
 #include "raise/raise.h"
@@ -61,6 +62,8 @@ static Value receive_argument(const Builder *b, Op function, Value parameter, in
 
 /* Debug scopes belong to the original function, so the copy keeps only file positions. */
 static void keep_position(Op op) {
+  if (has_lineage(location_of(op)))
+    return;
   Location position = source_position(location_of(op));
   mlirOperationSetLocation(op, position.ptr ? position
                                             : mlirLocationUnknownGet(mlirOperationGetContext(op)));
@@ -146,7 +149,7 @@ static Op specialize(Specializer *s, Op function, bool is_root, bool muted) {
   map_put(ir->arena, latest, function.ptr, is_root ? NULL : copy.ptr);
   map_put(ir->arena, open, function.ptr, is_root ? NULL : copy.ptr);
   Ops ops = nested_ops(ir, copy);
-  s->ops += ops.count;
+  s->ops += count_unobserved(ir, ops);
   keep_position(copy);
   EACH (op, ops) {
     keep_position(op);

@@ -7,6 +7,7 @@
  * has a frame, which its caller saves in turn. */
 #include "ir/control.h"
 #include "ir/symbols.h"
+#include "tape/names.h"
 #include "tape/tape.h"
 
 enum { WORD = 8, RECORD_SPACE = -1 };
@@ -137,6 +138,18 @@ static Value record_address(const Sweep *s, int64_t size) {
 
 static int64_t whole_words(int64_t size) { return (size + WORD - 1) / WORD * WORD; }
 
+static void name_arrays(Layout *l, const Scope *scope, const Sweep sweeps[2],
+                        const int64_t *offsets, int64_t stride) {
+  TapeView views[] = {{&sweeps[0].before, sweeps[0].base, sweeps[0].count},
+                      {&sweeps[1].before, sweeps[1].base, sweeps[1].count}};
+  Map names = {0};
+  EACH (saved, scope->slots) {
+    Value row = observe_tape(views, saved.save, offsets[saved_at], stride, &names);
+    if (row.ptr)
+      hand_over(l, scope, row);
+  }
+}
+
 static void lower_counted(Layout *l, const Scope *scope, const int64_t *offsets, int64_t size) {
   Ir *ir = l->ir;
   Sweep forward = sweep_of(ir, scope->forward), reverse = sweep_of(ir, scope->reverse);
@@ -146,6 +159,7 @@ static void lower_counted(Layout *l, const Scope *scope, const int64_t *offsets,
   forward.base = build_scratch(&forward.before, times(&forward.before, forward.count, size), WORD);
   reverse.base = hand_over(l, scope, forward.base);
   reverse.index = build_forward_index(&reverse.start, scope->reverse);
+  name_arrays(l, scope, (Sweep[]){forward, reverse}, offsets, arrays ? 0 : size);
   if (!arrays) {
     Value record = record_address(&forward, size);
     lower_record(ir, scope, offsets, record, record_address(&reverse, size));

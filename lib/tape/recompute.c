@@ -126,7 +126,9 @@ static Value recall(Planner *p, Value value, Op user) {
   Values inputs = operands(ir, definition(value));
   for (int i = 0; i < inputs.count; i++)
     inputs.items[i] = recall(p, inputs.items[i], user);
-  return c->recalled = result(clone_with_operands(&b, definition(value), inputs), 0);
+  Op again = clone_with_operands(&b, definition(value), inputs);
+  mlirOperationSetLocation(again, b.location);
+  return c->recalled = result(again, 0);
 }
 
 /* The primal's own call of the same function on the same value, in the same block; or null. */
