@@ -1,6 +1,7 @@
 /* Copies each function that touches a derivative, adding the channels of its values: as further
  * arguments, results, and values that ifs yield and loops carry. */
 #include "diff/linearizer.h"
+#include "diff/observe.h"
 
 /* `sources` as they flow into `targets`: their copies, then the channels that the targets need. */
 static Values with_channels(const Linearizer *l, const Builder *b, Values sources, Values targets) {
@@ -162,6 +163,8 @@ static void (*const linearizers[ROLE_COUNT])(Linearizer *, const Builder *, Op) 
 static void linearize_block(Linearizer *l, const Builder *b, Block block) {
   Builder here = *b;
   Op last = terminator(block);
+  Bindings bindings;
+  enter_observed_block(l, b, block, &bindings);
   EACH_OP (op, block) {
     if (SAME(op, last))
       break;
@@ -169,11 +172,14 @@ static void linearize_block(Linearizer *l, const Builder *b, Block block) {
     Role role = role_of(l->ir, op);
     if (linearizers[role])
       linearizers[role](l, &here, op);
+    else if (kind_of(l->ir, op) == OP_OBSERVE)
+      linearize_observer(l, &here, op);
     else if (kind_of(l->ir, op) != OP_TYPED)
       clone_op(&here, op, &l->values);
     if (role == ROLE_INTEGER || role == ROLE_MOVE)
       guard_bit_manipulation(l, &here, op);
   }
+  leave_observed_block(l, b, block);
 }
 
 static void linearize_body(Linearizer *l, Op function, Op version) {
@@ -207,7 +213,7 @@ static bool any_needs_channels(const Linearizer *l, Values values) {
 }
 
 static bool makes_active(const Linearizer *l, Step step) {
-  if (kind_of(l->ir, step.op) == OP_TYPED)
+  if (kind_of(l->ir, step.op) == OP_TYPED || kind_of(l->ir, step.op) == OP_OBSERVE)
     return false;
   return step.role == ROLE_BARRIER || any_needs_channels(l, operands(l->ir, step.op)) ||
          any_needs_channels(l, results(l->ir, step.op));
@@ -232,6 +238,7 @@ static void find_active_functions(Linearizer *l) {
 
 void linearize_functions(Linearizer *l) {
   find_active_functions(l);
+  find_observed_derivatives(l);
   linearized(l, l->p->root);
   EACH (entry, l->functions.entries)
     linearize_body(l, (Op){(void *)entry.key}, (Op){entry.value});

@@ -26,6 +26,8 @@ typedef struct {
   Map sharing;         /* In a kernel, what analysis/races.h finds. */
   Op function;         /* The one being linearized. */
   Values heap_shadows; /* Of its large stack variables, to free when it returns. */
+  Map histories;       /* Observed variable -> which derivatives it has. */
+  struct Bindings *bindings;
 } Linearizer;
 
 Value primal(const Linearizer *l, Value value);

@@ -1,6 +1,7 @@
 /* A primitive's tangent is the sum of its operands' tangents, each scaled by a partial from the
  * rule table. The partials are ordinary ops; the tape passes decide in which sweep they run. */
 #include "diff/linearizer.h"
+#include "ir/observers.h"
 
 typedef struct {
   const Builder *b;
@@ -51,12 +52,50 @@ static Value evaluate(Evaluator *e) {
   return as_partial(build_select(e->b, holds, parts[2], parts[3]));
 }
 
+typedef struct {
+  int by;
+  Value tangent, partial;
+} Product;
+typedef VEC(Product) Products;
+
+static const char *spelling_of(const Ir *ir, const Rule *rule) {
+  static const char *const arithmetic[][2] = {{"llvm.fsub", "x - y"},
+                                              {"llvm.fmul", "x * y"},
+                                              {"llvm.fneg", "-x"},
+                                              {"llvm.fdiv", "x / y"},
+                                              {"llvm.intr.fmuladd", "x * y + z"}};
+  static const char *const operands[] = {"x", "x, y", "x, y, z"};
+  for (int i = 0; i < COUNT_OF(arithmetic); i++)
+    if (same_text(rule->source, arithmetic[i][0]))
+      return arithmetic[i][1];
+  return format(ir->arena, "%s(%s)", *rule->libm ? rule->libm : rule->source,
+                operands[rule->arity - 1]);
+}
+
+/* A partial multiplies its operand's tangent, or in reverse mode the adjoint of the result. */
+static void watch_products(const Linearizer *l, const Builder *b, Op op, Products products,
+                           Value sum) {
+  Ir *ir = l->ir;
+  if (!has_attr(ir->module, MARK_TRAP) || has_attr(l->p->request, "sparsity") ||
+      (!l->p->reverse && may_be_discarded(ir, result(op, 0))))
+    return;
+  Observer observer = new_observer(SEE_STEP, spelling_of(ir, rule_of(ir, op)));
+  observer.backward = l->p->reverse;
+  EACH (product, products) {
+    Values inputs = VALUES(l->p->reverse ? sum : product.tangent, product.partial);
+    APPEND(ir->arena, inputs, mapped_values(ir, &l->values, operands(ir, op)));
+    observer.offset = product.by + 1;
+    build_observer(b, observer, inputs);
+  }
+}
+
 void linearize_primitive(Linearizer *l, const Builder *b, Op op) {
   Ir *ir = l->ir;
   Op copy = clone_op(b, op, &l->values);
   const Rule *rule = rule_of(ir, op);
   Part whole = {0, scalar_kind(ir, type_of(result(op, 0)))};
   Value sum = NO_VALUE;
+  Products products = {0};
   for (int i = 0; i < rule->arity; i++) {
     Value term = is_flat(rule, i) ? NO_VALUE : find_channel(l, operand(op, i), whole);
     if (IS_NULL(term))
@@ -64,9 +103,12 @@ void linearize_primitive(Linearizer *l, const Builder *b, Op op) {
     const Term *partial = rule->partials[i];
     if (partial->kind != TERM_NUMBER || partial->number != 1) {
       Evaluator e = {b, operands(ir, copy), result(copy, 0), partial};
-      term = build_binary(b, OP_LINEAR_SCALE, term, evaluate(&e));
+      Product product = {i, term, evaluate(&e)};
+      PUSH(ir->arena, products, product);
+      term = build_binary(b, OP_LINEAR_SCALE, term, product.partial);
     }
     sum = sum.ptr ? build_binary(b, OP_LINEAR_ADD, sum, term) : term;
   }
   set_channel(l, result(op, 0), whole, sum);
+  watch_products(l, b, op, products, sum);
 }

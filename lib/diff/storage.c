@@ -1,7 +1,7 @@
 /* Gives each object that needs one a shadow, which starts at zero. In reverse mode memory must
  * outlive the forward sweep: what never leaves the request lives on the tape, and for the rest a
  * free waits until the reverse sweep has ended. */
-#include "diff/linearizer.h"
+#include "diff/observe.h"
 
 #include <string.h>
 
@@ -57,7 +57,8 @@ void linearize_alloca(Linearizer *l, const Builder *b, Op op) {
   Value bytes =
       fixed ? build_size(b, count * size)
             : build_binary(b, OP_MUL, build_resize(b, length, ir->i64, false), build_size(b, size));
-  if (l->p->reverse && (!fixed || has_flag(cell_of(l->p, output), NODE_KEPT)))
+  if (l->p->reverse &&
+      (!fixed || has_flag(cell_of(l->p, output), NODE_KEPT) || is_observed_later(l, output)))
     map_put(ir->arena, &l->values, output.ptr, build_scratch(b, bytes, alignment).ptr);
   else
     clone_op(b, op, &l->values);

@@ -4,7 +4,7 @@ import re
 import sys
 from pathlib import Path
 
-STAGES = ("import", "raise", "check", "diff", "tape", "offload", "lower", "emit")
+STAGES = ("import", "raise", "check", "diff", "tape", "offload", "debug", "lower", "emit")
 LAYERS = (("adlir",), ("support",), ("bridge",), ("ir",), ("analysis",), STAGES, ("driver",))
 RANKS = {folder: rank for rank, layer in enumerate(LAYERS) for folder in layer}
 
