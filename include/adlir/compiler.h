@@ -22,6 +22,8 @@ typedef struct {
   const char *input, *output; /* Paths; "-" is a standard stream. */
   const char *libdevice;      /* Null to look in the usual places. */
   bool print_locations;
+  bool debug, trap_nan; /* As -g and --ad-trap-nan. */
+  const char *listing;  /* As --ad-listing, or null. */
 } AdTranslateOptions;
 
 /* The output is written whole or not at all. */

@@ -2,10 +2,10 @@
 
 #include "adlir/compiler.h"
 #include "bridge/bridge.h"
+#include "driver/debugging.h"
 #include "support/system.h"
 
 #include <ctype.h>
-#include <llvm-c/DebugInfo.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,6 +19,8 @@ static const char usage[] =
     "  --ad-print-after-all    Print the MLIR after each pass\n"
     "  --ad-report             Say for each loop what is saved, fused and vectorised\n"
     "  --ad-tape-budget=SIZE   Checkpoint time-stepping loops to fit, say, 100M or 2G\n"
+    "  --ad-listing=FILE       With -g: write the derivatives' IR there, and debug that\n"
+    "  --ad-trap-nan           Stop at the first tangent or adjoint that is not finite\n"
     "  --ad-disable=PASS       Leave out one of these optimisations:\n";
 
 /* 0 if it is not a size. */
@@ -62,6 +64,7 @@ static bool read_tape_bytes(Driver *d, const char *text) {
 
 static bool read_options(Driver *d, int argc, char **argv) {
   bool ok = true;
+  const char *listing = NULL;
   for (int i = 1; i < argc; i++) {
     const char *argument = argv[i], *value = strchr(argument, '=');
     if (starts_with(argument, "--offload-arch=") && !compiles_cuda(argc, argv))
@@ -78,6 +81,10 @@ static bool read_options(Driver *d, int argc, char **argv) {
       d->pipeline.report = true;
     else if (same_text(argument, "--ad-no-debug-types"))
       d->pipeline.no_debug_types = true;
+    else if (same_text(argument, "--ad-trap-nan"))
+      d->pipeline.debug.trap = true;
+    else if (starts_with(argument, "--ad-listing="))
+      listing = value + 1;
     else if (starts_with(argument, "--ad-tape-budget=")) {
       if (!(d->pipeline.budget = parse_size(value + 1)))
         return complain("'%s' is not a size such as 100M; see --help", value + 1);
@@ -89,7 +96,7 @@ static bool read_options(Driver *d, int argc, char **argv) {
       return complain("'%s' is not an optimisation that can be left out; see --help", value + 1);
   }
   d->verbose = contains(d->arguments, "-v");
-  return ok;
+  return ok && ask_for_listing(d->arena, &d->pipeline, listing, d->arguments);
 }
 
 static bool affects_code(const char *flag) {
@@ -127,15 +134,6 @@ Strings code_flags(const Driver *d) {
   EACH (arch, d->pipeline.architectures)
     PUSH(d->arena, flags, format(d->arena, ARCH_FLAG "%s", arch));
   return flags;
-}
-
-void trim_debug_info(LLVMModuleRef module, Strings flags) {
-  if (contains(flags, "-g"))
-    return;
-  if (contains(flags, "-gline-tables-only"))
-    run_llvm_passes(module, "strip-nonlinetable-debuginfo", NULL);
-  else
-    LLVMStripModuleDebugInfo(module);
 }
 
 /* Objects are native code that carries IR, so clang's own link-time optimisation is turned off. */

@@ -45,7 +45,5 @@ bool run_link_job(Driver *d, Strings job);
 bool add_architecture(Driver *d, const char *list);
 /* What a later compile of the IR has to know of the command line: a subset of clang's flags. */
 Strings code_flags(const Driver *d);
-/* Leaves as much debug info as these flags ask for. */
-void trim_debug_info(LLVMModuleRef module, Strings flags);
 
 #endif

@@ -3,6 +3,7 @@
  * makes of the source as always. For assembly, IR and device code the one file is differentiated.
  */
 #include "driver/cc.h"
+#include "driver/debugging.h"
 #include "driver/objects.h"
 #include "emit/emit.h"
 #include "import/import.h"
@@ -141,16 +142,19 @@ static bool compile_object(Driver *d, Strings job, FrontEnd front_end) {
 
 static bool compile_host(Driver *d, Strings job, LLVMModuleRef module) {
   const char *path = temporary_file(d, "differentiated.bc");
-  bool done = differentiate_host(module, &d->pipeline);
-  trim_debug_info(module, recorded_flags(d, job));
+  PipelineOptions options = with_debug_level(d->arena, d->pipeline, recorded_flags(d, job), false);
+  bool done = differentiate_host(module, &options);
+  trim_debug_info(module, options.debug.level);
   done = done && write_module(module, AS_BITCODE, path);
   LLVMDisposeModule(module);
   return done && run_job(d, with_ir_input(d, job, path));
 }
 
 static bool compile_device(Driver *d, Strings job, LLVMModuleRef module) {
-  if (has_requests(module) && !(module = differentiate_device(module, &d->pipeline)))
+  PipelineOptions options = with_debug_level(d->arena, d->pipeline, recorded_flags(d, job), true);
+  if (has_requests(module) && !(module = differentiate_device(module, &options)))
     return false;
+  trim_debug_info(module, options.debug.level);
   OutputFormat form = contains(job, "-emit-llvm")      ? AS_TEXT
                       : contains(job, "-emit-llvm-bc") ? AS_BITCODE
                                                        : AS_ASSEMBLY;

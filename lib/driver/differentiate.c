@@ -1,17 +1,18 @@
 #include "driver/differentiate.h"
 
+#include "driver/debugging.h"
 #include "driver/kernels.h"
 #include "emit/emit.h"
 #include "import/import.h"
 #include "support/timing.h"
 
-static Extraction extract(Arena *arena, LLVMModuleRef program) {
+static Extraction extract(Arena *arena, LLVMModuleRef program, Origins *origins) {
   Extraction extraction = {0};
   LLVMTargetMachineRef machine = create_machine(program);
   if (!machine)
     return extraction;
   bool well_formed = outline_requests(arena, program);
-  extraction = extract_thunks(arena, program, machine);
+  extraction = extract_thunks(arena, program, machine, origins);
   extraction.refused = !well_formed;
   LLVMDisposeTargetMachine(machine);
   return extraction;
@@ -22,7 +23,7 @@ MlirModule import_program(LLVMModuleRef program, MlirContext context) {
   bool ready = true;
   LLVMDisposeModule(separate_kernels(&arena, program, &ready));
   if (has_requests(program)) {
-    Extraction extraction = extract(&arena, program);
+    Extraction extraction = extract(&arena, program, &(Origins){0});
     ready &= extraction.part && rejoin_thunks(program, &extraction, extraction.part) &&
              !extraction.refused;
   }
@@ -37,13 +38,16 @@ MlirModule import_program(LLVMModuleRef program, MlirContext context) {
 }
 
 static LLVMModuleRef lower_and_export(MlirModule module, LLVMContextRef context,
-                                      const PipelineOptions *options) {
+                                      const PipelineOptions *options, const Origins *origins) {
   if (IS_NULL(module))
     return NULL;
+  if (origins->level)
+    adopt_origins(module, origins);
   double start = processor_time();
   bool lowered = run_pipeline(module, options);
   end_stage("passes", &start);
-  LLVMModuleRef exported = lowered ? export_module(module, context) : NULL;
+  LLVMModuleRef exported =
+      lowered ? export_described(module, context, origins, options->debug) : NULL;
   mlirModuleDestroy(module);
   end_stage("export", &start);
   return exported;
@@ -55,14 +59,17 @@ bool differentiate_host(LLVMModuleRef program, const PipelineOptions *options) {
   double start = processor_time();
   bool launches = true;
   LLVMModuleRef kernels = separate_kernels(&arena, program, &launches);
-  Extraction extraction = extract(&arena, program);
+  Origins origins = {options->debug.level};
+  Extraction extraction = extract(&arena, program, &origins);
   end_stage("simplify", &start);
   MlirModule imported = extraction.part
                             ? import_module(extraction.part, context, options->kernels_on_cpu)
                             : (MlirModule){0};
   end_stage("import", &start);
-  LLVMModuleRef part = lower_and_export(imported, LLVMGetModuleContext(program), options);
+  LLVMModuleRef part = lower_and_export(imported, LLVMGetModuleContext(program), options, &origins);
   bool done = part && rejoin_thunks(program, &extraction, part) && !extraction.refused && launches;
+  if (done)
+    describe_drivers(program, options->debug);
   if (kernels && done)
     done = embed_kernels(program, kernels, options);
   else
@@ -76,7 +83,8 @@ bool differentiate_host(LLVMModuleRef program, const PipelineOptions *options) {
 LLVMModuleRef differentiate_device(LLVMModuleRef program, const PipelineOptions *options) {
   MlirContext context = create_context();
   LLVMContextRef home = LLVMGetModuleContext(program);
-  LLVMModuleRef lowered = lower_and_export(import_program(program, context), home, options);
+  LLVMModuleRef lowered =
+      lower_and_export(import_program(program, context), home, options, &(Origins){0});
   mlirContextDestroy(context);
   return lowered;
 }

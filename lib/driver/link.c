@@ -2,6 +2,7 @@
  * takes. Those that a request reaches are merged as IR, differentiated and compiled to one object,
  * which replaces them; every other is linked as the native code that it already is. */
 #include "driver/cc.h"
+#include "driver/debugging.h"
 #include "driver/objects.h"
 #include "driver/selection.h"
 #include "emit/emit.h"
@@ -212,17 +213,20 @@ static bool compile_replacement(Linker *l, Strings job, const char *object) {
   EACH (flag, command)
     if (starts_with(flag, ARCH_FLAG) && !add_architecture(d, flag + strlen(ARCH_FLAG)))
       return false;
+  PipelineOptions options = with_debug_level(l->arena, d->pipeline, command, false);
+  fit_debug_level(&options.debug, program);
+  options.debug.native = true;
   if (!program || !borrow_bodies(l->arena, program, l->libraries) ||
-      !differentiate_host(program, &d->pipeline))
+      !differentiate_host(program, &options))
     return false;
   if (contains(job, "-shared"))
     PUSH(l->arena, command, "-fPIC");
-  trim_debug_info(program, command);
+  trim_debug_info(program, options.debug.level);
   APPEND(l->arena, command, ((Strings){(const char *[]){"-x", "ir", bitcode}, 3, 0}));
   double clock = processor_time();
   bool compiled = write_module(program, AS_BITCODE, bitcode) && run_job(d, command);
   end_stage("back-end", &clock);
-  return compiled;
+  return compiled && verify_debug_info(l->arena, object, options.debug);
 }
 
 static bool names_input(Arena *arena, const char *argument, const Input *input) {
@@ -240,7 +244,7 @@ static bool is_replaced(const Linker *l, Member member) {
 }
 
 /* The linker takes no member whose symbols are defined already, unless it is told to take all. */
-static bool add_argument(Linker *l, Strings *job, const char *argument, bool whole_archive) {
+static bool add_link_argument(Linker *l, Strings *job, const char *argument, bool whole_archive) {
   EACH (input, l->inputs) {
     if (!input->replaced || !names_input(l->arena, argument, input) ||
         (input->in_archive && !whole_archive))
@@ -289,7 +293,7 @@ static bool replace_inputs(Linker *l, Strings *job) {
       PUSH(l->arena, *job, object);
     if (ends_with(argument, "-whole-archive"))
       whole_archive = !ends_with(argument, "-no-whole-archive");
-    if (!add_argument(l, job, argument, whole_archive))
+    if (!add_link_argument(l, job, argument, whole_archive))
       return false;
   }
   return true;

@@ -59,9 +59,13 @@ static const Pass passes[] = {
     {TAPE, "ad-simplify-updates", simplify_updates, "Only read the adjoint of a += b", true},
     {TAPE, "ad-tape-arena", lower_arenas, "Allocate the tape from one arena"},
 
+    {LOWER, "ad-watch", watch_linear_ops, "Check each derivative, if the module asks for that"},
+    {LOWER, "ad-list", write_listing, "Make a listing the source, if the module asks for one"},
     {LOWER, "ad-lower-copies", lower_shadow_copies, "Lower ad.copy"},
     {LOWER, "ad-unmask", unmask_scales, "Test for zero times infinity only on failure", true},
     {LOWER, "ad-lower-linear", lower_linear_ops, "Lower linear values and ops to floats"},
+    {LOWER, "ad-lower-observers", lower_observers,
+     "Make the checks calls; remove unused observers"},
     {LOWER, "ad-limit-effort", limit_effort, "Optimise huge derivatives for size", true},
     {LOWER, "ad-vector-math", mark_vector_math, "Let vector loops call libmvec", true},
     {LOWER, "ad-vectorize", vectorize_loops, "Vectorise reverse loops and math calls", true},
@@ -202,6 +206,7 @@ bool run_pipeline(MlirModule module, const PipelineOptions *options) {
   MlirPassManager manager = mlirPassManagerCreate(mlirModuleGetContext(module));
   /* Verifying after each pass takes longer than the passes, so only the tests ask for it. */
   mlirPassManagerEnableVerifier(manager, getenv("ADLIR_VERIFY") || options->print_after_all);
+  mark_for_debugging(module, options->debug);
   if (options->budget)
     set_attr(
         mlirModuleGetOperation(module), MARK_BUDGET,

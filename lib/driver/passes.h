@@ -1,9 +1,7 @@
 #ifndef ADLIR_DRIVER_PASSES_H
 #define ADLIR_DRIVER_PASSES_H
 
-#include "support/arena.h"
-
-#include <mlir-c/IR.h>
+#include "debug/debug_info.h"
 
 typedef struct {
   Strings disabled; /* Optimisations to leave out, by pass name. */
@@ -13,6 +11,7 @@ typedef struct {
   const char *ptx_prefix; /* Their PTX is also written to files that start so. */
   size_t tape_bytes;      /* What a GPU thread's tape starts with; 0 for the default. */
   bool kernels_on_cpu;
+  DebugOptions debug;
 } PipelineOptions;
 
 bool is_optimization(const char *pass);

@@ -1,4 +1,5 @@
 #include "adlir/compiler.h"
+#include "driver/debugging.h"
 #include "driver/differentiate.h"
 #include "emit/emit.h"
 #include "ir/ir.h"
@@ -47,7 +48,22 @@ static bool parses(Source source, void *translator) {
   return !IS_NULL(bridge_parse(t->mlir, source.data, source.size, source.name));
 }
 
+static bool choose_pipeline(Translator *t, PipelineOptions *pipeline) {
+  const AdTranslateOptions *options = t->options;
+  Strings arguments =
+      LIST(Strings, const char *, options->input, options->output, options->debug ? "-g" : "-g0");
+  *pipeline = (PipelineOptions){.debug.trap = options->trap_nan};
+  if (!ask_for_listing(&t->arena, pipeline, options->listing, arguments))
+    return false;
+  *pipeline =
+      with_debug_level(&t->arena, *pipeline, arguments, options->translation == AD_EMIT_PTX);
+  return true;
+}
+
 static bool emit(Translator *t) {
+  PipelineOptions pipeline;
+  if (!choose_pipeline(t, &pipeline))
+    return false;
   if (is_bitcode(t->source))
     return complain("'%s' is LLVM bitcode, not MLIR; use --import-llvm", t->source.name);
   if (is_mlir_bytecode(t->source) && !probe_source(t->source, parses, t))
@@ -55,9 +71,12 @@ static bool emit(Translator *t) {
   MlirModule module = bridge_parse(t->mlir, t->source.data, t->source.size, t->source.name);
   if (IS_NULL(module))
     return false;
-  LLVMModuleRef exported =
-      run_pipeline(module, &(PipelineOptions){0}) ? export_module(module, t->llvm) : NULL;
+  LLVMModuleRef exported = run_pipeline(module, &pipeline)
+                               ? export_described(module, t->llvm, &(Origins){0}, pipeline.debug)
+                               : NULL;
   mlirModuleDestroy(module);
+  if (exported)
+    trim_debug_info(exported, pipeline.debug.level);
   bool written = exported && write_exported(t, exported);
   LLVMDisposeModule(exported);
   return written;

@@ -1,5 +1,6 @@
 /* Completes device code. libdevice comes in only now: before differentiation, `exp` would have
  * arrived as arithmetic on bits. */
+#include "bridge/debug.h"
 #include "emit/emit.h"
 #include "support/system.h"
 
@@ -72,7 +73,8 @@ static void define_tape_size(LLVMModuleRef module, size_t bytes) {
 
 bool finish_device_code(Arena *arena, LLVMModuleRef module, const char *libdevice,
                         size_t tape_bytes) {
-  LLVMStripModuleDebugInfo(module);
+  if (!bridge_uses_debug_directives(module))
+    LLVMStripModuleDebugInfo(module);
   if (!link_used(arena, module, installed_path(arena, "lib/adlir/runtime-device.bc")))
     return false;
   define_tape_size(module, tape_bytes);

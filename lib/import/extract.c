@@ -3,6 +3,7 @@
  * The part starts as a clone in which every other definition is `available_externally`: LLVM may
  * inline and fold it, and whatever still refers to it afterwards means the program's own. Bodies
  * that are still called directly become private copies, for the pipeline to differentiate. */
+#include "bridge/debug.h"
 #include "import/internal.h"
 
 #include <llvm-c/Comdat.h>
@@ -69,8 +70,11 @@ static LLVMValueRef keep_alive(Arena *arena, LLVMModuleRef part, CallTargets tar
 }
 
 static LLVMModuleRef simplified_clone(Arena *arena, LLVMModuleRef program,
-                                      LLVMTargetMachineRef machine, const Map *call_types) {
-  LLVMModuleRef part = LLVMCloneModule(program);
+                                      LLVMTargetMachineRef machine, const Map *call_types,
+                                      DebugLevel level) {
+  LLVMModuleRef part = level ? bridge_clone_sharing_debug_info(program) : LLVMCloneModule(program);
+  if (level == DEBUG_STEPS)
+    mark_lines(part);
   CallTargets targets = find_call_targets(arena, part, call_types);
   mark_places(arena, part);
   lend_definitions(arena, part);
@@ -122,17 +126,23 @@ static void return_definitions(Arena *arena, LLVMModuleRef part) {
     } else {
       LLVMSetInitializer(symbol, NULL);
       LLVMSetLinkage(symbol, LLVMExternalLinkage);
-      LLVMGlobalClearMetadata(symbol);
     }
   }
 }
 
-Extraction extract_thunks(Arena *arena, LLVMModuleRef program, LLVMTargetMachineRef machine) {
+static void clear_declarations(LLVMModuleRef part) {
+  EACH_GLOBAL (global, part)
+    if (LLVMIsDeclaration(global))
+      LLVMGlobalClearMetadata(global);
+}
+
+Extraction extract_thunks(Arena *arena, LLVMModuleRef program, LLVMTargetMachineRef machine,
+                          Origins *origins) {
   Extraction extraction = {0};
   expose_locals(arena, program, &extraction);
   Map call_types = {0};
   LLVMModuleRef part;
-  while ((part = simplified_clone(arena, program, machine, &call_types)) &&
+  while ((part = simplified_clone(arena, program, machine, &call_types, origins->level)) &&
          add_call_types(arena, part, &call_types))
     LLVMDisposeModule(part);
   if (!part)
@@ -141,13 +151,26 @@ Extraction extract_thunks(Arena *arena, LLVMModuleRef program, LLVMTargetMachine
   return_definitions(arena, part);
   run_llvm_passes(part, "globaldce", NULL);
   mark_typed_pointers(arena, part);
-  run_llvm_passes(part, "strip-nonlinetable-debuginfo", NULL);
+  if (origins->level)
+    set_origins_aside(arena, part, origins);
+  else
+    run_llvm_passes(part, "strip-nonlinetable-debuginfo", NULL);
+  clear_declarations(part);
   EACH_FUNCTION (function, program)
     if (is_thunk(arena, function))
       bridge_delete_body(function);
   remove_annotations(arena, program);
   extraction.part = part;
   return extraction;
+}
+
+/* They would make the output look as if it still had to be differentiated. */
+static void erase_request_functions(LLVMModuleRef program) {
+  for (LLVMValueRef function = LLVMGetFirstFunction(program), next; function; function = next) {
+    next = LLVMGetNextFunction(function);
+    if (is_request_function(function) && !LLVMGetFirstUse(function))
+      LLVMDeleteFunction(function);
+  }
 }
 
 bool rejoin_thunks(LLVMModuleRef program, const Extraction *extraction, LLVMModuleRef part) {
@@ -158,5 +181,6 @@ bool rejoin_thunks(LLVMModuleRef program, const Extraction *extraction, LLVMModu
     LLVMSetLinkage(symbol, local.linkage);
     rename_value(symbol, local.name);
   }
+  erase_request_functions(program);
   return true;
 }

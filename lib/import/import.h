@@ -6,8 +6,8 @@
 #ifndef ADLIR_IMPORT_IMPORT_H
 #define ADLIR_IMPORT_IMPORT_H
 
-#include "ir/ir.h"
 #include "ir/llvm.h"
+#include "ir/observers.h"
 
 bool is_request_function(LLVMValueRef function);
 /* A global by which the program gives a function a rule, or says that it has no derivative. */
@@ -31,7 +31,9 @@ typedef struct {
 
 /* Makes the definitions that others can see `available_externally`, but for the thunks. */
 void lend_definitions(Arena *arena, LLVMModuleRef module);
-Extraction extract_thunks(Arena *arena, LLVMModuleRef program, LLVMTargetMachineRef machine);
+/* Fills in `origins` to the level that it has. */
+Extraction extract_thunks(Arena *arena, LLVMModuleRef program, LLVMTargetMachineRef machine,
+                          Origins *origins);
 /* Consumes `part`. */
 bool rejoin_thunks(LLVMModuleRef program, const Extraction *extraction, LLVMModuleRef part);
 
@@ -48,5 +50,7 @@ bool marks_arguments(Arena *arena, LLVMValueRef global);
 
 /* Consumes `module`. Gives a null module after reporting. */
 MlirModule import_module(LLVMModuleRef module, MlirContext context, bool kernels_on_cpu);
+/* Gives the ops of an imported part their origins, and makes its observers. */
+void adopt_origins(MlirModule module, const Origins *origins);
 
 #endif

@@ -92,6 +92,11 @@ const char *describe_parameters(Arena *arena, LLVMValueRef function);
 /* Follows each pointer that a debug record describes by a call that stands for ad.typed. */
 void mark_typed_pointers(Arena *arena, LLVMModuleRef module);
 
+/* Puts a debug label at the start of each line. */
+void mark_lines(LLVMModuleRef part);
+/* Leaves line tables, which also number the instructions. */
+void set_origins_aside(Arena *arena, LLVMModuleRef part, Origins *origins);
+
 /* A function that an indirect call might reach. */
 typedef struct {
   LLVMValueRef function;

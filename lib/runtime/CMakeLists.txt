@@ -1,4 +1,4 @@
-set(shared tape.c copies.c special.c)
+set(shared tape.c copies.c special.c watch.c)
 set(destination ${CMAKE_BINARY_DIR}/lib/adlir)
 file(MAKE_DIRECTORY ${destination})
 
