@@ -119,6 +119,13 @@ static void allocate_on_tape(Linearizer *l, const Builder *b, Op op, Value bytes
   forget_adjoints(l, b, output, bytes);
 }
 
+/* The shadows of globals start afresh in each request, so nothing could free a block of its own. */
+static bool is_kept_by_global(const Linearizer *l, Value pointer) {
+  Cell cell = cell_of(l->p, pointer);
+  return l->p->mirrored && has_flag(cell, NODE_FROM_GLOBAL) &&
+         !has_flag(cell, NODE_DUPLICATED | NODE_ESCAPED);
+}
+
 void linearize_allocate(Linearizer *l, const Builder *b, Op op) {
   const Effect *effect = effect_of(l->ir, op);
   Value output = result(op, 0), bytes = allocated_bytes(l, b, op);
@@ -129,10 +136,12 @@ void linearize_allocate(Linearizer *l, const Builder *b, Op op) {
   Values inputs = operands(l->ir, clone_op(b, op, &l->values));
   if (!has_shadow(l->p, cell_of(l->p, output)))
     return;
-  Value shadow = own_in_lane(l, result(clone_with_operands(b, op, inputs), 0));
+  bool mirrored = is_kept_by_global(l, output);
+  Value shadow = mirrored ? call_for_pointer(b, "__adlir_mirror", VALUES(primal(l, output)))
+                          : own_in_lane(l, result(clone_with_operands(b, op, inputs), 0));
   set_shadow(l, output, shadow);
   bytes = build_select(b, build_is_null(b, shadow), build_size(b, 0), bytes);
-  if (effect->kind != EffectAllocateZeroed)
+  if (mirrored || effect->kind != EffectAllocateZeroed)
     build_clear(b, shadow, bytes);
   forget_adjoints(l, b, output, bytes);
 }

@@ -15,12 +15,15 @@ typedef struct {
   Accesses inside, later;
 } Sides;
 
+/* Inside another loop it runs again, so its own accesses also come later. */
 static Sides sides_of(const Ir *ir, Accesses all, Op loop) {
   Sides sides = {0};
+  bool repeated = !SAME(outermost_loop(ir, loop), loop);
   EACH (access, all) {
-    if (is_inside(access.op, loop))
+    bool inside = is_inside(access.op, loop);
+    if (inside)
       PUSH(ir->arena, sides.inside, access);
-    else if (may_follow(ir, access, loop))
+    if (inside ? repeated : may_follow(ir, access, loop))
       PUSH(ir->arena, sides.later, access);
   }
   return sides;
