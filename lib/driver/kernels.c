@@ -76,7 +76,15 @@ static LLVMModuleRef compile_for_gpu(const Image *image, const char *arch) {
     LLVMDisposeModule(module);
     return NULL;
   }
-  return differentiate_device(module, image->options);
+  PipelineOptions options = *image->options;
+  options.debug.level = options.debug.level ? DEBUG_LINES : DEBUG_NONE;
+  options.debug.listing = NULL;
+  options.debug.optimized = true;
+  options.debug.native = false;
+  module = differentiate_device(module, &options);
+  if (module)
+    trim_debug_info(module, options.debug.level);
+  return module;
 }
 
 static bool add_gpu_code(Image *image, const char *arch) {
