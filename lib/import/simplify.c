@@ -228,6 +228,32 @@ static void drop_hints(LLVMValueRef instruction) {
     restore_comparison(instruction, name);
 }
 
+static bool are_other_members(LLVMValueRef a, LLVMValueRef b) {
+  for (unsigned i = 0; i < LLVMGetNumIndices(a) && i < LLVMGetNumIndices(b); i++)
+    if (LLVMGetIndices(a)[i] != LLVMGetIndices(b)[i])
+      return true;
+  return false;
+}
+
+/* flang builds a descriptor by inserting into a constant, which holds its rank and element size.
+ * Only instcombine would look past the insertions. */
+static bool expose_constant_members(Arena *arena, LLVMModuleRef part) {
+  bool any = false;
+  LlvmValues instructions = all_instructions(arena, part);
+  EACH (one, instructions) {
+    if (!LLVMIsAExtractValueInst(one))
+      continue;
+    LLVMValueRef whole = LLVMGetOperand(one, 0);
+    while (LLVMIsAInsertValueInst(whole) && are_other_members(whole, one))
+      whole = LLVMGetOperand(whole, 0);
+    if (LLVMIsAConstantStruct(whole)) {
+      LLVMSetOperand(one, 0, whole);
+      any = true;
+    }
+  }
+  return any;
+}
+
 bool simplify_part(Arena *arena, LLVMModuleRef part, LLVMTargetMachineRef machine,
                    CallTargets call_targets) {
   EACH_FUNCTION (function, part)
@@ -244,6 +270,7 @@ bool simplify_part(Arena *arena, LLVMModuleRef part, LLVMTargetMachineRef machin
   if (!run_llvm_passes(part, inlining_passes, machine) ||
       (promote_calls(arena, part, call_targets) &&
        !run_llvm_passes(part, inlining_passes, machine)) ||
+      (expose_constant_members(arena, part) && !run_llvm_passes(part, inlining_passes, machine)) ||
       (inline_leaves(arena, part) && !run_llvm_passes(part, inlining_passes, machine)) ||
       !run_llvm_passes(part, vector_passes, NULL))
     return false;
