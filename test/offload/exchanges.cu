@@ -22,14 +22,21 @@ static __device__ void mirrored(const float *x, const float *p, float *y) {
 DERIVATIVE_KERNELS(mirrored, float, mirrored)
 
 template <class Real> static __device__ void groups(const Real *x, const Real *p, Real *y) {
+  __shared__ Real sums[3];
   int i = thread_number();
+  if (threadIdx.x < 3)
+    sums[threadIdx.x] = 0;
+  __syncthreads();
   Real own = x[i] * *p;
   Real sum = own * __shfl_up_sync(~0U, own, 1, 8) * __shfl_sync(~0U, own, 10, 8);
   sum += __shfl_xor_sync(~0U, sum, 4);
   for (int by = 2; by; by /= 2)
     sum += __shfl_down_sync(~0U, sum, by, 8);
   if (i % 8 == 0)
-    atomicAdd(y + i / 8 % 3, sum);
+    atomicAdd(sums + i / 8 % 3, sum);
+  __syncthreads();
+  if (threadIdx.x < 3)
+    y[3 * blockIdx.x + threadIdx.x] = sums[threadIdx.x];
 }
 DERIVATIVE_KERNELS(groups_float, float, groups<float>)
 DERIVATIVE_KERNELS(groups_double, double, groups<double>)
@@ -42,13 +49,14 @@ static void mirrored(const double *x, const double *p, double *y) {
 }
 
 static void groups(const double *x, const double *p, double *y) {
-  y[0] = y[1] = y[2] = 0;
+  for (int i = 0; i < 6; i++)
+    y[i] = 0;
   for (int i = 0; i < COUNT; i++)
-    y[i / 8 % 3] += *p * *p * *p * x[i] * x[i % 8 ? i - 1 : i] * x[i / 8 * 8 + 2];
+    y[i / THREADS * 3 + i / 8 % 3] += *p * *p * *p * x[i] * x[i % 8 ? i - 1 : i] * x[i / 8 * 8 + 2];
 }
 
 CHECK_CASES({"mirrored", sizeof(float), mirrored, COUNT, 1, COUNT, {{2}, {THREADS}}},
-            {"groups_float", sizeof(float), groups, COUNT, 1, 3, {{2}, {THREADS}}},
-            {"groups_double", sizeof(double), groups, COUNT, 1, 3, {{2}, {THREADS}}})
+            {"groups_float", sizeof(float), groups, COUNT, 1, 6, {{2}, {THREADS}}},
+            {"groups_double", sizeof(double), groups, COUNT, 1, 6, {{2}, {THREADS}}})
 
 #endif

@@ -2,7 +2,7 @@
 // functions that both use. One run of ad-cc emits the host, two GPUs, and the host again.
 // REQUIRES: ptxas
 // RUN: %compile-kernels && %both-sides
-// RUN: ad-cc -I%inputs --offload-arch=sm_75,sm_90 --ad-save-ptx=%t -S -emit-llvm %s -o %t.ll
+// RUN: ad-cc -O1 -I%inputs --offload-arch=sm_75,sm_90 --ad-save-ptx=%t -S -emit-llvm %s -o %t.ll
 // RUN: not grep -q addrspace %t.ll
 // RUN: FileCheck %s < %t.sm_75.ptx
 // RUN: FileCheck %s < %t.sm_90.ptx
