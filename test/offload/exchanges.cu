@@ -9,9 +9,10 @@ enum { THREADS = 64, COUNT = 2 * THREADS };
 
 #ifdef __CUDA__
 
-// One for each warp, all for the parameter.
+// One for each of the 4 warps for the parameter. The 128 threads also add to dx atomically, since
+// only ad_launch can tell them that it does not overlap dp.
 // CHECK-LABEL: kernel 'mirrored_reverse'
-// CHECK-NEXT: global: 4 atomics
+// CHECK-NEXT: global: 132 atomics
 static __device__ void mirrored(const float *x, const float *p, float *y) {
   __shared__ float stage[THREADS];
   float own = x[thread_number()];
