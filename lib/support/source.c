@@ -112,12 +112,11 @@ static int run_reader(Source source, bool (*read)(Source, void *), void *data, F
 static bool pass_on(FILE *messages, Source source) {
   char *line = NULL;
   size_t capacity = 0;
-  rewind(messages);
-  bool named = getline(&line, &capacity, messages) > 0 && strstr(line, source.name);
+  bool named = fseek(messages, 0, SEEK_SET) == 0 && getline(&line, &capacity, messages) > 0 &&
+               strstr(line, source.name);
+  for (bool more = named; more; more = getline(&line, &capacity, messages) > 0)
+    fputs(line, stderr);
   free(line);
-  rewind(messages);
-  for (int byte; named && (byte = getc(messages)) != EOF;)
-    putc(byte, stderr);
   return named;
 }
 

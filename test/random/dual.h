@@ -8,6 +8,7 @@
 
 extern "C" {
 void *malloc(size_t), *calloc(size_t, size_t), *realloc(void *, size_t), free(void *);
+long strtol(const char *, char **, int);
 }
 
 #define ad_checkpoint(bytes)

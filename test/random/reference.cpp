@@ -39,9 +39,7 @@ static void print_reverse(const Outputs &out, int weighting, int y_at) {
 }
 
 int main(int argc, char **argv) {
-  int program = 0;
-  if (argc > 1)
-    sscanf(argv[1], "%d", &program);
+  int program = argc > 1 ? (int)strtol(argv[1], nullptr, 10) : 0;
   for (int y_at = WIDTH; y_at >= 0; y_at -= WIDTH) {
     Outputs along[DIRECTIONS];
     for (int which = 0; which < DIRECTIONS; which++)
