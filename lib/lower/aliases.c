@@ -72,7 +72,7 @@ void remove_marks(Ir *ir) {
   static const char *const marks[] = {MARK_DOOMED,   MARK_MUTED,   MARK_RESTRICT, MARK_ARENA,
                                       MARK_PARTIAL,  MARK_SPACE,   MARK_STABLE,   MARK_BORROWS,
                                       MARK_REWIND,   MARK_REVERSE, MARK_VECTOR,   MARK_INTERLEAVED,
-                                      MARK_UNNEEDED, MARK_LANES, MARK_SHARING};
+                                      MARK_UNNEEDED, MARK_LANES,   MARK_SHARING};
   Ops ops = nested_ops(ir, ir->module);
   EACH (op, ops)
     for (int i = ir->inner ? LASTING : 0;
