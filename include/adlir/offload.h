@@ -20,9 +20,9 @@ typedef struct {
 /* A zeroed buffer that both the host and kernels can use. It moves when the other side has written
  * it. Null if there is no memory. */
 void *ad_alloc(size_t bytes);
-void ad_free(void *buffer);
+void ad_free(void *memory);
 /* A system call cannot wait for a buffer to move, so call this before passing it to one. */
-void ad_to_host(const void *buffer);
+void ad_to_host(const void *memory);
 /* Waits for the kernels that have been launched, as reading their results does. */
 void ad_synchronize(void);
 

@@ -61,6 +61,7 @@ AdPullback *__adlir_pullback(const AdCall *call, void *tape, double *shadows);
 void __adlir_sparse(const AdCall *call, AdSweep *trace, AdSweep *forward, AdSweep *reverse,
                     AdSparse *matrix);
 AdCheck __adlir_check(const AdCall *call, AdFunction *function, const double *gradient);
+// NOLINTNEXTLINE(readability-redundant-declaration): adlir.h does not include runtime.h.
 __attribute__((noreturn)) void __adlir_fail(const char *message);
 
 #ifdef __cplusplus

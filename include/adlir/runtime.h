@@ -10,6 +10,7 @@ extern "C" {
 #endif
 
 /* Prints the message and aborts. */
+// NOLINTNEXTLINE(readability-redundant-declaration): adlir.h does not include runtime.h.
 __attribute__((noreturn)) void __adlir_fail(const char *message);
 
 /* The arena of one request. Generated code bumps `top` itself, in multiples of 8 bytes. It starts

@@ -3,6 +3,7 @@
 
 #include <mlir/CAPI/IR.h>
 #include <mlir/CAPI/Pass.h>
+#include <mlir/Dialect/LLVMIR/LLVMDialect.h>
 #include <mlir/InitAllDialects.h>
 #include <mlir/InitAllExtensions.h>
 #include <mlir/InitAllPasses.h>
@@ -16,8 +17,20 @@
 #include <mlir/Tools/Plugins/DialectPlugin.h>
 #include <mlir/Tools/Plugins/PassPlugin.h>
 
+namespace {
+
+// The llvm dialect accepts ops of any name, so a misspelt one would reach the passes.
+struct Strict : mlir::Dialect {
+  static void apply(mlir::MLIRContext * /*context*/, mlir::LLVM::LLVMDialect *dialect) {
+    (dialect->*&Strict::allowUnknownOperations)(false);
+  }
+};
+
+} // namespace
+
 void bridge_add_stock_dialects(MlirDialectRegistry registry) {
   mlir::DialectRegistry &all = *unwrap(registry);
+  all.addExtension(&Strict::apply);
   mlir::registerAllDialects(all);
   mlir::registerAllExtensions(all);
   mlir::registerBuiltinDialectTranslation(all);

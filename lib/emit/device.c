@@ -71,10 +71,27 @@ static void define_tape_size(LLVMModuleRef module, size_t bytes) {
   LLVMSetLinkage(size, LLVMInternalLinkage);
 }
 
+/* Lanes can find those with the same address only from sm_70 on. */
+static void add_lane_by_lane(Arena *arena, LLVMModuleRef module) {
+  static const char *const reals[] = {"float", "double"};
+  for (int i = 0; i < COUNT_OF(reals); i++) {
+    LLVMValueRef uniform =
+        LLVMGetNamedFunction(module, format(arena, "__adlir_add_uniform_%s", reals[i]));
+    if (!uniform)
+      continue;
+    const char *name = format(arena, "__adlir_add_%s", reals[i]);
+    LLVMReplaceAllUsesWith(uniform, LLVMGetOrInsertFunction(module, name, strlen(name),
+                                                            LLVMGlobalGetValueType(uniform)));
+  }
+}
+
 bool finish_device_code(Arena *arena, LLVMModuleRef module, const char *libdevice,
                         size_t tape_bytes) {
   if (!bridge_uses_debug_directives(module))
     LLVMStripModuleDebugInfo(module);
+  const char *arch = device_arch(arena, module);
+  if (arch && strtol(arch + strcspn(arch, "0123456789"), NULL, 10) < 70)
+    add_lane_by_lane(arena, module);
   if (!link_used(arena, module, installed_path(arena, "lib/adlir/runtime-device.bc")))
     return false;
   define_tape_size(module, tape_bytes);

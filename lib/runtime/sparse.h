@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 /* Fills in the matrix's row_start and column. `x`, `dx` and `dy` are room to work in. */
-void __adlir_trace_pattern(const AdCall *call, AdSweep *trace, double *x, double *dx, double *dy,
+void __adlir_trace_pattern(const AdCall *call, AdSweep *sweep, double *x, double *dx, double *dy,
                            AdSparse *matrix);
 
 /* Columns of one colour share no row, leaving aside the long rows, which get a lane each. */

@@ -1,4 +1,4 @@
-"""Builds the GPU benchmark and checks it. Prints what can be counted without a GPU, or its times."""
+"""Builds the GPU benchmark and checks it. Prints its times, or without a GPU its counts."""
 
 import ctypes
 import math
