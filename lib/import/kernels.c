@@ -12,6 +12,26 @@ typedef struct {
   LLVMTypeRef pointer, real, nothing;
 } Maker;
 
+/* UBSan's reports need variables of the host. A check that would have ended the program traps. */
+static void drop_report(LLVMValueRef call) {
+  if (LLVMIsAUnreachableInst(LLVMGetNextInstruction(call))) {
+    LLVMModuleRef module = LLVMGetGlobalParent(function_of(call));
+    LLVMTypeRef type = LLVMFunctionType(LLVMTypeOf(call), NULL, 0, false);
+    LLVMBuilderRef builder = llvm_builder_before(call);
+    LLVMBuildCall2(builder, type, LLVMGetOrInsertFunction(module, "llvm.trap", 9, type), NULL, 0,
+                   "");
+    LLVMDisposeBuilder(builder);
+  }
+  LLVMInstructionEraseFromParent(call);
+}
+
+static void drop_reports(Arena *arena, LLVMModuleRef module) {
+  LlvmValues instructions = all_instructions(arena, module);
+  EACH (one, instructions)
+    if (is_call(one) && starts_with(name_of(LLVMGetCalledValue(one)), "__ubsan_handle_"))
+      drop_report(one);
+}
+
 static Maker maker_for(Arena *arena, LLVMModuleRef module) {
   LLVMContextRef context = LLVMGetModuleContext(module);
   return (Maker){arena,
@@ -146,6 +166,7 @@ static LlvmValues launched_kernels(Arena *arena, LLVMModuleRef module) {
 }
 
 void prepare_for_cpu(Arena *arena, LLVMModuleRef module) {
+  drop_reports(arena, module);
   Maker m = maker_for(arena, module);
   LlvmValues kernels = launched_kernels(arena, module),
              shared = annotated(arena, module, "adlir_shared");
@@ -204,6 +225,7 @@ static void move_global(Arena *arena, LLVMValueRef global, unsigned space) {
 }
 
 bool prepare_for_gpu(Arena *arena, LLVMModuleRef module, const char *arch) {
+  drop_reports(arena, module);
   bool ok = apply_address_spaces(arena, module);
   LlvmValues instructions = all_instructions(arena, module);
   EACH (one, instructions)

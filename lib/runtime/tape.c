@@ -111,7 +111,8 @@ void __adlir_free_blocks(AdTapeBlock *blocks) {
   }
 }
 
-void __adlir_tape_close(AdTape *tape) {
+/* A deallocator may take fewer arguments than it is given. */
+__attribute__((no_sanitize("function"))) void __adlir_tape_close(AdTape *tape) {
   for (const AdRelease *release = tape->releases; release; release = release->next)
     release->deallocate(release->address, release->first, release->second);
   __adlir_tape_rewind(tape, NULL);

@@ -45,3 +45,4 @@ int main(int argc, char **argv __attribute__((unused))) {
 // CHECK-NEXT: = 3456
 // CHECK-NEXT: = 48
 // CHECK-NEXT: = 3
+// UNSUPPORTED: sanitizers

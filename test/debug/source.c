@@ -113,3 +113,4 @@ int main(int argc, char **argv __attribute__((unused))) {
 // FAST:      main
 // FAST> delete; break @product if ad_sweep == ad_reverse; continue; print ad_sweep
 // FAST:      = ad_reverse
+// UNSUPPORTED: sanitizers

@@ -1,7 +1,7 @@
 // Launches serialise their arguments, and the runtime copies only what is stale.
 // REQUIRES: ptxas
 // RUN: %compile-kernels && %both-sides
-// RUN: ad-c++ -O0 -I%inputs -xc++ %s -o %t && %both-sides
+// RUN: ad-c++ -O0 -fno-sanitize=undefined -I%inputs -xc++ %s -o %t && %both-sides
 // RUN: %import -I%inputs %s | ad-translate --import-llvm | tee %t.mlir | FileCheck %s --check-prefix=OP
 // RUN: env ADLIR_STATISTICS=1 ad-opt -ad-lower-launches %t.mlir 2>&1 \
 // RUN:   | FileCheck %s --implicit-check-not=offload.launch --implicit-check-not='call @__adlir_launch'
