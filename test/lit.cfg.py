@@ -27,7 +27,7 @@ if config.sanitize:
     config.environment["UBSAN_OPTIONS"] = "abort_on_error=1:print_stacktrace=1"
     query = [f"{config.llvm_bin}/clang", "-print-file-name=libclang_rt.asan-x86_64.so"]
     preload = f"env LD_PRELOAD={subprocess.check_output(query, text=True).strip()}"
-    config.substitutions.append(("mlir-opt --load", f"{preload} mlir-opt --load"))
+    config.substitutions.append((r"(?<!\.so )mlir-opt --load", f"{preload} mlir-opt --load"))
 config.environment["PATH"] = os.pathsep.join(map(str, folders))
 for name in ("CUDA_PATH", "HOME", "CARGO_HOME", "RUSTUP_HOME"):
     if name in os.environ:
