@@ -3,6 +3,7 @@
 #include "adlir/compiler.h"
 #include "bridge/bridge.h"
 #include "driver/debugging.h"
+#include "emit/emit.h"
 #include "support/system.h"
 
 #include <ctype.h>
@@ -45,7 +46,7 @@ static bool compiles_cuda(int argc, char **argv) {
 bool add_architecture(Driver *d, const char *list) {
   for (size_t length; (length = strcspn(list, ",")); list += length + (list[length] != 0)) {
     const char *arch = arena_string(d->arena, list, length);
-    if (!bridge_is_gpu(arch) || strtol(arch + strlen("sm_"), NULL, 10) < 70)
+    if (!bridge_is_gpu(arch) || arch_number(arch) < 70)
       return complain("'%s' is not a GPU that kernels can be compiled for, such as sm_75", arch);
     if (!contains(d->pipeline.architectures, arch))
       PUSH(d->arena, d->pipeline.architectures, arch);

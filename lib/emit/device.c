@@ -90,7 +90,7 @@ bool finish_device_code(Arena *arena, LLVMModuleRef module, const char *libdevic
   if (!bridge_uses_debug_directives(module))
     LLVMStripModuleDebugInfo(module);
   const char *arch = device_arch(arena, module);
-  if (arch && strtol(arch + strcspn(arch, "0123456789"), NULL, 10) < 70)
+  if (arch && arch_number(arch) < 70)
     add_lane_by_lane(arena, module);
   if (!link_used(arena, module, installed_path(arena, "lib/adlir/runtime-device.bc")))
     return false;

@@ -10,6 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+long arch_number(const char *arch) { return strtol(arch + strcspn(arch, "0123456789"), NULL, 10); }
+
 /* The PTX version that clang chose for the installed toolkit, else one that every driver since
  * CUDA 12.1 takes. Newer architectures get the least that they need. */
 static const char *ptx_feature(Arena *arena, LLVMModuleRef module, const char *arch) {
@@ -19,7 +21,7 @@ static const char *ptx_feature(Arena *arena, LLVMModuleRef module, const char *a
   long number = version ? strtol(version + strlen("+ptx"), NULL, 10) : 0;
   if (number >= OLDEST_USABLE)
     return format(arena, "+ptx%ld", number);
-  return strtol(arch + strcspn(arch, "0123456789"), NULL, 10) < FIRST_NEWER_ARCH ? "+ptx81" : "";
+  return arch_number(arch) < FIRST_NEWER_ARCH ? "+ptx81" : "";
 }
 
 LLVMTargetMachineRef create_machine(LLVMModuleRef module) {

@@ -10,6 +10,8 @@ LLVMTargetMachineRef create_machine(LLVMModuleRef module);
 LLVMModuleRef export_module(MlirModule module, LLVMContextRef context);
 bool verify_module(LLVMModuleRef module);
 
+/* 75 for sm_75. */
+long arch_number(const char *arch);
 /* Null if there is none in the usual places. */
 const char *find_libdevice(Arena *arena);
 /* Links what device code needs of the runtime and of libdevice, and optimises it. */
