@@ -99,8 +99,7 @@ void resume_loop(const Builder *b, const Loop *loop, Value done, Values state) {
   mlirOperationSetOperand(definition(index), 1, loop->index);
 }
 
-/* Gives the values that the function has to take as arguments. Constants are copied in. */
-static Values capture_values(Ir *ir, Op function) {
+Values capture_values(Ir *ir, Op function) {
   Builder top = builder_at_start(ir, function_body(function), location_of(function));
   Values inputs = {0};
   Map inner = {0};

@@ -26,6 +26,8 @@ bool hoist(const Ir *ir, Value value, Op place);
 /* Has a counted loop start at iteration `done`, with these carried values. */
 void resume_loop(const Builder *b, const Loop *loop, Value done, Values state);
 
+/* Gives the values that the function has to take as arguments. Constants are copied in. */
+Values capture_values(Ir *ir, Op function);
 /* Moves the ops from `first` up to but not including `end` into a new function, and gives the
  * ad.call that takes their place. */
 Op outline_ops(Ir *ir, Op first, Op end, const char *suffix);

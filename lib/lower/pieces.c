@@ -1,6 +1,7 @@
 /* Cuts a very long function into pieces. LLVM's scheduler, register allocator and vectorisers take
  * quadratic time in a function's length, and a gradient keeps thousands of values alive from its
  * forward sweep to its reverse. What one piece leaves for another lies in a frame in the caller. */
+#include "ir/motion.h"
 #include "ir/symbols.h"
 #include "lower/lower.h"
 
@@ -39,10 +40,6 @@ static Weight weigh(Cutter *c, Op op) {
   return *RECORD(c->ir->arena, &c->weights, op.ptr, Weight) = whole;
 }
 
-static bool lies_in(const Ir *ir, Op op, Op function) {
-  return SAME(op, function) || SAME(enclosing_function(ir, op), function);
-}
-
 static bool is_too_long(Cutter *c, Op op) { return weigh(c, op).ops > 2 * PIECE; }
 
 /* The outermost op around `op` that will not be cut. */
@@ -67,7 +64,7 @@ static Value load_before(Cutter *c, Op user, Type type, int64_t offset) {
 static void pass_through_frame(Cutter *c, Op piece, Value value) {
   VEC(MlirOpOperand) outside = {0};
   EACH_USE (use, value)
-    if (!lies_in(c->ir, mlirOpOperandGetOwner(use), piece))
+    if (!is_inside(mlirOpOperandGetOwner(use), piece))
       PUSH(c->ir->arena, outside, use);
   if (!outside.count)
     return;
@@ -81,28 +78,6 @@ static void pass_through_frame(Cutter *c, Op piece, Value value) {
     Value loaded = load_before(c, whole_around(c, user), type_of(value), offset);
     mlirOperationSetOperand(user, mlirOpOperandGetOperandNumber(use), loaded);
   }
-}
-
-/* Gives the values of the caller that the piece takes as arguments. */
-static Values capture_inputs(Ir *ir, Op piece) {
-  Builder top = builder_at_start(ir, function_body(piece), location_of(piece));
-  Map inner = {0};
-  Values inputs = {0};
-  Ops ops = nested_ops(ir, piece);
-  EACH (op, ops)
-    for (int i = 0; i < operand_count(op); i++) {
-      Value value = operand(op, i);
-      bool known = map_get(&inner, value.ptr) ||
-                   lies_in(ir, mlirBlockGetParentOperation(defining_block(value)), piece);
-      if (!known && is_constant(ir, value)) {
-        clone_op(&top, definition(value), &inner);
-      } else if (!known) {
-        map_put(ir->arena, &inner, value.ptr, add_argument(&top, type_of(value)).ptr);
-        PUSH(ir->arena, inputs, value);
-      }
-      mlirOperationSetOperand(op, i, mapped(&inner, value));
-    }
-  return inputs;
 }
 
 /* Constants stay behind, since each piece copies those that it uses. */
@@ -129,7 +104,7 @@ static Op outline_piece(Cutter *c, Op first, Op last) {
   build_effect(&body, OP_RETURN, NO_VALUES);
   EACH (value, defined)
     pass_through_frame(c, piece, value);
-  Values inputs = capture_inputs(c->ir, piece);
+  Values inputs = capture_values(c->ir, piece);
   mlirOperationSetOperands(call, inputs.count, inputs.items);
   update_function_type(c->ir, piece);
   add_function_flag(c->ir, piece, "noinline");
