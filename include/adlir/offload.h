@@ -96,6 +96,9 @@ typedef struct {
   unsigned long long wanted; /* The most that such a thread would have needed. */
 } AdLaunchState;
 
+/* The most local memory that a GPU thread's tape may take, in bytes. */
+enum { AD_LARGEST_TAPE = 480 << 10 };
+
 /* Comes before the size of a thread's tape, wherever PTX has it. */
 #define AD_TAPE_SIZE_MARK "/*tape*/"
 

@@ -16,13 +16,18 @@ typedef struct {
   const char *clang, *folder; /* The folder is for temporary files. */
   Strings arguments;          /* The user's, without our own. */
   PipelineOptions pipeline;
+  const char *listing;
   LLVMContextRef context;
   VEC(Deferred) deferred;
-  bool verbose;
+  bool verbose, help;
   int files;
 } Driver;
 
 typedef VEC(Strings) Jobs;
+
+/* Takes our own options out of a command line. */
+bool read_options(Driver *d, Strings arguments);
+void print_help(const Driver *d, const char *tool);
 
 /* False, with clang's complaint printed, if the command line is wrong. */
 bool plan_jobs(Driver *d, Strings *command, Jobs *jobs);

@@ -7,6 +7,7 @@
 #include "driver/objects.h"
 #include "emit/emit.h"
 #include "import/import.h"
+#include "support/packages.h"
 #include "support/system.h"
 
 #include <string.h>
@@ -131,9 +132,10 @@ static bool compile_object(Driver *d, Strings job, FrontEnd front_end) {
   }
   if (!run_job(d, with_output(d, job, native)) || !write_section(d->arena, carried, section))
     return false;
-  const char *words[] = {
-      ADLIR_LLVM_BIN "/llvm-objcopy", format(d->arena, "--add-section=%s=%s", IR_SECTION, section),
-      format(d->arena, "--set-section-flags=%s=readonly,exclude", IR_SECTION), native};
+  const char *words[] = {llvm_program(d->arena, "llvm-objcopy"),
+                         format(d->arena, "--add-section=%s=%s", IR_SECTION, section),
+                         format(d->arena, "--set-section-flags=%s=readonly,exclude", IR_SECTION),
+                         native};
   if (run_command(d->arena, (Strings){words, COUNT_OF(words), 0}, NULL, NULL))
     return false;
   const char *object = read_input(d->arena, native, &size);

@@ -1,6 +1,7 @@
 #include "driver/debugging.h"
 
 #include "emit/emit.h"
+#include "support/packages.h"
 #include "support/system.h"
 
 #include <stdlib.h>
@@ -71,7 +72,7 @@ LLVMModuleRef export_described(MlirModule module, LLVMContextRef context, const 
 }
 
 bool verify_debug_info(Arena *arena, const char *object, DebugOptions options) {
-  const char *words[] = {ADLIR_LLVM_BIN "/llvm-dwarfdump", "--verify", "--quiet", object};
+  const char *words[] = {llvm_program(arena, "llvm-dwarfdump"), "--verify", "--quiet", object};
   return !options.level || !getenv("ADLIR_VERIFY") ||
          !run_command(arena, (Strings){words, COUNT_OF(words), 0}, NULL, NULL) ||
          complain("internal error: llvm-dwarfdump rejects the derivatives' debug info");

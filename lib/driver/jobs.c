@@ -1,5 +1,6 @@
 /* Gets the jobs from `clang -###`, which prints each on a line as quoted words. */
 #include "driver/cc.h"
+#include "support/packages.h"
 #include "support/system.h"
 
 #include <stdio.h>
@@ -99,11 +100,14 @@ static bool has_cuda_headers(const Driver *d, Strings job) {
   return false;
 }
 
+static bool mentions(Plan plan, const char *text) {
+  return plan.messages.count &&
+         memmem(plan.messages.items, (size_t)plan.messages.count, text, strlen(text));
+}
+
 static bool lacks_cuda_toolkit(const Driver *d, Plan plan) {
   if (!plan.accepted)
-    return plan.messages.count &&
-           (memmem(plan.messages.items, (size_t)plan.messages.count, "cannot find CUDA", 16) ||
-            memmem(plan.messages.items, (size_t)plan.messages.count, "cannot find libdevice", 21));
+    return mentions(plan, "cannot find CUDA") || mentions(plan, "cannot find libdevice");
   EACH (job, plan.jobs)
     if (contains(job, "__clang_cuda_runtime_wrapper.h") && !has_cuda_headers(d, job))
       return true;
@@ -118,6 +122,18 @@ static const char *ptx_version_flag(Strings command) {
   return "--cuda-feature=+ptx81";
 }
 
+/* clang would take another LLVM's lld from the PATH, and knows only whole CUDA toolkits. */
+static bool find_programs(const Driver *d, Plan plan) {
+  bool links = mentions(plan, "-fuse-ld=lld");
+  EACH (job, plan.jobs) {
+    links |= is_link_job(job);
+    const char *ptxas =
+        same_text(job.items[0], "ptxas") ? find_cuda_file(d->arena, "bin/ptxas") : NULL;
+    job.items[0] = ptxas ? ptxas : job.items[0];
+  }
+  return !links || require_program(d->arena, llvm_program(d->arena, "ld.lld"));
+}
+
 bool plan_jobs(Driver *d, Strings *command, Jobs *jobs) {
   Plan plan = ask_clang(d, *command);
   if (lacks_cuda_toolkit(d, plan)) {
@@ -129,6 +145,8 @@ bool plan_jobs(Driver *d, Strings *command, Jobs *jobs) {
       PUSH(d->arena, *command, "-includeadlir/cuda.h");
     plan = ask_clang(d, *command);
   }
+  if (!find_programs(d, plan))
+    return false;
   *jobs = plan.jobs;
   bool ours = !plan.accepted;
   EACH (job, plan.jobs)

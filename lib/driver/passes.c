@@ -20,6 +20,7 @@
 #include <mlir-c/Dialect/NVVM.h>
 #include <mlir-c/Dialect/SCF.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 typedef enum { RAISE, DIFFERENTIATE, TAPE, LOWER, EVERYTHING, ON_REQUEST } Stage;
@@ -176,7 +177,36 @@ void ad_register_passes(void) {
   pthread_once(&once, add_all_passes);
 }
 
+static const char opt_usage[] =
+    "usage: ad-opt [PASS...] [options] [INPUT] [-o OUTPUT]\n"
+    "\n"
+    "Runs passes on MLIR. It is mlir-opt with Adlir's dialects, and --help-list has its options.\n"
+    "INPUT and OUTPUT are the standard streams unless given.\n"
+    "\n"
+    "  --mlir-print-ir-after-all    Print the IR after each pass\n"
+    "  --mlir-print-debuginfo       Keep source positions in the output\n"
+    "  --pass-pipeline=TEXT         Run a pipeline such as 'builtin.module(ad-raise,cse)'\n"
+    "  --version                    Print the version\n";
+
+static void print_opt_help(void) {
+  fputs(opt_usage, stdout);
+  for (Stage stage = RAISE; stage <= ON_REQUEST; stage++) {
+    if (stage == ON_REQUEST)
+      puts("\nIn no pipeline:");
+    else
+      printf("\n--%-29s%s\n", stages[stage][0], stages[stage][1]);
+    for (int i = 0; i < COUNT_OF(passes); i++)
+      if (passes[i].stage == stage && passes[i].run)
+        printf("  --%-27s%s\n", passes[i].name, passes[i].description);
+  }
+}
+
 int ad_opt_main(int argc, char **argv) {
+  Strings arguments = {(const char **)argv, argc, 0};
+  if (contains(arguments, "--help") || contains(arguments, "-h")) {
+    print_opt_help();
+    return 0;
+  }
   enlarge_stack();
   ad_register_passes();
   MlirDialectRegistry registry = mlirDialectRegistryCreate();

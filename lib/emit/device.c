@@ -2,32 +2,11 @@
  * arrived as arithmetic on bits. */
 #include "bridge/debug.h"
 #include "emit/emit.h"
+#include "support/packages.h"
 #include "support/system.h"
 
 #include <llvm-c/DebugInfo.h>
-#include <stdlib.h>
 #include <string.h>
-
-const char *find_libdevice(Arena *arena) {
-  Strings roots = {0};
-  PUSH(arena, roots, getenv("CUDA_PATH"));
-  PUSH(arena, roots, getenv("CUDA_HOME"));
-  PUSH(arena, roots, installed_path(arena, "cuda"));
-  for (const char *path = getenv("PATH"); path && *path;) {
-    int length = (int)strcspn(path, ":");
-    if (file_exists(format(arena, "%.*s/ptxas", length, path)))
-      PUSH(arena, roots, format(arena, "%.*s/..", length, path));
-    path += length + (path[length] != 0);
-  }
-  PUSH(arena, roots, "/usr/local/cuda");
-  PUSH(arena, roots, "/usr/lib/cuda");
-  EACH (root, roots) {
-    const char *path = root ? format(arena, "%s/nvvm/libdevice/libdevice.10.bc", root) : NULL;
-    if (path && file_exists(path))
-      return path;
-  }
-  return NULL;
-}
 
 static const char *first_needed(LLVMModuleRef module, const char *prefix) {
   EACH_FUNCTION (function, module)
@@ -96,11 +75,9 @@ bool finish_device_code(Arena *arena, LLVMModuleRef module, const char *libdevic
     return false;
   define_tape_size(module, tape_bytes);
   const char *needed = first_needed(module, "__nv_");
-  libdevice = libdevice ? libdevice : find_libdevice(arena);
+  libdevice = libdevice ? libdevice : find_cuda_file(arena, "nvvm/libdevice/libdevice.10.bc");
   if (needed && !libdevice)
-    return complain("'%s' needs CUDA's libdevice: set CUDA_PATH to a folder that has "
-                    "nvvm/libdevice/libdevice.10.bc",
-                    needed);
+    return complain("'%s' needs CUDA's libdevice, which is missing: " CUDA_ADVICE, needed);
   if (needed && !link_used(arena, module, libdevice))
     return false;
   LLVMTargetMachineRef machine = create_machine(module);

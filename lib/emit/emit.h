@@ -12,8 +12,6 @@ bool verify_module(LLVMModuleRef module);
 
 /* 75 for sm_75. */
 long arch_number(const char *arch);
-/* Null if there is none in the usual places. */
-const char *find_libdevice(Arena *arena);
 /* Links what device code needs of the runtime and of libdevice, and optimises it. */
 bool finish_device_code(Arena *arena, LLVMModuleRef module, const char *libdevice,
                         size_t tape_bytes);

@@ -1,6 +1,7 @@
 #include "support/system.h"
 
 #include "support/limits.h"
+#include "support/packages.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -181,6 +182,8 @@ static int spawn(Arena *arena, Strings command, const char *const streams[3]) {
   int error = posix_spawnp(&child, program, &actions, NULL, (char *const *)command.items, environ);
   posix_spawn_file_actions_destroy(&actions);
   int status = 0;
+  if (error && !require_program(arena, program))
+    return 1;
   if (error || waitpid(child, &status, 0) < 0)
     return !complain("cannot run '%s': %s", program, strerror(error ? error : errno));
   if (WIFSIGNALED(status) && WTERMSIG(status) == SIGPIPE)

@@ -9,7 +9,7 @@
 
 enum { ERROR_LOG = 5, ERROR_LOG_SIZE = 6, MOST_THREADS = 0, LOCAL_BYTES = 3 };
 /* A thread may have 512 KiB of local memory, of which it needs some for other things. */
-enum { LARGEST_TAPE = 480 << 10, LOG_BYTES = 4096 };
+enum { LOG_BYTES = 4096 };
 
 typedef struct Function Function;
 struct Function {
@@ -147,13 +147,13 @@ static void set_state(const Offload *o, Module *module, AdLaunchState state) {
 }
 
 static void enlarge_tape(Offload *o, Module *module, size_t wanted) {
-  if (wanted > LARGEST_TAPE)
+  if (wanted > AD_LARGEST_TAPE)
     __adlir_stop(o,
                  "a thread's tape needs %zu bytes or more, and can have %d; give each launch "
                  "less to do",
-                 wanted, LARGEST_TAPE);
+                 wanted, AD_LARGEST_TAPE);
   size_t bytes = wanted > 2 * module->tape_bytes ? wanted + wanted / 8 : 2 * module->tape_bytes;
-  module->tape_bytes = bytes < LARGEST_TAPE ? (bytes + 15) / 16 * 16 : LARGEST_TAPE;
+  module->tape_bytes = bytes < AD_LARGEST_TAPE ? (bytes + 15) / 16 * 16 : AD_LARGEST_TAPE;
   unload(o, module);
   load(o, module);
   o->report.retries++;

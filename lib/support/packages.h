@@ -1,0 +1,20 @@
+/* What Adlir needs of the system at run time, and which package to name where that is missing. */
+#ifndef ADLIR_SUPPORT_PACKAGES_H
+#define ADLIR_SUPPORT_PACKAGES_H
+
+#include "support/arena.h"
+
+#define CUDA_ADVICE                                                                                \
+  "install the package nvidia-cuda-toolkit, or set CUDA_PATH to another CUDA toolkit or to the "   \
+  "folder nvidia/cuda_nvcc of PyPI's nvidia-cuda-nvcc-cu12"
+
+/* Where a program of LLVM's should be: under $ADLIR_LLVM_ROOT, or the prefix of the build. */
+const char *llvm_program(Arena *arena, const char *name);
+/* A file of the first CUDA toolkit that has it, or null. */
+const char *find_cuda_file(Arena *arena, const char *relative);
+/* Null, unless it is absent and a known package has it. `program` may be a path. */
+const char *missing_program_message(Arena *arena, const char *program);
+/* Complains with that message, if there is one. */
+bool require_program(Arena *arena, const char *program);
+
+#endif
