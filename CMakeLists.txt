@@ -1,27 +1,32 @@
 cmake_minimum_required(VERSION 3.22)
 
-set(ADLIR_LLVM_ROOT /usr/lib/llvm-22 CACHE PATH "The prefix of LLVM, MLIR and clang 22")
-if(NOT DEFINED CMAKE_C_COMPILER AND NOT DEFINED ENV{CC})
-  set(CMAKE_C_COMPILER ${ADLIR_LLVM_ROOT}/bin/clang)
+set(default_root /usr/lib/llvm-22)
+if(DEFINED ENV{ADLIR_LLVM_ROOT})
+  set(default_root $ENV{ADLIR_LLVM_ROOT})
 endif()
-if(NOT DEFINED CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})
-  set(CMAKE_CXX_COMPILER ${ADLIR_LLVM_ROOT}/bin/clang++)
+set(ADLIR_LLVM_ROOT ${default_root} CACHE PATH "The prefix of LLVM, MLIR and clang 22")
+set(LLVM_BIN ${ADLIR_LLVM_ROOT}/bin)
+include(tools/packaging/prerequisites.cmake)
+# Under pip, CC and CXX name the compilers that Python was built with.
+if(NOT DEFINED CMAKE_C_COMPILER AND (SKBUILD OR NOT DEFINED ENV{CC}))
+  set(CMAKE_C_COMPILER ${LLVM_BIN}/clang)
 endif()
-project(Adlir VERSION 0.1.0 LANGUAGES C CXX)
+if(NOT DEFINED CMAKE_CXX_COMPILER AND (SKBUILD OR NOT DEFINED ENV{CXX}))
+  set(CMAKE_CXX_COMPILER ${LLVM_BIN}/clang++)
+endif()
+project(Adlir VERSION 0.1.0 LANGUAGES C CXX
+  DESCRIPTION "Automatic differentiation of compiled programs")
 
 # MLIR derives trait ids from type names as the compiler prints them. With another compiler than
 # its own, everything links and valid IR then fails to verify.
 if(NOT CMAKE_C_COMPILER_ID STREQUAL "Clang" OR NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
-  message(FATAL_ERROR "Adlir must be built with clang and clang++")
+  message(FATAL_ERROR "Adlir must be built with clang and clang++: unset CC and CXX")
 endif()
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
-set(LLVM_BIN ${ADLIR_LLVM_ROOT}/bin)
-if(NOT EXISTS ${ADLIR_LLVM_ROOT}/include/mlir-c/IR.h)
-  message(FATAL_ERROR "No MLIR under ${ADLIR_LLVM_ROOT}: run tools/setup, or set ADLIR_LLVM_ROOT")
-endif()
+option(BUILD_TESTING "Build what the tests need, and take warnings for errors" ON)
 find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 
 set(CMAKE_C_STANDARD 17)
@@ -38,7 +43,7 @@ set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib)
 set(GENERATED ${CMAKE_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${GENERATED} ${CMAKE_BINARY_DIR}/lib)
 
-add_compile_options(-Wall -Wextra -Werror
+add_compile_options(-Wall -Wextra $<$<BOOL:${BUILD_TESTING}>:-Werror>
   "$<$<COMPILE_LANGUAGE:C>:-Wshadow;-Wmissing-prototypes;-Wno-missing-field-initializers>")
 add_compile_definitions(_GNU_SOURCE ADLIR_VERSION="${PROJECT_VERSION}")
 add_link_options(-fuse-ld=lld -B${LLVM_BIN})
@@ -58,4 +63,6 @@ endif()
 add_subdirectory(dialects)
 add_subdirectory(lib)
 add_subdirectory(tools)
-add_subdirectory(test)
+if(BUILD_TESTING)
+  add_subdirectory(test)
+endif()

@@ -12,6 +12,8 @@ foreach(part IR Target LLVM Arith Func GPU Math NVVM SCF DLTI ControlFlow)
   target_link_libraries(adlir PRIVATE MLIRCAPI${part})
 endforeach()
 target_link_libraries(adlir PRIVATE MLIR LLVM m)
+set_target_properties(adlir PROPERTIES INSTALL_RPATH ${ADLIR_LLVM_ROOT}/lib
+  BUILD_WITH_INSTALL_RPATH ON)
 target_link_options(adlir PRIVATE LINKER:--no-undefined)
 
 add_subdirectory(runtime)

@@ -1,6 +1,8 @@
 function(tool target name source)
-  add_executable(${target} ${source})
-  target_link_libraries(${target} PRIVATE adlir)
+  add_executable(${target} ${source} library.c)
+  add_dependencies(${target} adlir)
+  target_include_directories(${target} SYSTEM PRIVATE ${ADLIR_LLVM_ROOT}/include)
+  target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS})
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name})
 endfunction()
 
@@ -10,3 +12,5 @@ tool(ad-cc ad-cc ad-cc.c)
 tool(ad-cxx ad-c++ ad-cc.c)
 target_compile_definitions(ad-cc PRIVATE ADLIR_CXX=false)
 target_compile_definitions(ad-cxx PRIVATE ADLIR_CXX=true)
+
+add_subdirectory(packaging)

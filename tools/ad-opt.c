@@ -1,3 +1,3 @@
-#include "adlir/compiler.h"
+#include "library.h"
 
-int main(int argc, char **argv) { return ad_opt_main(argc, argv); }
+int main(int argc, char **argv) { return LIBRARY(ad_opt_main)(argc, argv); }

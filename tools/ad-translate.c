@@ -1,10 +1,12 @@
-#include "adlir/compiler.h"
+#include "library.h"
 
 #include <getopt.h>
 #include <stdio.h>
 
 static const char usage[] =
     "usage: ad-translate TRANSLATION [options] [INPUT] [-o OUTPUT]\n"
+    "\n"
+    "Takes a program into Adlir's MLIR, or out of it. The translations and the options:\n"
     "\n"
     "  --import-llvm           LLVM IR or bitcode to MLIR, with requests as ad ops\n"
     "  --mlir-to-llvmir        MLIR, at any stage of the pipeline, to LLVM IR\n"
@@ -15,6 +17,7 @@ static const char usage[] =
     "  --ad-listing=FILE       With -g: write the derivatives' IR there, and debug that\n"
     "  --ad-trap-nan           Stop at the first tangent or adjoint that is not finite\n"
     "  --libdevice=FILE        CUDA's libdevice.10.bc, where CUDA_PATH does not lead to it\n"
+    "  --version               Print the version\n"
     "\n"
     "INPUT and OUTPUT are the standard streams unless given.\n";
 
@@ -58,5 +61,5 @@ int main(int argc, char **argv) {
   options.debug = debug;
   options.trap_nan = trap;
   options.input = optind < argc ? argv[optind] : "-";
-  return !ad_translate(&options);
+  return !LIBRARY(ad_translate)(&options);
 }

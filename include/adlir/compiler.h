@@ -2,6 +2,9 @@
 #ifndef ADLIR_COMPILER_H
 #define ADLIR_COMPILER_H
 
+#if !__has_include(<mlir-c/IR.h>)
+#error "<adlir/compiler.h> needs MLIR's headers: install the package libmlir-22-dev"
+#endif
 #include <mlir-c/IR.h>
 
 #ifdef __cplusplus
