@@ -2,9 +2,9 @@
  * C in ../bench/gmm.c, and Adlir makes its gradient when the two files are linked. */
 #include "../bench/measure.h"
 
+#include <adlir.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { DIMENSION = 10, COMPONENTS = 8, POINTS = 1000, STEPS = 200 };
 
@@ -34,12 +34,11 @@ int main(void) {
   printf("Fitting %d parameters to %d points\n", count, POINTS);
   double first = loss(&problem, parameters);
   for (int step = 0; step <= STEPS; step++) {
+    double value = ad_gradient(loss(&problem, ad_input(parameters, count)), gradient);
     if (step % 25 == 0)
-      printf("step %3d  loss %8.4f\n", step, loss(&problem, parameters));
-    memset(gradient, 0, count * sizeof *gradient);
-    gmm_gradient(&problem, parameters, gradient);
+      printf("step %3d  loss %8.4f\n", step, value);
     for (int i = 0; i < count; i++)
-      parameters[i] += 0.1 * gradient[i] / POINTS;
+      parameters[i] -= 0.1 * gradient[i];
   }
 
   GmmTimes times = time_gmm(&problem, parameters, 0.3);

@@ -11,7 +11,7 @@
 // RUN: ad-opt %t.mlir -ad-pipeline | tee %t.lowered | FileCheck %s --check-prefix=GPU
 // RUN: ad-translate --mlir-to-ptx %t.lowered -o %t.ptx && ptxas -arch=sm_90 %t.ptx -o %t.cubin
 //
-// RUN: ad-c++ -O3 -S --offload-device-only --offload-arch=sm_90 %root/test/demo/kernel.cu -o %t.ptx
+// RUN: ad-c++ -O3 -S --offload-device-only --offload-arch=sm_90 %inputs/mixture.cu -o %t.ptx
 // RUN: ptxas -arch=sm_90 %t.ptx -o %t.cubin
 //
 // CHECK: .target sm_90
