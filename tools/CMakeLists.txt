@@ -13,4 +13,10 @@ tool(ad-cxx ad-c++ ad-cc.c)
 target_compile_definitions(ad-cc PRIVATE ADLIR_CXX=false)
 target_compile_definitions(ad-cxx PRIVATE ADLIR_CXX=true)
 
+# Only the Python package runs this one.
+add_executable(ad-bundle ad-bundle.c)
+target_link_libraries(ad-bundle PRIVATE adlir)
+set_target_properties(ad-bundle PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib/adlir
+  INSTALL_RPATH $ORIGIN/.. BUILD_WITH_INSTALL_RPATH ON)
+
 add_subdirectory(packaging)

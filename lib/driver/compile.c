@@ -125,7 +125,7 @@ static bool compile_object(Driver *d, Strings job, FrontEnd front_end) {
   Carried carried = {.flags = recorded_flags(d, job)};
   if (!(carried.bitcode = read_input(d->arena, front_end.path, &carried.size)))
     return false;
-  if (is_compiled_at_link(d, job, front_end.path, carried)) {
+  if (d->ir_only || is_compiled_at_link(d, job, front_end.path, carried)) {
     print_file(d, front_end.messages);
     PUSH(d->arena, d->deferred, (Deferred){flag_value(job, "-o"), carried.flags});
     return write_file(flag_value(job, "-o"), carried.bitcode, carried.size);

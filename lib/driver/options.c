@@ -69,6 +69,8 @@ static const Option options[] = {
      read_tape_bytes},
     {"--ad-no-debug-types", NULL, "Learn types from the accesses alone",
      SETS(pipeline.no_debug_types)},
+    {"--ad-ir-only", NULL, "With -c: write only the bitcode that the object would carry",
+     SETS(ir_only)},
     {"--ad-print-after-all", NULL, "Print the MLIR after each pass",
      SETS(pipeline.print_after_all)},
     {"--ad-report", NULL, "Say for each loop what is saved, fused and vectorised",

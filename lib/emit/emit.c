@@ -61,6 +61,10 @@ bool verify_module(LLVMModuleRef module) {
 
 bool retarget_to_device(LLVMModuleRef module) {
   LLVMSetTarget(module, "nvptx64-nvidia-cuda");
+  return adopt_data_layout(module);
+}
+
+bool adopt_data_layout(LLVMModuleRef module) {
   LLVMTargetMachineRef machine = create_machine(module);
   if (!machine)
     return false;

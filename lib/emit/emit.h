@@ -15,6 +15,8 @@ long arch_number(const char *arch);
 /* Links what device code needs of the runtime and of libdevice, and optimises it. */
 bool finish_device_code(Arena *arena, LLVMModuleRef module, const char *libdevice,
                         size_t tape_bytes);
+/* Gives it the data layout that belongs to its triple. */
+bool adopt_data_layout(LLVMModuleRef module);
 /* Gives it the triple and the data layout of NVIDIA's GPUs. */
 bool retarget_to_device(LLVMModuleRef module);
 /* Null after complaining. */

@@ -40,3 +40,14 @@ foreach(header adlir.h adlir/checkpoint.h adlir/cuda.h adlir/drivers.h adlir/res
   list(APPEND outputs ${destination}/include/${header})
 endforeach()
 add_custom_target(runtime_files ALL DEPENDS ${outputs})
+
+# The libraries that one process loads share this one, with its buffers, tapes and recovery. What
+# holds no state comes to each from the archive.
+add_library(adlir_hosted SHARED hosted.c ../bridge/catch.cpp host.c tape.c split.c sums.c
+  sparse.c sets.c colours.c
+  offload/buffers.c offload/cpu.c offload/driver.c offload/gpu.c offload/tasks.c)
+target_compile_options(adlir_hosted PRIVATE -O3 -fno-strict-aliasing)
+target_link_libraries(adlir_hosted PRIVATE adlir_runtime)
+target_link_options(adlir_hosted PRIVATE LINKER:-Bsymbolic)
+set_target_properties(adlir_hosted PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${destination}
+  C_VISIBILITY_PRESET default)

@@ -1,5 +1,6 @@
 /* The parts of the runtime that need an operating system. Its only state belongs to a thread. */
 #include "platform.h"
+#include "recovery.h"
 
 #include <malloc.h>
 #include <pthread.h>
@@ -50,6 +51,8 @@ static void clean_up_with_thread(void) {
 }
 
 void __adlir_fail(const char *message) {
+  if (__adlir_recover)
+    __adlir_recover(message);
   fflush(stdout);
   fprintf(stderr, "%s\n", message);
   abort();

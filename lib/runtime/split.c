@@ -2,6 +2,7 @@
 #include "adlir/results.h"
 #include "adlir/runtime.h"
 #include "heap.h"
+#include "recovery.h"
 
 #include <stdint.h>
 #include <stdio.h>
@@ -34,10 +35,11 @@ void __adlir_split_resume(AdSplit *split, size_t fingerprint, double seed, void 
                           const char *position) {
   bool is_tape = split && split->state == SUSPENDED;
   if (!is_tape || split->fingerprint != fingerprint) {
-    fprintf(stderr, "%s: ", position);
-    __adlir_fail(is_tape ? "error: this tape was made with another function, other activities or "
-                           "other shadows [ad-bad-request]"
-                         : "error: this is not a tape from __enzyme_augmentfwd [ad-bad-request]");
+    char message[MESSAGE_BYTES];
+    snprintf(message, sizeof message, "%s: error: %s [ad-bad-request]", position,
+             is_tape ? "this tape was made with another function, other activities or other shadows"
+                     : "this is not a tape from __enzyme_augmentfwd");
+    __adlir_fail(message);
   }
   split->resume(split->frame, seed, adjoints);
 }

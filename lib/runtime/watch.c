@@ -7,6 +7,7 @@ int vprintf(const char *format, void *arguments);
 #define NUMBER(value) {.number = (value)}
 #define WHOLE(value) {.whole = (value)}
 #define TEXT(value) {.text = (value)}
+enum { SAID_BYTES = 1 }; /* It prints as it goes. */
 typedef union {
   double number;
   long whole;
@@ -15,10 +16,12 @@ typedef union {
 static void say(const char *pattern, Word *words) { vprintf(pattern, words); }
 #else
 #include <stdio.h>
-#define SAY(...) (fflush(stdout), fprintf(stderr, __VA_ARGS__))
+#include <string.h>
+#define SAY(...) snprintf(said + strlen(said), sizeof said - strlen(said), __VA_ARGS__)
 #define NUMBER(value) (value)
 #define WHOLE(value) (value)
 #define TEXT(value) (value)
+enum { SAID_BYTES = 8192 };
 #endif
 
 /* `by` counts the operands from 1, and is 0 where there is no partial. A lane of -1 is none. */
@@ -30,6 +33,7 @@ void __adlir_watch(const char *message, long lane, long by, long count, double p
   static const char *const names[] = {"x", "y", "z"};
   if (derivative == 0 || __builtin_isfinite(product))
     return;
+  char said[SAID_BYTES] = "";
   const double operands[] = {x, y, z};
   SAY("%s\n", TEXT(message));
   for (long i = 0; i < count; i++)
@@ -40,5 +44,5 @@ void __adlir_watch(const char *message, long lane, long by, long count, double p
   SAY("  the result is %g", NUMBER(product));
   if (lane >= 0)
     SAY(" in lane %ld", WHOLE(lane));
-  __adlir_fail("");
+  __adlir_fail(said);
 }

@@ -43,6 +43,7 @@ typedef struct {
   long block;
   int count, started, current, fibres;
   bool vote;
+  const char *failure;
   ucontext_t home, contexts[MOST_THREADS];
   char *stacks[MOST_THREADS];
   Thread threads[MOST_THREADS];
@@ -218,12 +219,20 @@ static void run_block(Worker *w) {
 
 static long volume(AdShape shape) { return shape.x * shape.y * shape.z; }
 
-static void *work(void *data) {
-  Worker *w = worker = data;
-  __adlir_set_contended(true);
+static void run_blocks(void *data) {
+  Worker *w = data;
   w->count = (int)volume(w->grid->launch->block);
   while ((w->block = w->grid->next_block++) < volume(w->grid->launch->grid))
     run_block(w);
+}
+
+static void *work(void *data) {
+  Worker *w = worker = data;
+  __adlir_set_contended(true);
+  if (__adlir_attempt)
+    w->failure = __adlir_attempt(run_blocks, w);
+  else
+    run_blocks(w);
   __adlir_set_contended(false);
   worker = NULL;
   return NULL;
@@ -242,6 +251,9 @@ void __adlir_run_on_cpu(const Launch *launch, void (*kernel)(void **)) {
          !pthread_create(&workers[started]->handle, NULL, work, workers[started]))
     started++;
   work(workers[0]);
-  while (--started)
-    pthread_join(workers[started]->handle, NULL);
+  for (long i = 1; i < started; i++)
+    pthread_join(workers[i]->handle, NULL);
+  for (long i = 0; i < started; i++)
+    if (workers[i]->failure)
+      __adlir_fail(workers[i]->failure);
 }

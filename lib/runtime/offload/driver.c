@@ -39,15 +39,18 @@ static bool chosen;
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
 void __adlir_stop(const Offload *o, const char *pattern, ...) {
-  fflush(stdout);
-  fprintf(stderr, "%s%serror: ", o->position ? o->position : "", o->position ? ": " : "");
+  char *message = NULL;
+  size_t size;
+  FILE *stream = checked(open_memstream(&message, &size));
+  fprintf(stream, "%s%serror: ", o->position ? o->position : "", o->position ? ": " : "");
   if (o->title)
-    fprintf(stderr, "kernel %s: ", o->title);
+    fprintf(stream, "kernel %s: ", o->title);
   va_list arguments;
   va_start(arguments, pattern);
-  vfprintf(stderr, pattern, arguments);
+  vfprintf(stream, pattern, arguments);
   va_end(arguments);
-  __adlir_fail("");
+  fclose(stream);
+  __adlir_fail(message);
 }
 
 void __adlir_require(const Offload *o, int status, const char *action) {
@@ -103,6 +106,11 @@ Offload *__adlir_enter(void) {
 }
 
 void __adlir_leave(void) { pthread_mutex_unlock(&lock); }
+
+void __adlir_abandon_offload(void) {
+  while (!pthread_mutex_unlock(&lock))
+    continue;
+}
 
 void ad_synchronize(void) {
   const Offload *o = __adlir_enter();

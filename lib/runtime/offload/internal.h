@@ -3,6 +3,7 @@
 #define ADLIR_RUNTIME_OFFLOAD_INTERNAL_H
 
 #include "../heap.h"
+#include "../recovery.h"
 #include "adlir/offload.h"
 
 #include <stdint.h>

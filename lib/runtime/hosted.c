@@ -1,0 +1,201 @@
+/* Turns the errors that would abort a program into messages for the host that called it. */
+#include "adlir/hosted.h"
+
+#include "adlir/offload.h"
+#include "heap.h"
+#include "recovery.h"
+
+#include <pthread.h>
+#include <semaphore.h>
+#include <setjmp.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { RUNNER_STACK_BYTES = 64 << 20, SPINS = 2000 };
+
+/* In lib/bridge/catch.cpp. False after writing what the exception says. */
+bool __adlir_catch(AdEntry *body, void *data, char *message, size_t size);
+
+typedef struct {
+  jmp_buf home;
+  const char *volatile message;
+} Attempt;
+
+/* The thread that makes one host thread's threaded calls. */
+typedef struct Runner Runner;
+struct Runner {
+  sem_t asked, answered;
+  AdEntry *entry; /* Null asks it to end. */
+  void *frame;
+  const char *message;
+  Runner *next; /* Among the busy. */
+};
+
+static _Thread_local Attempt *innermost;
+static _Thread_local Runner *own_call; /* On a runner's thread. */
+static Runner *busy_runners;
+static pthread_mutex_t runners_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_key_t runner_key;
+static _Atomic bool team_left_behind; /* Its other threads may fail too, with no call to end. */
+
+static const char *lasting(const char *message) {
+  const char *copy = strdup(message);
+  return copy ? copy : "error: out of memory";
+}
+
+static void fail_on_exception(AdEntry *body, void *data) {
+  char message[MESSAGE_BYTES];
+  if (!__adlir_catch(body, data, message, sizeof message))
+    __adlir_fail(message);
+}
+
+const char *__adlir_attempt(AdEntry *body, void *data) {
+  Attempt attempt, *outer = innermost;
+  attempt.message = NULL;
+  innermost = &attempt;
+  if (!_setjmp(attempt.home))
+    fail_on_exception(body, data);
+  innermost = outer;
+  return attempt.message;
+}
+
+const char *ad_hosted_call(AdEntry *entry, void *frame) {
+  const char *message = __adlir_attempt(entry, frame);
+  if (message)
+    __adlir_abandon_offload();
+  return message;
+}
+
+static void serve_buffer(void *data) {
+  AdBufferRequest *request = data;
+  ad_free(request->memory);
+  request->memory = request->bytes ? ad_alloc(request->bytes) : NULL;
+  request->on_gpu = ad_offload_report().on_gpu;
+}
+
+const char *ad_hosted_buffer(AdBufferRequest *request) {
+  return ad_hosted_call(serve_buffer, request);
+}
+
+/* Ends one runner's call, or with null every one. Gives whether there was any. */
+static bool answer(const Runner *only, const char *message) {
+  bool any = false;
+  pthread_mutex_lock(&runners_lock);
+  for (Runner **link = &busy_runners, *runner; (runner = *link);) {
+    if (only && runner != only) {
+      link = &runner->next;
+      continue;
+    }
+    *link = runner->next;
+    runner->message = message;
+    team_left_behind |= message != NULL;
+    sem_post(&runner->answered);
+    any = true;
+  }
+  pthread_mutex_unlock(&runners_lock);
+  return any;
+}
+
+void __adlir_recover(const char *message) {
+  if (innermost) {
+    innermost->message = lasting(message);
+    _longjmp(innermost->home, 1);
+  }
+  __adlir_abandon_offload();
+  if (!answer(own_call, lasting(message)) && !team_left_behind)
+    return;
+  for (;;)
+    pause();
+}
+
+static void await(sem_t *signal) {
+  for (int i = 0; i < SPINS; i++)
+    if (!sem_trywait(signal))
+      return;
+  while (sem_wait(signal))
+    continue;
+}
+
+static void *serve(void *data) {
+  Runner *runner = own_call = data;
+  for (await(&runner->asked); runner->entry; await(&runner->asked)) {
+    fail_on_exception(runner->entry, runner->frame);
+    if (!answer(runner, NULL))
+      return NULL;
+  }
+  free(runner);
+  return NULL;
+}
+
+static void dismiss(void *data) {
+  Runner *runner = data;
+  runner->entry = NULL;
+  sem_post(&runner->asked);
+}
+
+static void forget_runners(void) {
+  busy_runners = NULL;
+  runners_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+  pthread_setspecific(runner_key, NULL);
+}
+
+__attribute__((constructor)) static void start(void) {
+  pthread_key_create(&runner_key, dismiss);
+  pthread_atfork(NULL, NULL, forget_runners);
+}
+
+static Runner *new_runner(void) {
+  Runner *runner = calloc(1, sizeof *runner);
+  if (!runner)
+    return NULL;
+  sem_init(&runner->asked, 0, 0);
+  sem_init(&runner->answered, 0, 0);
+  pthread_t thread;
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, RUNNER_STACK_BYTES);
+  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+  int error = pthread_create(&thread, &attributes, serve, runner);
+  pthread_attr_destroy(&attributes);
+  if (error)
+    free(runner);
+  return error ? NULL : runner;
+}
+
+const char *ad_hosted_call_threaded(AdEntry *entry, void *frame) {
+  Runner *runner = pthread_getspecific(runner_key);
+  if (!runner && !(runner = new_runner()))
+    return "error: cannot start a thread for the call";
+  runner->entry = entry;
+  runner->frame = frame;
+  pthread_mutex_lock(&runners_lock);
+  runner->next = busy_runners;
+  busy_runners = runner;
+  pthread_mutex_unlock(&runners_lock);
+  sem_post(&runner->asked);
+  await(&runner->answered);
+  pthread_setspecific(runner_key, runner->message ? NULL : runner);
+  return runner->message;
+}
+
+void __wrap_abort(void);
+void __wrap_exit(int status);
+void __wrap___assert_fail(const char *condition, const char *file, unsigned line,
+                          const char *function);
+
+void __wrap_abort(void) { __adlir_fail("error: the code called abort()"); }
+
+void __wrap_exit(int status) {
+  char message[64];
+  snprintf(message, sizeof message, "error: the code called exit(%d)", status);
+  __adlir_fail(message);
+}
+
+void __wrap___assert_fail(const char *condition, const char *file, unsigned line,
+                          const char *function) {
+  char message[MESSAGE_BYTES];
+  snprintf(message, sizeof message, "%s:%u: error: assertion '%s' failed in %s", file, line,
+           condition, function);
+  __adlir_fail(message);
+}

@@ -1,0 +1,15 @@
+/* How an error returns to a host that loads programs into its own process. The weak functions are
+ * in libadlir_hosted, and are null in any other program. */
+#ifndef ADLIR_RUNTIME_RECOVERY_H
+#define ADLIR_RUNTIME_RECOVERY_H
+
+enum { MESSAGE_BYTES = 8192 };
+
+/* Gives null, or the message with which `body` failed, which is never freed. */
+__attribute__((weak)) const char *__adlir_attempt(void (*body)(void *), void *data);
+/* Ends the innermost attempt. It returns only if there is none. */
+__attribute__((weak)) void __adlir_recover(const char *message);
+/* Gives up the offload runtime's lock, if this thread has it. */
+void __adlir_abandon_offload(void);
+
+#endif

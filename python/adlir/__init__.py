@@ -1,0 +1,66 @@
+"""Compiles C, C++, LLVM IR and MLIR into this process, and differentiates it.
+
+>>> module = adlir.compile("double square(double x) { return x * x; }")
+>>> adlir.grad(module.square)(3.0)
+6.0
+"""
+
+from ._arguments import NULL, Pointer
+from ._cache import cache_folder, clear_cache
+from .buffers import buffer, device, to_buffer
+from .derivatives import (
+    Derivative,
+    Pullback,
+    grad,
+    hessian,
+    jacfwd,
+    jacobian,
+    jacrev,
+    jvp,
+    value_and_grad,
+    vjp,
+)
+from .errors import (
+    CompileError,
+    CompileWarning,
+    Diagnostic,
+    Error,
+    InstallationError,
+    RunError,
+    StaleHandleError,
+)
+from .module import Function, Kernel, Module, Overloads, compile, dtype, launch
+
+__all__ = [
+    "NULL",
+    "CompileError",
+    "CompileWarning",
+    "Derivative",
+    "Diagnostic",
+    "Error",
+    "Function",
+    "InstallationError",
+    "Kernel",
+    "Module",
+    "Overloads",
+    "Pointer",
+    "Pullback",
+    "RunError",
+    "StaleHandleError",
+    "buffer",
+    "cache_folder",
+    "clear_cache",
+    "compile",
+    "device",
+    "dtype",
+    "grad",
+    "hessian",
+    "jacfwd",
+    "jacobian",
+    "jacrev",
+    "jvp",
+    "launch",
+    "to_buffer",
+    "value_and_grad",
+    "vjp",
+]

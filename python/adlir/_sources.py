@@ -1,0 +1,175 @@
+"""Turns what the user hands in, text or files in any of the languages, into LLVM bitcode."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Protocol, TypeAlias, runtime_checkable
+
+from ._tools import CC, TRANSLATE, Workshop
+from .errors import CompileError
+
+
+@runtime_checkable
+class Printable(Protocol):
+    """An `ir.Module`."""
+
+    def text(self, *, locations: bool = ..., generic: bool = ...) -> str: ...
+
+
+Language: TypeAlias = Literal["c", "c++", "cuda", "llvm", "mlir"]
+SourceLike: TypeAlias = str | bytes | os.PathLike[str] | Printable
+
+_CLANG_NAMES = {"c": "c", "c++": "c++", "cuda": "cuda", "llvm": "ir", "mlir": "ir"}
+_SUFFIXES = {
+    "c": ".c .h .i",
+    "c++": ".cpp .cc .cxx .c++ .C .hpp .hh .hxx .ii",
+    "cuda": ".cu",
+    "llvm": ".ll .bc",
+    "mlir": ".mlir .mlirbc",
+    "object": ".o .a",
+}
+_SIGNS = {
+    "llvm": r"^\s*(define|declare) .*@|^\s*target (triple|datalayout) =",
+    "mlir": r'^\s*(module\b[^;]*?\{|"builtin\.module"|(func|llvm)\.func\b)',
+    "cuda": r"\b__global__\b",
+    "c++": r"#\s*include\s*<[\w/]+>|\w::[\w~]|\btemplate\s*<|"
+    r'\b(namespace|class)\s+\w*\s*\{|extern\s*"C"',
+}
+_COMMENTS = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
+# Clang leaves out such functions unless something uses them.
+_MAY_HIDE_FUNCTIONS = re.compile(rb"\b(static|inline|constexpr|namespace|class|struct)\b")
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file, or `data` under a made-up name. With no language, it is C or else C++."""
+
+    name: str
+    language: str | None
+    data: bytes | None = None
+
+    def contents(self) -> bytes:
+        return Path(self.name).read_bytes() if self.data is None else self.data
+
+
+def _language_of_file(path: str) -> str | None:
+    suffix = os.path.splitext(path)[1]
+    return next((name for name, known in _SUFFIXES.items() if suffix in known.split()), None)
+
+
+def _language_of_data(data: bytes) -> str | None:
+    if data.startswith((b"BC\xc0\xde", b"\xde\xc0\x17\x0b")):
+        return "llvm"
+    if data.startswith(b"ML\xefR"):
+        return "mlir"
+    code = _COMMENTS.sub("", data.decode(errors="replace"))
+    return next((name for name, sign in _SIGNS.items() if re.search(sign, code, re.M)), None)
+
+
+def _is_path(source: str) -> bool:
+    return "\n" not in source and (
+        os.path.isfile(source) or bool(_language_of_file(source) and not set("{;") & set(source))
+    )
+
+
+def _to_source(given: SourceLike, number: int, language: str | None) -> Source:
+    name = f"<source {number + 1}>" if number else "<source>"
+    if isinstance(given, os.PathLike) or (isinstance(given, str) and _is_path(given)):
+        path = os.path.abspath(given)
+        with open(path, "rb") as stream:
+            language = language or _language_of_file(path) or _language_of_data(stream.read())
+        return Source(path, language)
+    if isinstance(given, Printable):
+        return Source(name, "mlir", given.text(locations=True).encode())
+    if not isinstance(given, str | bytes):
+        raise TypeError(f"a source is text, a path or an ir.Module, not {type(given).__name__}")
+    data = given.encode() if isinstance(given, str) else given
+    return Source(name, language or _language_of_data(data), data)
+
+
+def read_sources(
+    given: Iterable[SourceLike | Iterable[SourceLike]], language: str | None
+) -> list[Source]:
+    if language is not None and language not in _CLANG_NAMES:
+        raise ValueError(f"language must be one of {', '.join(_CLANG_NAMES)}, not {language!r}")
+    flat: list[SourceLike] = []
+    for one in given:
+        flat += one if isinstance(one, list | tuple) else [one]  # type: ignore[list-item]
+    if not flat:
+        raise TypeError("there is no source to compile")
+    return [_to_source(one, number, language) for number, one in enumerate(flat)]
+
+
+def texts_of(sources: Iterable[Source]) -> dict[str, str]:
+    """What diagnostics cannot quote from the disk."""
+    return {one.name: one.data.decode(errors="replace") for one in sources if one.data is not None}
+
+
+def place(shop: Workshop, source: Source) -> Path:
+    return Path(source.name) if source.data is None else shop.write(source.name, source.data)
+
+
+def read_dependencies(path: Path) -> set[str]:
+    """The prerequisites of the first rule in a makefile, as clang and lld write it."""
+    text = os.fsdecode(path.read_bytes()) if path.exists() else ""
+    rule = text.replace("\\\n", " ").split("\n")[0].partition(": ")[2]
+    words = re.findall(r"(?:\\.|\S)+", rule)
+    return {re.sub(r"\\([ #])", r"\1", word).replace("$$", "$") for word in words}
+
+
+def clang_input(shop: Workshop, source: Source, language: str, flags: Sequence[str]) -> list[str]:
+    """The part of a command line that names the source. A -std applies to its own language."""
+    cxx = language in ("c++", "cuda")
+    own = [one for one in flags if not one.startswith("-std=") or ("++" in one) == cxx]
+    text = ["-iquote", ".", f"-ffile-prefix-map={shop.folder}/="] if source.data is not None else []
+    return [
+        *own,
+        *text,
+        "-Qunused-arguments",
+        "-x",
+        _CLANG_NAMES[language],
+        str(place(shop, source)),
+    ]
+
+
+def _run_front_end(
+    shop: Workshop, source: Source, language: str, flags: Sequence[str], output: Path
+) -> None:
+    if language == "mlir":
+        lowered = output.with_suffix(".ll")
+        shop.run(TRANSLATE, "--mlir-to-llvmir", place(shop, source), "-o", lowered)
+        source = Source(str(lowered), "llvm")
+    command = ["--ad-ir-only", "-c", "-o", str(output), "-MD", "-MF", str(output.with_suffix(".d"))]
+    command += ["-fdebug-compilation-dir=.", *clang_input(shop, source, language, flags)]
+    if language in ("c", "c++") and _MAY_HIDE_FUNCTIONS.search(source.contents()):
+        try:
+            return shop.run(CC, "-femit-all-decls", *command)
+        except CompileError:
+            pass  # Perhaps only a header's unused function does not compile.
+    shop.run(CC, *command)
+
+
+def to_bitcode(
+    shop: Workshop, source: Source, flags: Sequence[str], output: Path
+) -> tuple[Path, set[str]]:
+    """Gives a file with the source's IR, and the files that were read for it."""
+    if source.language == "object":
+        return Path(source.name), {source.name}
+    if source.language == "cuda":
+        raise ValueError("CUDA sources cannot be called; use ir.load(), or write an AD_KERNEL")
+    try:
+        _run_front_end(shop, source, source.language or "c", flags, output)
+    except CompileError as as_c:
+        if source.language:
+            raise
+        try:
+            _run_front_end(shop, source, "c++", flags, output)
+        except CompileError as as_cxx:
+            raise (
+                as_cxx if (as_cxx.line, as_cxx.column) > (as_c.line, as_c.column) else as_c
+            ) from None
+    return output, read_dependencies(output.with_suffix(".d")) | {str(place(shop, source))}
