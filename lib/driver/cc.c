@@ -100,6 +100,15 @@ static int compile(Driver *d) {
   return status;
 }
 
+static int print_prefix(Arena *arena) {
+  bool whole = true;
+  Strings programs = LIST(Strings, const char *, "clang", "ld.lld", "llvm-objcopy");
+  EACH (program, programs)
+    whole &= require_program(arena, llvm_program(arena, program));
+  const char *prefix = installed_path(arena, "");
+  return !whole || printf("%.*s\n", (int)strlen(prefix) - 1, prefix) < 0;
+}
+
 int ad_cc_main(int argc, char **argv, bool cxx) {
   Arena arena = {0};
   Driver d = {&arena, llvm_program(&arena, cxx ? "clang++" : "clang")};
@@ -107,7 +116,7 @@ int ad_cc_main(int argc, char **argv, bool cxx) {
   if (d.help)
     print_help(&d, cxx ? "ad-c++" : "ad-cc");
   else if (!status)
-    status = compile(&d);
+    status = d.prints_prefix ? print_prefix(&arena) : compile(&d);
   arena_free(&arena);
   return status;
 }

@@ -19,7 +19,7 @@ typedef struct {
   const char *listing;
   LLVMContextRef context;
   VEC(Deferred) deferred;
-  bool verbose, help, ir_only;
+  bool verbose, help, prints_prefix, ir_only;
   int files;
 } Driver;
 

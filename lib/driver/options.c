@@ -81,6 +81,8 @@ static const Option options[] = {
      SETS(listing)},
     {"--ad-trap-nan", NULL, "Stop at the first tangent or adjoint that is not finite",
      SETS(pipeline.debug.trap)},
+    {"--ad-prefix", NULL, "Print where Adlir is installed, or which packages it lacks",
+     SETS(prints_prefix)},
     {"--help", NULL, "Print this; --version prints the versions of Adlir and clang", SETS(help)},
     {"--ad-disable", "PASS", "Leave out one of these optimisations:", disable_pass},
 };

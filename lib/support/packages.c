@@ -55,15 +55,10 @@ const char *find_cuda_file(Arena *arena, const char *relative) {
   return NULL;
 }
 
-const char *missing_program_message(Arena *arena, const char *program) {
+bool require_program(Arena *arena, const char *program) {
   for (int i = 0; i < COUNT_OF(providers); i++)
     if (same_text(providers[i].program, basename(program)) &&
         !(strchr(program, '/') ? file_exists(program) : folders_with(arena, program).count))
-      return format(arena, "'%s' is missing: %s", program, providers[i].advice);
-  return NULL;
-}
-
-bool require_program(Arena *arena, const char *program) {
-  const char *message = missing_program_message(arena, program);
-  return !message || complain("%s", message);
+      return complain("'%s' is missing: %s", program, providers[i].advice);
+  return true;
 }

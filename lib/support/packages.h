@@ -12,9 +12,7 @@
 const char *llvm_program(Arena *arena, const char *name);
 /* A file of the first CUDA toolkit that has it, or null. */
 const char *find_cuda_file(Arena *arena, const char *relative);
-/* Null, unless it is absent and a known package has it. `program` may be a path. */
-const char *missing_program_message(Arena *arena, const char *program);
-/* Complains with that message, if there is one. */
+/* Complains if it is absent and a known package has it. `program` may be a path. */
 bool require_program(Arena *arena, const char *program);
 
 #endif

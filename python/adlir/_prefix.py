@@ -1,23 +1,42 @@
-"""Finds the prefix that holds Adlir's tools, and loads its libraries."""
+"""Finds the prefix that holds Adlir's tools, checks that they can run, and loads its libraries."""
 
 import ctypes
 import functools
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 from .errors import InstallationError
 
-_PACKAGES = {"libMLIR": "libmlir-22", "libLLVM": "libllvm22", "libstdc++": "libstdc++6"}
+
+def _candidates() -> list[Path]:
+    if chosen := os.environ.get("ADLIR_PREFIX"):
+        return [Path(chosen)]
+    # An editable installation has two folders: the checkout's and its own.
+    in_wheel = [Path(folder) / "_native" for folder in sys.modules["adlir"].__path__]
+    return [*in_wheel, Path(__file__).resolve().parents[2] / "build"]
+
+
+def _check_packages(folder: Path) -> None:
+    """The compiler knows what it needs. Asking it keeps LLVM out of this process."""
+    command = [str(folder / "bin" / "ad-cc"), "--ad-prefix"]
+    try:
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
+    except OSError as error:
+        raise InstallationError(f"cannot run Adlir's compiler: {error}") from None
+    if done.returncode:
+        problems = done.stderr.decode(errors="replace").replace("adlir: error: ", "").strip()
+        raise InstallationError(problems or f"{command[0]} failed with status {done.returncode}")
 
 
 @functools.cache
 def prefix() -> Path:
     """$ADLIR_PREFIX, else the folder inside a wheel, else a checkout's build folder."""
-    package = Path(__file__).resolve().parent
-    chosen = os.environ.get("ADLIR_PREFIX")
-    folders = [Path(chosen)] if chosen else [package / "_native", package.parent.parent / "build"]
+    folders = _candidates()
     for folder in folders:
         if (folder / "lib" / "libadlir.so").exists():
+            _check_packages(folder)
             return folder.resolve()
     raise InstallationError(
         f"Adlir's native part is not in {' or '.join(map(str, folders))}: "
@@ -31,6 +50,7 @@ def load(relative: str) -> ctypes.CDLL:
     try:
         return ctypes.CDLL(str(prefix() / relative))
     except OSError as error:
-        package = next((_PACKAGES[name] for name in _PACKAGES if name in str(error)), None)
-        advice = f": install the package {package}" if package else ""
-        raise InstallationError(f"cannot load {relative} ({error}){advice}") from None
+        raise InstallationError(f"cannot load {relative}: {error}") from None
+
+
+prefix()  # What is missing fails the import, and not some later call.
