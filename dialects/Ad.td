@@ -348,6 +348,18 @@ def Ad_CopyOp : Ad_Op<"copy"> {
   let assemblyFormat = "$sweep $pattern $target `from` $source `,` $bytes attr-dict";
 }
 
+def Ad_LibraryOp : Ad_Op<"library"> {
+  let summary = "Calls the runtime's derivative of a library's routine";
+  let description = [{
+    `uses` has a letter for each matrix, as in the table of effects. The operands are the members of
+    an `AdMatrix` of `adlir/runtime.h` for each, and then integers. One that is `backward` runs when
+    the reverse sweep comes back to it. `muted` says that what it writes has no derivative.
+  }];
+  let arguments = (ins StrAttr:$routine, StrAttr:$uses, Variadic<AnyType>:$inputs,
+                       UnitAttr:$backward, UnitAttr:$muted);
+  let assemblyFormat = "$routine $uses `(` $inputs `)` attr-dict (`:` type($inputs)^)?";
+}
+
 def Ad_CallOp : CallLike<"call"> {
   let summary = "Calls a linearized function";
   let description = [{ Transposes to `ad.forward_call` and `ad.reverse_call`. }];
@@ -425,6 +437,14 @@ def Ad_ScratchOp : Ad_Op<"scratch"> {
   let arguments = (ins I64:$bytes, I64Attr:$alignment);
   let results = (outs Res<FlatPointer, "", [MemAlloc]>:$address);
   let assemblyFormat = "$bytes `align` $alignment attr-dict";
+}
+
+def Ad_KeepOp : Ad_Op<"keep"> {
+  let summary = "Copies a matrix to the tape; gives null if that turns out to be needless";
+  let arguments = (ins Arg<FlatPointer, "", [MemRead]>:$address, I64:$size, I64:$rows, I64:$columns,
+                       I64:$down, I64:$across);
+  let results = (outs FlatPointer:$copy);
+  let assemblyFormat = "operands attr-dict";
 }
 
 def Ad_ReleaseOp : Ad_Op<"release"> {

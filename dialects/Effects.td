@@ -64,7 +64,8 @@ def Look : Effect<"Inspect", "r", "Print, compare or measure", [
   "_FortranAioBeginExternal*Output", "_FortranAioOutput*", "_FortranAioEndIoStatement",
   "_FortranA*locInteger*", "_FortranAAny", "_FortranAAll", "_FortranACount",
   "_ZStls*", "_ZSt16__ostream_insert*", "_ZSt11_Hash_bytesPKvmm", "llvm.x86.*.round.*", "llvm.x86.*.movmsk.*", "llvm.x86.*.cvt*2*dq*",
-  "llvm.x86.*.cvt*2si*", "llvm.x86.*comi*", "llvm.x86.*test*"]>;
+  "llvm.x86.*.cvt*2si*", "llvm.x86.*comi*", "llvm.x86.*test*",
+  "cblas_i[sd]amax", "i[sd]amax_", "openblas_[gs]et_num_threads"]>;
 def Format : Effect<"Inspect", "wr", "Write text or integers through the first operand", [
   "sprintf", "snprintf", "vsprintf", "vsnprintf", "__sprintf_chk", "__snprintf_chk", "time", "rand_r", "erand48",
   "gettimeofday", "__cxa_guard_acquire", "__cxa_guard_release",
@@ -80,3 +81,25 @@ def String : Effect<"Inspect", "o", "Work on a `std::string`",
                      "_ZNKSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE*"]>;
 def Destroy : Effect<"Inspect", "o", "Destroy an object of the C++ library", ["_ZNSt[0-9]*D[012]Ev"]>;
 def Unwind : Effect<"Unwind", "-", "Free stack memory", ["llvm.intr.stackrestore"]>;
+
+// What the models of a library say about its routines; lib/runtime/library.h explains them.
+def Native : Effect<"Native", "-", "Run a library's routine, whose model describes it",
+                    ["__adlir_native_*", "__adlir_MPI_*"]>;
+// An address and a length. r: read. u: updated. l: updated later, as a message arrives.
+def ModelReads : Effect<"Access", "r-", "Say what a routine reads", ["__adlir_reads"]>;
+def ModelUpdates : Effect<"Access", "u-", "Say what a routine updates", ["__adlir_updates"]>;
+def ModelAwaits : Effect<"Access", "l-", "Say where a message will arrive", ["__adlir_awaits"]>;
+def ModelArrives : Effect<"Access", "-", "Say that messages arrive", ["__adlir_arrives"]>;
+// A letter stands for the operands that describe a matrix. r: an input. a: an output that is added
+// to. u: an output whose own values count. The adjoint needs the values of an r or a u only if
+// another of those has a derivative.
+def Product : Effect<"Rule", "rrra-", "Differentiate a product of matrices", ["__adlir_product"]>;
+def Rescale : Effect<"Rule", "ru-", "Differentiate a scaling, a triangular solve or a norm",
+                     ["__adlir_rescale", "__adlir_solve", "__adlir_norm"]>;
+def Transform : Effect<"Rule", "rru-", "Differentiate a triangular product",
+                       ["__adlir_transform"]>;
+// s: sent. t: overwritten by what another process sends. x: sent or overwritten as bare bytes.
+def MessageSource : Effect<"Message", "s", "Send derivatives", ["__adlir_source"]>;
+def MessageTarget : Effect<"Message", "t", "Receive derivatives", ["__adlir_target"]>;
+def MessageBytes : Effect<"Message", "x-", "Pass a message that can have none", ["__adlir_bytes"]>;
+def MessageReply : Effect<"Reply", "-", "Pass a message's adjoint back", ["__adlir_reply"]>;

@@ -71,6 +71,35 @@ size_t __adlir_checkpoints_rewind(AdCheckpoints *checkpoints, size_t step);
 void __adlir_checkpoints_finish(AdCheckpoints *checkpoints);
 AdDeallocator __adlir_checkpoints_close;
 
+/* An operand of a library's routine; vectors and scalars are matrices too. `values` is the element
+ * in row and column 0, and has `size` bytes. `down` and `across` are the signed distances, in
+ * elements, to the next row and the next column. */
+typedef struct {
+  char *values;
+  ptrdiff_t size, rows, columns, down, across;
+  char *shadow; /* Null, or equal to `values`, if there is none. */
+  char *kept;   /* A copy of the values without gaps; null if they are still there. */
+} AdMatrix;
+/* What the derivative of a routine gets, before its integers. */
+typedef struct {
+  const char *position;
+  ptrdiff_t muted;
+  AdMatrix matrices[4];
+} AdOperands;
+/* `copy` has room for the elements and AD_KEPT_HEADER more bytes. Gives what `kept` will be. */
+enum { AD_KEPT_HEADER = 32 };
+char *__adlir_keep(char *copy, const char *values, ptrdiff_t size, ptrdiff_t rows,
+                   ptrdiff_t columns, ptrdiff_t down, ptrdiff_t across);
+/* Whether what that gave earlier, or null, will serve again. */
+int __adlir_is_kept(const char *kept, const char *values, ptrdiff_t size, ptrdiff_t rows,
+                    ptrdiff_t columns, ptrdiff_t down, ptrdiff_t across);
+
+/* The messages of one request. It leaves them whenever it returns to its caller. */
+typedef struct AdMessages AdMessages;
+AdMessages *__adlir_messages_open(size_t reverse, size_t lanes);
+void __adlir_messages_leave(void);
+AdDeallocator __adlir_messages_close;
+
 /* The two halves of a copy in reverse mode. `source` is null if it has no derivative.
  *
  * A pattern has a letter for each thing in the copied bytes, in order:

@@ -1,4 +1,5 @@
 /* Finds what may depend on a request's inputs, and which memory needs a shadow for that. */
+#include "analysis/library.h"
 #include "analysis/marks.h"
 #include "ir/symbols.h"
 
@@ -158,6 +159,25 @@ static void connect_launch(Program *p, Op op) {
   }
 }
 
+/* Another process may send a derivative whatever this one does. */
+static void connect_routine(Program *p, Op op) {
+  Matrices matrices = matrices_of(p->ir, op);
+  EACH (matrix, matrices) {
+    Cell cell = cell_of(p, matrix.address);
+    if (!cell.node || !may_hold_floats(cell.node))
+      continue;
+    if (matrix.use == 't')
+      mark_key(p, call_key(op), VARIED);
+    Causes keys =
+        (is_output(matrix.use) ? written_keys : read_keys)(p, matrix.address, matrix.bytes);
+    EACH (key, keys)
+      if (is_output(matrix.use))
+        connect_marks(p, VARIED, call_key(op), key);
+      else
+        connect_marks(p, VARIED, key, call_key(op));
+  }
+}
+
 static void connect_sum(Program *p, Op op) {
   Causes keys = written_keys(p, operand(op, 0), stored_size(p->ir, type_of(operand(op, 1))));
   EACH (key, keys)
@@ -184,6 +204,8 @@ static void connect_varied(Program *p, Step step) {
     connect_store(p, op);
   } else if (step.role == ROLE_COPY) {
     connect_copy(p, op);
+  } else if (step.role == ROLE_ROUTINE) {
+    connect_routine(p, op);
   } else if (kind_of(p->ir, op) == OP_CUSTOM) {
     connect_custom(p, op);
   } else if (kind_of(p->ir, op) == OP_LAUNCH) {
@@ -229,12 +251,20 @@ bool carries_shadow(const Program *p, Value value) {
   return false;
 }
 
+static bool comes_from_global(const Program *p, Value address) {
+  return has_flag(cell_of(p, address), NODE_FROM_GLOBAL) && origin_of(p, address) == ORIGIN_UNKNOWN;
+}
+
 static bool writes_through_global(const Program *p, Step step) {
+  Matrices matrices = step.role == ROLE_ROUTINE ? matrices_of(p->ir, step.op) : (Matrices){0};
+  EACH (matrix, matrices)
+    if (is_output(matrix.use) && comes_from_global(p, matrix.address) && is_varied_call(p, step.op))
+      return true;
   if (step.role != ROLE_STORE && step.role != ROLE_COPY)
     return false;
   Value address = operand(step.op, step.role == ROLE_STORE);
   Value source = operand(step.op, step.role == ROLE_COPY);
-  if (!has_flag(cell_of(p, address), NODE_FROM_GLOBAL) || origin_of(p, address) != ORIGIN_UNKNOWN)
+  if (!comes_from_global(p, address))
     return false;
   return step.role == ROLE_COPY ? has_shadow(p, cell_of(p, source))
                                 : is_varied(p, source) || carries_shadow(p, source);

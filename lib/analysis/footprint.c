@@ -1,5 +1,6 @@
 #include "analysis/footprint.h"
 
+#include "analysis/library.h"
 #include "ir/motion.h"
 #include "ir/symbols.h"
 #include "ir/tables.h"
@@ -163,7 +164,42 @@ static void add_call(Collector *c, Op op) {
   }
 }
 
+/* A message that arrives may land anywhere. */
+static void add_described(Collector *c, Op op) {
+  char use = effect_of(c->ir, op)->kind == EffectAccess ? access_use(c->ir, op) : 0;
+  if (use == 'r')
+    add_range(c, op, READS | (has_attr(op, MARK_STABLE) ? 0 : UNSTABLE), operand(op, 0),
+              operand(op, 1));
+  else if (use == 'u' || use == 'l')
+    add_range(c, op, READS | UNSTABLE | WRITES, operand(op, 0), operand(op, 1));
+  else
+    add_traits(c, op, LIBRARY | (use ? WRITES : 0));
+}
+
+/* Only of a scalar is the place known. */
+static void add_matrix(Collector *c, Op op, unsigned traits, Matrix matrix, Value address) {
+  add_range(c, op, traits, address, NO_VALUE);
+  LAST(c->found).size = matrix.bytes;
+  if (matrix.bytes == UNKNOWN_LENGTH)
+    LAST(c->found).address = NO_VALUE;
+}
+
+/* Without a matrix, it works on those of messages that were begun elsewhere. */
+static void add_library(Collector *c, Op op) {
+  Matrices matrices = matrices_of(c->ir, op);
+  add_traits(c, op, LIBRARY | (matrices.count ? 0 : LINEAR | READS | WRITES));
+  EACH (matrix, matrices) {
+    Value shadow = operand(op, matrix.first + SHADOW_MEMBER);
+    if (!is_null_pointer(c->ir, shadow))
+      add_matrix(c, op, LINEAR | READS | (is_output(matrix.use) ? WRITES : 0), matrix, shadow);
+  }
+}
+
 static void add_other(Collector *c, Op op) {
+  if (is_described(c->ir, op)) {
+    add_described(c, op);
+    return;
+  }
   const char *callee = kind_of(c->ir, op) == OP_CALL ? text_attr(c->ir, op, "callee") : NULL;
   if (mlirOperationGetNumRegions(op) || bridge_is_effect_free(op) ||
       (callee && (same_text(callee, TOUCH_FUNCTION) || same_text(callee, LIMIT_FUNCTION))))
@@ -235,6 +271,12 @@ static void add_op(Collector *c, Op op) {
   case OP_FUNCTION_CALL:
   case OP_FORWARD_CALL:
     add_call(c, op);
+    break;
+  case OP_LIBRARY:
+    add_library(c, op);
+    break;
+  case OP_KEEP:
+    add_matrix(c, op, READS, matrix_at(c->ir, op, 0), operand(op, 0));
     break;
   case OP_RULE_CALL:
     add_rule_call(c, op);

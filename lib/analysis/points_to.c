@@ -3,6 +3,7 @@
  * An aggregate, and an integer wide enough to carry a float or a pointer, is treated as a small
  * object of its own, which loads, stores and casts copy to and from. That is how a double keeps its
  * derivative on the way through an i64 or a struct returned in registers. */
+#include "analysis/library.h"
 #include "analysis/program.h"
 #include "ir/symbols.h"
 
@@ -263,6 +264,17 @@ static void visit_atomic(Program *p, Op op) {
   place_value(p, result(op, 0), 0, place, stored_size(p->ir, type_of(value)));
 }
 
+static void visit_routine(Program *p, Op op) {
+  Matrices matrices = matrices_of(p->ir, op);
+  EACH (matrix, matrices) {
+    Cell cell = value_cell(p, matrix.address);
+    add_kinds(&p->shapes, cell, matrix.kind);
+    if (matrix.kind && matrix.bytes != kind_size(matrix.kind))
+      add_stride(&p->shapes, cell, kind_size(matrix.kind));
+  }
+  visit_integers(p, op);
+}
+
 /* Code on the way to an exit is copied as it is, and may free what it can reach. */
 static void visit_doomed(Program *p, Op doomed) {
   Ops ops = nested_ops(p->ir, doomed);
@@ -291,6 +303,7 @@ static void (*const visitors[ROLE_COUNT])(Program *, Op) = {
     [ROLE_ALLOCATE] = visit_allocate, [ROLE_MEASURE] = visit_measure,
     [ROLE_COPY] = visit_copy,         [ROLE_FILL] = visit_copy,
     [ROLE_INSPECT] = visit_inspect,   [ROLE_OPAQUE] = visit_opaque,
+    [ROLE_NATIVE] = visit_integers,   [ROLE_ROUTINE] = visit_routine,
     [ROLE_NO_DIFF] = visit_no_diff};
 
 static void flag_boundary(Program *p) {

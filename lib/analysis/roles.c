@@ -196,7 +196,10 @@ static const Role effect_roles[] = {
     [EffectAllocate] = ROLE_ALLOCATE, [EffectAllocateZeroed] = ROLE_ALLOCATE,
     [EffectFree] = ROLE_FREE,         [EffectMeasure] = ROLE_MEASURE,
     [EffectCopy] = ROLE_COPY,         [EffectFill] = ROLE_FILL,
-    [EffectInspect] = ROLE_INSPECT,   [EffectUnwind] = ROLE_UNWIND};
+    [EffectInspect] = ROLE_INSPECT,   [EffectUnwind] = ROLE_UNWIND,
+    [EffectNative] = ROLE_NATIVE,     [EffectAccess] = ROLE_ACCESS,
+    [EffectRule] = ROLE_ROUTINE,      [EffectMessage] = ROLE_ROUTINE,
+    [EffectReply] = ROLE_ROUTINE};
 
 static Role role_of_pure(Ir *ir, Op op) {
   if (!operand_count(op) || !result_count(op))

@@ -32,7 +32,10 @@ typedef enum {
   ROLE_UNWIND,
   ROLE_BARRIER,
   ROLE_SHUFFLE, /* Of a float, between the lanes of a warp. */
-  ROLE_OPAQUE,  /* It may do anything, and we cannot see what. */
+  ROLE_NATIVE,  /* A library's routine. The next two, around it, say what it does. */
+  ROLE_ACCESS,
+  ROLE_ROUTINE,
+  ROLE_OPAQUE, /* It may do anything, and we cannot see what. */
   ROLE_COUNT
 } Role;
 

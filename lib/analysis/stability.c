@@ -2,6 +2,7 @@
  * shares; a load is stable if its memory was last written at an earlier moment. */
 #include "analysis/stability.h"
 
+#include "analysis/library.h"
 #include "ir/control.h"
 #include "ir/symbols.h"
 
@@ -26,6 +27,7 @@ typedef struct {
   Map writes;       /* Node -> Writes. The aliased ones share the entry of the program itself. */
   bool replays;     /* Some loop may be run again from snapshots, so must leave nothing to undo. */
   int deepest_load; /* Of aliased memory. */
+  Map awaited;      /* The nodes that messages arrive in. */
 } Timeline;
 
 bool is_deferred_free(const Program *p, Op op) {
@@ -137,6 +139,13 @@ static void note_opaque(Timeline *t, int moment) {
       note_write(writes_to(t, global_cell(t->p, global)), UNTYPED, moment);
 }
 
+static void note_access(Timeline *t, Op op, int moment) {
+  if (access_use(t->ir, op) == 'u' || access_use(t->ir, op) == 'l')
+    note_write(writes_to(t, cell_of(t->p, operand(op, 0))), UNTYPED, moment);
+  for (int i = 0; !operand_count(op) && i < t->awaited.entries.count; i++)
+    note_write(writes_to(t, (Cell){t->awaited.entries.items[i].value}), UNTYPED, moment);
+}
+
 static void note_writes(Timeline *t, Step step) {
   int moment = when(t, step).last;
   Op op = step.op;
@@ -146,6 +155,8 @@ static void note_writes(Timeline *t, Step step) {
     note_write(writes_to(t, cell_of(t->p, operand(op, 0))), UNTYPED, moment);
   else if (step.role == ROLE_OPAQUE || step.role == ROLE_BARRIER)
     note_opaque(t, moment);
+  else if (step.role == ROLE_ACCESS)
+    note_access(t, op, moment);
   for (int i = 0; step.role == ROLE_INSPECT && i < operand_count(op); i++)
     if (writes_operand(effect_of(t->ir, op), i))
       note_write(writes_to(t, cell_of(t->p, operand(op, i))), UNTYPED, moment);
@@ -157,14 +168,39 @@ static bool is_library_memory(const Timeline *t, Value address) {
   return source.ptr && role_of(t->ir, source) == ROLE_INSPECT;
 }
 
-static bool is_stable(Timeline *t, Step load) {
-  Cell cell = cell_of(t->p, operand(load.op, 0));
+static bool is_stable_at(Timeline *t, Step load, Value address, AccessType type) {
+  Cell cell = cell_of(t->p, address);
   /* Between the halves of split mode, the caller may write whatever it can reach. */
   if (t->p->split && has_flag(cell, NODE_ALIASED | NODE_PINNED | NODE_GLOBAL))
     return false;
   return cell.node && is_plain(load.op) && !has_flag(cell, NODE_TRANSIENT) &&
-         !is_library_memory(t, operand(load.op, 0)) &&
-         last_write(writes_to(t, cell), access_type(t, load.op)) < when(t, load).first;
+         !is_library_memory(t, address) &&
+         last_write(writes_to(t, cell), type) < when(t, load).first;
+}
+
+static bool is_stable(Timeline *t, Step load) {
+  return is_stable_at(t, load, operand(load.op, 0), access_type(t, load.op));
+}
+
+static unsigned stable_matrices(Timeline *t, Step routine) {
+  unsigned stable = 0;
+  Matrices matrices = matrices_of(t->ir, routine.op);
+  EACH (matrix, matrices)
+    if (is_stable_at(t, routine, matrix.address, matrix.kind == HOLDS_F32 ? AS_F32 : AS_F64))
+      stable |= 1U << matrix_at;
+  return stable;
+}
+
+/* What a library reads counts as a loop of loads. */
+static void survey_accesses(Timeline *t) {
+  EACH (step, t->p->steps) {
+    char use = step.role == ROLE_ACCESS ? access_use(t->ir, step.op) : '-';
+    Cell cell = use == '-' ? (Cell){0} : cell_of(t->p, operand(step.op, 0));
+    if (use == 'l' && cell.node)
+      map_add(t->ir->arena, &t->awaited, cell.node);
+    if (use == 'r' && has_flag(cell, NODE_ALIASED) && when(t, step).depth >= t->deepest_load)
+      t->deepest_load = when(t, step).depth + 1;
+  }
 }
 
 /* Making a store again at the end is right only if no other kind of write may follow it. */
@@ -216,6 +252,7 @@ Stability find_stability(const Program *p) {
   EACH (step, p->steps)
     t.replays |= kind_of(p->ir, step.op) == OP_ANNOTATION;
   number_moments(&t);
+  survey_accesses(&t);
   Stability stability = {.undone_stores = choose_undone_stores(&t)};
   Map holders = find_holders(&t, &stability.undone_stores), overwritten = {0};
   EACH_REVERSED (step, p->steps) {
@@ -225,6 +262,12 @@ Stability find_stability(const Program *p) {
     if (step.role == ROLE_LOAD && is_stable(&t, step) &&
         !(is_aliased(&t, step, ROLE_LOAD) && map_get(&overwritten, block)))
       map_add(p->ir->arena, &stability.stable_loads, step.op.ptr);
+    if (step.role == ROLE_ACCESS && access_use(p->ir, step.op) == 'r' &&
+        is_stable_at(&t, step, operand(step.op, 0), UNTYPED))
+      map_add(p->ir->arena, &stability.stable_loads, step.op.ptr);
+    if (step.role == ROLE_ROUTINE)
+      *RECORD(p->ir->arena, &stability.stable_matrices, step.op.ptr, unsigned) =
+          stable_matrices(&t, step);
   }
   return stability;
 }

@@ -5,7 +5,8 @@
 #include "analysis/program.h"
 
 typedef struct {
-  Map stable_loads;
+  Map stable_loads;    /* And the ops that say what a library reads. */
+  Map stable_matrices; /* An op of ROLE_ROUTINE -> a bit for each matrix. */
   /* A store to the caller's memory, such as `*result = sum`, might overwrite any input. Where it
    * runs less often than the loads, the reverse sweep takes it back rather than have them saved. */
   Map undone_stores;

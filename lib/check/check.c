@@ -350,7 +350,7 @@ static void (*const checks[ROLE_COUNT])(const Program *, Op) = {
     [ROLE_STORE] = check_store,     [ROLE_COPY] = check_copy,         [ROLE_OPAQUE] = check_opaque,
     [ROLE_NO_RULE] = check_no_rule, [ROLE_PRIMITIVE] = check_no_rule, [ROLE_ATOMIC] = check_atomic,
     [ROLE_INSPECT] = check_inspect, [ROLE_LOAD] = check_load,         [ROLE_INTEGER] = check_bits,
-    [ROLE_MOVE] = check_bits};
+    [ROLE_ROUTINE] = check_routine, [ROLE_MOVE] = check_bits};
 
 static void check_boundary(const Program *p) {
   Values parameters = block_arguments(p->ir, function_body(p->root));

@@ -1,9 +1,11 @@
 /* A request with nothing to differentiate by, or nothing to differentiate, would give zeros. This
  * looks at what the function can take and give, not at whether the one affects the other. */
+#include "analysis/library.h"
 #include "check/messages.h"
 
 typedef struct {
   Map read, written; /* Nodes. */
+  bool sends, receives;
 } Uses;
 
 static void add_reachable(const Program *p, Uses *uses, Values values) {
@@ -30,6 +32,13 @@ static Uses find_uses(const Program *p) {
       add_use(p, &uses.written, operand(step.op, step.role == ROLE_STORE));
     if (step.role == ROLE_OPAQUE || step.role == ROLE_ATOMIC || step.role == ROLE_NO_DIFF)
       add_reachable(p, &uses, operands(p->ir, step.op));
+    Matrices matrices = step.role == ROLE_ROUTINE ? matrices_of(p->ir, step.op) : (Matrices){0};
+    EACH (matrix, matrices) {
+      add_use(p, &uses.read, matrix.address);
+      add_use(p, is_output(matrix.use) ? &uses.written : &uses.read, matrix.address);
+      uses.sends |= matrix.use == 's';
+      uses.receives |= matrix.use == 't';
+    }
   }
   return uses;
 }
@@ -63,7 +72,7 @@ void check_ends(const Program *p) {
   Block body = function_body(p->root);
   Values parameters = block_arguments(p->ir, body), returned = operands(p->ir, terminator(body));
   Uses uses = find_uses(p);
-  Ends ends = {0};
+  Ends ends = {.input = uses.receives, .output = uses.sends};
   EACH (parameter, parameters)
     add_parameter(p, &uses, parameter, activity_of(p, parameter_at), &ends);
   EACH (value, returned)

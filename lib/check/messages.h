@@ -13,6 +13,7 @@ void refuse(const Program *p, Op op, const char *hint, const char *pattern, ...)
 void refuse_losing(const Program *p, Op op, const void *lost, const char *hint, const char *text);
 void refuse_lost_store(const Program *p, Op op, Value address, const void *lost);
 
+void check_routine(const Program *p, Op op);
 /* Refuses a request that has no differentiable input, or no differentiable output. */
 void check_ends(const Program *p);
 

@@ -17,7 +17,7 @@ static Attr space_attr(Linearizer *l, Value address, bool shadow) {
   return mlirIntegerAttrGet(l->ir->i64, 2 * *number + shadow);
 }
 
-static void set_space(Linearizer *l, Op op, Value address, bool shadow) {
+void set_space(Linearizer *l, Op op, Value address, bool shadow) {
   Attr space = space_attr(l, address, shadow);
   if (space.ptr)
     set_attr(op, MARK_SPACE, space);
@@ -41,15 +41,14 @@ static void describe_shadow_access(Linearizer *l, Op op, Value address, Part par
     set_attr(op, MARK_SHARING, string_attr(l->ir, sharing));
 }
 
-/* Null when the pointer is known to have a shadow. */
-static Value shadow_test(const Linearizer *l, const Builder *b, Value address) {
+Value shadow_test(const Linearizer *l, const Builder *b, Value address) {
   if (origin_of(l->p, address) == ORIGIN_SHADOWED)
     return NO_VALUE;
   Value base = base_of(l->ir, address);
   return build_compare(b, NE, shadow_of(l, base), primal(l, base));
 }
 
-static bool may_have_shadow(const Linearizer *l, Value address) {
+bool may_have_shadow(const Linearizer *l, Value address) {
   return has_shadow(l->p, cell_of(l->p, address)) && origin_of(l->p, address) != ORIGIN_CONSTANT;
 }
 
@@ -109,7 +108,7 @@ void linearize_load(Linearizer *l, const Builder *b, Op op) {
   }
 }
 
-static void build_lost_store(const Builder *b) {
+void build_lost_store(const Builder *b) {
   build_failure(
       b, "derivative is lost in this store to memory that has no shadow [ad-lost-derivative]");
 }

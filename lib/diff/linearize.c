@@ -1,5 +1,6 @@
 /* Copies each function that touches a derivative, adding the channels of its values: as further
  * arguments, results, and values that ifs yield and loops carry. */
+#include "analysis/library.h"
 #include "diff/linearizer.h"
 #include "diff/observe.h"
 
@@ -158,6 +159,7 @@ static void (*const linearizers[ROLE_COUNT])(Linearizer *, const Builder *, Op) 
     [ROLE_MEASURE] = linearize_measure,     [ROLE_COPY] = linearize_copy,
     [ROLE_FILL] = linearize_copy,           [ROLE_UNWIND] = linearize_unwind,
     [ROLE_OPAQUE] = linearize_opaque,       [ROLE_SHUFFLE] = linearize_shuffle,
+    [ROLE_ACCESS] = linearize_access,       [ROLE_ROUTINE] = linearize_routine,
     [ROLE_ATOMIC] = linearize_atomic};
 
 static void linearize_block(Linearizer *l, const Builder *b, Block block) {
@@ -215,7 +217,8 @@ static bool any_needs_channels(const Linearizer *l, Values values) {
 static bool makes_active(const Linearizer *l, Step step) {
   if (kind_of(l->ir, step.op) == OP_TYPED || kind_of(l->ir, step.op) == OP_OBSERVE)
     return false;
-  return step.role == ROLE_BARRIER || any_needs_channels(l, operands(l->ir, step.op)) ||
+  return step.role == ROLE_BARRIER || is_message(l->ir, step) ||
+         any_needs_channels(l, operands(l->ir, step.op)) ||
          any_needs_channels(l, results(l->ir, step.op));
 }
 

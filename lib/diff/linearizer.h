@@ -63,6 +63,8 @@ void linearize_measure(Linearizer *l, const Builder *b, Op op);
 void linearize_unwind(Linearizer *l, const Builder *b, Op op);
 void linearize_opaque(Linearizer *l, const Builder *b, Op op);
 void linearize_launch(Linearizer *l, const Builder *b, Op op);
+void linearize_access(Linearizer *l, const Builder *b, Op op);
+void linearize_routine(Linearizer *l, const Builder *b, Op op);
 void linearize_shuffle(Linearizer *l, const Builder *b, Op op);
 void linearize_atomic(Linearizer *l, const Builder *b, Op op);
 /* Room on the stack for what a rule or a launch writes, and one of those as a derivative. */
@@ -75,6 +77,15 @@ Op build_shadow_copy(const Linearizer *l, const Builder *b, Value target, Values
                      Value bytes, const char *pattern);
 /* Has the reverse sweep leave no adjoint in a new object, so that it can run again. */
 void forget_adjoints(Linearizer *l, const Builder *b, Value object, Value bytes);
+void set_space(Linearizer *l, Op op, Value address, bool shadow);
+bool may_have_shadow(const Linearizer *l, Value address);
+/* Null when the pointer is known to have a shadow. */
+Value shadow_test(const Linearizer *l, const Builder *b, Value address);
+void build_lost_store(const Builder *b);
+/* These go around the code of a request that may pass messages; the first gives null for another.
+ */
+Value open_messages(const Linearizer *l, const Builder *b);
+void leave_messages(const Linearizer *l, const Builder *b, Value messages);
 /* Whether a pointer may turn out to have none. */
 bool lacks_shadow(const Program *p, Value pointer);
 void trace_sets(Ir *ir, Op function);

@@ -144,7 +144,10 @@ static Values build_gradient(Linearizer *l, const Builder *b, Values inputs) {
 
 static Values build_whole(Linearizer *l, const Builder *b, Values inputs) {
   prepare_globals(l, b);
-  return (l->p->reverse ? build_gradient : build_tangent)(l, b, inputs);
+  Value messages = open_messages(l, b);
+  Values outputs = (l->p->reverse ? build_gradient : build_tangent)(l, b, inputs);
+  leave_messages(l, b, messages);
+  return outputs;
 }
 
 /* The request for one lane becomes a function, which is then widened. */
@@ -175,6 +178,7 @@ static Op build_resume(Linearizer *l, const Builder *outer) {
   prepare_globals(l, &b);
   APPEND(ir->arena, inputs, build_seeds(l, &b, arguments.items[1]));
   Op call = build_call(&b, OP_REVERSE_CALL, version, adjoint_types(l), inputs);
+  leave_messages(l, &b, NO_VALUE);
   Values adjoints = out_adjoints(l, &b, results(ir, call));
   Types types = types_of(ir, adjoints);
   Type record = mlirLLVMStructTypeLiteralGet(ir->context, types.count, types.items, false);
@@ -193,11 +197,13 @@ static Values build_split(Linearizer *l, const Builder *b, Values inputs) {
   EACH (input, inputs)
     add_argument(&inside, type_of(input));
   prepare_globals(l, &inside);
+  Value messages = open_messages(l, &inside);
   Types types = select_types(ir, returned_by(ir, version), false);
   PUSH(ir->arena, types, ir->pointer);
   Values given =
       results(ir, build_call(&inside, OP_FORWARD_CALL, version, types,
                              call_inputs(l, &inside, block_arguments(ir, inside.block))));
+  leave_messages(l, &inside, messages);
   Values outputs = {given.items, returned_by(ir, l->p->root).count, 0};
   APPEND(ir->arena, outputs, VALUES(LAST(given), build_address(&inside, build_resume(l, b))));
   finish_function(&inside, entry, outputs);

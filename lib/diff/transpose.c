@@ -73,6 +73,7 @@ static void find_linear_ops(Transposer *t, Op function) {
       map_add(t->ir->arena, &t->linear, op.ptr);
     if (kind != OP_LINEAR_COPY && kind != OP_LINEAR_CALL && kind != OP_RULE_CALL &&
         kind != OP_REVERSE_ONLY_CALL && kind != OP_BARRIER && kind != OP_UNDO &&
+        !(kind == OP_LIBRARY && has_attr(op, "backward")) &&
         !linear_only(t->ir, operands(t->ir, op)).count &&
         !linear_only(t->ir, results(t->ir, op)).count)
       continue;
@@ -424,6 +425,11 @@ static void reverse_copy(Transposer *t, const Builder *b, Op op) {
   set_attr(clone_with_operands(b, op, inputs), "sweep", string_attr(t->ir, "adjoints"));
 }
 
+static void reverse_library(Transposer *t, const Builder *b, Op op) {
+  Op call = clone_with_operands(b, op, recall_all(t, b, operands(t->ir, op)));
+  mlirOperationRemoveAttributeByName(call, text_ref("backward"));
+}
+
 static void resume_call(Transposer *t, const Builder *b, Op op) {
   Ir *ir = t->ir;
   Values inputs = VALUES(build_saved(b, t->entry.block, (Value){map_get(&t->frames, op.ptr)}));
@@ -496,6 +502,7 @@ static Handler *const reverse_handlers[OP_KIND_COUNT] = {[OP_IF] = reverse_if,
                                                          [OP_LINEAR_STORE] = reverse_store,
                                                          [OP_REVERSE_ONLY_CALL] = reverse_only_call,
                                                          [OP_OBSERVE] = reverse_observer,
+                                                         [OP_LIBRARY] = reverse_library,
                                                          [OP_UNDO] = reverse_undo};
 
 static void reverse_op(Transposer *t, const Builder *b, Op op) {

@@ -53,6 +53,7 @@ static const Pass passes[] = {
     {DIFFERENTIATE, "ad-interleave-nests", interleave_nests, "Run inner sums side by side", true},
     {DIFFERENTIATE, "ad-transpose", transpose_pullbacks, "Turn linear ops into a reverse sweep"},
 
+    {TAPE, "ad-tape-keep", keep_matrices, "Copy the operands of libraries that are overwritten"},
     {TAPE, "ad-tape-recompute", recompute_saved_values, "Recompute where saving costs more", true},
     {TAPE, "ad-tape-layout", lay_out_tapes, "Give saved values addresses; split at turns"},
     {TAPE, "ad-tape-inline", inline_iterations, "Put fused iterations back into their loops", true},
@@ -63,6 +64,7 @@ static const Pass passes[] = {
     {LOWER, "ad-watch", watch_linear_ops, "Check each derivative, if the module asks for that"},
     {LOWER, "ad-list", write_listing, "Make a listing the source, if the module asks for one"},
     {LOWER, "ad-lower-copies", lower_shadow_copies, "Lower ad.copy"},
+    {LOWER, "ad-lower-library", lower_library_calls, "Call libraries, and their derivatives"},
     {LOWER, "ad-unmask", unmask_scales, "Test for zero times infinity only on failure", true},
     {LOWER, "ad-lower-linear", lower_linear_ops, "Lower linear values and ops to floats"},
     {LOWER, "ad-lower-observers", lower_observers,

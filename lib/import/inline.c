@@ -1,5 +1,6 @@
 /* A call that is inlined needs no frame on the tape, and the arrays that it is given become values.
  * LLVM's inliner leaves functions of a few hundred instructions as calls, so this takes those. */
+#include "analysis/library.h"
 #include "import/internal.h"
 
 enum { LARGEST_CALLEE = 600, GROWTH_LIMIT = 6000 }; /* In instructions. */
@@ -7,7 +8,8 @@ enum { LARGEST_CALLEE = 600, GROWTH_LIMIT = 6000 }; /* In instructions. */
 static bool is_leaf(LlvmValues instructions) {
   EACH (one, instructions) {
     LLVMValueRef callee = is_call(one) ? LLVMGetCalledValue(one) : NULL;
-    if (callee && (!LLVMIsAFunction(callee) || !LLVMIsDeclaration(callee)))
+    if (callee && (!LLVMIsAFunction(callee) || !LLVMIsDeclaration(callee)) &&
+        !starts_with(name_of(callee), LOOPS_PREFIX))
       return false;
     if (LLVMIsAAllocaInst(one) && !LLVMIsAConstantInt(LLVMGetOperand(one, 0)))
       return false;

@@ -39,7 +39,8 @@ static const char *modelled_name(Arena *arena, const char *name) {
 }
 
 static LLVMValueRef find_model(Arena *arena, LLVMModuleRef module, LLVMValueRef function) {
-  if (!LLVMIsDeclaration(function))
+  if (!LLVMIsDeclaration(function) || get_note(arena, function, NOTE_RULES) ||
+      get_note(arena, function, NOTE_NO_DIFF))
     return NULL;
   const char *name = modelled_name(arena, name_of(function));
   return LLVMGetNamedFunction(module, format(arena, "%s%s", prefix, name));
@@ -57,6 +58,20 @@ static void name_rust_function(Arena *arena, LLVMValueRef sibling, const char *p
                                                             LLVMGlobalGetValueType(unnamed)));
 }
 
+/* A Fortran routine gets the lengths of its strings last, which its model has no use for. From C,
+ * it may be declared to return an integer. */
+static bool fits_model(LLVMValueRef call, LlvmValues arguments, LLVMValueRef model) {
+  bool fortran = ends_with(name_of(model), "_");
+  int count = (int)LLVMCountParams(model);
+  bool fits = (fortran ? arguments.count >= count : arguments.count == count) &&
+              (LLVMTypeOf(call) == result_type(model) || (fortran && !LLVMGetFirstUse(call)));
+  EACH (argument, arguments)
+    fits = fits && (argument_at < count ? LLVMTypeOf(argument) ==
+                                              LLVMTypeOf(LLVMGetParam(model, (unsigned)argument_at))
+                                        : is_kind(LLVMTypeOf(argument), LLVMIntegerTypeKind));
+  return fits;
+}
+
 /* LDC passes a slice as one struct where clang passes its two members. */
 static void call_with_members(Arena *arena, LLVMValueRef call, LLVMValueRef model) {
   LLVMTypeRef type = LLVMGlobalGetValueType(model);
@@ -68,13 +83,12 @@ static void call_with_members(Arena *arena, LLVMValueRef call, LLVMValueRef mode
     for (unsigned i = 0; i < (whole ? 1 : LLVMCountStructElementTypes(own)); i++)
       PUSH(arena, members, whole ? argument : LLVMBuildExtractValue(b, argument, i, ""));
   }
-  bool fits =
-      members.count == (int)LLVMCountParams(model) && LLVMTypeOf(call) == LLVMGetReturnType(type);
-  EACH (member, members)
-    fits = fits && LLVMTypeOf(member) == LLVMTypeOf(LLVMGetParam(model, (unsigned)member_at));
-  if (fits)
-    replace_instruction(call,
-                        LLVMBuildCall2(b, type, model, members.items, (unsigned)members.count, ""));
+  if (fits_model(call, members, model)) {
+    LLVMValueRef direct = LLVMBuildCall2(b, type, model, members.items, LLVMCountParams(model), "");
+    if (LLVMGetFirstUse(call))
+      LLVMReplaceAllUsesWith(call, direct);
+    LLVMInstructionEraseFromParent(call);
+  }
   LLVMDisposeBuilder(b);
 }
 
@@ -108,17 +122,29 @@ static void forget_known_bodies(LLVMModuleRef part) {
   }
 }
 
+/* Only these are read and linked, with what they use. Gives whether the part needs any. */
+static bool choose_models(Arena *arena, LLVMModuleRef models, LLVMModuleRef part) {
+  Map chosen = {0};
+  EACH_FUNCTION (function, part)
+    if (find_model(arena, models, function))
+      map_add(arena, &chosen, find_model(arena, models, function));
+  EACH_FUNCTION (model, models)
+    if (starts_with(name_of(model), prefix) && !map_get(&chosen, model) &&
+        !LLVMGetNamedFunction(models, name_of(model) + strlen(prefix)))
+      LLVMSetLinkage(model, LLVMInternalLinkage);
+  return chosen.entries.count;
+}
+
 bool apply_models(Arena *arena, LLVMModuleRef part) {
   forget_known_bodies(part);
   const char *file = is_device_module(part) ? "lib/adlir/models-device.bc" : "lib/adlir/models.bc";
+  Source source = {installed_path(arena, file)};
+  source.data = read_input(arena, source.name, &source.size);
   LLVMModuleRef models =
-      read_trusted_module(LLVMGetModuleContext(part), installed_path(arena, file));
+      source.data ? skim_trusted_module(LLVMGetModuleContext(part), source) : NULL;
   if (!models)
-    return false;
-  bool needed = false;
-  EACH_FUNCTION (function, part)
-    needed |= find_model(arena, models, function) != NULL;
-  if (!needed) {
+    return source.data && complain("cannot read '%s'", source.name);
+  if (!choose_models(arena, models, part)) {
     LLVMDisposeModule(models);
     return true;
   }

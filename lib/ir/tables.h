@@ -49,7 +49,12 @@ typedef enum {
   EffectCopy,
   EffectFill,
   EffectInspect,
-  EffectUnwind
+  EffectUnwind,
+  EffectNative,
+  EffectAccess,
+  EffectRule,
+  EffectMessage,
+  EffectReply
 } EffectKind;
 
 typedef struct {

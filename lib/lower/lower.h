@@ -5,6 +5,8 @@
 #include "ir/ir.h"
 
 void lower_shadow_copies(Ir *ir);
+/* Also removes the calls by which models describe a library's routines. */
+void lower_library_calls(Ir *ir);
 void unmask_scales(Ir *ir);
 void lower_linear_ops(Ir *ir);
 /* Marks the calls that libmvec has a vector form of. */

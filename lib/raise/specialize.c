@@ -1,7 +1,7 @@
 /* Gives each request its own copy of the functions that it reaches, as func.func with a plain
  * calling convention. Within a budget each call gets a copy too, so that an analysis that treats a
  * function's calls alike still tells a constant argument at one from an active one at another. */
-#include "analysis/roles.h"
+#include "analysis/library.h"
 #include "ir/observers.h"
 #include "ir/report.h"
 #include "ir/symbols.h"
@@ -16,6 +16,7 @@ typedef struct {
   Map latest[2]; /* Function -> its most recent copy. */
   Map open[2];   /* Function -> its copy among the callers of the one being made. */
   int ops;
+  bool in_loops; /* Library routines run as the plain loops of their models. */
 } Specializer;
 
 static Op called_body(const Ir *ir, Op op) {
@@ -122,6 +123,15 @@ static Op expose_foreign_call(Ir *ir, Op call) {
 
 static Op specialize(Specializer *s, Op function, bool is_root, bool muted);
 
+/* A model offers a routine in two forms, of which this erases one. */
+static bool erase_other_form(const Specializer *s, Op op) {
+  if (!(s->in_loops ? has_loop_form : is_loop_form)(s->ir, op))
+    return false;
+  Builder b = builder_before(s->ir, op);
+  replace_op(op, result_count(op) ? VALUES(build_null(&b, type_of(result(op, 0)))) : NO_VALUES);
+  return true;
+}
+
 static void specialize_op(Specializer *s, Op op, bool muted) {
   Ir *ir = s->ir;
   if (calls_without_derivative(ir, op)) {
@@ -153,17 +163,31 @@ static Op specialize(Specializer *s, Op function, bool is_root, bool muted) {
   keep_position(copy);
   EACH (op, ops) {
     keep_position(op);
-    specialize_op(s, op, muted || has_attr(op, MARK_MUTED));
+    if (!erase_other_form(s, op))
+      specialize_op(s, op, muted || has_attr(op, MARK_MUTED));
   }
   map_put(ir->arena, open, function.ptr, NULL);
   return copy;
 }
 
+static Map all_inner_requests(Ir *ir) {
+  Map inner = {0};
+  Ops functions = requested_functions(ir);
+  EACH (function, functions) {
+    Ops requests = requests_in(ir, function);
+    EACH (request, requests)
+      map_add(ir->arena, &inner, request.ptr);
+  }
+  return inner;
+}
+
 /* One that reaches another has to wait until that is a derivative. */
 void specialize_requests(Ir *ir) {
   Ops requests = chosen_requests(ir);
+  Map inner = all_inner_requests(ir);
   EACH (request, requests) {
     Specializer s = {ir, request};
+    s.in_loops = has_attr(request, "sparsity") || map_get(&inner, request.ptr);
     Op function = called_body(ir, request);
     if (IS_NULL(function) || !is_structured(function) || inner_requests(ir, request).count)
       continue;

@@ -3,6 +3,7 @@ set(destination ${CMAKE_BINARY_DIR}/lib/adlir)
 file(MAKE_DIRECTORY ${destination})
 
 add_library(adlir_runtime STATIC ${shared} host.c d_support.c tags.c split.c check.c
+  kept.c blas/algebra.c blas/rules.c
   sparse.c sets.c colours.c sums.c
   offload/buffers.c offload/cpu.c offload/driver.c offload/gpu.c offload/tasks.c checkpoints.c state.c)
 target_compile_options(adlir_runtime PRIVATE -O3 -fno-strict-aliasing)
@@ -12,13 +13,13 @@ set(outputs)
 function(bitcode output flags)
   set(pieces)
   foreach(source ${ARGN})
-    list(APPEND pieces ${CMAKE_CURRENT_BINARY_DIR}/${output}-${source}.bc)
-    add_custom_command(OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/${output}-${source}.bc
-      DEPENDS ${source} d.h model.h platform.h turns.h ${PROJECT_SOURCE_DIR}/include/adlir/offload.h
-              ${PROJECT_SOURCE_DIR}/include/adlir/runtime.h
+    string(REPLACE / - piece ${output}-${source}.bc)
+    set(piece ${CMAKE_CURRENT_BINARY_DIR}/${piece})
+    list(APPEND pieces ${piece})
+    add_custom_command(OUTPUT ${piece} DEPENDS ${source} DEPFILE ${piece}.d
       COMMAND ${LLVM_BIN}/clang -std=c17 -D_GNU_SOURCE -Wall -Wextra -Werror -O2 ${flags}
               -fno-strict-aliasing -Xclang -disable-llvm-passes -I${PROJECT_SOURCE_DIR}/include
-              -emit-llvm -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${output}-${source}.bc)
+              -emit-llvm -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${piece} -MD -MF ${piece}.d)
   endforeach()
   add_custom_command(OUTPUT ${destination}/${output}.bc DEPENDS ${pieces}
     COMMAND ${LLVM_BIN}/llvm-link ${pieces} -o ${destination}/${output}.bc)
@@ -27,7 +28,8 @@ endfunction()
 
 set(device --target=nvptx64-nvidia-cuda -march=sm_75 -nogpulib -ffreestanding
            -Wno-unknown-cuda-version -Xclang -target-feature -Xclang +ptx81)
-bitcode(models "-fPIC" models.c complex.c containers.c d.c fortran.c)
+bitcode(models "-fPIC" models.c complex.c containers.c d.c fortran.c
+  blas/floats.c blas/doubles.c)
 bitcode(models-device "${device}" models.c)
 bitcode(runtime-device "${device}" ${shared} device.c warps.c)
 

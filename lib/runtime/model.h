@@ -6,7 +6,8 @@
 
 #include "platform.h"
 
-#define MODEL(name) __attribute__((always_inline, visibility("default"))) adlir_model_##name
+#define MODEL_ATTRIBUTES __attribute__((always_inline, visibility("default")))
+#define MODEL(name) MODEL_ATTRIBUTES adlir_model_##name
 #define INLINE static inline __attribute__((always_inline))
 #pragma clang diagnostic ignored "-Wmissing-prototypes"
 

@@ -155,7 +155,7 @@ static const char *memory_obstacle(Scope *s, const Piece *piece) {
 static bool is_repeatable(Scope *s, const Piece *piece) {
   EACH (access, piece->inside) {
     bool primal_write = (access.traits & (WRITES | LINEAR)) == WRITES;
-    if ((access.traits & OPAQUE) ||
+    if ((access.traits & (OPAQUE | LIBRARY)) ||
         ((primal_write || (access.traits & UNSTABLE)) && !is_private(s, piece, access)))
       return false;
   }

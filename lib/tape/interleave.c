@@ -216,7 +216,8 @@ static void interleave_loops(Ir *ir, bool only_sums) {
   Ops loops = ir->device ? (Ops){0} : nested_ops_of_kind(ir, ir->module, OP_FOR);
   EACH (op, loops)
     if ((!only_sums || is_outermost_loop(ir, op)) && is_candidate(ir, op))
-      try_loop(&footprints, op, OPAQUE | DEFERS | ALLOCATES | MIXED | (only_sums ? WRITES : 0));
+      try_loop(&footprints, op,
+               OPAQUE | DEFERS | ALLOCATES | MIXED | LIBRARY | (only_sums ? WRITES : 0));
 }
 
 void interleave_sums(Ir *ir) { interleave_loops(ir, true); }

@@ -1,4 +1,5 @@
 /* What the passes before ad-transpose ask of a linearized loop, and do to one. */
+#include "analysis/library.h"
 #include "analysis/sums.h"
 #include "ir/motion.h"
 #include "ir/tables.h"
@@ -44,7 +45,7 @@ bool needs_tape(Ir *ir, Op loop) {
   Ops ops = nested_ops(ir, loop);
   EACH (op, ops) {
     if (kind_of(ir, op) == OP_LINEAR_CALL || kind_of(ir, op) == OP_RULE_CALL ||
-        kind_of(ir, op) == OP_SCRATCH)
+        kind_of(ir, op) == OP_SCRATCH || kind_of(ir, op) == OP_LIBRARY)
       return true;
     if (!has_transpose(ir, op))
       continue;
@@ -58,8 +59,18 @@ bool needs_tape(Ir *ir, Op loop) {
 
 enum { GUESSED_COUNT = 32, GUESSED_CALL = 256 };
 
+static Polynomial kept_entries(Ranges *r, Op keep, Op outermost) {
+  Polynomial count = multiply(r->ir->arena, polynomial_of(r, operand(keep, ROWS_MEMBER)),
+                              polynomial_of(r, operand(keep, COLUMNS_MEMBER)));
+  return count.unknown || varies_inside(count, outermost)
+             ? number_polynomial(r->ir->arena, GUESSED_CALL)
+             : count;
+}
+
 static Polynomial entries_in(Ranges *r, Op op, Op outermost) {
   Arena *arena = r->ir->arena;
+  if (kind_of(r->ir, op) == OP_KEEP)
+    return kept_entries(r, op, outermost);
   if (kind_of(r->ir, op) == OP_LINEAR_CALL)
     return number_polynomial(arena, GUESSED_CALL);
   bool repeats = is_loop(r->ir, op);

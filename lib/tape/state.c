@@ -30,7 +30,8 @@ static Sides sides_of(const Ir *ir, Accesses all, Op loop) {
 }
 
 static bool is_state(Ranges *r, Accesses all, Sides sides, Access access, Op loop) {
-  bool changes = (access.traits & (LINEAR | WRITES)) == WRITES || (access.traits & POINTERS) ||
+  bool changes = (access.traits & (LINEAR | LIBRARY | WRITES)) == WRITES ||
+                 (access.traits & POINTERS) ||
                  ((access.traits & UNSTABLE) && meets(access, sides.later, WRITES));
   return changes && !is_allocated_in(access, loop) && !is_scratch(r, all, access, loop);
 }

@@ -16,6 +16,8 @@ void save_arrays_once(Ir *ir);
 /* The first takes only outermost loops that write nothing, which stay easy to fuse. */
 void interleave_sums(Ir *ir);
 void interleave_nests(Ir *ir);
+/* Lowers ad.keep to a copy, or to nothing where its function does not overwrite the matrix. */
+void keep_matrices(Ir *ir);
 /* Chooses, for each value that the reverse sweep needs, between saving and recomputing. */
 void recompute_saved_values(Ir *ir);
 /* Gives each slot an address, and splits functions at their turns. */

@@ -1,0 +1,49 @@
+/* The calls by which a model describes a library's routine; lib/runtime/library.h explains them. */
+#ifndef ADLIR_ANALYSIS_LIBRARY_H
+#define ADLIR_ANALYSIS_LIBRARY_H
+
+#include "analysis/program.h"
+
+#define NATIVE_PREFIX "__adlir_native_"
+#define LOOPS_PREFIX "adlir_loops_"
+
+/* The operands that describe a matrix, in the order of AdMatrix. Only ad.library has the last two.
+ */
+enum {
+  VALUES_MEMBER,
+  SIZE_MEMBER,
+  ROWS_MEMBER,
+  COLUMNS_MEMBER,
+  DOWN_MEMBER,
+  ACROSS_MEMBER,
+  SHADOW_MEMBER,
+  KEPT_MEMBER,
+  MEMBER_COUNT
+};
+
+typedef struct {
+  Value address;
+  int first;     /* Of its operands. */
+  char use;      /* Its letter in the table of effects. */
+  unsigned kind; /* Of its floats; 0 if that is not known. */
+  int64_t bytes; /* UNKNOWN_LENGTH unless they are a known number, without gaps. */
+} Matrix;
+typedef VEC(Matrix) Matrices;
+
+/* The one whose operands start at `first`, without its use. */
+Matrix matrix_at(const Ir *ir, Op op, int first);
+/* Of an op of ROLE_ROUTINE, or an ad.library. */
+Matrices matrices_of(Ir *ir, Op op);
+bool is_output(char use);
+/* The letter of an op of ROLE_ACCESS. */
+char access_use(Ir *ir, Op op);
+
+/* It has ROLE_NATIVE, ROLE_ACCESS or ROLE_ROUTINE. */
+bool is_described(Ir *ir, Op op);
+/* It takes part in the derivative of a message, as the other processes count on. */
+bool is_message(Ir *ir, Step step);
+/* A call of the plain loops that can stand in for a routine, and one that those replace. */
+bool is_loop_form(Ir *ir, Op op);
+bool has_loop_form(Ir *ir, Op op);
+
+#endif

@@ -1,0 +1,42 @@
+/* What the derivatives of a library's routines cannot do. */
+#include "analysis/library.h"
+#include "analysis/marks.h"
+#include "check/messages.h"
+
+#include <string.h>
+
+/* A message's last operand says whether its datatype is known to be unsupported. */
+static bool is_surely_bytes(const Program *p, Op op) {
+  int64_t known;
+  return constant_integer(p->ir, operand(op, SHADOW_MEMBER), &known) && known;
+}
+
+static void check_matrix(const Program *p, Op op, Matrix matrix) {
+  Cell cell = cell_of(p, matrix.address);
+  bool constant = origin_of(p, matrix.address) == ORIGIN_CONSTANT;
+  if (constant && is_output(matrix.use) && matrix.use != 't')
+    refuse_lost_store(p, op, matrix.address, call_key(op));
+  else if (matrix.use == 'x' && is_surely_bytes(p, op))
+    refuse_losing(p, op, call_key(op), "use MPI_DOUBLE or MPI_FLOAT",
+                  "a message of this datatype cannot carry a derivative [ad-unsupported]");
+  else if (!constant && has_flag(cell, NODE_TAGGED) && p->reverse)
+    refuse(p, op, "keep floats and doubles in different objects",
+           "cannot tell which of the bytes given to this routine are floats [ad-unknown-type]");
+}
+
+/* What an inner request takes for constant may vary in the one around it. */
+static bool is_float_message(const Program *p, Matrix matrix) {
+  const Node *node = cell_of(p, matrix.address).node;
+  return strchr("stx", matrix.use) && node && may_hold_floats(node);
+}
+
+void check_routine(const Program *p, Op op) {
+  Matrices matrices = matrices_of(p->ir, op);
+  if (matrices.count && is_float_message(p, matrices.items[0]) &&
+      (p->ir->inner || has_attr(p->request, "sparsity")))
+    refuse(p, op, "wrap the call in ad_no_diff() if it has no derivative",
+           "a message has only first derivatives, and no sparsity pattern [ad-unsupported]");
+  EACH (matrix, matrices)
+    if (is_varied_call(p, op))
+      check_matrix(p, op, matrix);
+}

@@ -1,0 +1,133 @@
+/* Where a model says what a library's routine computes, this calls the runtime's derivative of it:
+ * NAME_tangent in forward mode, and NAME_adjoint in the reverse sweep. For a message, NAME_attach
+ * hands over the shadows in either mode. Each call is repeated for each lane. */
+#include "analysis/library.h"
+#include "diff/linearizer.h"
+
+#include <string.h>
+
+void linearize_access(Linearizer *l, const Builder *b, Op op) {
+  Op copy = clone_op(b, op, &l->values);
+  if (operand_count(op))
+    set_space(l, copy, operand(op, 0), false);
+  if (map_get(&l->stability.stable_loads, op.ptr))
+    set_mark(copy, MARK_STABLE);
+}
+
+static bool is_active(const Linearizer *l, Op op, Matrix matrix) {
+  return (is_output(matrix.use) || !has_attr(op, MARK_MUTED)) &&
+         may_have_shadow(l, matrix.address) &&
+         reads_varied(l->p, cell_of(l->p, matrix.address), matrix.bytes);
+}
+
+static bool needs_values(const Linearizer *l, Op op, Matrices all, Matrix matrix) {
+  EACH (other, all)
+    if (other.first != matrix.first && other.use != 'a' && is_active(l, op, other))
+      return matrix.use != 'a' && !has_attr(op, MARK_MUTED);
+  return false;
+}
+
+static Value build_keep(Linearizer *l, const Builder *b, Matrix matrix, Values members) {
+  Value copy = build_value(b, OP_KEEP, l->ir->pointer, members);
+  set_space(l, definition(copy), matrix.address, false);
+  return copy;
+}
+
+static Values routine_inputs(Linearizer *l, const Builder *b, Op op, Matrices matrices) {
+  Ir *ir = l->ir;
+  const unsigned *stable = map_get(&l->stability.stable_matrices, op.ptr);
+  Values given = mapped_values(ir, &l->values, operands(ir, op)), inputs = {0};
+  Value null = build_null(b, ir->pointer);
+  EACH (matrix, matrices) {
+    Values members = {given.items + matrix.first, SHADOW_MEMBER, 0};
+    bool keeps = stable && !(*stable >> matrix_at & 1) && needs_values(l, op, matrices, matrix);
+    Value kept = keeps ? build_keep(l, b, matrix, members) : null;
+    APPEND(ir->arena, inputs, members);
+    APPEND(ir->arena, inputs,
+           VALUES(is_active(l, op, matrix) ? shadow_of(l, matrix.address) : null, kept));
+  }
+  APPEND(ir->arena, inputs, values_from(given, matrices.count * SHADOW_MEMBER));
+  return inputs;
+}
+
+static void build_library(Linearizer *l, const Builder *b, Op op, const char *half) {
+  Ir *ir = l->ir;
+  const Effect *effect = effect_of(ir, op);
+  const char *uses = arena_string(ir->arena, effect->operands, strcspn(effect->operands, "-"));
+  Op call =
+      build_op(b, OP_LIBRARY, NO_TYPES, routine_inputs(l, b, op, matrices_of(ir, op)),
+               ATTRS({"routine", string_attr(ir, format(ir->arena, "%s_%s", effect->name, half))},
+                     {"uses", string_attr(ir, uses)}));
+  if (same_text(half, "adjoint"))
+    set_mark(call, "backward");
+  if (has_attr(op, MARK_MUTED))
+    set_mark(call, "muted");
+}
+
+/* Stops the program if the output turns out to have no shadow, while an input has one. */
+static void guard_output(const Linearizer *l, const Builder *b, Op op, Matrices matrices) {
+  Matrix output = LAST(matrices);
+  if (origin_of(l->p, output.address) != ORIGIN_UNKNOWN || !is_varied_call(l->p, op))
+    return;
+  Value lost = build_integer(b, l->ir->i1, 0);
+  EACH (input, matrices)
+    if (!is_output(input.use) && is_active(l, op, input)) {
+      Value test = shadow_test(l, b, input.address);
+      lost = test.ptr ? build_binary(b, OP_OR, lost, test) : build_integer(b, l->ir->i1, 1);
+    }
+  lost = build_binary(b, OP_AND, lost, build_not(b, shadow_test(l, b, output.address)));
+  for (int member = ROWS_MEMBER; member <= COLUMNS_MEMBER; member++) {
+    Value extent = primal(l, operand(op, output.first + member));
+    lost = build_binary(b, OP_AND, lost, build_compare(b, SGT, extent, build_size(b, 0)));
+  }
+  Builder stop = builder_in_new_block(b);
+  build_lost_store(&stop);
+  build_when(b, lost, &stop);
+}
+
+/* The check lets through only messages without a derivative in the other requests. */
+static bool passes_messages(const Linearizer *l) {
+  return !l->ir->inner && !has_attr(l->p->request, "sparsity");
+}
+
+void linearize_routine(Linearizer *l, const Builder *b, Op op) {
+  EffectKind kind = effect_of(l->ir, op)->kind;
+  Matrices matrices = matrices_of(l->ir, op);
+  if (kind == EffectRule) {
+    guard_output(l, b, op, matrices);
+    if (is_active(l, op, LAST(matrices)))
+      build_library(l, b, op, l->p->reverse ? "adjoint" : "tangent");
+  } else if (passes_messages(l) && (kind == EffectMessage || l->p->reverse)) {
+    build_library(l, b, op, kind == EffectMessage ? "attach" : "adjoint");
+  }
+}
+
+static bool has_messages(const Linearizer *l) {
+  EACH (step, l->p->steps)
+    if (is_message(l->ir, step))
+      return passes_messages(l);
+  return false;
+}
+
+Value open_messages(const Linearizer *l, const Builder *b) {
+  if (!has_messages(l))
+    return NO_VALUE;
+  Values mode = VALUES(build_size(b, l->p->reverse), build_size(b, request_width(l->p->request)));
+  return result(build_external_call(b, "__adlir_messages_open", l->ir->pointer, mode), 0);
+}
+
+/* In split mode they last as long as the tape. */
+void leave_messages(const Linearizer *l, const Builder *b, Value messages) {
+  static const char close[] = "__adlir_messages_close";
+  if (has_messages(l))
+    build_external_call(b, "__adlir_messages_leave", (Type){0}, NO_VALUES);
+  if (IS_NULL(messages))
+    return;
+  Values inputs = VALUES(messages, build_size(b, 0), build_size(b, 0));
+  if (!l->p->split) {
+    build_external_call(b, close, (Type){0}, inputs);
+    return;
+  }
+  Value closer = build_address(b, declare_external(b, close, (Type){0}, types_of(l->ir, inputs)));
+  build_effect(b, OP_RELEASE, VALUES(closer, messages, inputs.items[1], inputs.items[2]));
+}

@@ -1,0 +1,65 @@
+/* Of a library's model, only the routine itself and the calls of its derivative are left to run. */
+#include "analysis/library.h"
+#include "adlir/runtime.h"
+#include "ir/report.h"
+#include "ir/symbols.h"
+#include "lower/lower.h"
+
+#include <string.h>
+
+enum { WORD = 8 };
+_Static_assert(sizeof(AdMatrix) == (size_t)MEMBER_COUNT * WORD, "an operand for each member");
+
+static void store_at(const Builder *b, Value value, Value base, size_t offset) {
+  build_store(b, value, build_offset(b, base, (int64_t)offset));
+}
+
+/* `places` has, for each function, the one AdOperands that its calls share. */
+static void lower_library(Ir *ir, Op op, Map *places) {
+  Builder b = builder_before(ir, op);
+  Op function = enclosing_function(ir, op);
+  Value *place = RECORD(ir->arena, places, function.ptr, Value);
+  if (IS_NULL(*place)) {
+    Builder top = builder_at_start(ir, function_body(function), b.location);
+    *place = build_alloca(&top, ir->i8, build_size(&top, sizeof(AdOperands)), WORD);
+  }
+  store_at(&b, build_string(&b, position_text(ir, b.location)), *place,
+           offsetof(AdOperands, position));
+  store_at(&b, build_size(&b, has_attr(op, "muted")), *place, offsetof(AdOperands, muted));
+  int members = matrices_of(ir, op).count * MEMBER_COUNT;
+  for (int i = 0; i < members; i++)
+    store_at(&b, operand(op, i), *place, offsetof(AdOperands, matrices) + (size_t)i * WORD);
+  Values inputs = VALUES(*place);
+  APPEND(ir->arena, inputs, values_from(operands(ir, op), members));
+  build_external_call(&b, text_attr(ir, op, "routine"), (Type){0}, inputs);
+  mlirOperationDestroy(op);
+}
+
+/* Through its address, since the program may have declared it with other parameters. */
+static void call_by_own_name(Ir *ir, Op call) {
+  Builder b = builder_before(ir, call);
+  Types types = types_of(ir, results(ir, call));
+  Op routine =
+      declare_external(&b, text_attr(ir, call, "callee") + strlen(NATIVE_PREFIX),
+                       types.count ? types.items[0] : (Type){0}, types_of(ir, operands(ir, call)));
+  Values inputs = VALUES(build_address(&b, routine));
+  APPEND(ir->arena, inputs, operands(ir, call));
+  Attr segments = mlirDenseI32ArrayGet(ir->context, 2, (int32_t[]){inputs.count, 0});
+  Attrs attrs = ATTRS({"operandSegmentSizes", segments},
+                      {"op_bundle_sizes", attr_of(call, "op_bundle_sizes")});
+  replace_op(call, results(ir, build_op(&b, OP_CALL, types, inputs, attrs)));
+}
+
+void lower_library_calls(Ir *ir) {
+  Map places = {0};
+  Ops ops = nested_ops(ir, ir->module);
+  EACH (op, ops) {
+    Role role = kind_of(ir, op) == OP_CALL ? role_of(ir, op) : ROLE_INERT;
+    if (kind_of(ir, op) == OP_LIBRARY)
+      lower_library(ir, op, &places);
+    else if (role == ROLE_NATIVE && has_loop_form(ir, op))
+      call_by_own_name(ir, op);
+    else if (role == ROLE_ACCESS || role == ROLE_ROUTINE || is_loop_form(ir, op))
+      mlirOperationDestroy(op);
+  }
+}

@@ -1,0 +1,35 @@
+/* Linear algebra on the `values` of matrices of either precision, by the BLAS routine that suits
+ * their shapes. A matrix that is not a vector has neighbouring rows or columns. */
+#ifndef ADLIR_RUNTIME_BLAS_ALGEBRA_H
+#define ADLIR_RUNTIME_BLAS_ALGEBRA_H
+
+#include "../kept.h"
+#include "forms.h"
+
+static inline double get(AdMatrix m, ptrdiff_t row, ptrdiff_t column) {
+  const void *at = element(m, row, column);
+  return m.size == sizeof(float) ? *(const float *)at : *(const double *)at;
+}
+
+static inline void set(AdMatrix m, ptrdiff_t row, ptrdiff_t column, double value) {
+  void *at = element(m, row, column);
+  if (m.size == sizeof(float))
+    *(float *)at = (float)value;
+  else
+    *(double *)at = value;
+}
+
+static inline void add(AdMatrix m, ptrdiff_t row, ptrdiff_t column, double term) {
+  set(m, row, column, get(m, row, column) + term);
+}
+
+/* c += alpha a b */
+void __adlir_add_product(AdMatrix c, double alpha, AdMatrix a, AdMatrix b);
+/* The next three use only what a form stores. A factor of 0 clears. */
+void __adlir_scale(AdMatrix c, int form, double factor);
+void __adlir_add_multiple(AdMatrix c, int form, double factor, AdMatrix a);
+double __adlir_inner_product(AdMatrix a, int form, AdMatrix b);
+/* Multiplies x from the left by a triangular matrix, or by its inverse. */
+void __adlir_apply_triangle(AdMatrix x, AdMatrix a, int form, bool inverse);
+
+#endif
