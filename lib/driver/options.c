@@ -103,8 +103,8 @@ void print_help(const Driver *d, const char *tool) {
 }
 
 static bool read_option(Driver *d, const Option *option, const char *argument) {
-  const char *value = strchr(argument, '=');
-  if (option->value ? !value || !*++value : value != NULL)
+  const char *equals = strchr(argument, '='), *value = equals ? equals + 1 : NULL;
+  if (option->value ? !value || !*value : value != NULL)
     return complain("'%s' should be %s; see --help", argument, spelling(d->arena, option));
   if (option->read)
     return option->read(d, value);

@@ -10,7 +10,7 @@ from pathlib import Path
 BLOCK = re.compile(
     r"^(?:```(\w*)\n(.*?)^```|<!-- (\$ .*?) -->)\n(?:```text\n(.*?)^```\n)?", re.M | re.S
 )
-FILE_NAME = re.compile(r"(?:/\*|//|#) ([\w-]+\.\w+)\b")
+FILE_NAME = re.compile(r"(?:/\*|//|#|!) ([\w-]+\.\w+)\b")
 RUNNERS = {
     "c": ("model.c", "ad-cc model.c -lm -o model && ./model"),
     "cpp": ("model.cpp", "ad-c++ model.cpp -o model && ./model"),
