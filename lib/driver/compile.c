@@ -175,7 +175,7 @@ bool run_compile_job(Driver *d, Strings job) {
     print_file(d, front_end.messages);
     return false;
   }
-  if (contains(job, "-emit-obj"))
+  if (contains(job, "-emit-obj") || d->ir_only)
     return compile_object(d, job, front_end);
   LLVMModuleRef module = read_trusted_module(d->context, front_end.path);
   if (!module)

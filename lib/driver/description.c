@@ -237,7 +237,7 @@ static LLVMModuleRef simplified_copy(LLVMModuleRef program) {
   LLVMModuleRef copy = LLVMCloneModule(program);
   EACH_FUNCTION (function, copy)
     remove_attribute(function, "optnone");
-  run_llvm_passes(copy, "inferattrs,function(sroa),cgscc(function-attrs)", NULL);
+  run_llvm_passes(copy, "inferattrs,function(sroa,instsimplify),cgscc(function-attrs)", NULL);
   return copy;
 }
 

@@ -1,7 +1,7 @@
 /* The passes, in the order that they run. Each stage is also a pipeline of that name. */
 #include "driver/passes.h"
 
-#include "adlir/compiler.h"
+#include "adlir/editor.h"
 #include "check/check.h"
 #include "diff/diff.h"
 #include "driver/nest.h"
@@ -109,6 +109,13 @@ const char *optimization_list(Arena *arena) {
     if (passes[i].optimization)
       text = format(arena, "%s    %-22s%s\n", text, passes[i].name, passes[i].description);
   return text;
+}
+
+const char *ad_pipeline_pass(int number, const char **stage) {
+  if (number < 0 || number >= COUNT_OF(passes) || passes[number].stage >= EVERYTHING)
+    return NULL;
+  *stage = stages[passes[number].stage][0];
+  return passes[number].name;
 }
 
 static const char *pipeline_text(Arena *arena, Stage stage, Strings disabled) {

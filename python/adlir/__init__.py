@@ -5,9 +5,11 @@
 6.0
 """
 
+from . import ir
 from ._arguments import NULL, Pointer
 from ._cache import cache_folder, clear_cache
 from .buffers import buffer, device, to_buffer
+from .checking import GradientCheck, GradientMismatch, check_grad
 from .derivatives import (
     Derivative,
     Pullback,
@@ -39,6 +41,8 @@ __all__ = [
     "Diagnostic",
     "Error",
     "Function",
+    "GradientCheck",
+    "GradientMismatch",
     "InstallationError",
     "Kernel",
     "Module",
@@ -49,12 +53,14 @@ __all__ = [
     "StaleHandleError",
     "buffer",
     "cache_folder",
+    "check_grad",
     "clear_cache",
     "compile",
     "device",
     "dtype",
     "grad",
     "hessian",
+    "ir",
     "jacfwd",
     "jacobian",
     "jacrev",

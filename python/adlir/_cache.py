@@ -76,7 +76,7 @@ def processor() -> str:
 def _installation() -> list[str]:
     root = prefix()
     parts = [root / "lib/libadlir.so", *(root / "lib/adlir").rglob("*")]
-    parts += Path(__file__).parent.glob("*.py")
+    parts += Path(__file__).parent.rglob("*.py")
     clang = Path(os.environ.get("ADLIR_LLVM_ROOT") or "/usr/lib/llvm-22") / "bin/clang"
     return [
         processor(),

@@ -161,7 +161,7 @@ class Program:
     """The code of one `compile`."""
 
     def __init__(self, sources: Sequence[Source], options: Options) -> None:
-        self.options = options
+        self.sources, self.options = sources, options
         self.texts = texts_of(sources)
         self.directory = os.getcwd()
         request = (sources, options.link_flags())
@@ -176,14 +176,13 @@ class Program:
         self.library = _open_library(self._code, self._instance)
         self._extensions: dict[str, ctypes.CDLL] = {}
 
-    def workshop(self) -> Any:
-        return workshop(self.texts, self.directory)
-
     def merge(self, shop: Workshop, client: str) -> Path:
         """Bitcode of the C code `client`, with a borrowed copy of what that reaches."""
         flags = [one for one in self.options.flags if re.match(r"-(O|m(?!llvm)|fPIC)", one)]
         source = Source(CLIENT, "c", client.encode())
-        bitcode, _ = to_bitcode(shop, source, [*flags, "-std=c17", "-w"], shop.folder / "client.bc")
+        bitcode, _ = to_bitcode(
+            shop, source, [*flags, "-std=c17", "-w"], shop.folder / "client.bc", keep_unused=False
+        )
         merged = shop.folder / "merged.bc"
         shop.run(BUNDLE, "extend", merged, shop.write("bundle.bc", self.bundle), bitcode)
         return merged
@@ -191,7 +190,7 @@ class Program:
     def _build_extension(self, clients: Sequence[str]) -> tuple[Files, set[str]]:
         flags = self.options.link_flags() + _language_runtime(self.description)
         try:
-            with self.workshop() as shop:
+            with workshop(self.texts, self.directory) as shop:
                 return _link(
                     shop, [self.merge(shop, clients[0]), shop.write("first.so", self._code)], flags
                 )

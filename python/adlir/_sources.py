@@ -4,20 +4,22 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol, TypeAlias, runtime_checkable
 
-from ._tools import CC, TRANSLATE, Workshop
+from ._tools import CC, OPT, TRANSLATE, Workshop
 from .errors import CompileError
+from .signatures import Signature
 
 
 @runtime_checkable
 class Printable(Protocol):
     """An `ir.Module`."""
 
-    def text(self, *, locations: bool = ..., generic: bool = ...) -> str: ...
+    def _to_source(self, name: str) -> Source: ...
 
 
 Language: TypeAlias = Literal["c", "c++", "cuda", "llvm", "mlir"]
@@ -39,6 +41,11 @@ _SIGNS = {
     "c++": r"#\s*include\s*<[\w/]+>|\w::[\w~]|\btemplate\s*<|"
     r'\b(namespace|class)\s+\w*\s*\{|extern\s*"C"',
 }
+# A memref of a static shape becomes a pointer.
+_STOCK_DIALECTS = """builtin.module(convert-linalg-to-loops,expand-strided-metadata,lower-affine,
+    convert-vector-to-scf,convert-scf-to-cf,convert-vector-to-llvm,finalize-memref-to-llvm,
+    convert-func-to-llvm{use-bare-ptr-memref-call-conv},convert-math-to-llvm,convert-math-to-libm,
+    convert-func-to-llvm,convert-to-llvm,reconcile-unrealized-casts)"""
 _COMMENTS = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
 # Clang leaves out such functions unless something uses them.
 _MAY_HIDE_FUNCTIONS = re.compile(rb"\b(static|inline|constexpr|namespace|class|struct)\b")
@@ -51,6 +58,9 @@ class Source:
     name: str
     language: str | None
     data: bytes | None = None
+    # Of what this IR was made from.
+    texts: Mapping[str, str] = field(default_factory=dict, repr=False)
+    signatures: Mapping[str, Signature] = field(default_factory=dict, repr=False)
 
     def contents(self) -> bytes:
         return Path(self.name).read_bytes() if self.data is None else self.data
@@ -84,7 +94,7 @@ def _to_source(given: SourceLike, number: int, language: str | None) -> Source:
             language = language or _language_of_file(path) or _language_of_data(stream.read())
         return Source(path, language)
     if isinstance(given, Printable):
-        return Source(name, "mlir", given.text(locations=True).encode())
+        return given._to_source(f"<module {number + 1}>")
     if not isinstance(given, str | bytes):
         raise TypeError(f"a source is text, a path or an ir.Module, not {type(given).__name__}")
     data = given.encode() if isinstance(given, str) else given
@@ -106,7 +116,11 @@ def read_sources(
 
 def texts_of(sources: Iterable[Source]) -> dict[str, str]:
     """What diagnostics cannot quote from the disk."""
-    return {one.name: one.data.decode(errors="replace") for one in sources if one.data is not None}
+    texts: dict[str, str] = {}
+    for one in sources:
+        texts |= one.texts
+        texts |= {} if one.data is None else {one.name: one.data.decode(errors="replace")}
+    return texts
 
 
 def place(shop: Workshop, source: Source) -> Path:
@@ -136,40 +150,53 @@ def clang_input(shop: Workshop, source: Source, language: str, flags: Sequence[s
     ]
 
 
-def _run_front_end(
-    shop: Workshop, source: Source, language: str, flags: Sequence[str], output: Path
-) -> None:
-    if language == "mlir":
-        lowered = output.with_suffix(".ll")
-        shop.run(TRANSLATE, "--mlir-to-llvmir", place(shop, source), "-o", lowered)
-        source = Source(str(lowered), "llvm")
-    command = ["--ad-ir-only", "-c", "-o", str(output), "-MD", "-MF", str(output.with_suffix(".d"))]
-    command += ["-fdebug-compilation-dir=.", *clang_input(shop, source, language, flags)]
-    if language in ("c", "c++") and _MAY_HIDE_FUNCTIONS.search(source.contents()):
-        try:
+def _lower_mlir(shop: Workshop, source: Source, output: Path) -> Source:
+    """Line tables serve the errors of later derivatives, but would slow those that it asks for."""
+    path, text = place(shop, source), source.contents()
+    if re.search(rb"\b(memref|affine|linalg|vector)[.<]", text) and b"llvm." not in text:
+        lowered = output.with_suffix(".mlir")
+        shop.run(
+            OPT, f"--pass-pipeline={_STOCK_DIALECTS}", "--mlir-print-debuginfo", path, "-o", lowered
+        )
+        path = lowered
+    lines = [] if re.search(rb"\bad\.\w", text) else ["-g"]
+    shop.run(TRANSLATE, "--mlir-to-llvmir", *lines, path, "-o", output.with_suffix(".ll"))
+    return Source(str(output.with_suffix(".ll")), "llvm")
+
+
+def _run_front_end(shop: Workshop, command: list[str], keep_unused: bool) -> None:
+    if keep_unused:
+        with suppress(CompileError):  # Perhaps only a header's unused function does not compile.
             return shop.run(CC, "-femit-all-decls", *command)
-        except CompileError:
-            pass  # Perhaps only a header's unused function does not compile.
     shop.run(CC, *command)
 
 
 def to_bitcode(
-    shop: Workshop, source: Source, flags: Sequence[str], output: Path
+    shop: Workshop, source: Source, flags: Sequence[str], output: Path, keep_unused: bool = True
 ) -> tuple[Path, set[str]]:
     """Gives a file with the source's IR, and the files that were read for it."""
     if source.language == "object":
         return Path(source.name), {source.name}
     if source.language == "cuda":
-        raise ValueError("CUDA sources cannot be called; use ir.load(), or write an AD_KERNEL")
-    try:
-        _run_front_end(shop, source, source.language or "c", flags, output)
-    except CompileError as as_c:
-        if source.language:
-            raise
+        raise ValueError("CUDA sources cannot be called; see ir.ptx(), or write an AD_KERNEL")
+    ready = _lower_mlir(shop, source, output) if source.language == "mlir" else source
+    keep_unused &= ready.language != "llvm" and bool(_MAY_HIDE_FUNCTIONS.search(ready.contents()))
+    rules, errors = output.with_suffix(".d"), []
+    common = [
+        "--ad-ir-only",
+        "-c",
+        "-o",
+        str(output),
+        "-MD",
+        "-MF",
+        str(rules),
+        "-fdebug-compilation-dir=.",
+    ]
+    common += ["-g", "-fstandalone-debug"]  # Else clang leaves out the members of some classes.
+    for language in [ready.language] if ready.language else ["c", "c++"]:
         try:
-            _run_front_end(shop, source, "c++", flags, output)
-        except CompileError as as_cxx:
-            raise (
-                as_cxx if (as_cxx.line, as_cxx.column) > (as_c.line, as_c.column) else as_c
-            ) from None
-    return output, read_dependencies(output.with_suffix(".d")) | {str(place(shop, source))}
+            _run_front_end(shop, common + clang_input(shop, ready, language, flags), keep_unused)
+            return output, read_dependencies(rules) | {str(place(shop, source))}
+        except CompileError as error:
+            errors.append(error)
+    raise max(errors, key=lambda error: error.line)  # The language that it is gets further.

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import itertools
 import operator
 import os
 import re
 import shlex
 import struct
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -45,7 +47,6 @@ class Function:
     def __init__(self, program: Program, facts: dict[str, Any], signature: Signature) -> None:
         self.signature = signature
         self.__name__ = signature.name
-        self.__doc__ = str(signature)
         self._program, self._facts = program, facts
         place = Diagnostic("error", "", facts["file"] or None, facts["line"])
         self._place = place.quoting(program.texts)
@@ -409,6 +410,9 @@ def compile(
         (Kernel if facts["kernel"] else Function)(program, facts, table.signature(facts))
         for facts in program.description["functions"]
     ]
+    for function, source in itertools.product(functions, program.sources):
+        with suppress(KeyError, TypeError):  # A pass may have changed it.
+            function.signature = _declared(function, source.signatures[function._facts["symbol"]])
     prototypes = [signatures] if isinstance(signatures, str) else list(signatures)
     for given in _read_prototypes(prototypes, cache) if prototypes else []:
         named = [one for one in functions if given.name in _spellings(one)]

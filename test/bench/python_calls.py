@@ -1,0 +1,25 @@
+"""Times the Python package's calls, with arrays so short that the time is all overhead."""
+
+import timeit
+
+import adlir
+import numpy as np
+
+module = adlir.compile("""
+    double dot(const double *x, const double *y, int n) {
+      double sum = 0;
+      for (int i = 0; i < n; i++)
+        sum += x[i] * y[i];
+      return sum;
+    }""")
+x, y = np.ones(4), np.ones(4)
+calls = {
+    "dot": module.dot,
+    "grad(dot)": adlir.grad(module.dot),
+    "value_and_grad(dot)": adlir.value_and_grad(module.dot),
+    "numpy.dot, for comparison": lambda x, y, _: np.dot(x, y),
+}
+for name, call in calls.items():
+    call(x, y, 4)
+    times = timeit.repeat("call(x, y, 4)", number=2000, repeat=50, globals=globals())
+    print(f"{name:28}{min(times) / 2000 * 1e6:5.1f} microseconds")
