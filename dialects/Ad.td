@@ -377,6 +377,43 @@ def Ad_PullbackOp : CallLike<"pullback"> {
   }];
 }
 
+//===- Teams ---------------------------------------------------------------===//
+
+def Ad_TeamOp : Ad_Op<"team"> {
+  let summary = "Says that a call of its function runs in each thread of a new OpenMP team";
+  let description = [{
+    The function's first argument is the number of threads, an `i32`. The call gives the sum of
+    their results, and of a pointer the first thread's.
+
+    - `nested`: another team may be making the call.
+    - `turns`: one thread runs at a time. With `reverse_turns`, that holds only in a reverse sweep.
+    - `adds`: the function holds a reverse sweep. With `events`, it numbers or recalls events.
+    - `arena`: its last argument is an arena, for which each thread gets one of its own.
+  }];
+  let arguments = (ins UnitAttr:$nested, UnitAttr:$turns, UnitAttr:$reverse_turns, UnitAttr:$adds,
+                       UnitAttr:$events, UnitAttr:$arena);
+  let assemblyFormat = "attr-dict";
+}
+
+def Ad_BarrierOp : Ad_Op<"barrier"> {
+  let summary = "Waits for the team; in `reverse`, also until its adjoints are in the shadows";
+  let arguments = (ins UnitAttr:$reverse);
+  let assemblyFormat = "attr-dict";
+}
+
+def Ad_EventOp : Ad_Op<"event"> {
+  let summary = "Numbers a point where threads of a team may hand data over; transposes to `ad.recall`";
+  let results = (outs I64:$number);
+  let assemblyFormat = "attr-dict";
+}
+
+def Ad_RecallOp : Ad_Op<"recall"> {
+  let summary = "Waits until the team's later events have been recalled";
+  let description = [{ A thread's reverse sweep starts with the `last` of its events. }];
+  let arguments = (ins I64:$number, UnitAttr:$last);
+  let assemblyFormat = "$number attr-dict";
+}
+
 //===- Tape ----------------------------------------------------------------===//
 
 def Tape : Resource<"::adlir::TapeResource">;
@@ -420,6 +457,7 @@ def Ad_ForwardCallOp : CallLike<"forward_call"> {
 
 def Ad_ReverseCallOp : CallLike<"reverse_call"> {
   let summary = "Resumes the frame that is its first operand, and gives the arguments' adjoints";
+  let description = [{ The size of an `ad.team` comes before the frame. }];
 }
 
 def Ad_ReverseOnlyCallOp : CallLike<"reverse_only_call"> {

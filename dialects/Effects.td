@@ -82,6 +82,24 @@ def String : Effect<"Inspect", "o", "Work on a `std::string`",
 def Destroy : Effect<"Inspect", "o", "Destroy an object of the C++ library", ["_ZNSt[0-9]*D[012]Ev"]>;
 def Unwind : Effect<"Unwind", "-", "Free stack memory", ["llvm.intr.stackrestore"]>;
 
+// OpenMP. A query may be repeated anywhere, and teamwork with the whole of its team.
+def Query : Effect<"Query", "r", "Ask about threads", [
+  "omp_get_num_*", "omp_get_max_*", "omp_get_thread_*", "omp_get_*level*", "omp_in_parallel*",
+  "omp_get_dynamic*", "omp_get_team_size*", "omp_get_ancestor_thread_num*",
+  "__kmpc_global_thread_num", "__kmpc_push_proc_bind", "__adlir_team_rank", "__adlir_team_size",
+  "__adlir_team_want"]>;
+def Schedule : Effect<"Teamwork", "rrw", "Share out work", [
+  "__kmpc_for_static_*", "__kmpc_dispatch_*", "__kmpc_single", "__kmpc_end_single",
+  "__kmpc_omp_taskwait", "__kmpc_omp_taskyield", "__kmpc_taskgroup", "__kmpc_end_taskgroup",
+  "__kmpc_mas[tk]e[rd]", "__kmpc_end_mas[tk]e[rd]"]>;
+def Wait : Effect<"Teamwork", "r", "Wait for another thread", [
+  "__kmpc_ordered", "__kmpc_end_ordered", "__kmpc_doacross_*", "__kmpc_flush", "omp_set_lock*",
+  "omp_unset_lock*", "omp_test_lock*", "omp_*set_nest_lock*", "omp_test_nest_lock*",
+  "__adlir_team_lock", "__adlir_team_unlock", "__adlir_team_pause", "__adlir_team_resume"]>;
+def SetUp : Effect<"Inspect", "w", "Set OpenMP up, or read its clock", [
+  "omp_init_*lock*", "omp_destroy_*lock*", "omp_set_num_threads*", "omp_set_dynamic*",
+  "omp_set_schedule*", "omp_set_max_active_levels*", "omp_set_nested*", "omp_get_wti*"]>;
+
 // What the models of a library say about its routines; lib/runtime/library.h explains them.
 def Native : Effect<"Native", "-", "Run a library's routine, whose model describes it",
                     ["__adlir_native_*", "__adlir_MPI_*"]>;

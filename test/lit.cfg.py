@@ -45,9 +45,21 @@ def build_and_run(compiler):
     return " && ".join(runs)
 
 
+def compare_teams(compiler):
+    """See Inputs/teams.h. Waiting threads sleep, as the tests have more of them than cores."""
+    build = f"{compiler} -I{tests}/Inputs %s -lm -o %t"
+    runs = [
+        f"{build} -fopenmp {level} && env OMP_WAIT_POLICY=passive %t <%t.serial"
+        for level in ("-O0 -g", "-O3 -march=native")
+    ]
+    return " && ".join([f"{build} && %t >%t.serial", *runs])
+
+
 config.recursiveExpansionLimit = 4
 config.substitutions += [
     ("%cxx-verify", build_and_run("ad-c++ -std=c++17")),
+    ("%cxx-compare-teams", compare_teams("ad-c++ -std=c++17")),
+    ("%compare-teams", compare_teams("ad-cc")),
     ("%verify", build_and_run("ad-cc")),
     ("%import", "clang -O2 -g -Xclang -disable-llvm-passes -S -emit-llvm -o - -I%root/include"),
     ("%sanitizers", "-fsanitize=address" if config.sanitize else ""),

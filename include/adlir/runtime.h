@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -21,7 +22,7 @@ typedef struct {
   char *top, *end;
   AdTapeBlock *used, *spare;
   AdRelease *releases, *last_release;
-  size_t capacity;
+  size_t capacity : 63, lent : 1; /* A lent one belongs to a member of a team. */
 } AdTape;
 enum { AD_TAPE_FIRST_BYTES = 1024 };
 
@@ -142,6 +143,53 @@ void __adlir_clear_shared(char *memory, size_t bytes);
 /* A block's barriers within a gradient's sweeps, and between the two. */
 void __adlir_wait_in_sweep(void);
 void __adlir_wait_at_turn(void);
+
+/* Teams of OpenMP threads. Each member runs `body`, with a tape that draws on the caller's. */
+typedef void AdTeamBody(void *record, int rank, AdTape *tape);
+typedef enum {
+  AD_TEAM_ADDS = 1,   /* It runs a reverse sweep. */
+  AD_TEAM_TURNS = 2,  /* Only one member may run at a time. */
+  AD_TEAM_EVENTS = 4, /* Its events are numbered. */
+  AD_TEAM_NESTED = 8  /* Another team of the same request may be running it. */
+} AdTeamFlag;
+void __adlir_team_run(int size, unsigned flags, AdTeamBody *body, void *record, AdTape *tape,
+                      const char *position);
+/* The num_threads and if clauses of the next region, and the number of its threads. */
+void __adlir_team_want(int size);
+int __adlir_team_size(int parallel);
+int __adlir_team_rank(void);
+/* These stand around a call that may wait for another member. */
+void __adlir_team_pause(void);
+void __adlir_team_resume(void);
+/* A critical section's name, or null for the one that atomic accesses share. */
+void __adlir_team_lock(void *name);
+void __adlir_team_unlock(void *name);
+void __adlir_team_barrier(void);
+void __adlir_team_reverse_barrier(const char *position);
+/* A recall waits for those of all later events. Each member's reverse sweep starts with its last.
+ */
+uint64_t __adlir_team_event(void);
+void __adlir_team_recall(uint64_t event);
+void __adlir_team_recall_last(uint64_t event);
+
+/* A member adds to a shared shadow at the distance that a claim gives. The claim holds until the
+ * next barrier, for the floats of that size in AD_CLAIM_BYTES from the address on. Generated code
+ * looks among the recent ones first, by size and page. */
+enum { AD_CLAIM_BYTES = 4096, AD_RECENT_CLAIMS = 128 };
+typedef struct {
+  uintptr_t first; /* The page, and the address's remainder by the size. */
+  uintptr_t distance;
+} AdClaim;
+typedef struct {
+  AdClaim pages[2][AD_RECENT_CLAIMS];
+} AdClaims;
+AdClaims *__adlir_recent_claims(void);
+uintptr_t __adlir_claim(uintptr_t address, size_t size);
+/* Shared adjoints have to be gathered before they are read, if there may be windows on them. */
+void __adlir_gather(void *shadow, size_t bytes);
+bool __adlir_has_windows(uintptr_t address, size_t bytes);
+/* As __adlir_copy_adjoints, to a shared source. */
+void __adlir_copy_shared_adjoints(char *target, char *source, size_t bytes, const char *pattern);
 
 /* The shadow of memory that a global pointed to before the request. Zero after a clear. */
 void *__adlir_mirror(void *address);

@@ -4,6 +4,7 @@
 #include "ir/motion.h"
 #include "ir/symbols.h"
 #include "ir/tables.h"
+#include "ir/teams.h"
 
 #include <string.h>
 
@@ -201,14 +202,18 @@ static void add_other(Collector *c, Op op) {
     return;
   }
   const char *callee = kind_of(c->ir, op) == OP_CALL ? text_attr(c->ir, op, "callee") : NULL;
+  const Effect *effect = callee ? effect_of(c->ir, op) : NULL;
   if (mlirOperationGetNumRegions(op) || bridge_is_effect_free(op) ||
+      (effect && effect->kind == EffectQuery) ||
       (callee && (same_text(callee, TOUCH_FUNCTION) || same_text(callee, LIMIT_FUNCTION))))
     return;
-  add_traits(c, op, OPAQUE | WRITES);
+  bool teamwork = effect && effect->kind == EffectTeamwork;
+  add_traits(c, op, OPAQUE | (teamwork ? TEAMWORK : WRITES));
   for (int i = 0; i < operand_count(op); i++)
-    if (is_pointer(operand(op, i)))
+    if (is_pointer(operand(op, i)) && (!teamwork || writes_operand(effect, i)))
       PUSH(c->ir->arena, c->found,
-           (Access){op, OPAQUE | READS | WRITES, object_of(c->ir, operand(op, i))});
+           (Access){op, OPAQUE | READS | WRITES | (teamwork ? TEAMWORK : 0),
+                    object_of(c->ir, operand(op, i))});
 }
 
 /* What a user's rule does to the shadows that it is given is not known. */
@@ -284,6 +289,14 @@ static void add_op(Collector *c, Op op) {
   case OP_REVERSE_CALL: /* It may take back stores, which its forward call does not list here. */
     add_traits(c, op, OPAQUE | WRITES);
     break;
+  case OP_TEAM_BARRIER: /* Here the other threads' writes arrive. */
+    add_traits(c, op, TEAMWORK | OPAQUE | WRITES | DEFERS);
+    break;
+  case OP_EVENT:
+  case OP_RECALL:
+    add_traits(c, op, TEAMWORK | OPAQUE | WRITES | DEFERS | MIXED);
+    break;
+  case OP_TEAM:
   case OP_ALLOCA:
   case OP_ANNOTATION:
   case OP_SLOT:
@@ -300,6 +313,10 @@ static void collect(Collector *c, Op op) {
   if (has_attr(op, MARK_DOOMED))
     return;
   add_op(c, op);
+  /* Windows on it have to be emptied before the arena may take it back. */
+  const char *sharing = text_attr(c->ir, op, MARK_SHARING);
+  if (sharing && same_text(sharing, SHARED_BY_MAKER))
+    add_traits(c, op, TEAMWORK | MIXED);
   for (int i = 0; i < mlirOperationGetNumRegions(op); i++)
     EACH_BLOCK (block, mlirOperationGetRegion(op, i))
       EACH_OP (inner, block)
@@ -311,8 +328,11 @@ static void collect(Collector *c, Op op) {
 static bool summarize(Footprints *f, Op function) {
   Collector c = {f, f->ir};
   collect(&c, function);
+  Op team = team_of(f->ir, function);
   for (int i = 0; i < c.found.count; i++) {
     Access access = c.found.items[i];
+    if (team.ptr && !has_attr(team, "nested") && (access.traits & TEAMWORK))
+      access = (Access){0};
     bool fresh = is_allocation(access);
     c.found.items[i] = (Access){.traits = access.traits | (fresh ? FRESH : 0),
                                 .object = fresh ? NO_VALUE : access.object,

@@ -20,7 +20,8 @@ typedef enum {
   DEFERS = 1 << 7,    /* It leaves work for the reverse sweep, or for the end of the request. */
   MIXED = 1 << 8,     /* Of a shadow whose words are told apart at run time. */
   FRESH = 1 << 9,     /* Of memory that the called function allocates. */
-  LIBRARY = 1 << 15,  /* A library's routine runs, or its messages arrive. */
+  TEAMWORK = 1 << 10, /* It concerns only the team that runs it, so a call of the team hides it. */
+  LIBRARY = 1 << 11,  /* A library's routine runs, or its messages arrive. */
 } Trait;
 
 typedef struct {

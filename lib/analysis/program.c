@@ -1,5 +1,6 @@
 #include "analysis/program.h"
 
+#include "analysis/races.h"
 #include "ir/control.h"
 #include "ir/report.h"
 #include "ir/symbols.h"
@@ -51,6 +52,7 @@ Program *analyze_request(Ir *ir, Op request) {
       return NULL;
   find_shapes(p);
   find_activity(p);
+  find_teams(p);
   return p;
 }
 

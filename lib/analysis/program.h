@@ -23,6 +23,8 @@ typedef struct {
   Map cells;     /* Value or global -> Cell. */
   Map marks;     /* Value or Node -> Vertex. */
   Map layouts;   /* A layout attribute's text -> its rows. */
+  Map in_team;   /* The functions that a team of threads may run. */
+  Map shared;    /* Node that several of those threads may reach -> a value of ad.sharing. */
   bool tagged;   /* Some node is. */
   bool mirrored; /* A derivative is stored in memory that a global pointed to beforehand. */
 } Program;

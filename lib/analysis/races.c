@@ -2,6 +2,7 @@
 
 #include "ir/control.h"
 #include "ir/symbols.h"
+#include "ir/teams.h"
 
 #include <stdlib.h>
 
@@ -124,10 +125,46 @@ typedef struct {
   int parameters;
 } Races;
 
+bool runs_in_team(const Program *p, Op function) { return map_get(&p->in_team, function.ptr); }
+
+bool is_shared_node(const Program *p, const Node *node) {
+  return node && (p->ir->device ? node->flags & (NODE_DUPLICATED | NODE_GLOBAL | NODE_ALIASED)
+                                : map_get(&p->shared, node) != NULL);
+}
+
+static void share_nodes(Program *p, Cell cell) {
+  Nodes nodes = reachable_nodes(p, cell);
+  EACH (node, nodes)
+    map_put(p->ir->arena, &p->shared, node, SHARED_BY_TEAM);
+}
+
+/* A team's threads have in common what it is given, the globals, and what those lead to. */
+void find_teams(Program *p) {
+  EACH (step, p->steps) {
+    if (step.role != ROLE_CALL || IS_NULL(called_team(p->ir, step.op)))
+      continue;
+    Ops functions = functions_under(p->ir, referenced_symbol(p->ir, step.op));
+    EACH (function, functions)
+      map_add(p->ir->arena, &p->in_team, function.ptr);
+    for (int i = 0; i < operand_count(step.op); i++)
+      share_nodes(p, cell_of(p, operand(step.op, i)));
+  }
+  if (!p->in_team.entries.count)
+    return;
+  EACH (global, p->globals)
+    share_nodes(p, global_cell(p, global));
+  EACH (step, p->steps) {
+    bool makes = step.role == ROLE_ALLOCA || step.role == ROLE_ALLOCATE;
+    const Node *node = makes ? cell_of(p, result(step.op, 0)).node : NULL;
+    if (is_shared_node(p, node) && runs_in_team(p, step.function))
+      map_put(p->ir->arena, &p->shared, node, SHARED_BY_MAKER);
+  }
+}
+
 static bool may_race(const Program *p, Value address) {
   Cell cell = cell_of(p, address);
   return holds_varied(p, cell) && origin_of(p, address) != ORIGIN_CONSTANT &&
-         has_flag(cell, NODE_DUPLICATED | NODE_GLOBAL | NODE_ALIASED);
+         is_shared_node(p, cell.node);
 }
 
 static Object *object_of(Races *r, Value address) {
@@ -170,7 +207,20 @@ static const char *sharing_of(Races *r, Value address) {
   return varies_in_warp(r->p->ir, address, SEARCH_DEPTH) ? NULL : "uniform";
 }
 
+static Map find_team_sharing(const Program *p) {
+  Map sharing = {0};
+  EACH (step, p->steps)
+    for (int i = 0; runs_in_team(p, step.function) && i < operand_count(step.op); i++) {
+      Value address = operand(step.op, i);
+      if (is_pointer(address) && may_race(p, address))
+        map_put(p->ir->arena, &sharing, address.ptr, map_get(&p->shared, cell_of(p, address).node));
+    }
+  return sharing;
+}
+
 Map find_sharing(const Program *p) {
+  if (!p->ir->device)
+    return find_team_sharing(p);
   Races r = {p};
   EACH (step, p->steps) {
     if (step.role == ROLE_LOAD && is_varied(p, result(step.op, 0)) &&

@@ -185,7 +185,9 @@ static const Role roles[OP_KIND_COUNT] = {
     [OP_SELECT] = ROLE_SELECT,      [OP_IF] = ROLE_IF,
     [OP_FOR] = ROLE_LOOP,           [OP_WHILE] = ROLE_LOOP,
     [OP_FUNCTION_CALL] = ROLE_CALL, [OP_BARRIER] = ROLE_BARRIER,
-    [OP_NO_DIFF] = ROLE_NO_DIFF,    [OP_CUSTOM] = ROLE_OPAQUE};
+    [OP_NO_DIFF] = ROLE_NO_DIFF,    [OP_CUSTOM] = ROLE_OPAQUE,
+    [OP_TEAM] = ROLE_TEAMWORK,      [OP_TEAM_BARRIER] = ROLE_TEAMWORK,
+    [OP_EVENT] = ROLE_TEAMWORK,     [OP_RECALL] = ROLE_TEAMWORK};
 
 static const bool inert[OP_KIND_COUNT] = {
     [OP_ICMP] = true,   [OP_FCMP] = true,  [OP_INT_TO_FLOAT] = true, [OP_UINT_TO_FLOAT] = true,
@@ -199,7 +201,8 @@ static const Role effect_roles[] = {
     [EffectInspect] = ROLE_INSPECT,   [EffectUnwind] = ROLE_UNWIND,
     [EffectNative] = ROLE_NATIVE,     [EffectAccess] = ROLE_ACCESS,
     [EffectRule] = ROLE_ROUTINE,      [EffectMessage] = ROLE_ROUTINE,
-    [EffectReply] = ROLE_ROUTINE};
+    [EffectReply] = ROLE_ROUTINE,
+    [EffectQuery] = ROLE_INSPECT,     [EffectTeamwork] = ROLE_INSPECT};
 
 static Role role_of_pure(Ir *ir, Op op) {
   if (!operand_count(op) || !result_count(op))
@@ -235,8 +238,8 @@ Role role_of(Ir *ir, Op op) {
 
 bool is_atomic_sum(const Ir *ir, Op op) {
   enum { FLOAT_ADD = 11 };
-  return ir->device && kind_of(ir, op) == OP_ATOMIC_RMW &&
-         integer_attr(op, "bin_op") == FLOAT_ADD && IS_NULL(mlirValueGetFirstUse(result(op, 0)));
+  return kind_of(ir, op) == OP_ATOMIC_RMW && integer_attr(op, "bin_op") == FLOAT_ADD &&
+         IS_NULL(mlirValueGetFirstUse(result(op, 0)));
 }
 
 Route route_of(const Ir *ir, Op custom, Op request) {

@@ -31,6 +31,7 @@ typedef enum {
   ROLE_INSPECT,
   ROLE_UNWIND,
   ROLE_BARRIER,
+  ROLE_TEAMWORK, /* It starts a team of threads, or orders them. */
   ROLE_SHUFFLE, /* Of a float, between the lanes of a warp. */
   ROLE_NATIVE,  /* A library's routine. The next two, around it, say what it does. */
   ROLE_ACCESS,
@@ -41,7 +42,7 @@ typedef enum {
 
 Role role_of(Ir *ir, Op op);
 
-/* An atomic addition of floats in a kernel, whose result nothing uses. */
+/* An atomic addition of floats, whose result nothing uses. */
 bool is_atomic_sum(const Ir *ir, Op op);
 
 /* How a request differentiates an ad.custom, whose role is opaque. */

@@ -3,6 +3,7 @@
 #include "analysis/stability.h"
 
 #include "analysis/library.h"
+#include "analysis/races.h"
 #include "ir/control.h"
 #include "ir/symbols.h"
 
@@ -114,7 +115,7 @@ static bool is_aliased(const Timeline *t, Step step, Role role) {
  * that is gone by then, or in a function that has no reverse sweep. */
 static bool can_undo(Timeline *t, Step step) {
   if (!is_aliased(t, step, ROLE_STORE) || !is_plain(step.op) || t->ir->device || t->ir->inner ||
-      t->p->split)
+      t->p->split || runs_in_team(t->p, step.function))
     return false;
   Value value = operand(step.op, 0);
   Cell cell = cell_of(t->p, operand(step.op, 1));

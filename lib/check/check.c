@@ -146,7 +146,8 @@ static bool is_system_library(const char *name) {
 /* A global that holds a derivative and that the callee could use by name. */
 static Op exposed_global(const Program *p, Op op, Op callee) {
   Ir *ir = p->ir;
-  bool has_source = IS_NULL(callee) || function_note(ir, callee, "adlir-opaque");
+  bool has_source =
+      IS_NULL(callee) || function_note(ir, callee, "adlir-opaque") || openmp_construct(ir, op);
   if (kind_of(ir, op) != OP_CALL || (callee.ptr && is_system_library(symbol_name(ir, callee))))
     return (Op){0};
   EACH (global, p->globals)
@@ -160,6 +161,8 @@ static const char *describe_opaque(const Program *p, Op op, Op callee) {
   Ir *ir = p->ir;
   if (kind_of(ir, op) == OP_INLINE_ASM)
     return "inline assembly";
+  if (openmp_construct(ir, op))
+    return openmp_construct(ir, op);
   if (kind_of(ir, op) == OP_CALL && IS_NULL(callee))
     return "this call, whose target is not known";
   if (IS_NULL(callee))
@@ -269,7 +272,8 @@ static void check_atomic(const Program *p, Op op) {
       refuse_lost_store(p, op, operand(op, 0), value.ptr);
   } else if (carries_derivative(p, value) || ((kinds & HOLDS_FLOAT) && holds_varied(p, cell)) ||
              ((kinds & HOLDS_POINTER) && has_shadow(p, cell) && !has_flag(cell, NODE_SMEARED)))
-    refuse(p, op, "a kernel may add atomically, if it does not use the old value",
+    refuse(p, op,
+           "outside a parallel region, only an addition whose old value is unused may be atomic",
            "cannot differentiate an atomic update [ad-unsupported]");
 }
 
@@ -397,6 +401,7 @@ static void check_program(const Program *p) {
   if (!has_attr(p->request, "derived"))
     check_ends(p);
   check_boundary(p);
+  check_threads(p);
   if (p->ir->device)
     check_device_globals(p);
   if (p->ir->device && p->reverse)

@@ -16,5 +16,8 @@ void refuse_lost_store(const Program *p, Op op, Value address, const void *lost)
 void check_routine(const Program *p, Op op);
 /* Refuses a request that has no differentiable input, or no differentiable output. */
 void check_ends(const Program *p);
+void check_threads(const Program *p);
+/* What messages call the construct behind a call of libomp; null for any other op. */
+const char *openmp_construct(const Ir *ir, Op call);
 
 #endif

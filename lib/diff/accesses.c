@@ -1,6 +1,7 @@
 /* Linearizes loads, stores, copies and fills. Where a pointer may or may not have a shadow, it is
  * compared with its shadow at run time: they are equal exactly when it has none. */
 #include "diff/linearizer.h"
+#include "ir/teams.h"
 
 #include <string.h>
 
@@ -27,6 +28,12 @@ static bool is_tagged(const Linearizer *l, Value address) {
   return l->p->reverse && has_flag(cell_of(l->p, address), NODE_TAGGED);
 }
 
+static void set_sharing(const Linearizer *l, Op op, Value address) {
+  const char *sharing = map_get(&l->sharing, address.ptr);
+  if (sharing && (!l->ir->device || kind_of(l->ir, op) == OP_LINEAR_LOAD))
+    set_attr(op, MARK_SHARING, string_attr(l->ir, sharing));
+}
+
 static void describe_shadow_access(Linearizer *l, Op op, Value address, Part part) {
   set_space(l, op, address, true);
   if (is_tagged(l, address))
@@ -36,9 +43,7 @@ static void describe_shadow_access(Linearizer *l, Op op, Value address, Part par
   if (l->ir->device &&
       has_flag(cell_of(l->p, address), NODE_DUPLICATED | NODE_GLOBAL | NODE_ALIASED))
     set_mark(op, "contended");
-  const char *sharing = map_get(&l->sharing, address.ptr);
-  if (sharing && kind_of(l->ir, op) == OP_LINEAR_LOAD)
-    set_attr(op, MARK_SHARING, string_attr(l->ir, sharing));
+  set_sharing(l, op, address);
 }
 
 Value shadow_test(const Linearizer *l, const Builder *b, Value address) {
@@ -123,6 +128,7 @@ Op build_shadow_copy(const Linearizer *l, const Builder *b, Value target, Values
       ATTRS({"sweep", string_attr(ir, "tangents")}, {"pattern", string_attr(ir, pattern)}));
   if (is_tagged(l, target))
     set_mark(copy, "tagged_target");
+  set_sharing(l, copy, target);
   return copy;
 }
 
@@ -251,6 +257,21 @@ void linearize_store(Linearizer *l, const Builder *b, Op op) {
   build_if(b, test, arms[0], arms[1]);
 }
 
+/* A set of inputs, or a derivative that is differentiated again, is added while its thread has the
+ * turn. */
+static void add_to_shadow(Linearizer *l, const Builder *b, Value address, Part part, Value term) {
+  Value place = shadow_of(l, address);
+  if (!l->ir->device && takes_turns(l->p) && !l->p->reverse) {
+    Value old = build_value(b, OP_LINEAR_LOAD, type_of(term), VALUES(place));
+    build_effect(b, OP_LINEAR_STORE, VALUES(build_binary(b, OP_LINEAR_ADD, old, term), place));
+    return;
+  }
+  Op sum = build_effect(b, OP_LINEAR_ACCUMULATE, VALUES(term, place));
+  describe_shadow_access(l, sum, address, part);
+  if (!l->ir->device && !l->p->reverse)
+    set_attr(sum, MARK_SHARING, string_attr(l->ir, SHARED_ATOMICALLY));
+}
+
 void linearize_atomic(Linearizer *l, const Builder *b, Op op) {
   clone_op(b, op, &l->values);
   Value address = operand(op, 0), term = operand(op, 1);
@@ -260,9 +281,7 @@ void linearize_atomic(Linearizer *l, const Builder *b, Op op) {
     return;
   Value test = shadow_test(l, b, address);
   Arm arms[] = {begin_arm(b), begin_arm(b)};
-  Op sum =
-      build_effect(&arms[0].builder, OP_LINEAR_ACCUMULATE, VALUES(tangent, shadow_of(l, address)));
-  describe_shadow_access(l, sum, address, whole);
+  add_to_shadow(l, &arms[0].builder, address, whole, tangent);
   if (test.ptr)
     build_lost_store(&arms[1].builder);
   build_if(b, test.ptr ? test : build_integer(b, l->ir->i1, 1), arms[0], arms[1]);
@@ -285,6 +304,10 @@ static void build_transfer(Linearizer *l, const Builder *b, Transfer t) {
     set_mark(copy, "tagged_source");
   if (l->ir->device)
     set_mark(copy, "contended");
+  if (t.source.ptr && !l->ir->device && map_get(&l->sharing, t.source.ptr)) {
+    set_mark(copy, "shared_source");
+    set_sharing(l, copy, t.source);
+  }
 }
 
 void forget_adjoints(Linearizer *l, const Builder *b, Value object, Value bytes) {

@@ -222,27 +222,41 @@ static bool makes_active(const Linearizer *l, Step step) {
          any_needs_channels(l, results(l->ir, step.op));
 }
 
+typedef VEC(Step) Steps;
+
+static void activate_callers(Linearizer *l, Steps calls) {
+  for (bool changed = true; changed;) {
+    changed = false;
+    EACH_REVERSED (call, calls)
+      if (map_get(&l->active, referenced_symbol(l->ir, call.op).ptr))
+        changed |= map_add(l->ir->arena, &l->active, call.function.ptr);
+  }
+}
+
 static void find_active_functions(Linearizer *l) {
   Arena *arena = l->ir->arena;
-  VEC(Step) calls = {0};
+  Steps calls = {0};
+  bool waits = false;
   EACH (step, l->p->steps) {
     if (!map_get(&l->active, step.function.ptr) && makes_active(l, step))
       map_add(arena, &l->active, step.function.ptr);
     if (step.role == ROLE_CALL)
       PUSH(arena, calls, step);
+    waits |= step.role == ROLE_TEAMWORK;
   }
-  for (bool changed = true; changed;) {
-    changed = false;
-    EACH_REVERSED (call, calls)
-      if (map_get(&l->active, referenced_symbol(l->ir, call.op).ptr))
-        changed |= map_add(arena, &l->active, call.function.ptr);
+  activate_callers(l, calls);
+  if (waits && l->p->reverse) {
+    activate_waits(l);
+    activate_callers(l, calls);
   }
 }
 
 void linearize_functions(Linearizer *l) {
+  mark_nested_teams(l->p);
   find_active_functions(l);
   find_observed_derivatives(l);
   linearized(l, l->p->root);
   EACH (entry, l->functions.entries)
     linearize_body(l, (Op){(void *)entry.key}, (Op){entry.value});
+  mark_turns(l);
 }

@@ -23,7 +23,7 @@ typedef struct {
   Map functions;       /* Function -> that version. */
   Map twins;           /* Global -> its shadow. */
   Map spaces;          /* Node -> its number. */
-  Map sharing;         /* In a kernel, what analysis/races.h finds. */
+  Map sharing;         /* In a kernel or a team, what analysis/races.h finds. */
   Op function;         /* The one being linearized. */
   Values heap_shadows; /* Of its large stack variables, to free when it returns. */
   Map histories;       /* Observed variable -> which derivatives it has. */
@@ -94,6 +94,13 @@ void trace_sets(Ir *ir, Op function);
 void guard_bit_manipulation(Linearizer *l, const Builder *b, Op op);
 /* Stops the program unless the shadow of an integer is zero, or a copy of it. */
 void require_no_shadow(const Builder *b, Value word, Value shadow);
+
+/* Adds to `active` the functions whose barriers and events the reverse sweep has to mirror. */
+void activate_waits(Linearizer *l);
+/* Whether all the request's teams run one thread at a time, so that no shadow is contended. */
+bool takes_turns(const Program *p);
+void mark_nested_teams(const Program *p);
+void mark_turns(const Linearizer *l);
 
 void create_twins(Linearizer *l);
 /* Clears the shadows of the request's globals. */

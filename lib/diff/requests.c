@@ -216,7 +216,7 @@ static void linearize_request(Ir *ir, Op request) {
     return;
   if (l.p->reverse)
     l.stability = find_stability(l.p);
-  if (l.p->reverse && ir->gpu)
+  if (l.p->reverse && (ir->gpu || (!ir->device && !takes_turns(l.p))))
     l.sharing = find_sharing(l.p);
   create_twins(&l);
   linearize_functions(&l);

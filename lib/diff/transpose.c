@@ -16,6 +16,7 @@
 #include "ir/observers.h"
 #include "ir/report.h"
 #include "ir/symbols.h"
+#include "ir/teams.h"
 
 typedef struct {
   Value sum, variable;
@@ -66,14 +67,17 @@ static Values forward_values(const Transposer *t, Values all) {
 }
 
 static void find_linear_ops(Transposer *t, Op function) {
+  static const bool mirrored[OP_KIND_COUNT] = {
+      [OP_LINEAR_COPY] = true,       [OP_LINEAR_CALL] = true,
+      [OP_RULE_CALL] = true,         [OP_BARRIER] = true,
+      [OP_REVERSE_ONLY_CALL] = true, [OP_UNDO] = true,
+      [OP_TEAM_BARRIER] = true,      [OP_EVENT] = true};
   Ops ops = nested_ops(t->ir, function);
   EACH (op, ops) {
     OpKind kind = kind_of(t->ir, op);
     if (is_backward_observer(t->ir, op) && !linear_only(t->ir, operands(t->ir, op)).count)
       map_add(t->ir->arena, &t->linear, op.ptr);
-    if (kind != OP_LINEAR_COPY && kind != OP_LINEAR_CALL && kind != OP_RULE_CALL &&
-        kind != OP_REVERSE_ONLY_CALL && kind != OP_BARRIER && kind != OP_UNDO &&
-        !(kind == OP_LIBRARY && has_attr(op, "backward")) &&
+    if (!mirrored[kind] && !(kind == OP_LIBRARY && has_attr(op, "backward")) &&
         !linear_only(t->ir, operands(t->ir, op)).count &&
         !linear_only(t->ir, results(t->ir, op)).count)
       continue;
@@ -215,11 +219,15 @@ static void forward_barrier(Transposer *t, const Builder *b, Op op) {
 
 typedef void Handler(Transposer *, const Builder *, Op);
 
-static Handler *const forward_handlers[OP_KIND_COUNT] = {
-    [OP_IF] = forward_if,          [OP_FOR] = forward_loop,
-    [OP_WHILE] = forward_loop,     [OP_LINEAR_CALL] = forward_call,
-    [OP_RULE_CALL] = forward_call, [OP_LINEAR_COPY] = forward_copy,
-    [OP_BARRIER] = forward_barrier};
+static Handler *const forward_handlers[OP_KIND_COUNT] = {[OP_IF] = forward_if,
+                                                         [OP_FOR] = forward_loop,
+                                                         [OP_WHILE] = forward_loop,
+                                                         [OP_LINEAR_CALL] = forward_call,
+                                                         [OP_RULE_CALL] = forward_call,
+                                                         [OP_LINEAR_COPY] = forward_copy,
+                                                         [OP_BARRIER] = forward_barrier,
+                                                         [OP_TEAM_BARRIER] = repeat,
+                                                         [OP_EVENT] = repeat};
 
 static void forward_block(Transposer *t, const Builder *b, Block block) {
   Builder here = *b;
@@ -432,7 +440,10 @@ static void reverse_library(Transposer *t, const Builder *b, Op op) {
 
 static void resume_call(Transposer *t, const Builder *b, Op op) {
   Ir *ir = t->ir;
-  Values inputs = VALUES(build_saved(b, t->entry.block, (Value){map_get(&t->frames, op.ptr)}));
+  Values inputs = {0};
+  if (called_team(ir, op).ptr)
+    PUSH(ir->arena, inputs, recall(t, b, operand(op, 0)));
+  PUSH(ir->arena, inputs, build_saved(b, t->entry.block, (Value){map_get(&t->frames, op.ptr)}));
   APPEND(ir->arena, inputs, adjoints_or_zeros(t, b, linear_only(ir, results(ir, op))));
   Values arguments = linear_only(ir, operands(ir, op));
   Op call =
@@ -477,6 +488,15 @@ static void reverse_barrier(Transposer *t, const Builder *b, Op op) {
   mark_in_sweep(clone_with_operands(b, op, lanes));
 }
 
+static void reverse_team_barrier(Transposer *t, const Builder *b, Op op) {
+  (void)t;
+  set_mark(clone_with_operands(b, op, NO_VALUES), "reverse");
+}
+
+static void reverse_event(Transposer *t, const Builder *b, Op op) {
+  build_effect(b, OP_RECALL, VALUES(recall(t, b, result(op, 0))));
+}
+
 static void reverse_observer(Transposer *t, const Builder *b, Op op) {
   Values inputs = {0}, given = operands(t->ir, op);
   EACH (value, given) {
@@ -503,6 +523,8 @@ static Handler *const reverse_handlers[OP_KIND_COUNT] = {[OP_IF] = reverse_if,
                                                          [OP_REVERSE_ONLY_CALL] = reverse_only_call,
                                                          [OP_OBSERVE] = reverse_observer,
                                                          [OP_LIBRARY] = reverse_library,
+                                                         [OP_TEAM_BARRIER] = reverse_team_barrier,
+                                                         [OP_EVENT] = reverse_event,
                                                          [OP_UNDO] = reverse_undo};
 
 static void reverse_op(Transposer *t, const Builder *b, Op op) {
@@ -572,6 +594,17 @@ static void begin_variables(Transposer *t) {
   t->variables = builder_before(t->ir, definition(build_size(&t->entry, 0)));
 }
 
+/* Gives the event with which a thread ends its forward sweep, if its team has any. */
+static Value end_team_sweep(Transposer *t, Version v) {
+  Op team = v.form == FORWARD_ONLY ? (Op){0} : team_of(t->ir, v.version);
+  if (team.ptr)
+    set_mark(team, "adds");
+  if (IS_NULL(team) || !reaches_kind(t->ir, v.function, OP_EVENT))
+    return NO_VALUE;
+  set_mark(team, "events");
+  return build_value(&t->entry, OP_EVENT, t->ir->i64, NO_VALUES);
+}
+
 static void transpose_function(Ir *ir, Versions *versions, Version v) {
   Transposer t = {ir, versions, v.form};
   Block body = function_body(v.function);
@@ -586,12 +619,17 @@ static void transpose_function(Ir *ir, Versions *versions, Version v) {
   forward_block(&t, &t.entry, body);
   if (ir->device && v.form == JOINT && waits_for_block(ir, v.function, &(Map){0}))
     set_mark(build_effect(&t.entry, OP_BARRIER, NO_VALUES), "turn");
+  Value last_event = end_team_sweep(&t, v);
   Values outputs = forward_values(&t, returned);
   if (v.form == SPLIT) {
     t.seeds = results(ir, build_op(&t.entry, OP_TURN, seed_types, outputs, NO_ATTRS));
     outputs = NO_VALUES;
     begin_variables(&t);
   }
+  if (last_event.ptr)
+    set_mark(
+        build_effect(&t.entry, OP_RECALL, VALUES(build_saved(&t.entry, t.entry.block, last_event))),
+        "last");
   if (v.form != FORWARD_ONLY) {
     reverse_block(&t, &t.entry, body, t.seeds);
     APPEND(ir->arena, outputs, adjoints_or_zeros(&t, &t.entry, linear_only(ir, arguments)));

@@ -5,6 +5,7 @@
  * that are still called directly become private copies, for the pipeline to differentiate. */
 #include "bridge/debug.h"
 #include "import/internal.h"
+#include "import/teams.h"
 
 #include <llvm-c/Comdat.h>
 #include <llvm-c/DebugInfo.h>
@@ -75,6 +76,7 @@ static LLVMModuleRef simplified_clone(Arena *arena, LLVMModuleRef program,
   LLVMModuleRef part = level ? bridge_clone_sharing_debug_info(program) : LLVMCloneModule(program);
   if (level == DEBUG_STEPS)
     mark_lines(part);
+  convert_regions(arena, part);
   CallTargets targets = find_call_targets(arena, part, call_types);
   mark_places(arena, part);
   lend_definitions(arena, part);

@@ -1,6 +1,7 @@
 /* Imports a module, and turns the calls and intrinsics that stand for ad and offload ops into
  * those ops. */
 #include "import/internal.h"
+#include "import/teams.h"
 #include "ir/symbols.h"
 
 #include <stdlib.h>
@@ -129,8 +130,23 @@ static Converter *converter_for(const Ir *ir, Op marker) {
   return NULL;
 }
 
+static bool convert_team_marker(Ir *ir, Op call, const char *name) {
+  OpKind kind = same_text(name, TEAM_MARKER)      ? OP_TEAM
+                : same_text(name, BARRIER_MARKER) ? OP_TEAM_BARRIER
+                : same_text(name, EVENT_MARKER)   ? OP_EVENT
+                                                  : OP_OTHER;
+  if (kind == OP_OTHER)
+    return false;
+  Builder b = builder_before(ir, call);
+  build_op(&b, kind, kind == OP_EVENT ? TYPES(ir->i64) : NO_TYPES, NO_VALUES, NO_ATTRS);
+  mlirOperationDestroy(call);
+  return true;
+}
+
 static void convert_call(Ir *ir, Op call) {
   Op callee = referenced_symbol(ir, call);
+  if (callee.ptr && convert_team_marker(ir, call, symbol_name(ir, callee)))
+    return;
   Converter *convert = callee.ptr ? converter_for(ir, callee) : NULL;
   if (convert)
     convert(ir, call, callee);

@@ -2,6 +2,7 @@
  * instcombine wait until afterwards: they hide loops, struct members and the types of values. Only
  * the shortest loops are unrolled, so that small arrays become values. */
 #include "import/internal.h"
+#include "import/teams.h"
 #include "ir/tables.h"
 
 #include <string.h>
@@ -272,8 +273,9 @@ bool simplify_part(Arena *arena, LLVMModuleRef part, LLVMTargetMachineRef machin
        !run_llvm_passes(part, inlining_passes, machine)) ||
       (expose_constant_members(arena, part) && !run_llvm_passes(part, inlining_passes, machine)) ||
       (inline_leaves(arena, part) && !run_llvm_passes(part, inlining_passes, machine)) ||
-      !run_llvm_passes(part, vector_passes, NULL))
+      !privatize_captures(arena, part, machine) || !run_llvm_passes(part, vector_passes, NULL))
     return false;
+  order_atomics(arena, part);
   widen_shuffles(arena, part);
   if (!run_llvm_passes(part, scalar_passes, machine))
     return false;

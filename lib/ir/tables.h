@@ -49,6 +49,8 @@ typedef enum {
   EffectCopy,
   EffectFill,
   EffectInspect,
+  EffectQuery,
+  EffectTeamwork,
   EffectUnwind,
   EffectNative,
   EffectAccess,

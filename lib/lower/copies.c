@@ -2,6 +2,7 @@
  * registers; the others call the runtime, which reads the pattern as it goes. */
 #include "ir/control.h"
 #include "ir/symbols.h"
+#include "ir/teams.h"
 #include "lower/lower.h"
 #include "lower/open_code.h"
 
@@ -93,13 +94,16 @@ static void copy_adjoints(const Copy *c) {
   const Builder *b = &c->b;
   Ir *ir = b->ir;
   Items items = {0};
+  bool to_shared = has_attr(c->op, "shared_source");
+  if (is_shared_by_team(ir, c->op))
+    build_external_call(b, "__adlir_gather", (Type){0}, VALUES(c->target, c->bytes));
   bool all_floats = same_text(c->pattern, "|d") || same_text(c->pattern, "|f");
   if (IS_NULL(c->source) && (all_floats || same_text(c->pattern, "|b"))) {
     build_clear(b, c->target, c->bytes);
     return;
   }
   if (!list_items(c, &items)) {
-    call_runtime(c, "__adlir_copy_adjoints");
+    call_runtime(c, to_shared ? "__adlir_copy_shared_adjoints" : "__adlir_copy_adjoints");
     return;
   }
   Value *adjoints = NEW_ARRAY(ir->arena, Value, items.count);
@@ -112,7 +116,8 @@ static void copy_adjoints(const Copy *c) {
     if (adjoints[item_at].ptr && c->source.ptr)
       build_op(b, OP_LINEAR_ACCUMULATE, NO_TYPES,
                VALUES(adjoints[item_at], build_offset(b, c->source, item.offset)),
-               ATTRS({"contended", attr_of(c->op, "contended")}));
+               ATTRS({"contended", attr_of(c->op, "contended")},
+                     {MARK_SHARING, to_shared ? attr_of(c->op, MARK_SHARING) : (Attr){0}}));
 }
 
 static void copy_tagged_adjoints(const Copy *c) {

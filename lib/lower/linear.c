@@ -5,6 +5,7 @@
 #include "ir/control.h"
 #include "ir/report.h"
 #include "ir/symbols.h"
+#include "ir/teams.h"
 #include "lower/lower.h"
 #include "lower/open_code.h"
 
@@ -190,6 +191,13 @@ static Value lower_accumulate(const Builder *b, Op op) {
   if (has_attr(op, "mixed")) {
     build_external_call(b, "__adlir_add_mixed", (Type){0},
                         VALUES(build_flat_pointer(b, address), term));
+    return NO_VALUE;
+  }
+  if (!b->ir->device && has_attr(op, MARK_SHARING) && !is_shared_by_team(b->ir, op)) {
+    enum { FLOAT_ADD = 11, RELAXED = 2 };
+    build_op(b, OP_ATOMIC_RMW, TYPES(type_of(term)), VALUES(address, term),
+             ATTRS({"bin_op", mlirIntegerAttrGet(b->ir->i64, FLOAT_ADD)},
+                   {"ordering", mlirIntegerAttrGet(b->ir->i64, RELAXED)}));
     return NO_VALUE;
   }
   if (has_attr(op, "contended")) {

@@ -19,5 +19,8 @@ void cut_long_functions(Ir *ir);
 void limit_effort(Ir *ir);
 /* Removes the attributes by which the stages talk to each other. */
 void remove_marks(Ir *ir);
+void claim_by_strips(Ir *ir);
+void lower_shared_accesses(Ir *ir);
+void lower_teams(Ir *ir);
 
 #endif

@@ -5,7 +5,8 @@ file(MAKE_DIRECTORY ${destination})
 add_library(adlir_runtime STATIC ${shared} host.c d_support.c tags.c split.c check.c
   kept.c blas/algebra.c blas/rules.c
   sparse.c sets.c colours.c sums.c
-  offload/buffers.c offload/cpu.c offload/driver.c offload/gpu.c offload/tasks.c checkpoints.c state.c)
+  offload/buffers.c offload/cpu.c offload/driver.c offload/gpu.c offload/tasks.c checkpoints.c state.c
+  shares.c team.c)
 target_compile_options(adlir_runtime PRIVATE -O3 -fno-strict-aliasing)
 set_target_properties(adlir_runtime PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${destination})
 
@@ -28,7 +29,7 @@ endfunction()
 
 set(device --target=nvptx64-nvidia-cuda -march=sm_75 -nogpulib -ffreestanding
            -Wno-unknown-cuda-version -Xclang -target-feature -Xclang +ptx81)
-bitcode(models "-fPIC" models.c complex.c containers.c d.c fortran.c
+bitcode(models "-fPIC" models.c complex.c containers.c d.c fortran.c openmp.c
   blas/floats.c blas/doubles.c)
 bitcode(models-device "${device}" models.c)
 bitcode(runtime-device "${device}" ${shared} device.c warps.c)
@@ -45,7 +46,7 @@ add_custom_target(runtime_files ALL DEPENDS ${outputs})
 
 # The libraries that one process loads share this one, with its buffers, tapes and recovery. What
 # holds no state comes to each from the archive.
-add_library(adlir_hosted SHARED hosted.c ../bridge/catch.cpp host.c tape.c split.c sums.c
+add_library(adlir_hosted SHARED hosted.c ../bridge/catch.cpp host.c tape.c split.c sums.c shares.c
   sparse.c sets.c colours.c
   offload/buffers.c offload/cpu.c offload/driver.c offload/gpu.c offload/tasks.c)
 target_compile_options(adlir_hosted PRIVATE -O3 -fno-strict-aliasing)

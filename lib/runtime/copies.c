@@ -93,7 +93,9 @@ void __adlir_copy_pointers(char *target, const char *source, size_t bytes, const
   free(copy);
 }
 
-static void add_adjoint(char letter, char *sum, char *term) {
+static void add_adjoint(char letter, char *sum, char *term, AdPlacer *place) {
+  if (place && (letter == 'f' || letter == 'd'))
+    sum = place(sum, letter == 'f' ? sizeof(float) : sizeof(double));
   if (letter == 'f') {
     float value;
     COPY(&value, term, sizeof value);
@@ -140,29 +142,43 @@ void __adlir_tag_pattern(char *source, size_t bytes, const char *pattern) {
       }                                                                                            \
   } while (0)
 
-static bool move_array_back(char *target, char *source, size_t bytes, const char *pattern) {
-  if (!source || pattern[0] != '|' || (pattern[1] != 'd' && pattern[1] != 'f') || pattern[2])
-    return false;
-  if (pattern[1] == 'd')
+static void move_array_back(char *target, char *source, size_t bytes, size_t size) {
+  if (size == sizeof(double))
     MOVE_BACK(double);
   else
     MOVE_BACK(float);
+}
+
+static bool move_any_array(char *target, char *source, size_t bytes, const char *pattern,
+                           AdPlacer *place) {
+  if (!source || pattern[0] != '|' || (pattern[1] != 'd' && pattern[1] != 'f') || pattern[2] ||
+      (place && overlap(target, source, bytes)))
+    return false;
+  size_t size = pattern[1] == 'd' ? sizeof(double) : sizeof(float);
+  for (size_t at = 0, step = place ? AD_CLAIM_BYTES : bytes; at < bytes; at += step)
+    move_array_back(target + at, place ? place(source + at, size) : source,
+                    bytes - at < step ? bytes - at : step, size);
   return true;
 }
 #endif
 
-void __adlir_copy_adjoints(char *target, char *source, size_t bytes, const char *pattern) {
+void __adlir_move_adjoints(char *target, char *source, size_t bytes, const char *pattern,
+                           AdPlacer *place) {
 #ifndef __NVPTX__
-  if (move_array_back(target, source, bytes, pattern))
+  if (move_any_array(target, source, bytes, pattern, place))
     return;
 #endif
   char *copy = overlap(target, source, bytes) ? duplicate(target, bytes) : NULL;
   for (Walk walk = begin_walk(pattern, target, bytes); advance(&walk);) {
     if (source && !copy)
-      add_adjoint(walk.letter, source + walk.offset, target + walk.offset);
+      add_adjoint(walk.letter, source + walk.offset, target + walk.offset, place);
     clear_adjoint(&walk, target + walk.offset);
   }
   for (Walk walk = begin_walk(pattern, target, bytes); copy && advance(&walk);)
-    add_adjoint(walk.letter, source + walk.offset, copy + walk.offset);
+    add_adjoint(walk.letter, source + walk.offset, copy + walk.offset, place);
   free(copy);
+}
+
+void __adlir_copy_adjoints(char *target, char *source, size_t bytes, const char *pattern) {
+  __adlir_move_adjoints(target, source, bytes, pattern, NULL);
 }

@@ -1,9 +1,8 @@
 /* The parts of the runtime that need an operating system. Its only state belongs to a thread. */
-#include "platform.h"
 #include "recovery.h"
+#include "thread.h"
 
 #include <malloc.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -11,29 +10,20 @@
 /* A mirror is untouched address space, in which each byte near `centre` has a shadow. It serves the
  * pointers within REACH of the centre, and objects that extend up to REACH beyond them. */
 #define REACH ((uintptr_t)1 << 35)
-enum { MIRROR_LIMIT = 16, HUGE_PAGE = 2 << 20 };
+enum { HUGE_PAGE = 2 << 20 };
 
-typedef struct {
-  uintptr_t centre;
-  char *memory;
-} Mirror;
-
-typedef struct {
-  AdTapeBlock *blocks;
-  Mirror mirrors[MIRROR_LIMIT];
-  int mirror_count;
-} Thread;
-
-static _Thread_local Thread thread;
+static _Thread_local AdThread thread, *requester;
+static pthread_mutex_t mirror_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_key_t thread_key;
 static pthread_once_t key_once = PTHREAD_ONCE_INIT;
 
 static void end_thread(void *data) {
-  Thread *ended = data;
+  AdThread *ended = data;
   __adlir_free_blocks(ended->blocks);
   for (int i = 0; i < ended->mirror_count; i++)
     munmap(ended->mirrors[i].memory, 4 * REACH);
-  *ended = (Thread){0};
+  __adlir_ledger_free(ended->ledger);
+  memset(ended, 0, sizeof *ended);
 }
 
 static void create_key(void) { pthread_key_create(&thread_key, end_thread); }
@@ -79,6 +69,46 @@ bool __adlir_keep_blocks(AdTapeBlock *blocks) {
   return true;
 }
 
+/* What a member leaves unused is lost to the others, so it takes little more than it needs. But it
+ * takes whole pages, within which a processor would fetch ahead into another member's. */
+AdTapeBlock *__adlir_borrow_block(AdTape *tape, size_t bytes) {
+  enum { PAGE = 4096, MOST_EXTRA = 1 << 18 };
+  AdLentTape *lent = (AdLentTape *)tape;
+  if (bytes >= SIZE_MAX / 4)
+    __adlir_fail_to_grow(tape->capacity, bytes);
+  size_t extra = tape->capacity / 4 < MOST_EXTRA ? tape->capacity / 4 : MOST_EXTRA;
+  bytes = !tape->capacity && lent->expected > bytes ? lent->expected : bytes + extra;
+  bytes = (sizeof(AdTapeBlock) + bytes + PAGE - 1) & -(size_t)PAGE;
+  pthread_mutex_lock(lent->lock);
+  AdTapeBlock *block =
+      __adlir_tape_allocate(bytes + (lent->is_reused ? PAGE : 0), PAGE, lent->lender);
+  pthread_mutex_unlock(lent->lock);
+  block->bytes = bytes - sizeof *block;
+  return block;
+}
+
+AdThread *__adlir_requester(void) { return requester ? requester : &thread; }
+
+AdThread *__adlir_work_for(AdThread *other) {
+  AdThread *before = requester;
+  if (other == &thread)
+    clean_up_with_thread(); /* Other members may make mirrors for it. */
+  requester = other;
+  return before;
+}
+
+AdLedger *__adlir_take_ledger(void) {
+  AdLedger *ledger = thread.ledger;
+  thread.ledger = NULL;
+  return ledger;
+}
+
+void __adlir_keep_ledger(AdLedger *ledger) {
+  clean_up_with_thread();
+  __adlir_ledger_free(thread.ledger);
+  thread.ledger = ledger;
+}
+
 void *__adlir_allocate_block(size_t bytes) {
   if (bytes < HUGE_PAGE)
     return malloc(bytes);
@@ -89,9 +119,16 @@ void *__adlir_allocate_block(size_t bytes) {
   return block;
 }
 
-static const Mirror *new_mirror(uintptr_t centre) {
+static const AdMirror *find_mirror(const AdThread *owner, uintptr_t address) {
+  for (int i = 0, count = owner->mirror_count; i < count; i++)
+    if (address - owner->mirrors[i].centre + REACH < 2 * REACH)
+      return &owner->mirrors[i];
+  return NULL;
+}
+
+static const AdMirror *new_mirror(AdThread *owner, uintptr_t centre) {
   int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
-  void *memory = thread.mirror_count < MIRROR_LIMIT
+  void *memory = owner->mirror_count < AD_MIRROR_LIMIT
                      ? mmap(NULL, 4 * REACH, PROT_READ | PROT_WRITE, flags, -1, 0)
                      : MAP_FAILED;
   if (memory == MAP_FAILED)
@@ -100,17 +137,21 @@ static const Mirror *new_mirror(uintptr_t centre) {
   madvise(memory, 4 * REACH, MADV_NOHUGEPAGE);
   madvise(memory, 4 * REACH, MADV_DONTDUMP);
   clean_up_with_thread();
-  thread.mirrors[thread.mirror_count] = (Mirror){centre & ~(uintptr_t)(HUGE_PAGE - 1), memory};
-  return &thread.mirrors[thread.mirror_count++];
+  owner->mirrors[owner->mirror_count] = (AdMirror){centre & ~(uintptr_t)(HUGE_PAGE - 1), memory};
+  return &owner->mirrors[owner->mirror_count++];
 }
 
 void *__adlir_mirror(void *address) {
   if (!address)
     return NULL;
-  const Mirror *mirror = thread.mirrors, *end = mirror + thread.mirror_count;
-  while (mirror < end && (uintptr_t)address - mirror->centre + REACH >= 2 * REACH)
-    mirror++;
-  mirror = mirror < end ? mirror : new_mirror((uintptr_t)address);
+  AdThread *owner = __adlir_requester();
+  const AdMirror *mirror = find_mirror(owner, (uintptr_t)address);
+  if (!mirror) {
+    pthread_mutex_lock(&mirror_lock);
+    mirror = find_mirror(owner, (uintptr_t)address);
+    mirror = mirror ? mirror : new_mirror(owner, (uintptr_t)address);
+    pthread_mutex_unlock(&mirror_lock);
+  }
   return mirror->memory + ((uintptr_t)address - mirror->centre + 2 * REACH);
 }
 
@@ -120,8 +161,9 @@ void __adlir_clear_mirror(void) {
 }
 
 void *__adlir_owned_shadow(void *primal, void *shadow) {
-  for (int i = 0; i < thread.mirror_count; i++)
-    if ((uintptr_t)shadow - (uintptr_t)thread.mirrors[i].memory < 4 * REACH)
+  const AdThread *owner = __adlir_requester();
+  for (int i = 0; i < owner->mirror_count; i++)
+    if ((uintptr_t)shadow - (uintptr_t)owner->mirrors[i].memory < 4 * REACH)
       return NULL;
   return primal && shadow != primal ? shadow : NULL;
 }

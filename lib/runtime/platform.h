@@ -25,12 +25,24 @@ int __nv_ilogb(double);
 #define MATH(name) name
 #endif
 
+struct AdTapeBlock {
+  AdTapeBlock *next;
+  size_t bytes;
+};
+
 /* The blocks that this thread's last request used; a device keeps none. */
 AdTapeBlock *__adlir_take_blocks(void);
 bool __adlir_keep_blocks(AdTapeBlock *blocks);
 void __adlir_free_blocks(AdTapeBlock *blocks);
 /* Null when memory has run out. */
 void *__adlir_allocate_block(size_t bytes);
+/* A block of a lent tape, and the releases of one. */
+AdTapeBlock *__adlir_borrow_block(AdTape *tape, size_t bytes);
+void __adlir_tape_adopt(AdTape *tape, const AdTape *lent);
+/* `place` gives where to add a float of that size, and those within AD_CLAIM_BYTES after it. */
+typedef char *AdPlacer(char *shadow, size_t size);
+void __adlir_move_adjoints(char *target, char *source, size_t bytes, const char *pattern,
+                           AdPlacer *place);
 __attribute__((noreturn)) void __adlir_fail_to_grow(size_t held, size_t wanted);
 
 #endif

@@ -2,8 +2,8 @@
  *
  * A union only notes its two parts, so a long sum takes linear time. Afterwards the outputs are
  * spelled out, and of the rest only what several of them are made of. */
-#include "adlir/runtime.h"
 #include "sparse.h"
+#include "thread.h"
 
 #include <string.h>
 
@@ -20,8 +20,6 @@ typedef struct {
   size_t capacity;
 } Trace;
 
-static _Thread_local Trace *current;
-
 static float name_of(uint32_t set) {
   float name;
   memcpy(&name, &(uint32_t){set ? set + FIRST_NORMAL : 0}, sizeof name);
@@ -36,7 +34,7 @@ static uint32_t set_named(const Trace *trace, float name) {
 }
 
 float __adlir_join(float first, float second) {
-  Trace *trace = current;
+  Trace *trace = __adlir_requester()->trace;
   uint32_t a = set_named(trace, first), b = set_named(trace, second);
   if (!a || !b || a == b)
     return name_of(a ? a : b);
@@ -160,14 +158,14 @@ void __adlir_trace_pattern(const AdCall *call, AdSweep *sweep, double *x, double
                            AdSparse *matrix) {
   if (call->n >= SET_LIMIT || call->m >= SET_LIMIT)
     __adlir_fail("error: too many inputs or outputs for a sparse derivative");
-  Trace trace = {(uint32_t)call->n}, *outer = current;
+  Trace trace = {(uint32_t)call->n}, *outer = __adlir_requester()->trace;
   memcpy(x, call->x, call->n * sizeof *x);
   memset(dy, 0, call->m * sizeof *dy);
   for (uint32_t i = 0; i < call->n; i++)
     dx[i] = name_of(i + 1);
-  current = &trace;
+  __adlir_requester()->trace = &trace;
   sweep(call, x, dx, dy);
-  current = outer;
+  __adlir_requester()->trace = outer;
   spell(&trace, dy, matrix);
   free(trace.unions);
 }

@@ -9,8 +9,15 @@ enum { PAGE = 4096, WORD_BITS = 64 };
 
 struct AdPage {
   uintptr_t number;
-  size_t touched;
-  uint64_t bits[PAGE / WORD_BITS];
+  _Atomic size_t touched;
+  _Atomic uint64_t bits[PAGE / WORD_BITS];
+};
+
+/* A hash table. It is read without the lock, so the smaller ones before it are kept. */
+struct AdPages {
+  AdPages *older;
+  size_t capacity;
+  AdPage *_Atomic slots[];
 };
 
 struct AdPiece {
@@ -25,32 +32,35 @@ void *__adlir_resize(void *block, size_t bytes) {
   return resized;
 }
 
-static AdPage **page_slot(const AdState *state, uintptr_t number) {
-  size_t mask = state->page_capacity - 1, at = (number * UINT64_C(0x9E3779B97F4A7C15) >> 32) & mask;
-  while (state->pages[at] && state->pages[at]->number != number)
+static AdPage *_Atomic *page_slot(AdPages *pages, uintptr_t number) {
+  size_t mask = pages->capacity - 1, at = (number * UINT64_C(0x9E3779B97F4A7C15) >> 32) & mask;
+  for (const AdPage *page; (page = pages->slots[at]) && page->number != number;)
     at = (at + 1) & mask;
-  return &state->pages[at];
+  return &pages->slots[at];
 }
 
+static void *cleared(size_t bytes) { return memset(__adlir_resize(NULL, bytes), 0, bytes); }
+
 static void grow_pages(AdState *state) {
-  AdPage **old = state->pages;
-  size_t count = state->page_capacity;
-  state->page_capacity = count ? 2 * count : 16;
-  state->pages = (AdPage **)__adlir_resize(NULL, state->page_capacity * sizeof(AdPage *));
-  memset((void *)state->pages, 0, state->page_capacity * sizeof(AdPage *));
-  for (size_t i = 0; i < count; i++)
-    if (old[i])
-      *page_slot(state, old[i]->number) = old[i];
-  free((void *)old);
+  AdPages *old = state->pages;
+  size_t capacity = old ? 2 * old->capacity : 16;
+  AdPages *pages = cleared(sizeof *pages + capacity * sizeof(AdPage *));
+  pages->older = old;
+  pages->capacity = capacity;
+  for (size_t i = 0; old && i < old->capacity; i++)
+    if (old->slots[i])
+      *page_slot(pages, old->slots[i]->number) = old->slots[i];
+  state->pages = pages;
 }
 
 static AdPage *page_of(AdState *state, const char *address) {
-  if (2 * state->page_count >= state->page_capacity)
+  if (!state->pages || 2 * state->page_count >= state->pages->capacity)
     grow_pages(state);
-  AdPage **slot = page_slot(state, (uintptr_t)address / PAGE);
+  AdPage *_Atomic *slot = page_slot(state->pages, (uintptr_t)address / PAGE);
   if (!*slot) {
-    *slot = __adlir_resize(NULL, sizeof **slot);
-    **slot = (AdPage){(uintptr_t)address / PAGE};
+    AdPage *page = cleared(sizeof *page);
+    page->number = (uintptr_t)address / PAGE;
+    *slot = page;
     state->page_count++;
   }
   return *slot;
@@ -72,17 +82,40 @@ static void add_byte(AdState *state, char *byte) {
   state->initial.bytes[state->initial.size++] = *byte;
 }
 
+/* The bits for the bytes from `begin` to `end`, or to the end of its word. */
+static uint64_t bits_from(const char *begin, const char *end) {
+  size_t first = (uintptr_t)begin % WORD_BITS, count = WORD_BITS - first;
+  count = count < (size_t)(end - begin) ? count : (size_t)(end - begin);
+  return UINT64_MAX >> (WORD_BITS - count) << first;
+}
+
+static size_t word_of(const char *byte) { return (uintptr_t)byte % PAGE / WORD_BITS; }
+static char *next_word(char *byte) { return byte + (WORD_BITS - (uintptr_t)byte % WORD_BITS); }
+
+/* The slot that was found free may have gone to another page since. */
+static bool is_touched(AdPages *pages, char *begin, const char *end) {
+  const AdPage *page = pages ? *page_slot(pages, (uintptr_t)begin / PAGE) : NULL;
+  if (!page || page->number != (uintptr_t)begin / PAGE)
+    return false;
+  for (; begin < end && page->touched < PAGE; begin = next_word(begin))
+    if (bits_from(begin, end) & ~page->bits[word_of(begin)])
+      return false;
+  return true;
+}
+
+/* A byte counts as touched only once its value has been kept. */
 static void touch_in_page(AdState *state, char *begin, const char *end) {
-  AdPage *page = page_of(state, begin);
-  while (begin < end && page->touched < PAGE) {
-    size_t at = (uintptr_t)begin % PAGE, first = at % WORD_BITS, count = WORD_BITS - first;
-    count = count < (size_t)(end - begin) ? count : (size_t)(end - begin);
-    uint64_t fresh = (UINT64_MAX >> (WORD_BITS - count) << first) & ~page->bits[at / WORD_BITS];
-    page->bits[at / WORD_BITS] |= fresh;
-    for (; fresh; fresh &= fresh - 1, page->touched++)
-      add_byte(state, begin + (__builtin_ctzll(fresh) - first));
-    begin += count;
+  if (is_touched(state->pages, begin, end))
+    return;
+  pthread_mutex_lock(&state->lock);
+  for (AdPage *page = page_of(state, begin); begin < end; begin = next_word(begin)) {
+    uint64_t fresh = bits_from(begin, end) & ~page->bits[word_of(begin)];
+    for (uint64_t left = fresh; left; left &= left - 1)
+      add_byte(state, next_word(begin) - WORD_BITS + __builtin_ctzll(left));
+    page->bits[word_of(begin)] |= fresh;
+    page->touched += (size_t)__builtin_popcountll(fresh);
   }
+  pthread_mutex_unlock(&state->lock);
 }
 
 void __adlir_state_touch(AdState *state, char *begin, size_t bytes) {
@@ -125,10 +158,13 @@ void __adlir_state_restore(const AdState *state, AdSnapshot snapshot) {
 }
 
 void __adlir_state_clear(AdState *state) {
-  for (size_t i = 0; i < state->page_capacity; i++)
-    free(state->pages[i]);
-  free((void *)state->pages);
+  for (size_t i = 0; state->pages && i < state->pages->capacity; i++)
+    free(state->pages->slots[i]);
+  for (AdPages *pages = state->pages, *older; pages; pages = older) {
+    older = pages->older;
+    free(pages);
+  }
   free(state->pieces);
   free(state->initial.bytes);
-  *state = (AdState){0};
+  memset(state, 0, sizeof *state);
 }

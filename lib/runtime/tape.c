@@ -1,10 +1,5 @@
 #include "platform.h"
 
-struct AdTapeBlock {
-  AdTapeBlock *next;
-  size_t bytes;
-};
-
 struct AdRelease {
   AdRelease *next;
   void *address;
@@ -20,14 +15,15 @@ ON_GPU_INLINE void __adlir_tape_open(AdTape *tape, char *buffer, size_t bytes) {
 }
 
 static AdTapeBlock *spare_block(AdTape *tape, size_t bytes) {
-  if (!tape->used && !tape->spare)
+  if (!tape->used && !tape->spare && !tape->lent)
     tape->spare = __adlir_take_blocks();
   while (tape->spare) {
     AdTapeBlock *block = tape->spare;
     tape->spare = block->next;
     if (block->bytes >= bytes)
       return block;
-    free(block);
+    if (!tape->lent)
+      free(block);
   }
   return NULL;
 }
@@ -47,11 +43,19 @@ static AdTapeBlock *new_block(const AdTape *tape, size_t bytes) {
   __adlir_fail_to_grow(tape->capacity, bytes);
 }
 
+void __adlir_tape_adopt(AdTape *tape, const AdTape *lent) {
+  *(tape->releases ? &tape->last_release->next : &tape->releases) = lent->releases;
+  tape->last_release = lent->last_release;
+}
+
 char *__adlir_tape_grow(AdTape *tape, size_t bytes) {
 #ifdef __NVPTX__
   __adlir_fail_to_grow(tape->capacity - (size_t)(tape->end - tape->top), bytes);
 #endif
   AdTapeBlock *block = spare_block(tape, bytes);
+#ifndef __NVPTX__
+  block = block || !tape->lent ? block : __adlir_borrow_block(tape, bytes);
+#endif
   block = block ? block : new_block(tape, bytes);
   block->next = tape->used;
   tape->used = block;
@@ -88,8 +92,9 @@ void __adlir_tape_release(AdDeallocator *deallocate, void *address, size_t first
 void *__adlir_tape_allocate(size_t bytes, size_t alignment, AdTape *tape) {
   size_t room = (bytes + alignment + 7) & ~(size_t)7;
   char *start = (size_t)(tape->end - tape->top) < room ? __adlir_tape_grow(tape, room) : tape->top;
-  tape->top = start + room;
-  return alignment > 8 ? start + (-(uintptr_t)start & (alignment - 1)) : start;
+  start += alignment > 8 ? -(uintptr_t)start & (alignment - 1) : 0;
+  tape->top = start + ((bytes + 7) & ~(size_t)7);
+  return start;
 }
 
 void __adlir_tape_defer(void *address, size_t first, size_t second, AdDeallocator *deallocate,

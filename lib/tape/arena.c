@@ -5,6 +5,7 @@
 #include "adlir/runtime.h"
 #include "ir/control.h"
 #include "ir/symbols.h"
+#include "ir/teams.h"
 #include "tape/tape.h"
 
 enum { WORD = 8, ARENA_SPACE = -(1 << 30) };
@@ -136,6 +137,9 @@ static void lower_function(Ir *ir, const Map *takers, Op function) {
   if (map_get(takers, function.ptr)) {
     tape = mlirBlockAddArgument(function_body(function), ir->pointer, location_of(function));
     update_function_type(ir, function);
+    /* An inner request's threads take turns, and so can use the same arena. */
+    if (team_of(ir, function).ptr && !ir->inner)
+      set_mark(team_of(ir, function), "arena");
   }
   Ops ops = nested_ops(ir, function);
   EACH (op, ops) {

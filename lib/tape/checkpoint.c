@@ -6,6 +6,7 @@
 #include "ir/motion.h"
 #include "ir/report.h"
 #include "ir/symbols.h"
+#include "ir/teams.h"
 #include "tape/tape.h"
 
 enum { INLINING_LIMIT = 2000, ENTRY_BYTES = 16 };
@@ -55,7 +56,7 @@ static bool hides_annotation(const Ir *ir, Op op) {
 static bool hides_loop(const Ir *ir, Op op) {
   bool outermost = has_attr(ir->module, MARK_BUDGET) && is_linear_call(ir, op) &&
                    SAME(outermost_loop(ir, op), op);
-  return (outermost || hides_annotation(ir, op)) &&
+  return (outermost || hides_annotation(ir, op)) && IS_NULL(called_team(ir, op)) &&
          !is_recursive(ir, referenced_symbol(ir, op), &(Map){0});
 }
 
@@ -67,9 +68,12 @@ static bool inline_calls(Ir *ir, Op root, bool (*is_wanted)(const Ir *, Op)) {
     EACH (op, ops) {
       if (!is_wanted(ir, op))
         continue;
-      if (count++ == INLINING_LIMIT)
+      /* A team's variables have to stay its threads' own, so its calls go first. */
+      bool team = called_team(ir, op).ptr;
+      if (count++ == INLINING_LIMIT ||
+          (team && !inline_calls(ir, referenced_symbol(ir, op), is_wanted)))
         return false;
-      inline_call(ir, op);
+      (team ? open_team : inline_call)(ir, op);
     }
   }
   return true;
@@ -153,11 +157,20 @@ static Value open_checkpoints(Ir *ir, const Loop *loop, int64_t budget) {
   return checkpoints;
 }
 
+/* Those of the loop's function. A step repeats its teams whole. */
+static Accesses accesses_around(Ir *ir, Op loop) {
+  Accesses all = accesses_in(&(Footprints){ir}, enclosing_function(ir, loop)), kept = {0};
+  EACH (access, all)
+    if (!(access.traits & TEAMWORK))
+      PUSH(ir->arena, kept, access);
+  return kept;
+}
+
 /* `annotation`, if there is one, gives the budget as the first step runs. */
 static void checkpoint_loop(Ir *ir, Op op, Op annotation, int64_t budget) {
   Loop loop = loop_of(ir, op);
   carry_in_memory(ir, &loop);
-  Accesses all = accesses_in(&(Footprints){ir}, enclosing_function(ir, op));
+  Accesses all = accesses_around(ir, op);
   Value checkpoints = open_checkpoints(ir, &loop, budget);
   touch_state(&(Ranges){ir}, all, op, checkpoints);
   if (annotation.ptr) {
@@ -181,8 +194,7 @@ static const char *prepare_loop(Ir *ir, Op loop) {
     return "a loop inside it is checkpointed";
   if (is_recursive(ir, loop, &(Map){0}) || !inline_calls(ir, loop, is_own_call))
     return "its calls are recursive or too many";
-  Accesses all = accesses_in(&(Footprints){ir}, enclosing_function(ir, loop));
-  return find_state_obstacle(&(Ranges){ir}, all, loop);
+  return find_state_obstacle(&(Ranges){ir}, accesses_around(ir, loop), loop);
 }
 
 static void follow_annotation(Ir *ir, Op annotation) {
@@ -193,6 +205,7 @@ static void follow_annotation(Ir *ir, Op annotation) {
   else
     checkpoint_loop(ir, loop, annotation, 0);
   replace_op(annotation, VALUES(operand(annotation, 0)));
+  close_teams(ir);
 }
 
 /* One that fills an array, element by element or row by row, has no small state to go back to. */
@@ -218,11 +231,14 @@ static bool steps_in_time(Ir *ir, Op op) {
 
 static void keep_within_budget(Ir *ir, Op loop, int64_t budget) {
   const char *obstacle = prepare_loop(ir, loop);
-  if (obstacle) {
+  /* A team's loops have no length that is known beforehand. */
+  if (!obstacle && !holds_kind(ir, loop, OP_TEAM))
+    loop = copy_for_long_runs(ir, loop, budget / ENTRY_BYTES);
+  if (obstacle)
     remark(ir, loop, "not checkpointed: %s", obstacle);
-    return;
-  }
-  checkpoint_loop(ir, copy_for_long_runs(ir, loop, budget / ENTRY_BYTES), (Op){0}, budget);
+  else
+    checkpoint_loop(ir, loop, (Op){0}, budget);
+  close_teams(ir);
 }
 
 static Op first_annotation(const Ir *ir, Op root) {
@@ -239,7 +255,9 @@ static void checkpoint_root(Ir *ir, Op root, int64_t budget) {
   Ops calls = nested_ops_of_kind(ir, root, OP_LINEAR_CALL);
   EACH (call, calls)
     if (hides_annotation(ir, call))
-      warn(ir, call, "ad_checkpoint has no effect under this call, which recurses [ad-checkpoint]");
+      warn(ir, call, "ad_checkpoint has no effect %s [ad-checkpoint]",
+           called_team(ir, call).ptr ? "inside this parallel region"
+                                     : "under this call, which recurses");
   for (Op annotation; (annotation = first_annotation(ir, root)).ptr;)
     follow_annotation(ir, annotation);
   Ops ops = budget ? nested_ops(ir, root) : (Ops){0}, loops = {0};

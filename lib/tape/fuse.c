@@ -11,6 +11,7 @@
 #include "ir/motion.h"
 #include "ir/report.h"
 #include "ir/symbols.h"
+#include "ir/teams.h"
 #include "tape/tape.h"
 
 /* A tape with fewer entries than this costs less than a second forward sweep. */
@@ -59,10 +60,20 @@ static void add_root(Fuser *f, Op call, bool exclusive) {
     PUSH(f->ir->arena, f->roots, (Root){function, exclusive});
 }
 
+static bool meets_barrier(Accesses all) {
+  EACH (access, all)
+    if (has_traits(access, TEAMWORK | DEFERS))
+      return true;
+  return false;
+}
+
 /* The reverse sweep starts with the function's last stores, so their adjoints can be taken at once.
  */
 static void mark_early_stores(Scope *s) {
   Block body = function_body(s->root.function);
+  /* Before a barrier, other threads may still add to what they overwrite. */
+  if (meets_barrier(s->all))
+    return;
   EACH_REVERSED (access, s->all) {
     if (!(access.traits & LINEAR) || is_local(access))
       continue;
@@ -243,14 +254,39 @@ static bool takes_derivative_from_loop(const Ir *ir, Op call) {
   return false;
 }
 
+/* How long a team's loops are is not known before it runs. A tape for a nest is taken to be long.
+ */
+static bool tapes_a_nest(Ir *ir, Op function) {
+  Ops ops = nested_ops(ir, function);
+  EACH (op, ops)
+    if (is_outermost_loop(ir, op) && (holds_loop(ir, op) || holds_kind(ir, op, OP_LINEAR_CALL)) &&
+        needs_tape(ir, op) && carries_only_sums(ir, op))
+      return true;
+  return false;
+}
+
+static void consider_replay(Scope *s, const Piece *piece, Op call) {
+  if (IS_NULL(called_team(s->ir, call)) || !is_repeatable(s, piece) ||
+      !tapes_a_nest(s->ir, referenced_symbol(s->ir, call)))
+    return;
+  remark(s->ir, call, "the region is replayed, as its adjoint is known only later");
+  set_mark(call, MARK_REPLAY);
+  add_root(s->f, call, true);
+}
+
 static void plan_call(Scope *s, Op call) {
   if (has_attr(call, MARK_REPLAY) || takes_derivative_from_loop(s->ir, call) ||
       !can_afford_piece(s))
     return;
   Piece piece = piece_of(s, call);
   bool last = is_last(s, &piece);
-  if ((!last && memory_obstacle(s, &piece)) || !has_early_adjoints(s, &piece))
+  if (!last && memory_obstacle(s, &piece))
     return;
+  if (!has_early_adjoints(s, &piece)) {
+    if (!memory_obstacle(s, &piece))
+      consider_replay(s, &piece, call);
+    return;
+  }
   move_before(&piece.hoisted, call);
   set_mark(call, MARK_JOINT);
   if (!last)

@@ -1,6 +1,7 @@
 /* A fused iteration that needs no tape goes back into its loop, where it can be vectorised. */
 #include "ir/motion.h"
 #include "ir/symbols.h"
+#include "ir/teams.h"
 #include "tape/tape.h"
 
 static bool is_flat_body(const Ir *ir, Op function) {
@@ -37,8 +38,8 @@ void inline_call(Ir *ir, Op call) {
 void inline_iterations(Ir *ir) {
   Ops calls = nested_ops_of_kind(ir, ir->module, OP_FUNCTION_CALL);
   EACH (call, calls)
-    if (has_attr(call, MARK_REWIND) && is_loop(ir, parent_op(call)) &&
-        is_flat_body(ir, referenced_symbol(ir, call)))
+    if (has_attr(call, MARK_REWIND) && IS_NULL(called_team(ir, call)) &&
+        is_loop(ir, parent_op(call)) && is_flat_body(ir, referenced_symbol(ir, call)))
       inline_call(ir, call);
   erase_unused_functions(ir);
 }

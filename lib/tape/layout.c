@@ -7,6 +7,7 @@
  * has a frame, which its caller saves in turn. */
 #include "ir/control.h"
 #include "ir/symbols.h"
+#include "ir/teams.h"
 #include "tape/names.h"
 #include "tape/tape.h"
 
@@ -205,15 +206,50 @@ static void lower_linked(Layout *l, const Scope *scope, const int64_t *offsets, 
   lower_record(ir, scope, offsets, record, current);
 }
 
+/* What a function hands to its caller at the turn, and where each of its halves finds its frame. */
+typedef struct {
+  Value handle, forward, reverse;
+} Frame;
+
+static Frame build_frame(const Builder *top, const Builder *reverse, int64_t size) {
+  Type pointer = top->ir->pointer;
+  Value frame = size ? build_scratch(top, build_size(top, size), WORD) : build_null(top, pointer);
+  return (Frame){frame, frame, add_argument(reverse, pointer)};
+}
+
+static Value member_frame(const Builder *b, Value frames, int64_t size) {
+  Ir *ir = b->ir;
+  Value rank = result(build_external_call(b, "__adlir_team_rank", ir->i32, NO_VALUES), 0);
+  return build_element(b, ir->i8, frames, times(b, build_resize(b, rank, ir->i64, false), size));
+}
+
+/* The caller of a team passes room for each thread's frame, and the size again to resume it. */
+static Frame build_team_frame(Op team, const Builder *top, const Builder *reverse, int64_t size) {
+  Ir *ir = top->ir;
+  clone_with_operands(reverse, team, NO_VALUES);
+  mlirOperationRemoveAttributeByName(team, text_ref("adds"));
+  Value frames = add_argument(top, ir->pointer), own = member_frame(top, frames, size);
+  add_argument(reverse, ir->i32);
+  return (Frame){frames, own, member_frame(reverse, add_argument(reverse, ir->pointer), size)};
+}
+
+static void pass_frames(Ir *ir, Op call, int64_t size) {
+  Builder b = builder_before(ir, call);
+  Values inputs = operands(ir, call);
+  Value threads = build_resize(&b, inputs.items[0], ir->i64, false);
+  PUSH(ir->arena, inputs, build_scratch(&b, times(&b, threads, size), WORD));
+  mlirOperationSetOperands(call, inputs.count, inputs.items);
+}
+
 /* The function keeps its forward sweep, and gives its frame as a last result. */
 static void split_function(Layout *l, Op reverse, const Scope *scope, const int64_t *offsets,
                            int64_t size) {
   Ir *ir = l->ir;
   Builder top = builder_at_start(ir, function_body(l->function), location_of(l->function));
   Builder b = builder_at_end(ir, function_body(reverse), top.location);
-  Value frame =
-      size ? build_scratch(&top, build_size(&top, size), WORD) : build_null(&top, ir->pointer);
-  lower_record(ir, scope, offsets, frame, add_argument(&b, ir->pointer));
+  Op team = team_of(ir, l->function);
+  Frame frame = team.ptr ? build_team_frame(team, &top, &b, size) : build_frame(&top, &b, size);
+  lower_record(ir, scope, offsets, frame.forward, frame.reverse);
   Values outputs = operands(ir, l->turn), seeds = {0};
   for (int i = 0; i < result_count(l->turn); i++)
     PUSH(ir->arena, seeds, add_argument(&b, type_of(result(l->turn, i))));
@@ -223,10 +259,15 @@ static void split_function(Layout *l, Op reverse, const Scope *scope, const int6
   Values adjoints = operands(ir, last);
   mlirOperationDestroy(last);
   finish_function(&b, reverse, adjoints);
-  PUSH(ir->arena, outputs, frame);
+  PUSH(ir->arena, outputs, frame.handle);
   top.before = (Op){0};
   finish_function(&top, l->function, outputs);
 }
+
+typedef struct {
+  Op reverse;
+  int64_t frame_size;
+} Half;
 
 static void lower_scope(Layout *l, Map *halves, const Scope *scope) {
   Ir *ir = l->ir;
@@ -237,9 +278,9 @@ static void lower_scope(Layout *l, Map *halves, const Scope *scope) {
   } else if (kind_of(ir, scope->forward) == OP_WHILE) {
     lower_linked(l, scope, offsets, size);
   } else if (l->turn.ptr) {
-    Op reverse = begin_function(ir, l->function, "reverse");
-    map_put(ir->arena, halves, l->function.ptr, reverse.ptr);
-    split_function(l, reverse, scope, offsets, size);
+    Half *half = RECORD(ir->arena, halves, l->function.ptr, Half);
+    *half = (Half){begin_function(ir, l->function, "reverse"), whole_words(size)};
+    split_function(l, half->reverse, scope, offsets, half->frame_size);
   } else {
     EACH (saved, scope->slots) {
       Value variable = sweep_variable(l, false, stored_type(ir, saved));
@@ -260,14 +301,18 @@ static void lay_out_function(Ir *ir, Map *halves, Op function) {
 }
 
 void lay_out_tapes(Ir *ir) {
-  Map halves = {0}; /* Function -> its reverse half. */
+  Map halves = {0}; /* Function -> Half. */
   Ops functions = module_functions(ir);
   EACH (function, functions)
     lay_out_function(ir, &halves, function);
-  Ops calls = nested_ops_of_kind(ir, ir->module, OP_REVERSE_CALL);
-  EACH (call, calls) {
-    Op reverse = {map_get(&halves, referenced_symbol(ir, call).ptr)};
-    if (reverse.ptr)
-      replace_call(ir, call, reverse, operands(ir, call));
+  Ops ops = nested_ops(ir, ir->module);
+  EACH (op, ops) {
+    OpKind kind = kind_of(ir, op);
+    bool calls = kind == OP_FORWARD_CALL || kind == OP_REVERSE_CALL;
+    const Half *half = calls ? map_get(&halves, referenced_symbol(ir, op).ptr) : NULL;
+    if (half && kind == OP_REVERSE_CALL)
+      replace_call(ir, op, half->reverse, operands(ir, op));
+    else if (half && called_team(ir, op).ptr)
+      pass_frames(ir, op, half->frame_size);
   }
 }

@@ -92,11 +92,19 @@ Polynomial tape_entries(Ranges *r, Op loop) {
   return kind_of(r->ir, loop) == OP_FOR ? entries_in(r, loop, loop) : (Polynomial){.unknown = true};
 }
 
+static bool is_numeric(Type type) {
+  for (int64_t i = 0; is_struct_type(type) && i < member_count(type); i++)
+    if (!is_numeric(member_type(type, i)))
+      return false;
+  return is_struct_type(type) || mlirTypeIsAFloat(type) || mlirTypeIsAInteger(type) ||
+         bridge_linear_element(type).ptr;
+}
+
 bool passes_on_pointers(const Ir *ir, Op op) {
   bool repeats = is_loop(ir, op);
   Values outputs = repeats ? loop_of(ir, op).next : results(ir, op);
   EACH (output, outputs)
-    if (!is_linear(output) && !is_float(output) && !is_integer(output) &&
+    if (!is_numeric(type_of(output)) &&
         (!repeats || (definition(output).ptr && is_defined_inside(output, op))))
       return true;
   return false;

@@ -55,8 +55,7 @@ double gmm_objective(const GmmProblem *problem, const double *parameters) {
   int size = d * (d + 1) / 2;
   const double *alphas = parameters, *means = alphas + count, *factors = means + count * d;
   double *diagonals = calloc(count * d, sizeof(double));
-  double *log_determinants = calloc(count, sizeof(double)), *terms = calloc(count, sizeof(double));
-  double *centred = calloc(d, sizeof(double)), *whitened = calloc(d, sizeof(double));
+  double *log_determinants = calloc(count, sizeof(double));
   for (int k = 0; k < count; k++)
     for (int i = 0; i < d; i++) {
       log_determinants[k] += factors[k * size + i];
@@ -64,23 +63,29 @@ double gmm_objective(const GmmProblem *problem, const double *parameters) {
     }
 
   double sum = 0;
-  for (int point = 0; point < n; point++) {
-    for (int k = 0; k < count; k++) {
-      for (int i = 0; i < d; i++)
-        centred[i] = problem->data[point * d + i] - means[k * d + i];
-      multiply_by_factor(d, &diagonals[k * d], &factors[k * size + d], centred, whitened);
-      terms[k] = alphas[k] + log_determinants[k] - 0.5 * squared_norm(d, whitened);
+#pragma omp parallel
+  {
+    double *terms = calloc(count, sizeof(double));
+    double *centred = calloc(d, sizeof(double)), *whitened = calloc(d, sizeof(double));
+#pragma omp for reduction(+ : sum)
+    for (int point = 0; point < n; point++) {
+      for (int k = 0; k < count; k++) {
+        for (int i = 0; i < d; i++)
+          centred[i] = problem->data[point * d + i] - means[k * d + i];
+        multiply_by_factor(d, &diagonals[k * d], &factors[k * size + d], centred, whitened);
+        terms[k] = alphas[k] + log_determinants[k] - 0.5 * squared_norm(d, whitened);
+      }
+      sum += log_sum_exp(count, terms);
     }
-    sum += log_sum_exp(count, terms);
+    free(terms);
+    free(centred);
+    free(whitened);
   }
   sum -= n * (0.5 * d * log(2 * M_PI) + log_sum_exp(count, alphas));
   sum += log_wishart_prior(problem, log_determinants, diagonals, factors);
 
   free(diagonals);
   free(log_determinants);
-  free(terms);
-  free(centred);
-  free(whitened);
   return sum;
 }
 

@@ -57,7 +57,11 @@ double gradient_error(Problem problem, const double *gradient) {
 
 static double now(void) {
   struct timespec time;
+#ifdef _OPENMP
+  clock_gettime(CLOCK_MONOTONIC, &time);
+#else
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+#endif
   return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
 }
 

@@ -9,6 +9,7 @@ static void energy(int n, int steps, const double *restrict start, double *restr
   for (int i = 0; i < n * n; i++)
     u[i] = next[i] = start[i];
   for (int step = 0; step < steps; step++) {
+#pragma omp parallel for
     for (int i = 1; i < n - 1; i++)
       for (int j = 1; j < n - 1; j++) {
         double centre = u[i * n + j];
