@@ -70,6 +70,11 @@ def Format : Effect<"Inspect", "wr", "Write text or integers through the first o
   "sprintf", "snprintf", "vsprintf", "vsnprintf", "__sprintf_chk", "__snprintf_chk", "time", "rand_r", "erand48",
   "gettimeofday", "__cxa_guard_acquire", "__cxa_guard_release",
   "_R*5alloc3fmt6format12format_inner"]>;
+def Communicators : Effect<"Inspect", "w", "Make or query MPI's communicators and datatypes", [
+  "MPI_Comm_split*", "MPI_Comm_dup", "MPI_Comm_create", "MPI_Comm_group", "MPI_Group_*",
+  "MPI_Cart*", "MPI_Dims_create", "MPI_Type_*", "MPI_Initialized", "MPI_Wtick",
+  "MPI_Get_processor_name", "mpi_comm_split_", "mpi_comm_dup_", "mpi_cart*_", "mpi_type_*_",
+  "mpi_wtime_"]>;
 def CopyText : Effect<"Inspect", "Wr", "Write text through the first operand and return it",
                       ["strcpy", "strncpy", "strcat", "fgets"]>;
 def Time : Effect<"Inspect", "rw", "Write integers through the second operand", ["clock_gettime"]>;

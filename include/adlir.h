@@ -5,6 +5,7 @@
 
 #include "adlir/checkpoint.h"
 #include "adlir/drivers.h"
+#include "adlir/ranks.h"
 #ifndef __CUDA__
 #include "adlir/kernel.h"
 #endif

@@ -32,7 +32,21 @@ config.environment["PATH"] = os.pathsep.join(map(str, folders))
 for name in ("CUDA_PATH", "HOME", "CARGO_HOME", "RUSTUP_HOME"):
     if name in os.environ:
         config.environment[name] = os.environ[name]
-for tool in ("ptxas", "cargo", "ldc2", "flang-22"):
+# MPI's ranks share this machine's memory, are more than its cores, and may run as root.
+config.environment.update(
+    OMPI_ALLOW_RUN_AS_ROOT="1",
+    OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1",
+    OMPI_MCA_rmaps_base_oversubscribe="1",
+    OMPI_MCA_hwloc_base_binding_policy="none",
+    OMPI_MCA_mpi_yield_when_idle="1",
+    OMPI_MCA_plm="isolated",
+    OMPI_MCA_pml="ob1",
+    OMPI_MCA_btl="self,vader",
+    OMPI_MCA_btl_vader_single_copy_mechanism="none",
+    OMPI_MCA_oob_tcp_if_include="lo",
+    MPIEXEC_TIMEOUT="300",
+)
+for tool in ("ptxas", "cargo", "ldc2", "flang-22", "mpirun"):
     if shutil.which(tool, path=config.environment["PATH"]):
         config.available_features.add(tool)
 

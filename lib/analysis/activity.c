@@ -159,14 +159,15 @@ static void connect_launch(Program *p, Op op) {
   }
 }
 
-/* Another process may send a derivative whatever this one does. */
+/* Another process may send a derivative whatever this one does. But a record that is received in a
+ * datatype of its own cannot have one. */
 static void connect_routine(Program *p, Op op) {
   Matrices matrices = matrices_of(p->ir, op);
   EACH (matrix, matrices) {
-    Cell cell = cell_of(p, matrix.address);
-    if (!cell.node || !may_hold_floats(cell.node))
+    if (!may_be_floats(p, matrix))
       continue;
-    if (matrix.use == 't')
+    if (matrix.use == 't' &&
+        (matrix.kind || !(node_kinds(cell_of(p, matrix.address).node) & ~HOLDS_FLOAT)))
       mark_key(p, call_key(op), VARIED);
     Causes keys =
         (is_output(matrix.use) ? written_keys : read_keys)(p, matrix.address, matrix.bytes);

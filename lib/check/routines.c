@@ -5,18 +5,12 @@
 
 #include <string.h>
 
-/* A message's last operand says whether its datatype is known to be unsupported. */
-static bool is_surely_bytes(const Program *p, Op op) {
-  int64_t known;
-  return constant_integer(p->ir, operand(op, SHADOW_MEMBER), &known) && known;
-}
-
 static void check_matrix(const Program *p, Op op, Matrix matrix) {
   Cell cell = cell_of(p, matrix.address);
   bool constant = origin_of(p, matrix.address) == ORIGIN_CONSTANT;
   if (constant && is_output(matrix.use) && matrix.use != 't')
     refuse_lost_store(p, op, matrix.address, call_key(op));
-  else if (matrix.use == 'x' && is_surely_bytes(p, op))
+  else if (matrix.use == 'x')
     refuse_losing(p, op, call_key(op), "use MPI_DOUBLE or MPI_FLOAT",
                   "a message of this datatype cannot carry a derivative [ad-unsupported]");
   else if (!constant && has_flag(cell, NODE_TAGGED) && p->reverse)
@@ -26,8 +20,7 @@ static void check_matrix(const Program *p, Op op, Matrix matrix) {
 
 /* What an inner request takes for constant may vary in the one around it. */
 static bool is_float_message(const Program *p, Matrix matrix) {
-  const Node *node = cell_of(p, matrix.address).node;
-  return strchr("stx", matrix.use) && node && may_hold_floats(node);
+  return strchr("st", matrix.use) && may_be_floats(p, matrix);
 }
 
 void check_routine(const Program *p, Op op) {

@@ -15,8 +15,8 @@ void linearize_access(Linearizer *l, const Builder *b, Op op) {
 }
 
 static bool is_active(const Linearizer *l, Op op, Matrix matrix) {
-  return (is_output(matrix.use) || !has_attr(op, MARK_MUTED)) &&
-         may_have_shadow(l, matrix.address) &&
+  return (!strchr("rs", matrix.use) || !has_attr(op, MARK_MUTED)) &&
+         may_have_shadow(l, matrix.address) && may_be_floats(l->p, matrix) &&
          reads_varied(l->p, cell_of(l->p, matrix.address), matrix.bytes);
 }
 

@@ -135,6 +135,20 @@ static bool choose_models(Arena *arena, LLVMModuleRef models, LLVMModuleRef part
   return chosen.entries.count;
 }
 
+/* LLVM takes two objects of unknown size to perhaps have one address. Open MPI's handles are such
+ * objects, and its models have to tell them apart. */
+static void give_sizes(Arena *arena, LLVMModuleRef models, LLVMModuleRef part) {
+  EACH_GLOBAL (known, models) {
+    LLVMValueRef own = LLVMGetNamedGlobal(part, name_of(known));
+    if (!own || LLVMTypeIsSized(LLVMGlobalGetValueType(own)))
+      continue;
+    LLVMValueRef sized = LLVMAddGlobal(part, LLVMGlobalGetValueType(known), "");
+    LLVMReplaceAllUsesWith(own, sized);
+    LLVMDeleteGlobal(own);
+    rename_value(sized, format(arena, "%s", name_of(known)));
+  }
+}
+
 bool apply_models(Arena *arena, LLVMModuleRef part) {
   forget_known_bodies(part);
   const char *file = is_device_module(part) ? "lib/adlir/models-device.bc" : "lib/adlir/models.bc";
@@ -148,6 +162,7 @@ bool apply_models(Arena *arena, LLVMModuleRef part) {
     LLVMDisposeModule(models);
     return true;
   }
+  give_sizes(arena, models, part);
   if (!link_library(part, models))
     return false;
   EACH_FUNCTION (function, part) {

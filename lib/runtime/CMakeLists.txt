@@ -4,6 +4,7 @@ file(MAKE_DIRECTORY ${destination})
 
 add_library(adlir_runtime STATIC ${shared} host.c d_support.c tags.c split.c check.c
   kept.c blas/algebra.c blas/rules.c
+  mpi/collectives.c mpi/datatypes.c mpi/pairs.c mpi/queries.c mpi/session.c mpi/start.c
   sparse.c sets.c colours.c sums.c
   offload/buffers.c offload/cpu.c offload/driver.c offload/gpu.c offload/tasks.c checkpoints.c state.c
   shares.c team.c)
@@ -30,7 +31,7 @@ endfunction()
 set(device --target=nvptx64-nvidia-cuda -march=sm_75 -nogpulib -ffreestanding
            -Wno-unknown-cuda-version -Xclang -target-feature -Xclang +ptx81)
 bitcode(models "-fPIC" models.c complex.c containers.c d.c fortran.c openmp.c
-  blas/floats.c blas/doubles.c)
+  blas/floats.c blas/doubles.c mpi/c_names.c mpi/fortran_names.c)
 bitcode(models-device "${device}" models.c)
 bitcode(runtime-device "${device}" ${shared} device.c warps.c)
 

@@ -23,6 +23,10 @@ struct AdCheckpoints {
   bool reversing;
 };
 
+static _Thread_local AdCheckpoints *latest;
+
+AdCheckpoints *__adlir_latest_loop(void) { return latest; }
+
 static double reach(size_t snapshots, long runs) {
   double steps = runs >= 0;
   for (long i = 1; i <= runs; i++)
@@ -68,7 +72,7 @@ static void plan_next(AdCheckpoints *c) {
 AdCheckpoints *__adlir_checkpoints_open(size_t steps, size_t budget) {
   AdCheckpoints *c = __adlir_resize(NULL, sizeof *c);
   *c = (AdCheckpoints){.budget = budget, .end = steps};
-  return c;
+  return latest = c;
 }
 
 void __adlir_checkpoints_limit(AdCheckpoints *c, size_t budget) { c->budget = budget; }
@@ -94,6 +98,7 @@ size_t __adlir_checkpoints_rewind(AdCheckpoints *c, size_t step) {
   if (!c->reversing)
     __adlir_state_save(&c->state, &c->last);
   c->reversing = true;
+  latest = c;
   c->end = step + 1;
   if (!c->stack)
     allocate_stack(c);
@@ -105,6 +110,7 @@ size_t __adlir_checkpoints_rewind(AdCheckpoints *c, size_t step) {
 }
 
 static void free_snapshots(AdCheckpoints *c) {
+  latest = latest == c ? NULL : latest;
   for (size_t i = 0; i < c->capacity; i++)
     free(c->stack[i].snapshot.bytes);
   free(c->stack);

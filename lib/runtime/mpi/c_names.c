@@ -1,0 +1,187 @@
+/* Models of MPI's C functions. */
+#include "operations.h"
+
+int MODEL(MPI_Comm_rank)(Comm comm, int *rank) { return *rank = __adlir_MPI_rank(comm), 0; }
+int MODEL(MPI_Comm_size)(Comm comm, int *size) { return *size = __adlir_MPI_size(comm), 0; }
+int MODEL(MPI_Barrier)(Comm comm) { return replied(__adlir_MPI_barrier(comm)); }
+double MODEL(MPI_Wtime)(void) { return __adlir_reply(0), __adlir_MPI_time(); }
+
+/* The compiler then knows that the way there can only stop the program. */
+int MODEL(MPI_Abort)(Comm comm, int code) {
+  MPI_Abort(comm, code);
+  abort();
+}
+
+int MODEL(MPI_Comm_free)(Comm *comm) {
+  writes(comm, 1, sizeof *comm);
+  return __adlir_MPI_free(comm);
+}
+
+int MODEL(MPI_Cart_shift)(Comm comm, int direction, int distance, int *source, int *destination) {
+  writes(source, 1, sizeof *source);
+  writes(destination, 1, sizeof *destination);
+  return __adlir_MPI_shift(comm, direction, distance, source, destination);
+}
+
+int MODEL(MPI_Send)(const void *buffer, int count, Datatype type, int to, int tag, Comm comm) {
+  return send(buffer, count, type, to, tag, comm, STANDARD);
+}
+
+int MODEL(MPI_Ssend)(const void *buffer, int count, Datatype type, int to, int tag, Comm comm) {
+  return send(buffer, count, type, to, tag, comm, SYNCHRONOUS);
+}
+
+int MODEL(MPI_Recv)(void *buffer, int count, Datatype type, int from, int tag, Comm comm,
+                    Status *status) {
+  return receive(buffer, count, type, from, tag, comm, status);
+}
+
+int MODEL(MPI_Sendrecv)(const void *out, int out_count, Datatype out_type, int to, int out_tag,
+                        void *in, int in_count, Datatype in_type, int from, int in_tag, Comm comm,
+                        Status *status) {
+  return send_and_receive(out, out_count, out_type, to, out_tag, in, in_count, in_type, from,
+                          in_tag, comm, status, STANDARD);
+}
+
+int MODEL(MPI_Sendrecv_replace)(void *buffer, int count, Datatype type, int to, int out_tag,
+                                int from, int in_tag, Comm comm, Status *status) {
+  return send_and_receive(buffer, count, type, to, out_tag, buffer, count, type, from, in_tag, comm,
+                          status, FROM_COPY);
+}
+
+int MODEL(MPI_Isend)(const void *buffer, int count, Datatype type, int to, int tag, Comm comm,
+                     Request *request) {
+  writes(request, 1, sizeof *request);
+  return begin_send(buffer, count, type, to, tag, comm, request, STANDARD);
+}
+
+int MODEL(MPI_Irecv)(void *buffer, int count, Datatype type, int from, int tag, Comm comm,
+                     Request *request) {
+  writes(request, 1, sizeof *request);
+  return begin_receive(buffer, count, type, from, tag, comm, request);
+}
+
+INLINE int complete(int how, int count, Request *requests, int *flag, int *found, int *indices,
+                    Status *statuses) {
+  int results = (how & ~TESTS) == ANY ? 1 : count;
+  writes(requests, count, sizeof *requests);
+  writes(flag, 1, sizeof *flag);
+  writes(found, 1, sizeof *found);
+  writes(indices, results, sizeof *indices);
+  writes(statuses, results, sizeof *statuses);
+  __adlir_arrives();
+  return replied(__adlir_MPI_complete(how, count, requests, flag, found, indices, statuses));
+}
+
+int MODEL(MPI_Wait)(Request *request, Status *status) {
+  return complete(ONE, 1, request, NULL, NULL, NULL, status);
+}
+
+int MODEL(MPI_Test)(Request *request, int *flag, Status *status) {
+  return complete(ONE | TESTS, 1, request, flag, NULL, NULL, status);
+}
+
+int MODEL(MPI_Waitall)(int count, Request *requests, Status *statuses) {
+  return complete(ALL, count, requests, NULL, NULL, NULL, statuses);
+}
+
+int MODEL(MPI_Testall)(int count, Request *requests, int *flag, Status *statuses) {
+  return complete(ALL | TESTS, count, requests, flag, NULL, NULL, statuses);
+}
+
+int MODEL(MPI_Waitany)(int count, Request *requests, int *index, Status *status) {
+  return complete(ANY, count, requests, NULL, NULL, index, status);
+}
+
+int MODEL(MPI_Testany)(int count, Request *requests, int *index, int *flag, Status *status) {
+  return complete(ANY | TESTS, count, requests, flag, NULL, index, status);
+}
+
+int MODEL(MPI_Waitsome)(int count, Request *requests, int *found, int *indices, Status *statuses) {
+  return complete(SOME, count, requests, NULL, found, indices, statuses);
+}
+
+int MODEL(MPI_Testsome)(int count, Request *requests, int *found, int *indices, Status *statuses) {
+  return complete(SOME | TESTS, count, requests, NULL, found, indices, statuses);
+}
+
+int MODEL(MPI_Iprobe)(int from, int tag, Comm comm, int *flag, Status *status) {
+  writes(flag, 1, sizeof *flag);
+  writes(status, 1, sizeof *status);
+  return replied(__adlir_MPI_probe(from, tag, comm, flag, status));
+}
+
+int MODEL(MPI_Probe)(int from, int tag, Comm comm, Status *status) {
+  return adlir_model_MPI_Iprobe(from, tag, comm, NULL, status);
+}
+
+int MODEL(MPI_Get_count)(const Status *status, Datatype type, int *count) {
+  writes(count, 1, sizeof *count);
+  return __adlir_MPI_count(status, type, count);
+}
+
+/* These could be given a message that has a derivative. Naming their buffer has them refused. */
+#define REFUSED(name, parameters, arguments)                                                       \
+  int MODEL(name) parameters {                                                                     \
+    name_buffer(buffer, count, type, true);                                                        \
+    return name arguments;                                                                         \
+  }
+REFUSED(MPI_Recv_init,
+        (void *buffer, int count, Datatype type, int from, int tag, Comm comm, Request *request),
+        (buffer, count, type, from, tag, comm, request))
+REFUSED(MPI_Mrecv, (void *buffer, int count, Datatype type, void *message, Status *status),
+        (buffer, count, type, message, status))
+REFUSED(MPI_Imrecv, (void *buffer, int count, Datatype type, void *message, Request *request),
+        (buffer, count, type, message, request))
+
+int MODEL(MPI_Bcast)(void *buffer, int count, Datatype type, int root, Comm comm) {
+  return broadcast(buffer, count, type, root, comm);
+}
+
+int MODEL(MPI_Reduce)(const void *out, void *in, int count, Datatype type, Operator operation,
+                      int root, Comm comm) {
+  return reduce(out, in, count, type, operation, root, comm);
+}
+
+int MODEL(MPI_Allreduce)(const void *out, void *in, int count, Datatype type, Operator operation,
+                         Comm comm) {
+  return reduce(out, in, count, type, operation, EVERY_RANK, comm);
+}
+
+#define EVEN(name) const void *name, int name##_count, Datatype name##_type
+#define EVENLY(name) name, name##_count, NULL, NULL, name##_type
+#define VARYING(name)                                                                              \
+  const void *name, const int *name##_counts, const int *name##_places, Datatype name##_type
+#define UNEVENLY(name) name, 0, name##_counts, name##_places, name##_type
+
+int MODEL(MPI_Gather)(EVEN(out), EVEN(in), int root, Comm comm) {
+  return exchange(GATHER, EVENLY(out), EVENLY(in), root, comm);
+}
+
+int MODEL(MPI_Gatherv)(EVEN(out), VARYING(in), int root, Comm comm) {
+  return exchange(GATHER | UNEVEN, EVENLY(out), UNEVENLY(in), root, comm);
+}
+
+int MODEL(MPI_Scatter)(EVEN(out), EVEN(in), int root, Comm comm) {
+  return exchange(SCATTER, EVENLY(out), EVENLY(in), root, comm);
+}
+
+int MODEL(MPI_Scatterv)(VARYING(out), EVEN(in), int root, Comm comm) {
+  return exchange(SCATTER | UNEVEN, UNEVENLY(out), EVENLY(in), root, comm);
+}
+
+int MODEL(MPI_Allgather)(EVEN(out), EVEN(in), Comm comm) {
+  return exchange(ALLGATHER, EVENLY(out), EVENLY(in), EVERY_RANK, comm);
+}
+
+int MODEL(MPI_Allgatherv)(EVEN(out), VARYING(in), Comm comm) {
+  return exchange(ALLGATHER | UNEVEN, EVENLY(out), UNEVENLY(in), EVERY_RANK, comm);
+}
+
+int MODEL(MPI_Alltoall)(EVEN(out), EVEN(in), Comm comm) {
+  return exchange(ALLTOALL, EVENLY(out), EVENLY(in), EVERY_RANK, comm);
+}
+
+int MODEL(MPI_Alltoallv)(VARYING(out), VARYING(in), Comm comm) {
+  return exchange(ALLTOALL | UNEVEN, UNEVENLY(out), UNEVENLY(in), EVERY_RANK, comm);
+}

@@ -1,0 +1,24 @@
+// REQUIRES: flang-22
+// DEFINE: %{compile} = flang-22 $(mpifort --showme:compile) -w -g -c -emit-llvm %S/Inputs/ring.f90 -o %t.bc
+// DEFINE: %{link} = %mpicc %s %t.bc -o %t -lmpi_mpifh -L$(clang --print-resource-dir)/lib/x86_64-pc-linux-gnu -lflang_rt.runtime -lm
+// RUN: %{compile} && %{link} && mpirun -n 2 %t
+// RUN: %{compile} -O2 && %{link} -O2 && mpirun -n 4 %t
+#include "Inputs/ranks.h"
+
+void ring(double *in, double *out);
+OBJECTIVE(ring)
+
+static double ring_serial(int at, int i) {
+  double sum = 0;
+  for (int peer = 0; peer < ranks; peer++)
+    sum += old_of(peer, i);
+  if (i < 8)
+    return i < 3 ? in_of(before(at), i) : i < 6 ? in_of(after(at), i) : sum;
+  return i == 9 ? in_of(at, i) * in_of(at, i) : old_of(at, i) * (i == 8 ? in_of(0, i) : 1);
+}
+
+int main(void) {
+  begin_ranks();
+  COMPARE(ring);
+  return end_ranks();
+}
