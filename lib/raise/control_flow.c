@@ -345,14 +345,38 @@ typedef struct {
   const Builder *outer;
   Builder body;
   Values initial, next;
+  Value again;
   VEC(Value *) waiting;
   Ints awaited;
 } OpenLoop;
+
+/* A loop that tests before it works leaves with what it carries. If that stays in its own slot, a
+ * sum can be seen to be one. Gives the value that is the same on leaving. */
+static Value keep_on_leaving(const Ir *ir, const OpenLoop *loop, Value value) {
+  if (definition(value).ptr)
+    return value;
+  int slot = (int)mlirBlockArgumentGetArgNumber(value) - 1;
+  Value next = loop->next.items[slot];
+  Op choice = defined_by(ir, next, OP_IF);
+  if (IS_NULL(choice) || !SAME(defining_block(next), loop->body.block))
+    return value;
+  Op negation = defined_by(ir, loop->again, OP_XOR);
+  int64_t mask = 0;
+  bool negated = negation.ptr && constant_integer(ir, operand(negation, 1), &mask) && mask;
+  if (!SAME(operand(choice, 0), negated ? operand(negation, 0) : loop->again))
+    return value;
+  Op leaving = terminator(region_block(choice, !negated));
+  int at = (int)mlirOpResultGetResultNumber(next);
+  if (defined_by(ir, operand(leaving, at), OP_POISON).ptr)
+    mlirOperationSetOperand(leaving, at, value);
+  return SAME(operand(leaving, at), value) ? next : value;
+}
 
 static void carry_out(const Structurer *s, OpenLoop *loop, Value *place) {
   Arena *arena = s->ir->arena;
   if (!SAME(defining_block(*place), loop->body.block))
     return;
+  *place = keep_on_leaving(s->ir, loop, *place);
   int slot = 0;
   while (slot < loop->next.count && !SAME(loop->next.items[slot], *place))
     slot++;
@@ -375,6 +399,7 @@ static Outcome emit_loop(Structurer *s, const Builder *b, int header, Values arg
   Outcome outcome = emit_nested(s, &loop.body, header, carried, false);
   const Jump *found = find_jump(outcome, header); /* Only a refusal leaves none. */
   Jump again = found ? *found : (Jump){header, s->no, carried};
+  loop.again = again.taken;
   APPEND(arena, loop.initial, arguments);
   APPEND(arena, loop.next, again.arguments);
   Outcome exits = without_jump(s, outcome, header);

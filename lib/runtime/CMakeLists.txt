@@ -36,7 +36,8 @@ bitcode(models-device "${device}" models.c)
 bitcode(runtime-device "${device}" ${shared} device.c warps.c)
 
 # The tools find the users' headers beside themselves, as they would in an installation.
-foreach(header adlir.h adlir/checkpoint.h adlir/cuda.h adlir/drivers.h adlir/results.h adlir/kernel.h adlir/offload.h)
+foreach(header adlir.h adlir/checkpoint.h adlir/cuda.h adlir/drivers.h adlir/results.h adlir/kernel.h
+    adlir/offload.h adlir/ranks.h)
   add_custom_command(OUTPUT ${destination}/include/${header}
     DEPENDS ${PROJECT_SOURCE_DIR}/include/${header}
     COMMAND ${CMAKE_COMMAND} -E copy ${PROJECT_SOURCE_DIR}/include/${header}

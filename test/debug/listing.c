@@ -21,7 +21,7 @@
 // RUN:   | FileCheck %s --check-prefix=WRITE
 // WRITE: error: cannot write '{{.*}}': {{No such file|Is a directory}}
 // RUN: not ad-cc %s -lm --ad-listing=l.mlir -o none 2>&1 | grep 'needs -g'
-// RUN: not ad-cc -g %s -lm --ad-listing= -o none 2>&1 | grep 'needs the name of a file'
+// RUN: not ad-cc -g %s -lm --ad-listing= -o none 2>&1 | grep 'should be --ad-listing=FILE'
 // RUN: not ad-translate --mlir-to-llvmir -g --ad-listing=./model.mlir model.mlir -o none 2>&1 \
 // RUN:   | grep "would overwrite 'model.mlir'"
 // RUN: test ! -e none && test ! -e l.mlir

@@ -1,6 +1,7 @@
 // REQUIRES: flang-22
-// DEFINE: %{compile} = flang-22 $(mpifort --showme:compile) -w -g -c -emit-llvm %S/Inputs/ring.f90 -o %t.bc
+// DEFINE: %{compile} = flang-22 -I%t.include $(mpifort --showme:compile) -w -g -c -emit-llvm %S/Inputs/ring.f90 -o %t.bc
 // DEFINE: %{link} = %mpicc %s %t.bc -o %t -lmpi_mpifh -L$(clang --print-resource-dir)/lib/x86_64-pc-linux-gnu -lflang_rt.runtime -lm
+// RUN: mkdir -p %t.include && grep -v sizeof $(mpifort --showme:incdirs | cut -d" " -f1)/mpif.h >%t.include/mpif.h
 // RUN: %{compile} && %{link} && mpirun -n 2 %t
 // RUN: %{compile} -O2 && %{link} -O2 && mpirun -n 4 %t
 #include "Inputs/ranks.h"

@@ -4,6 +4,8 @@
 
 #include <adlir.h>
 
+extern int enzyme_width;
+
 /* The ranks' sum is the sum over r of a[r] * b[r - 1] + a[r] * (the sum of all b). */
 static double coupled(const double *x) {
   double got, sum;

@@ -45,6 +45,8 @@ double league(const double *x) {
 
 double grouped(const double *x) {
   double sum = 0;
+#pragma omp parallel
+#pragma omp single
   // CHECK-DAG: refused.c:[[@LINE+1]]:{{.*}} cannot differentiate through OpenMP's 'task_reduction'
 #pragma omp taskgroup task_reduction(+ : sum)
 #pragma omp task in_reduction(+ : sum)

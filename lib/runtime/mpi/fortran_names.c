@@ -1,4 +1,4 @@
-/* Models of the subroutines of mpif.h and the mpi module. */
+/* Models of the subroutines of mpif.h. */
 #include "operations.h"
 
 extern int mpi_fortran_in_place_, mpi_fortran_status_ignore_, mpi_fortran_statuses_ignore_;
