@@ -354,9 +354,10 @@ def Ad_LibraryOp : Ad_Op<"library"> {
     `uses` has a letter for each matrix, as in the table of effects. The operands are the members of
     an `AdMatrix` of `adlir/runtime.h` for each, and then integers. One that is `backward` runs when
     the reverse sweep comes back to it. `muted` says that what it writes has no derivative.
+    `shared` has a bit for each matrix whose shadow other threads of a team may add to.
   }];
   let arguments = (ins StrAttr:$routine, StrAttr:$uses, Variadic<AnyType>:$inputs,
-                       UnitAttr:$backward, UnitAttr:$muted);
+                       UnitAttr:$backward, UnitAttr:$muted, OptionalAttr<I64Attr>:$shared);
   let assemblyFormat = "$routine $uses `(` $inputs `)` attr-dict (`:` type($inputs)^)?";
 }
 

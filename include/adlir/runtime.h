@@ -85,8 +85,13 @@ typedef struct {
 typedef struct {
   const char *position;
   ptrdiff_t muted;
+  ptrdiff_t shared; /* A bit for each matrix whose shadow other threads of a team may add to. */
   AdMatrix matrices[4];
+  AdMatrix stand_ins[4]; /* For those shadows. Their `values` are null where there is none. */
 } AdOperands;
+/* Around an adjoint that has shared matrices. The last of the `count` is the output. */
+void __adlir_stand_in(AdOperands *operands, size_t count);
+void __adlir_hand_back(AdOperands *operands, size_t count);
 /* `copy` has room for the elements and AD_KEPT_HEADER more bytes. Gives what `kept` will be. */
 enum { AD_KEPT_HEADER = 32 };
 char *__adlir_keep(char *copy, const char *values, ptrdiff_t size, ptrdiff_t rows,

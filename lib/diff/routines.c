@@ -3,6 +3,7 @@
  * hands over the shadows in either mode. Each call is repeated for each lane. */
 #include "analysis/library.h"
 #include "diff/linearizer.h"
+#include "ir/teams.h"
 
 #include <string.h>
 
@@ -50,6 +51,18 @@ static Values routine_inputs(Linearizer *l, const Builder *b, Op op, Matrices ma
   return inputs;
 }
 
+static void describe_sharing(const Linearizer *l, Op call, Matrices matrices) {
+  int64_t shared = 0;
+  EACH (matrix, matrices) {
+    const char *sharing = l->p->reverse ? map_get(&l->sharing, matrix.address.ptr) : NULL;
+    shared |= (int64_t)(sharing != NULL) << matrix_at;
+    if (sharing && same_text(sharing, SHARED_BY_MAKER))
+      set_attr(call, MARK_SHARING, string_attr(l->ir, sharing));
+  }
+  if (shared)
+    set_attr(call, "shared", mlirIntegerAttrGet(l->ir->i64, shared));
+}
+
 static void build_library(Linearizer *l, const Builder *b, Op op, const char *half) {
   Ir *ir = l->ir;
   const Effect *effect = effect_of(ir, op);
@@ -62,6 +75,7 @@ static void build_library(Linearizer *l, const Builder *b, Op op, const char *ha
     set_mark(call, "backward");
   if (has_attr(op, MARK_MUTED))
     set_mark(call, "muted");
+  describe_sharing(l, call, matrices_of(ir, op));
 }
 
 /* Stops the program if the output turns out to have no shadow, while an input has one. */

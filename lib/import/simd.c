@@ -92,6 +92,30 @@ static LLVMValueRef reciprocal_root(const Simd *s) {
                                                (LlvmValues){(LLVMValueRef[]){s->x}, 1, 0}));
 }
 
+/* AVX-512 takes the lanes whose bit is clear from the operand before the mask. */
+static LLVMValueRef masked(const Simd *s, LLVMValueRef value, unsigned mask_at) {
+  LLVMContextRef context = LLVMGetTypeContext(s->type);
+  LLVMValueRef bits = LLVMBuildIntCast2(s->b, LLVMGetOperand(s->call, mask_at),
+                                        LLVMIntTypeInContext(context, s->lanes), false, "");
+  bits = LLVMBuildBitCast(s->b, bits, LLVMVectorType(LLVMInt1TypeInContext(context), s->lanes), "");
+  return LLVMBuildSelect(s->b, bits, value, LLVMGetOperand(s->call, mask_at - 1), "");
+}
+
+static LLVMValueRef masked_reciprocal(const Simd *s) { return masked(s, reciprocal(s), 2); }
+static LLVMValueRef masked_root(const Simd *s) { return masked(s, reciprocal_root(s), 2); }
+
+/* Null if it keeps some bits of the fraction. */
+static LLVMValueRef masked_rounding(const Simd *s) {
+  static const char *const modes[] = {"llvm.roundeven", "llvm.floor", "llvm.ceil", "llvm.trunc"};
+  unsigned long long control = LLVMConstIntGetZExtValue(s->y);
+  if (control >> 4)
+    return NULL;
+  const char *mode = control & 4 ? "llvm.nearbyint" : modes[control & 3];
+  return masked(
+      s, build_llvm_intrinsic(s->b, s->module, mode, (LlvmValues){(LLVMValueRef[]){s->x}, 1, 0}),
+      3);
+}
+
 static LLVMValueRef narrow(const Simd *s) {
   LLVMTypeRef type =
       LLVMVectorType(LLVMGetElementType(s->type), LLVMGetVectorSize(LLVMTypeOf(s->x)));
@@ -124,6 +148,9 @@ static const struct {
                   {"llvm.x86.*.blendv*p[sd]*", blend},
                   {"llvm.x86.*.rcp.[ps]s*", reciprocal},
                   {"llvm.x86.*.rsqrt.[ps]s*", reciprocal_root},
+                  {"llvm.x86.avx512.rcp14.p[sd].*", masked_reciprocal},
+                  {"llvm.x86.avx512.rsqrt14.p[sd].*", masked_root},
+                  {"llvm.x86.avx512.mask.rndscale.p[sd].*", masked_rounding},
                   {"llvm.x86.*.cvt*pd2*ps*", narrow},
                   {"llvm.x86.*.cmp.[ps][sd]*", compare}};
 
@@ -143,7 +170,8 @@ static void rewrite_call(Arena *arena, LLVMValueRef call, LLVMValueRef (*build)(
   if (fnmatch("*.s[sd]", name_of(callee), 0) == 0)
     value = shuffle(&s, value, s.x, only_lowest);
   LLVMDisposeBuilder(s.b);
-  replace_instruction(call, value);
+  if (value)
+    replace_instruction(call, value);
 }
 
 static bool picks_extreme(const char *text, const char *constraints) {
@@ -223,7 +251,8 @@ void rewrite_simd_intrinsics(Arena *arena, LLVMModuleRef module) {
   EACH_FUNCTION (function, module)
     for (int i = 0; i < COUNT_OF(intrinsics); i++) {
       const char *name = name_of(function);
-      if (fnmatch(intrinsics[i].pattern, name, 0) || fnmatch("*.mask*", name, 0) == 0)
+      if (fnmatch(intrinsics[i].pattern, name, 0) ||
+          (strstr(name, ".mask") && !strstr(intrinsics[i].pattern, ".mask")))
         continue;
       LlvmValues calls = direct_calls(arena, function);
       EACH (call, calls)

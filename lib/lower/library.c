@@ -26,12 +26,18 @@ static void lower_library(Ir *ir, Op op, Map *places) {
   store_at(&b, build_string(&b, position_text(ir, b.location)), *place,
            offsetof(AdOperands, position));
   store_at(&b, build_size(&b, has_attr(op, "muted")), *place, offsetof(AdOperands, muted));
-  int members = matrices_of(ir, op).count * MEMBER_COUNT;
+  store_at(&b, build_size(&b, integer_attr(op, "shared")), *place, offsetof(AdOperands, shared));
+  int count = matrices_of(ir, op).count, members = count * MEMBER_COUNT;
   for (int i = 0; i < members; i++)
     store_at(&b, operand(op, i), *place, offsetof(AdOperands, matrices) + (size_t)i * WORD);
   Values inputs = VALUES(*place);
   APPEND(ir->arena, inputs, values_from(operands(ir, op), members));
+  bool races = ends_with(text_attr(ir, op, "routine"), "_adjoint") && integer_attr(op, "shared");
+  if (races)
+    build_external_call(&b, "__adlir_stand_in", (Type){0}, VALUES(*place, build_size(&b, count)));
   build_external_call(&b, text_attr(ir, op, "routine"), (Type){0}, inputs);
+  if (races)
+    build_external_call(&b, "__adlir_hand_back", (Type){0}, VALUES(*place, build_size(&b, count)));
   mlirOperationDestroy(op);
 }
 

@@ -3,7 +3,7 @@ set(destination ${CMAKE_BINARY_DIR}/lib/adlir)
 file(MAKE_DIRECTORY ${destination})
 
 add_library(adlir_runtime STATIC ${shared} host.c d_support.c tags.c split.c check.c
-  kept.c blas/algebra.c blas/rules.c
+  kept.c blas/algebra.c blas/rules.c blas/sharing.c
   mpi/collectives.c mpi/datatypes.c mpi/pairs.c mpi/queries.c mpi/session.c mpi/start.c
   sparse.c sets.c colours.c sums.c
   offload/buffers.c offload/cpu.c offload/driver.c offload/gpu.c offload/tasks.c checkpoints.c state.c

@@ -1,6 +1,7 @@
 /* Griewank's binomial schedule: with c snapshots, C(c + r, r) steps can be reversed while none runs
  * more than r times without a tape. */
 #include "state.h"
+#include "thread.h"
 
 #include <stdlib.h>
 
@@ -23,9 +24,12 @@ struct AdCheckpoints {
   bool reversing;
 };
 
-static _Thread_local AdCheckpoints *latest;
+AdCheckpoints *__adlir_latest_loop(void) { return __adlir_requester()->latest_loop; }
 
-AdCheckpoints *__adlir_latest_loop(void) { return latest; }
+static void set_latest(AdCheckpoints *c) {
+  if (__adlir_part() == AD_ALONE)
+    __adlir_requester()->latest_loop = c;
+}
 
 static double reach(size_t snapshots, long runs) {
   double steps = runs >= 0;
@@ -72,7 +76,8 @@ static void plan_next(AdCheckpoints *c) {
 AdCheckpoints *__adlir_checkpoints_open(size_t steps, size_t budget) {
   AdCheckpoints *c = __adlir_resize(NULL, sizeof *c);
   *c = (AdCheckpoints){.budget = budget, .end = steps};
-  return latest = c;
+  set_latest(c);
+  return c;
 }
 
 void __adlir_checkpoints_limit(AdCheckpoints *c, size_t budget) { c->budget = budget; }
@@ -98,7 +103,7 @@ size_t __adlir_checkpoints_rewind(AdCheckpoints *c, size_t step) {
   if (!c->reversing)
     __adlir_state_save(&c->state, &c->last);
   c->reversing = true;
-  latest = c;
+  set_latest(c);
   c->end = step + 1;
   if (!c->stack)
     allocate_stack(c);
@@ -110,7 +115,8 @@ size_t __adlir_checkpoints_rewind(AdCheckpoints *c, size_t step) {
 }
 
 static void free_snapshots(AdCheckpoints *c) {
-  latest = latest == c ? NULL : latest;
+  if (__adlir_latest_loop() == c)
+    set_latest(NULL);
   for (size_t i = 0; i < c->capacity; i++)
     free(c->stack[i].snapshot.bytes);
   free(c->stack);

@@ -89,6 +89,10 @@ AdTapeBlock *__adlir_borrow_block(AdTape *tape, size_t bytes) {
 
 AdThread *__adlir_requester(void) { return requester ? requester : &thread; }
 
+AdPart __adlir_part(void) {
+  return !requester ? AD_ALONE : requester == &thread ? AD_MASTER : AD_WORKER;
+}
+
 AdThread *__adlir_work_for(AdThread *other) {
   AdThread *before = requester;
   if (other == &thread)

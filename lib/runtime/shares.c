@@ -104,6 +104,8 @@ AdShare *__adlir_use_share(AdShare *share) {
   return before;
 }
 
+bool __adlir_has_share(void) { return current; }
+
 AdClaims *__adlir_recent_claims(void) { return current ? &current->recent : &alone; }
 
 static bool owns(const AdShare *share, uintptr_t address) {

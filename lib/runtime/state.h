@@ -26,7 +26,7 @@ typedef struct {
   size_t initial_capacity;
 } AdState;
 
-/* The loop that this thread last began to run or to reverse; null once that has been reversed. */
+/* The loop that this request last began to run or to reverse; null once that has been reversed. */
 AdCheckpoints *__adlir_latest_loop(void);
 /* As realloc, but it stops the program when memory runs out. */
 void *__adlir_resize(void *block, size_t bytes);

@@ -21,10 +21,17 @@ typedef struct {
   _Atomic int mirror_count;
   void *trace;      /* Of the sparsity pattern that is being found. */
   AdLedger *ledger; /* That its last team used. */
+  /* What any thread of its teams needs to pass a message. */
+  AdCheckpoints *latest_loop;
+  AdMessages *messages;
+  struct AdLetter *oldest_letter, *newest_letter;
 } AdThread;
 
 /* The thread whose request is running. */
 AdThread *__adlir_requester(void);
+typedef enum { AD_ALONE, AD_MASTER, AD_WORKER } AdPart;
+/* What this thread is in the teams of its request. */
+AdPart __adlir_part(void);
 /* Has this thread work for that one, or for itself if it is null. Gives the one before. */
 AdThread *__adlir_work_for(AdThread *requester);
 /* One that this thread has kept, or null. */
@@ -46,6 +53,8 @@ void __adlir_ledger_free(AdLedger *ledger);
 AdShare *__adlir_ledger_share(AdLedger *ledger, int rank);
 /* Has this thread add through that share, or directly if it is null. Gives the one before. */
 AdShare *__adlir_use_share(AdShare *share);
+/* Whether other threads may be adding to shared shadows. */
+bool __adlir_has_share(void);
 /* Every member calls it. Afterwards all that they have added is in the shadows. */
 void __adlir_settle(AdShare *share, void (*barrier)(void));
 

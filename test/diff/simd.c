@@ -34,7 +34,20 @@ __attribute__((target("sse4.1"))) static double horizontal(const double *x, int 
   return c[0] + 2 * c[1] + 3 * c[2] + 4 * c[3];
 }
 
+__attribute__((target("avx512f"))) static double masked(const double *x, int n) {
+  __m512d v = _mm512_loadu_pd(x), r = _mm512_mask_rsqrt14_pd(v, 0x5b, v);
+  /* Newton's steps hide that the instructions only approximate. */
+  __m512d q = _mm512_rcp14_pd(v);
+  for (int step = 0; step < n; step++) {
+    r = _mm512_mask_mul_pd(r, 0x5b, r, 1.5 - (0.5 * v * r * r));
+    q *= 2 - (v * q);
+  }
+  return _mm512_reduce_add_pd((r + q) * _mm512_mask_roundscale_pd(v, 0x0f, 3 * v, 1));
+}
+
 int main(void) {
+  if (__builtin_cpu_supports("avx512f"))
+    VERIFY(masked);
   VERIFY(vector_types);
   VERIFY(sign_masks);
   VERIFY_SINGLE(horizontal);

@@ -1,5 +1,5 @@
 // RUN: ad-c++ -O2 -I%inputs -isystem/usr/include/eigen3 %s -o %t && %t
-// RUN: ad-c++ -O1 -march=native -I%inputs -isystem/usr/include/eigen3 %s -o %t && %t
+// RUN: ad-c++ -O1 -march=native -mno-avx512f -I%inputs -isystem/usr/include/eigen3 %s -o %t && %t
 #include "verify.h"
 
 #include <Eigen/Dense>

@@ -4,7 +4,7 @@
 #include <stddef.h>
 #include <stdio.h>
 
-enum { FACTS = 17 };
+enum { FACTS = 18 };
 void list_facts(long facts[FACTS]);
 
 #ifdef WITH_MPI_H
@@ -20,6 +20,7 @@ void list_facts(long facts[FACTS]) {
                      MPI_UNDEFINED,
                      MPI_TAG_UB,
                      MPI_COMBINER_NAMED,
+                     MPI_THREAD_MULTIPLE,
                      MPI_Comm_c2f(MPI_COMM_NULL),
                      MPI_Type_c2f(MPI_BYTE),
                      MPI_Type_c2f(MPI_INTEGER),
@@ -45,6 +46,7 @@ int main(void) {
                          UNDEFINED,
                          TAG_UB,
                          COMBINER_NAMED,
+                         THREAD_MULTIPLE,
                          FORTRAN_COMM_NULL,
                          FORTRAN_BYTE,
                          FORTRAN_INTEGER,

@@ -3,6 +3,7 @@
 #ifndef ADLIR_RUNTIME_BLAS_ALGEBRA_H
 #define ADLIR_RUNTIME_BLAS_ALGEBRA_H
 
+#include "../heap.h"
 #include "../kept.h"
 #include "forms.h"
 
@@ -21,6 +22,21 @@ static inline void set(AdMatrix m, ptrdiff_t row, ptrdiff_t column, double value
 
 static inline void add(AdMatrix m, ptrdiff_t row, ptrdiff_t column, double term) {
   set(m, row, column, get(m, row, column) + term);
+}
+
+/* Its `values` are null if there is no shadow. */
+static inline AdMatrix shadow_matrix(AdMatrix m) {
+  return (AdMatrix){has_shadow(m) ? m.shadow : NULL, m.size, m.rows, m.columns, m.down, m.across};
+}
+
+static inline AdMatrix zeros_like(AdMatrix m) {
+  bool by_rows = m.down != 1 && m.columns > 1;
+  return (AdMatrix){allocate((size_t)(m.rows * m.columns), (size_t)m.size),
+                    m.size,
+                    m.rows,
+                    m.columns,
+                    by_rows ? m.columns : 1,
+                    by_rows ? 1 : m.rows};
 }
 
 /* c += alpha a b */

@@ -1,6 +1,5 @@
 /* The derivatives of the five operations that the models of BLAS are made of. A symmetric or
  * triangular matrix is spelled out where the derivative has no routine for its form. */
-#include "../heap.h"
 #include "algebra.h"
 
 #include <math.h>
@@ -21,8 +20,8 @@ typedef struct {
 
 static Dual operand(const AdOperands *operands, int at) {
   AdMatrix m = operands->matrices[at];
-  return (Dual){__adlir_kept_values(m),
-                {has_shadow(m) ? m.shadow : NULL, m.size, m.rows, m.columns, m.down, m.across}};
+  bool stands_in = operands->shared && operands->stand_ins[at].values;
+  return (Dual){__adlir_kept_values(m), stands_in ? operands->stand_ins[at] : shadow_matrix(m)};
 }
 
 static bool varies(Dual x) { return x.shadow.values; }
@@ -33,16 +32,6 @@ static bool begin(const AdOperands *operands, Dual output, int form) {
   if (varies(output) && operands->muted)
     __adlir_scale(output.shadow, form, 0);
   return varies(output) && !operands->muted && output.value.rows && output.value.columns;
-}
-
-static AdMatrix zeros_like(AdMatrix m) {
-  bool by_rows = m.down != 1 && m.columns > 1;
-  return (AdMatrix){allocate((size_t)(m.rows * m.columns), (size_t)m.size),
-                    m.size,
-                    m.rows,
-                    m.columns,
-                    by_rows ? m.columns : 1,
-                    by_rows ? 1 : m.rows};
 }
 
 static int without_diagonal(int form) { return transposed_form(form) | UNIT; }

@@ -168,7 +168,13 @@ void __adlir_pack(const Side *side, size_t count, char *buffer, char *message, b
 
 typedef enum { READ, WRITE, ADD } Action;
 
-static void act(Action action, void *place, size_t size, double *value) {
+static void act(Action action, const Side *side, char *shadow, double *value) {
+  size_t size = side->size;
+  if (side->attached.shared && action == ADD)
+    shadow += __adlir_claim((uintptr_t)shadow, size);
+  else if (side->attached.shared)
+    __adlir_gather(shadow, size);
+  void *place = shadow;
   if (size == 1)
     *(char *)place = action == WRITE ? 0 : *(char *)place;
   else if (action == READ)
@@ -184,7 +190,7 @@ static void visit_shadows(const Side *side, size_t count, double *values, Action
     size_t done = 0;
     for (const Run *run = side->runs; done < count; run++)
       for (size_t i = 0; i < run->count && done < count; i++, done++)
-        act(action, side->attached.shadows[lane] + run->offset + i * side->size, side->size,
+        act(action, side, side->attached.shadows[lane] + run->offset + i * side->size,
             values ? &values[done * side->lanes + lane] : &(double){0});
   }
 }

@@ -5,6 +5,7 @@
 
 #include "../heap.h"
 #include "../state.h"
+#include "../thread.h"
 #include "calls.h"
 
 #define MODES_DIFFER "the ranks ask for different kinds of derivative here [ad-bad-request]"
@@ -15,6 +16,7 @@ typedef struct {
   size_t found;
   const char *position;
   bool muted;
+  bool shared; /* With the other threads of a team. */
 } Attachment;
 
 typedef struct {

@@ -16,16 +16,18 @@ extern char ompi_mpi_op_sum[1], ompi_mpi_op_prod[1], ompi_mpi_op_max[1], ompi_mp
 #define FLOAT_TYPES(X) X(float) X(real) X(real4)
 #define INTEGER_TYPES(X)                                                                           \
   X(int)                                                                                           \
-  X(unsigned) X(long) X(unsigned_long) X(long_long_int) X(unsigned_long_long) X(short)             \
-      X(unsigned_short) X(int16_t) X(uint16_t) X(int32_t) X(uint32_t) X(int64_t) X(uint64_t)       \
-          X(2int) X(c_bool) X(cxx_bool) X(aint) X(integer) X(integer8) X(logical)
+  X(unsigned)                                                                                      \
+  X(long) X(unsigned_long) X(long_long_int) X(unsigned_long_long) X(short) X(unsigned_short)       \
+      X(int16_t) X(uint16_t) X(int32_t) X(uint32_t) X(int64_t) X(uint64_t) X(2int) X(c_bool)       \
+          X(cxx_bool) X(aint) X(integer) X(integer8) X(logical)
 /* These may hold anything, or floats in a way that has no derivative. */
 #define BYTE_TYPES(X)                                                                              \
   X(byte) X(packed) X(char) X(signed_char) X(unsigned_char) X(int8_t) X(uint8_t) X(character)
 #define OTHER_FLOAT_TYPES(X)                                                                       \
   X(long_double)                                                                                   \
-  X(double_int) X(float_int) X(c_float_complex) X(c_double_complex) X(cplex) X(dblcplex)           \
-      X(cxx_cplex) X(cxx_dblcplex) X(2real) X(2dblprec)
+  X(double_int)                                                                                    \
+  X(float_int) X(c_float_complex) X(c_double_complex) X(cplex) X(dblcplex) X(cxx_cplex)            \
+      X(cxx_dblcplex) X(2real) X(2dblprec)
 
 #define DECLARE_TYPE(name) extern char ompi_mpi_##name[1];
 DOUBLE_TYPES(DECLARE_TYPE)
@@ -38,7 +40,7 @@ OTHER_FLOAT_TYPES(DECLARE_TYPE)
 
 #define IN_PLACE ((void *)1)
 enum { ANY_SOURCE = -1, PROC_NULL = -2, ROOT = -4, UNDEFINED = -32766 };
-enum { TAG_UB = 0, COMBINER_NAMED = 0 };
+enum { TAG_UB = 0, COMBINER_NAMED = 0, THREAD_MULTIPLE = 3 };
 enum { FORTRAN_COMM_NULL = 2 };
 enum { FORTRAN_BYTE = 1, FORTRAN_INTEGER = 7, FORTRAN_REAL = 13, FORTRAN_DOUBLE_PRECISION = 17 };
 
@@ -49,7 +51,7 @@ typedef struct __attribute__((packed, aligned(4))) {
 } Status;
 
 int PMPI_Init(int *, char ***), PMPI_Init_thread(int *, char ***, int, int *);
-int MPI_Abort(Comm, int), MPI_Barrier(Comm);
+int MPI_Abort(Comm, int), MPI_Barrier(Comm), MPI_Query_thread(int *);
 double MPI_Wtime(void);
 int MPI_Comm_rank(Comm, int *), MPI_Comm_size(Comm, int *), MPI_Comm_remote_size(Comm, int *);
 int MPI_Comm_test_inter(Comm, int *), MPI_Comm_dup(Comm, Comm *), MPI_Comm_free(Comm *);

@@ -1,4 +1,5 @@
-/* The calls that move no float. A replay may come after their handles have been freed. */
+/* The calls that move no float. A replay may come after a datatype has been freed, but a
+ * communicator lasts until the request ends. */
 #include "internal.h"
 
 static int ask(int (*question)(Comm, int *), Comm comm) {
@@ -7,25 +8,17 @@ static int ask(int (*question)(Comm, int *), Comm comm) {
   return answer;
 }
 
-int __adlir_MPI_rank(Comm comm) {
-  int rank = 0;
-  return LOGGED(rank, ask(MPI_Comm_rank, comm));
-}
-
-int __adlir_MPI_size(Comm comm) {
-  int size = 0;
-  return LOGGED(size, ask(MPI_Comm_size, comm));
-}
+int __adlir_MPI_rank(Comm comm) { return ask(MPI_Comm_rank, comm); }
+int __adlir_MPI_size(Comm comm) { return ask(MPI_Comm_size, comm); }
 
 int __adlir_MPI_is_root(Comm comm, int root) {
-  int is_root = 0;
-  return LOGGED(is_root,
-                root == (ask(MPI_Comm_test_inter, comm) ? ROOT : ask(MPI_Comm_rank, comm)));
+  return root == (ask(MPI_Comm_test_inter, comm) ? ROOT : ask(MPI_Comm_rank, comm));
 }
 
+/* The threads of a team would race for the log. */
 double __adlir_MPI_time(void) {
   double time = 0;
-  return LOGGED(time, MPI_Wtime());
+  return __adlir_part() == AD_ALONE ? LOGGED(time, MPI_Wtime()) : MPI_Wtime();
 }
 
 int __adlir_MPI_shift(Comm comm, int direction, int distance, int *source, int *destination) {
@@ -75,18 +68,13 @@ ptrdiff_t __adlir_MPI_span(const void *buffer, ptrdiff_t items, Datatype type) {
   return LOGGED(bytes, buffer && items > 0 ? span(items, type) : 0);
 }
 
-static ptrdiff_t items(Comm comm, int count, const int *counts, const int *places) {
+ptrdiff_t __adlir_MPI_items(Comm comm, int count, const int *counts, const int *places) {
   int peers = ask(ask(MPI_Comm_test_inter, comm) ? MPI_Comm_remote_size : MPI_Comm_size, comm);
   ptrdiff_t end = counts ? 0 : (ptrdiff_t)peers * count;
   for (int i = 0; counts && i < peers; i++)
     if (counts[i] && (ptrdiff_t)places[i] + counts[i] > end)
       end = (ptrdiff_t)places[i] + counts[i];
   return end;
-}
-
-ptrdiff_t __adlir_MPI_items(Comm comm, int count, const int *counts, const int *places) {
-  ptrdiff_t room = 0;
-  return LOGGED(room, items(comm, count, counts, places));
 }
 
 Comm __adlir_MPI_fortran_comm(int comm) { return MPI_Comm_f2c(comm); }

@@ -6,17 +6,14 @@
 #include <stdio.h>
 #include <string.h>
 
-typedef struct Letter Letter;
-struct Letter {
+typedef struct AdLetter Letter;
+struct AdLetter {
   Letter *next;
   Request request;
   void *block;
 };
 
-static _Thread_local AdMessages *current;
-static _Thread_local Letter *oldest, *newest;
-
-AdMessages *__adlir_messages(void) { return current; }
+AdMessages *__adlir_messages(void) { return __adlir_requester()->messages; }
 
 void __adlir_message_fail(const Attachment *place, const char *text) {
   char message[1024];
@@ -26,22 +23,22 @@ void __adlir_message_fail(const Attachment *place, const char *text) {
 }
 
 AdMessages *__adlir_messages_open(size_t reverse, size_t lanes) {
-  current = allocate(1, sizeof *current);
-  *current = (AdMessages){reverse, lanes, .end = &current->records};
-  return current;
+  AdMessages *m = allocate(1, sizeof *m);
+  *m = (AdMessages){reverse, lanes, .end = &m->records};
+  return __adlir_requester()->messages = m;
 }
 
 static void free_sent(bool waits) {
-  while (oldest) {
+  AdThread *owner = __adlir_requester();
+  for (Letter *sent; (sent = owner->oldest_letter);) {
     int done = 1;
     if (waits)
-      MPI_Wait(&oldest->request, NULL);
+      MPI_Wait(&sent->request, NULL);
     else
-      MPI_Test(&oldest->request, &done, NULL);
+      MPI_Test(&sent->request, &done, NULL);
     if (!done)
       return;
-    Letter *sent = oldest;
-    oldest = sent->next;
+    owner->oldest_letter = sent->next;
     free(sent->block);
     free(sent);
   }
@@ -53,15 +50,17 @@ int __adlir_post(void *block, int bytes, int destination, int tag, Comm comm) {
   free_sent(false);
   Letter *letter = allocate(1, sizeof *letter);
   *letter = (Letter){NULL, ompi_request_null, block};
-  *(oldest ? &newest->next : &oldest) = letter;
-  newest = letter;
+  AdThread *owner = __adlir_requester();
+  *(owner->oldest_letter ? &owner->newest_letter->next : &owner->oldest_letter) = letter;
+  owner->newest_letter = letter;
   return MPI_Isend(block, bytes, ompi_mpi_byte, destination, tag, comm, &letter->request);
 }
 
 void __adlir_messages_leave(void) {
-  if (current && current->pending)
-    current->abandon(current);
-  current = NULL;
+  AdMessages *m = __adlir_messages();
+  if (m && m->pending)
+    m->abandon(m);
+  __adlir_requester()->messages = NULL;
   free_sent(true);
 }
 
@@ -79,43 +78,59 @@ void __adlir_messages_close(void *closed, size_t unused, size_t also_unused) {
   free(messages);
 }
 
+/* Below MPI_THREAD_MULTIPLE, the program itself has its threads call one at a time. */
+static void require_turn(const char *position) {
+  int level = 0;
+  if (__adlir_part() == AD_WORKER && !MPI_Query_thread(&level) && level == THREAD_MULTIPLE)
+    __adlir_message_fail(&(Attachment){.position = position},
+                         "under MPI_THREAD_MULTIPLE, only a team's master may pass messages in a "
+                         "derivative [ad-unsupported]");
+}
+
 /* Comes once for each lane. */
-static void attach(Attachment *to, const AdOperands *operands) {
+static void attach(bool target, const AdOperands *operands) {
+  require_turn(operands->position);
+  AdMessages *m = __adlir_messages();
+  Attachment *to = target ? &m->target : &m->source;
+  to->shared = operands->shared;
   to->position = operands->position;
   to->muted = operands->muted;
   if (!has_shadow(operands->matrices[0]))
     return;
   if (!to->shadows)
-    to->shadows = allocate(current->lanes, sizeof *to->shadows);
-  if (to->found < current->lanes)
+    to->shadows = allocate(m->lanes, sizeof *to->shadows);
+  if (to->found < m->lanes)
     to->shadows[to->found++] = operands->matrices[0].shadow;
 }
 
-void __adlir_source_attach(const AdOperands *o) { attach(&current->source, o); }
-void __adlir_target_attach(const AdOperands *o) { attach(&current->target, o); }
+void __adlir_source_attach(const AdOperands *o) { attach(false, o); }
+void __adlir_target_attach(const AdOperands *o) { attach(true, o); }
 void __adlir_bytes_attach(const AdOperands *o, int target) {
   if (target || !o->muted)
-    attach(target ? &current->target : &current->source, o);
+    attach(target, o);
 }
 
 Attachment __adlir_take_attachment(bool target) {
-  if (!current)
+  AdMessages *m = __adlir_messages();
+  if (!m)
     return (Attachment){0};
-  Attachment *place = target ? &current->target : &current->source, taken = *place;
+  require_turn(NULL);
+  Attachment *place = target ? &m->target : &m->source, taken = *place;
   *place = (Attachment){0};
-  if (taken.shadows && taken.found != current->lanes)
+  if (taken.shadows && taken.found != m->lanes)
     __adlir_message_fail(&taken, "this buffer has a shadow in some lanes but not in others "
                                  "[ad-bad-request]");
   return taken;
 }
 
 void __adlir_keep_record(Record *record) {
-  if (!current || !current->reverse) {
+  AdMessages *m = __adlir_messages();
+  if (!m || !m->reverse) {
     record->discard(record);
     return;
   }
-  *current->end = record;
-  current->end = &record->next;
+  *m->end = record;
+  m->end = &record->next;
 }
 
 void __adlir_reply_adjoint(const AdOperands *o, ptrdiff_t latest) {
@@ -125,11 +140,14 @@ void __adlir_reply_adjoint(const AdOperands *o, ptrdiff_t latest) {
     record->reply(record);
 }
 
-bool __adlir_replays(void) { return current && current->log_position < current->log_size; }
+bool __adlir_replays(void) {
+  const AdMessages *m = __adlir_messages();
+  return m && m->log_position < m->log_size;
+}
 
 /* The position is part of the loop's state, so going back to a snapshot rewinds the log. */
 void __adlir_log(void *begin, size_t bytes) {
-  AdMessages *m = current;
+  AdMessages *m = __adlir_messages();
   if (!m || !m->reverse || !bytes || !__adlir_latest_loop())
     return;
   __adlir_checkpoints_touch(__adlir_latest_loop(), (char *)&m->log_position, sizeof(size_t));
@@ -146,10 +164,12 @@ void __adlir_log(void *begin, size_t bytes) {
 int __adlir_end_call(int error, void *record) {
   __adlir_log(&error, sizeof error);
   __adlir_log(&record, sizeof record);
-  if (current)
-    current->latest = record;
+  if (__adlir_messages())
+    __adlir_messages()->latest = record;
   return error;
 }
 
 void __adlir_MPI_log(void *begin, ptrdiff_t bytes) { __adlir_log(begin, (size_t)bytes); }
-ptrdiff_t __adlir_MPI_latest(void) { return current ? (ptrdiff_t)current->latest : 0; }
+ptrdiff_t __adlir_MPI_latest(void) {
+  return __adlir_messages() ? (ptrdiff_t)__adlir_messages()->latest : 0;
+}

@@ -99,13 +99,22 @@ static inline void judge_sample(const char *name, Serial *serial, const Sample *
   } while (0)
 #define COMPARE(name) COMPARE_TO(name, name##_serial, 1e-7)
 
-static inline void begin_ranks(void) {
-  MPI_Init(NULL, NULL);
+static inline void number_ranks(void) {
   MPI_Comm_rank(WORLD, &rank);
   MPI_Comm_size(WORLD, &ranks);
   for (int at = 0; at < ranks; at++)
     for (int i = 0; i < N; i++)
       inputs[at][i] = 0.8 + 0.5 * sin(0.7 * i + 1.9 * at);
+}
+
+static inline void begin_ranks(void) {
+  MPI_Init(NULL, NULL);
+  number_ranks();
+}
+
+static inline void begin_threaded_ranks(int level) {
+  MPI_Init_thread(NULL, NULL, level, &level);
+  number_ranks();
 }
 
 static inline int end_ranks(void) {
