@@ -2,6 +2,7 @@
 
 #include "ir/control.h"
 #include "ir/symbols.h"
+#include "ir/teams.h"
 
 enum { MASK_DEPTH = 8 };
 
@@ -201,8 +202,8 @@ static const Role effect_roles[] = {
     [EffectInspect] = ROLE_INSPECT,   [EffectUnwind] = ROLE_UNWIND,
     [EffectNative] = ROLE_NATIVE,     [EffectAccess] = ROLE_ACCESS,
     [EffectRule] = ROLE_ROUTINE,      [EffectMessage] = ROLE_ROUTINE,
-    [EffectReply] = ROLE_ROUTINE,
-    [EffectQuery] = ROLE_INSPECT,     [EffectTeamwork] = ROLE_INSPECT};
+    [EffectReply] = ROLE_ROUTINE,     [EffectQuery] = ROLE_INSPECT,
+    [EffectTeamwork] = ROLE_INSPECT};
 
 static Role role_of_pure(Ir *ir, Op op) {
   if (!operand_count(op) || !result_count(op))
@@ -237,8 +238,7 @@ Role role_of(Ir *ir, Op op) {
 }
 
 bool is_atomic_sum(const Ir *ir, Op op) {
-  enum { FLOAT_ADD = 11 };
-  return kind_of(ir, op) == OP_ATOMIC_RMW && integer_attr(op, "bin_op") == FLOAT_ADD &&
+  return kind_of(ir, op) == OP_ATOMIC_RMW && integer_attr(op, "bin_op") == ATOMIC_FLOAT_ADD &&
          IS_NULL(mlirValueGetFirstUse(result(op, 0)));
 }
 

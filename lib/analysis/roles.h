@@ -32,8 +32,8 @@ typedef enum {
   ROLE_UNWIND,
   ROLE_BARRIER,
   ROLE_TEAMWORK, /* It starts a team of threads, or orders them. */
-  ROLE_SHUFFLE, /* Of a float, between the lanes of a warp. */
-  ROLE_NATIVE,  /* A library's routine. The next two, around it, say what it does. */
+  ROLE_SHUFFLE,  /* Of a float, between the lanes of a warp. */
+  ROLE_NATIVE,   /* A library's routine. The next two, around it, say what it does. */
   ROLE_ACCESS,
   ROLE_ROUTINE,
   ROLE_OPAQUE, /* It may do anything, and we cannot see what. */

@@ -8,6 +8,7 @@
 
 BridgeType bridge_debug_type(LLVMMetadataRef type) {
   const auto *node = llvm::unwrap<llvm::DIType>(type);
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the names are string literals.
   BridgeType facts{llvm::dwarf::TagString(node->getTag()).data(), nullptr, nullptr, 0};
   if (const auto *basic = llvm::dyn_cast<llvm::DIBasicType>(node))
     facts.encoding = llvm::dwarf::AttributeEncodingString(basic->getEncoding()).data();

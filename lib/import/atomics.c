@@ -18,16 +18,16 @@ static LLVMValueRef build_update(LLVMBuilderRef b, LLVMValueRef atomic, LLVMValu
                                          [LLVMAtomicRMWBinOpFMin] = "llvm.minnum",
                                          [LLVMAtomicRMWBinOpFMaximum] = "llvm.maximum",
                                          [LLVMAtomicRMWBinOpFMinimum] = "llvm.minimum"};
-  static const LLVMOpcode opcodes[COUNT_OF(extremes)] = {[LLVMAtomicRMWBinOpAdd] = LLVMAdd,
-                                                         [LLVMAtomicRMWBinOpSub] = LLVMSub,
-                                                         [LLVMAtomicRMWBinOpFAdd] = LLVMFAdd,
-                                                         [LLVMAtomicRMWBinOpFSub] = LLVMFSub};
+  static const unsigned opcodes[COUNT_OF(extremes)] = {[LLVMAtomicRMWBinOpAdd] = LLVMAdd,
+                                                       [LLVMAtomicRMWBinOpSub] = LLVMSub,
+                                                       [LLVMAtomicRMWBinOpFAdd] = LLVMFAdd,
+                                                       [LLVMAtomicRMWBinOpFSub] = LLVMFSub};
   LLVMAtomicRMWBinOp op = LLVMGetAtomicRMWBinOp(atomic);
   LLVMValueRef value = LLVMGetOperand(atomic, 1);
   if (op == LLVMAtomicRMWBinOpXchg)
     return value;
   if (opcodes[op])
-    return LLVMBuildBinOp(b, opcodes[op], old, value, "");
+    return LLVMBuildBinOp(b, (LLVMOpcode)opcodes[op], old, value, "");
   return build_llvm_intrinsic(b, LLVMGetGlobalParent(function_of(atomic)), extremes[op],
                               LLVM_VALUES(old, value));
 }

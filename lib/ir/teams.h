@@ -10,6 +10,9 @@
 #define SHARED_BY_MAKER "maker"
 #define SHARED_ATOMICALLY "atomic"
 
+/* The numbers of an llvm.atomicrmw's `bin_op` and `ordering`. */
+enum { ATOMIC_FLOAT_ADD = 11, ATOMIC_RELAXED = 2 };
+
 /* The function's ad.team, or null. */
 Op team_of(const Ir *ir, Op function);
 /* The same for the function that `op` calls, if it is a call. */

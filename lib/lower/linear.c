@@ -194,10 +194,9 @@ static Value lower_accumulate(const Builder *b, Op op) {
     return NO_VALUE;
   }
   if (!b->ir->device && has_attr(op, MARK_SHARING) && !is_shared_by_team(b->ir, op)) {
-    enum { FLOAT_ADD = 11, RELAXED = 2 };
     build_op(b, OP_ATOMIC_RMW, TYPES(type_of(term)), VALUES(address, term),
-             ATTRS({"bin_op", mlirIntegerAttrGet(b->ir->i64, FLOAT_ADD)},
-                   {"ordering", mlirIntegerAttrGet(b->ir->i64, RELAXED)}));
+             ATTRS({"bin_op", mlirIntegerAttrGet(b->ir->i64, ATOMIC_FLOAT_ADD)},
+                   {"ordering", mlirIntegerAttrGet(b->ir->i64, ATOMIC_RELAXED)}));
     return NO_VALUE;
   }
   if (has_attr(op, "contended")) {

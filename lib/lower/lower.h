@@ -7,6 +7,8 @@
 void lower_shadow_copies(Ir *ir);
 /* Also removes the calls by which models describe a library's routines. */
 void lower_library_calls(Ir *ir);
+void claim_by_strips(Ir *ir);
+void lower_shared_accesses(Ir *ir);
 void unmask_scales(Ir *ir);
 void lower_linear_ops(Ir *ir);
 /* Marks the calls that libmvec has a vector form of. */
@@ -15,12 +17,10 @@ void vectorize_loops(Ir *ir);
 /* Also removes ad.detach, ad.no_diff, ad.custom and ad.typed. */
 void lower_primitives(Ir *ir);
 void lower_alias_spaces(Ir *ir);
+void lower_teams(Ir *ir);
 void cut_long_functions(Ir *ir);
 void limit_effort(Ir *ir);
 /* Removes the attributes by which the stages talk to each other. */
 void remove_marks(Ir *ir);
-void claim_by_strips(Ir *ir);
-void lower_shared_accesses(Ir *ir);
-void lower_teams(Ir *ir);
 
 #endif

@@ -2,6 +2,7 @@
  * an event, which the reverse sweep passes in the opposite order. */
 #include "model.h"
 
+// NOLINTBEGIN(misc-unused-parameters): libomp fixes the signatures.
 #pragma clang diagnostic ignored "-Wunused-parameter"
 
 void __adlir_barrier_op(void), __adlir_event_op(void);
@@ -219,3 +220,4 @@ void MODEL(__kmpc_taskloop)(void *place, int thread, Task *task, int defers, uin
 
 void MODEL(__kmpc_omp_taskwait_deps_51)(void *place, int thread, int count, void *list,
                                         int other_count, void *others, int no_wait) {}
+// NOLINTEND(misc-unused-parameters)

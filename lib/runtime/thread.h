@@ -33,7 +33,7 @@ typedef enum { AD_ALONE, AD_MASTER, AD_WORKER } AdPart;
 /* What this thread is in the teams of its request. */
 AdPart __adlir_part(void);
 /* Has this thread work for that one, or for itself if it is null. Gives the one before. */
-AdThread *__adlir_work_for(AdThread *requester);
+AdThread *__adlir_work_for(AdThread *other);
 /* One that this thread has kept, or null. */
 AdLedger *__adlir_take_ledger(void);
 void __adlir_keep_ledger(AdLedger *ledger);

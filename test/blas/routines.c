@@ -22,10 +22,11 @@ typedef double Real;
 static const double step = 1e-4, tolerance = 1e-8;
 #endif
 
-#define ROUTINES(X)                                                                                \
-  X(dot)                                                                                           \
-  X(nrm2) X(asum) X(axpy) X(scal) X(copy) X(swap) X(gemv) X(ger) X(symv) X(trmv) X(trsv) X(gemm)   \
-      X(symm) X(syrk) X(trmm) X(trsm)
+// clang-format off
+#define ROUTINES(X) \
+  X(dot) X(nrm2) X(asum) X(axpy) X(scal) X(copy) X(swap) X(gemv) X(ger) X(symv) X(trmv) X(trsv) \
+  X(gemm) X(symm) X(syrk) X(trmm) X(trsm)
+// clang-format on
 #define NUMBER(name) is_##name,
 #define NAME(name) #name,
 enum { ROUTINES(NUMBER) ROUTINE_COUNT };

@@ -1,6 +1,6 @@
 // What the runtime assumes of Open MPI holds for the one that is installed.
-// RUN: env OMPI_CC=clang mpicc -I%root/lib/runtime/mpi -DWITH_MPI_H %s -c -o %t.o
-// RUN: env OMPI_CC=clang mpicc -I%root/lib/runtime/mpi %s %t.o -o %t && mpirun -n 1 %t
+// RUN: env OMPI_CC=clang mpicc -DWITH_MPI_H %s -c -o %t.o
+// RUN: env OMPI_CC=clang mpicc %s %t.o -o %t && mpirun -n 1 %t
 #include <stddef.h>
 #include <stdio.h>
 
@@ -35,7 +35,7 @@ void list_facts(long facts[FACTS]) {
   MPI_Finalize();
 }
 #else
-#include "open_mpi.h"
+#include "../../lib/runtime/mpi/open_mpi.h"
 
 int main(void) {
   long real[FACTS];

@@ -127,7 +127,7 @@ static double inactive(const double *x, int n) {
     weights[i] = 1.0 / (1 + i);
 #pragma omp parallel for reduction(+ : muted)
   for (int i = 0; i < n; i++)
-    muted += ad_detach(x[i]) - ad_detach(x[i]);
+    muted += floor(0.1 * ad_detach(x[i]));
   for (int i = 0; i < n; i++)
     sum += (weights[i] + muted) * x[i] * x[i];
   free(weights);

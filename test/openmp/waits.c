@@ -135,7 +135,7 @@ static double locks(const double *x, int n) {
   for (int k = 0; k < 3; k++)
     omp_init_lock(&guards[k]);
 #else
-#define omp_set_lock(lock)
+#define omp_set_lock(lock) ((void)0)
 #define omp_test_lock(lock) 1
 #define omp_unset_lock(lock)
 #endif

@@ -12,22 +12,20 @@ extern char ompi_mpi_comm_world[1], ompi_mpi_comm_self[1], ompi_mpi_comm_null[1]
 extern char ompi_request_null[1];
 extern char ompi_mpi_op_sum[1], ompi_mpi_op_prod[1], ompi_mpi_op_max[1], ompi_mpi_op_min[1];
 
+// clang-format off
 #define DOUBLE_TYPES(X) X(double) X(dblprec) X(real8)
 #define FLOAT_TYPES(X) X(float) X(real) X(real4)
-#define INTEGER_TYPES(X)                                                                           \
-  X(int)                                                                                           \
-  X(unsigned)                                                                                      \
-  X(long) X(unsigned_long) X(long_long_int) X(unsigned_long_long) X(short) X(unsigned_short)       \
-      X(int16_t) X(uint16_t) X(int32_t) X(uint32_t) X(int64_t) X(uint64_t) X(2int) X(c_bool)       \
-          X(cxx_bool) X(aint) X(integer) X(integer8) X(logical)
+#define INTEGER_TYPES(X) \
+  X(int) X(unsigned) X(long) X(unsigned_long) X(long_long_int) X(unsigned_long_long) X(short) \
+  X(unsigned_short) X(int16_t) X(uint16_t) X(int32_t) X(uint32_t) X(int64_t) X(uint64_t) X(2int) \
+  X(c_bool) X(cxx_bool) X(aint) X(integer) X(integer8) X(logical)
 /* These may hold anything, or floats in a way that has no derivative. */
-#define BYTE_TYPES(X)                                                                              \
+#define BYTE_TYPES(X) \
   X(byte) X(packed) X(char) X(signed_char) X(unsigned_char) X(int8_t) X(uint8_t) X(character)
-#define OTHER_FLOAT_TYPES(X)                                                                       \
-  X(long_double)                                                                                   \
-  X(double_int)                                                                                    \
-  X(float_int) X(c_float_complex) X(c_double_complex) X(cplex) X(dblcplex) X(cxx_cplex)            \
-      X(cxx_dblcplex) X(2real) X(2dblprec)
+#define OTHER_FLOAT_TYPES(X) \
+  X(long_double) X(double_int) X(float_int) X(c_float_complex) X(c_double_complex) X(cplex) \
+  X(dblcplex) X(cxx_cplex) X(cxx_dblcplex) X(2real) X(2dblprec)
+// clang-format on
 
 #define DECLARE_TYPE(name) extern char ompi_mpi_##name[1];
 DOUBLE_TYPES(DECLARE_TYPE)
