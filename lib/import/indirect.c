@@ -1,6 +1,6 @@
 /* An indirect call becomes a chain of tests, one for each function of its type whose address the
  * program takes, and ends in a run-time error. A virtual function is a candidate only for the calls
- * that load from its slot. */
+ * that load from its slot, and a function that asks for a derivative is none inside that. */
 #include "import/internal.h"
 
 #include <llvm-c/Target.h>
@@ -102,19 +102,81 @@ static bool is_optional(LLVMValueRef call) {
   return false;
 }
 
+/* Null unless it calls or differentiates a function that is known. */
+static LLVMValueRef function_run_by(Arena *arena, LLVMValueRef one) {
+  LLVMValueRef callee = is_call(one) ? LLVMIsAFunction(LLVMGetCalledValue(one)) : NULL;
+  bool requests = callee && get_note(arena, callee, "adlir-request");
+  return requests ? LLVMIsAFunction(LLVMGetOperand(one, 0)) : callee;
+}
+
+static Map functions_above(Arena *arena, LLVMValueRef request) {
+  Map above = {0};
+  map_add(arena, &above, function_of(request));
+  EACH (entry, above.entries)
+    EACH_LLVM_USE (use, (LLVMValueRef)entry.key)
+      if (function_run_by(arena, LLVMGetUser(use)) == entry.key)
+        map_add(arena, &above, function_of(LLVMGetUser(use)));
+  return above;
+}
+
+typedef struct {
+  Arena *arena;
+  LLVMModuleRef module;
+  CallTargets targets;
+  Map barred; /* Indirect call -> the set of targets that ask for a derivative that holds it. */
+} Promotion;
+
+static void bar_or_follow(Promotion *p, LLVMValueRef call, const Map *above, Map *below) {
+  int64_t slot = slot_of(p->module, call);
+  EACH (target, p->targets) {
+    if (!may_reach(target, slot) ||
+        LLVMGlobalGetValueType(target.function) != LLVMGetCalledFunctionType(call))
+      continue;
+    bool asks = map_get(above, target.function);
+    map_add(p->arena, asks ? RECORD(p->arena, &p->barred, call, Map) : below, target.function);
+  }
+}
+
+/* An optimiser's callback may have the type of a destructor, say, in the function that it
+ * differentiates. */
+static void bar_askers(Promotion *p, LLVMValueRef request) {
+  Map above = functions_above(p->arena, request), below = {0};
+  EACH (target, p->targets)
+    if (map_get(&above, target.function) && function_run_by(p->arena, request))
+      map_add(p->arena, &below, function_run_by(p->arena, request));
+  EACH (entry, below.entries) {
+    LlvmValues instructions = instructions_of(p->arena, (LLVMValueRef)entry.key);
+    EACH (one, instructions)
+      if (is_indirect_call(one))
+        bar_or_follow(p, one, &above, &below);
+      else if (function_run_by(p->arena, one))
+        map_add(p->arena, &below, function_run_by(p->arena, one));
+  }
+}
+
 bool promote_calls(Arena *arena, LLVMModuleRef module, CallTargets targets) {
   bool changed = false;
+  Promotion p = {arena, module, targets};
   LlvmValues calls = indirect_calls(arena, module);
+  EACH_FUNCTION (function, module) {
+    bool marks = calls.count && get_note(arena, function, "adlir-request");
+    LlvmValues requests = marks ? direct_calls(arena, function) : (LlvmValues){0};
+    EACH (request, requests)
+      bar_askers(&p, request);
+  }
   EACH (call, calls) {
     int64_t slot = slot_of(module, call);
     bool promoted = slot >= 0 && is_optional(call);
+    const Map *barred = map_get(&p.barred, call);
     EACH (target, targets)
-      promoted |= may_reach(target, slot) && bridge_promote_call(call, target.function);
+      promoted |= may_reach(target, slot) && !(barred && map_get(barred, target.function)) &&
+                  bridge_promote_call(call, target.function);
     if (promoted)
       insert_failure(call, format(arena,
                                   "%s: error: this call reached a function whose address "
-                                  "no file compiled by Adlir takes [ad-no-derivative]",
-                                  place_of(arena, call)));
+                                  "no file compiled by Adlir takes%s [ad-no-derivative]",
+                                  place_of(arena, call),
+                                  barred ? ", or one that asks for this derivative" : ""));
     changed |= promoted;
   }
   return changed;

@@ -70,12 +70,16 @@ double objects(const double *x, int n) {
 
 double disc(double r) { return Disc(r).area() * ad_detach(r); }
 
+/* It has the type of the shapes' destructors. */
+void check_objects(void * /*context*/) { VERIFY(objects); }
+
 } // namespace
 
 int main() {
+  void (*volatile callback)(void *) = check_objects;
+  callback(nullptr);
   VERIFY(vectors);
   VERIFY(algorithms);
-  VERIFY(objects);
   EXPECT(__enzyme_autodiff((void *)disc, 2.0), 24);
   try {
     __enzyme_autodiff((void *)disc, -2.0);
