@@ -12,22 +12,14 @@ static double advance(double own, double neighbour, double mean) {
   return sin(own + (0.2 * neighbour)) + (0.1 * mean * own);
 }
 
-static double stepped_serial(int at, int i) {
-  double u[MOST_RANKS][N], old[MOST_RANKS][N];
+static double update(double old[][N], int at, int i, int step) {
+  double sum = 0;
   for (int r = 0; r < ranks; r++)
-    for (int k = 0; k < N; k++)
-      u[r][k] = in_of(r, k);
-  for (int step = 0; step < STEPS; step++) {
-    double sum = 0;
-    memcpy(old, u, sizeof u);
-    for (int r = 0; r < ranks; r++)
-      sum += old[r][step % N];
-    for (int r = 0; r < ranks; r++)
-      for (int k = 0; k < N; k++)
-        u[r][k] = advance(old[r][k], old[before(r)][k], sum / ranks);
-  }
-  return u[at][i];
+    sum += old[r][step % N];
+  return advance(old[at][i], old[before(at)][i], sum / ranks);
 }
+
+static double stepped_serial(int at, int i) { return evolved(update, STEPS, at, i); }
 
 static void take_step(double *u, const double *halo, int step) {
   double sum;

@@ -14,19 +14,11 @@ static double mix(const double *own, const double *halo, int i) {
   return sin(own[i] + (0.3 * halo[i] * halo[N - 1 - i]) + (0.1 * own[0]));
 }
 
-static double stepped_serial(int at, int i) {
-  double u[MOST_RANKS][N], old[MOST_RANKS][N];
-  for (int r = 0; r < ranks; r++)
-    for (int k = 0; k < N; k++)
-      u[r][k] = in_of(r, k);
-  for (int step = 0; step < STEPS; step++) {
-    memcpy(old, u, sizeof u);
-    for (int r = 0; r < ranks; r++)
-      for (int k = 0; k < N; k++)
-        u[r][k] = mix(old[r], old[before(r)], k);
-  }
-  return u[at][i];
+static double update(double old[][N], int at, int i, int step) {
+  return mix(old[at], old[before(at)], i);
 }
+
+static double stepped_serial(int at, int i) { return evolved(update, STEPS, at, i); }
 
 /* The other threads read what is being sent. */
 static void take_step(double *u, double *halo, double *old, int messenger) {

@@ -25,6 +25,20 @@ static inline double term(int at, int i, double in, double out) {
 
 typedef double Serial(int at, int i);
 
+/* For a reference that takes time steps, from `in`. */
+typedef double Update(double old[][N], int at, int i, int step);
+
+static inline double evolved(Update *update, int steps, int at, int i) {
+  double u[MOST_RANKS][N], old[MOST_RANKS][N];
+  for (int step = -1; step < steps; step++) {
+    for (int r = 0; r < ranks; r++)
+      for (int k = 0; k < N; k++)
+        u[r][k] = step < 0 ? in_of(r, k) : update(old, r, k, step);
+    memcpy(old, u, ranks * sizeof *u);
+  }
+  return old[at][i];
+}
+
 static inline double serial_total(Serial *serial) {
   double sum = 0;
   for (int at = 0; at < ranks; at++)
