@@ -1,0 +1,170 @@
+"""The derivatives that fill a matrix, dense or sparse, from many sweeps."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..signatures import Type, number_type
+from .nodes import Derived, Result, map_tree
+from .unit import ENTRY, Unit, clear_array, copy_array
+
+FORWARD_LANES, REVERSE_LANES = 8, 4
+
+
+@dataclass(frozen=True)
+class _Side:
+    """An input or an output of a Jacobian, with its lanes of derivatives."""
+
+    element: Type
+    name: str
+    count: str
+
+    @property
+    def lanes(self) -> str:
+        return f"ad_lanes_{self.name}"
+
+    @property
+    def passed(self) -> str:
+        return f"enzyme_dupv, ({self.count}) * sizeof *{self.name}, {self.name}, {self.lanes}"
+
+
+@dataclass
+class Jacobian(Derived):
+    """A block for each output and input. Each sweep gives some columns, or in `reverse` rows."""
+
+    reverse: bool
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.results = []
+        for output in self.inner.results:
+            for one in self.like_inputs():
+                element = number_type(np.result_type(output.element.dtype, one.element.dtype))
+                self.results.append(Result(element, output.factors + one.factors))
+        self.tree = map_tree(lambda at: self.per_input(at * len(self.active)), self.inner.tree)
+
+    def _for_each_seed(
+        self, seeded: Sequence[_Side], lanes: int, action: Callable[[int], Iterable[str]]
+    ) -> list[str]:
+        """The seeded sides lie end to end. `ad_k` is the place of a lane's 1 within its side."""
+        lines = [
+            f"for (long ad_lane = 0; ad_lane < {lanes}; ad_lane++) {{",
+            "long ad_k = ad_first + ad_lane;",
+        ]
+        for at, side in enumerate(seeded):
+            lines += [
+                f"if (ad_k >= 0 && ad_k < {side.count}) {{",
+                *action(at),
+                "}",
+                f"ad_k -= {side.count};",
+            ]
+        return [*lines, "}"]
+
+    def body(self, unit: Unit) -> list[str]:
+        inputs = [
+            _Side(self.parameters[at].type, self.name(at), self.count(at)) for at in self.active
+        ]
+        outputs = [
+            _Side(one.element, f"ad_output{at}", self.size(one))
+            for at, one in enumerate(self.inner.results)
+        ]
+        seeded, found = (outputs, inputs) if self.reverse else (inputs, outputs)
+        total = " + ".join(side.count for side in seeded)
+        lanes = 1 if unit.narrow else REVERSE_LANES if self.reverse else FORWARD_LANES
+        if all(side.count.isdigit() for side in seeded):
+            lanes = min(lanes, sum(int(side.count) for side in seeded))
+
+        def seed(at: int, value: int = 1) -> list[str]:
+            return [f"{seeded[at].lanes}[ad_lane * {seeded[at].count} + ad_k] = {value};"]
+
+        def collect(at: int) -> Iterable[str]:
+            yield from seed(at, 0)
+            for other, side in enumerate(found):
+                output, given = (at, other) if self.reverse else (other, at)
+                row, column = ("ad_k", "ad_i") if self.reverse else ("ad_i", "ad_k")
+                block = f"ad_result{output * len(inputs) + given}"
+                entry = f"{block}[{row} * {inputs[given].count} + {column}]"
+                yield f"for (long ad_i = 0; ad_i < {side.count}; ad_i++)"
+                yield f"  {entry} = {side.lanes}[ad_lane * {side.count} + ad_i];"
+
+        lines = [
+            line for side in outputs for line in unit.allocate(side.element, side.name, side.count)
+        ]
+        for side in inputs + outputs:
+            lines += unit.allocate(side.element, side.lanes, f"{lanes} * {side.count}")
+        arguments = self.arguments(
+            {at: side.passed for at, side in zip(self.active, inputs, strict=True)}
+        )
+        arguments = [
+            self.inner.emit(unit),
+            f"enzyme_width, {lanes}",
+            *arguments,
+            *(side.passed for side in outputs),
+        ]
+        return [
+            *lines,
+            f"for (long ad_first = 0; ad_first < {total}; ad_first += {lanes}) {{",
+            *(clear_array(side.lanes, f"{lanes} * {side.count}") for side in found),
+            *self._for_each_seed(seeded, lanes, seed),
+            f"__enzyme_{'autodiff' if self.reverse else 'fwddiff'}_python({', '.join(arguments)});",
+            *self._for_each_seed(seeded, lanes, collect),
+            "}",
+            *unit.free(
+                [*(side.name for side in outputs), *(side.lanes for side in inputs + outputs)]
+            ),
+        ]
+
+
+@dataclass
+class Sparse(Derived):
+    """Fills in an AdSparse through adlir.h, which works on doubles. It has one input and output.
+
+    The frame ends with that input and room for the output, as doubles, and the matrix.
+    """
+
+    hessian: bool
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.results, self.tree = [], ()
+
+    def scalars(self) -> list[Result]:
+        return self.inner.scalars() + self.inner.results * self.hessian
+
+    def client(self, unit: Unit) -> str:
+        at, output = self.active[0], self.inner.results[0]
+        n, m = self.count(at), self.size(output)
+        arguments, lines = self.arguments(), ["double ad_value;"]
+        target, place = (
+            "&ad_value" if self.hessian else "ad_y",
+            "(&ad_value)" if self.hessian else "ad_y",
+        )
+        arguments[at], copies, after = "(double *)ad_x", [], []
+        if unit.spell(self.parameters[at].type) != "double":
+            lines += [
+                *unit.allocate(self.parameters[at].type, "ad_in", n),
+                copy_array("ad_in", "ad_x", n),
+            ]
+            arguments[at], copies = "ad_in", ["ad_in"]
+        if unit.spell(output.element) != "double":
+            lines += unit.allocate(output.element, "ad_out", m)
+            target, copies, after = "ad_out", [*copies, "ad_out"], [copy_array(place, "ad_out", m)]
+        lines += [
+            f"{self.inner.emit(unit)}({', '.join([*arguments, target])});",
+            *after,
+            *unit.free(copies),
+        ]
+        lines += ["return ad_value;"] * self.hessian
+        vectors = ["const double *ad_x", *["double *ad_y"] * (not self.hessian)]
+        flat = unit.define("double" if self.hessian else "void", vectors + self.inputs(unit), lines)
+        marked = [f"ad_input(ad_x, {n})", *[f"ad_output(ad_y, {m})"] * (not self.hessian)]
+        call = f"{flat}({', '.join(marked + self.arguments())})"
+        request = f"ad_sparse_{'hessian' if self.hessian else 'jacobian'}({call}, ad_matrix);"
+        unit.define_entry(
+            ENTRY,
+            [*self.unpack(unit, ["double *ad_x", "double *ad_y", "AdSparse *ad_matrix"]), request],
+        )
+        return unit.text()
