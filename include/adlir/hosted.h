@@ -12,7 +12,7 @@ extern "C" {
 
 typedef void AdEntry(void *frame);
 
-/* Gives null, or the message of the error or C++ exception that ended the call. */
+/* Gives null, or the message of the error, fault or C++ exception that ended the call. */
 const char *ad_hosted_call(AdEntry *entry, void *frame);
 
 /* The same, for code that starts threads. A failed thread cannot be taken out of its team, so the

@@ -47,7 +47,7 @@ add_custom_target(runtime_files ALL DEPENDS ${outputs})
 # The libraries that one process loads share this one, with its buffers, tapes and recovery. What
 # holds no state comes to each from the archive.
 add_library(adlir_hosted SHARED hosted.c ../bridge/catch.cpp host.c tape.c split.c sums.c shares.c
-  sparse.c sets.c colours.c
+  sparse.c sets.c colours.c faults.c
   offload/buffers.c offload/cpu.c offload/driver.c offload/gpu.c offload/tasks.c)
 target_compile_options(adlir_hosted PRIVATE -O3 -fno-strict-aliasing)
 target_link_libraries(adlir_hosted PRIVATE adlir_runtime)

@@ -12,7 +12,10 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { RUNNER_STACK_BYTES = 64 << 20, SPINS = 2000 };
+enum { RUNNER_STACK_BYTES = 64 << 20, SPINS = 2000, NAME_BYTES = 16 };
+
+/* A thread inherits the name of the one that starts it, so a team bears its runner's number. */
+#define RUNNER_NAME "adlir-"
 
 /* In lib/bridge/catch.cpp. False after writing what the exception says. */
 bool __adlir_catch(AdEntry *body, void *data, char *message, size_t size);
@@ -29,15 +32,16 @@ struct Runner {
   AdEntry *entry; /* Null asks it to end. */
   void *frame;
   const char *message;
-  Runner *next; /* Among the busy. */
+  unsigned number;
+  Runner *next; /* Among the busy, or those left behind. */
 };
 
 static _Thread_local Attempt *innermost;
 static _Thread_local Runner *own_call; /* On a runner's thread. */
-static Runner *busy_runners;
+static Runner *busy_runners, *left_behind;
+static _Atomic unsigned runner_count;
 static pthread_mutex_t runners_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_key_t runner_key;
-static _Atomic bool team_left_behind; /* Its other threads may fail too, with no call to end. */
 
 static const char *lasting(const char *message) {
   const char *copy = strdup(message);
@@ -46,9 +50,20 @@ static const char *lasting(const char *message) {
 
 static void fail_on_exception(AdEntry *body, void *data) {
   char message[MESSAGE_BYTES];
+  __adlir_prepare_for_faults();
   if (!__adlir_catch(body, data, message, sizeof message))
     __adlir_fail(message);
 }
+
+/* Zero in a thread that does not descend from a runner. */
+static unsigned runner_number(void) {
+  char name[NAME_BYTES] = "";
+  pthread_getname_np(pthread_self(), name, sizeof name);
+  size_t length = strlen(RUNNER_NAME);
+  return strncmp(name, RUNNER_NAME, length) ? 0 : (unsigned)strtoul(name + length, NULL, 16);
+}
+
+bool __adlir_is_in_call(void) { return innermost || runner_number(); }
 
 const char *__adlir_attempt(AdEntry *body, void *data) {
   Attempt attempt, *outer = innermost;
@@ -78,23 +93,51 @@ const char *ad_hosted_buffer(AdBufferRequest *request) {
   return ad_hosted_call(serve_buffer, request);
 }
 
-/* Ends one runner's call, or with null every one. Gives whether there was any. */
-static bool answer(const Runner *only, const char *message) {
-  bool any = false;
+static Runner **find(Runner **list, unsigned number) {
+  while (*list && (*list)->number != number)
+    list = &(*list)->next;
+  return list;
+}
+
+static Runner *take(Runner **link) {
+  Runner *runner = *link;
+  *link = runner->next;
+  return runner;
+}
+
+static void put(Runner **list, Runner *runner) {
+  runner->next = *list;
+  *list = runner;
+}
+
+static void fail_call(Runner *runner, const char *message) {
+  put(&left_behind, runner);
+  runner->message = message;
+  sem_post(&runner->answered);
+}
+
+/* Gives whether this thread belongs to a call. One that fails after its team was left behind must
+ * not end a later call. Any other may be lent to any call, as OpenMP's are. */
+static bool fail_calls(const char *message) {
   pthread_mutex_lock(&runners_lock);
-  for (Runner **link = &busy_runners, *runner; (runner = *link);) {
-    if (only && runner != only) {
-      link = &runner->next;
-      continue;
-    }
-    *link = runner->next;
-    runner->message = message;
-    team_left_behind |= message != NULL;
-    sem_post(&runner->answered);
-    any = true;
-  }
+  bool is_late = *find(&left_behind, runner_number()), any = busy_runners;
+  if (!is_late && own_call)
+    fail_call(take(find(&busy_runners, own_call->number)), message);
+  while (!is_late && !own_call && busy_runners)
+    fail_call(take(&busy_runners), message);
   pthread_mutex_unlock(&runners_lock);
-  return any;
+  return is_late || any;
+}
+
+/* False if another thread has failed the call meanwhile. */
+static bool finish_call(Runner *runner) {
+  pthread_mutex_lock(&runners_lock);
+  bool failed = runner->message;
+  take(find(failed ? &left_behind : &busy_runners, runner->number));
+  pthread_mutex_unlock(&runners_lock);
+  if (!failed)
+    sem_post(&runner->answered);
+  return !failed;
 }
 
 void __adlir_recover(const char *message) {
@@ -103,7 +146,7 @@ void __adlir_recover(const char *message) {
     _longjmp(innermost->home, 1);
   }
   __adlir_abandon_offload();
-  if (!answer(own_call, lasting(message)) && !team_left_behind)
+  if (!fail_calls(lasting(message)))
     return;
   for (;;)
     pause();
@@ -119,9 +162,12 @@ static void await(sem_t *signal) {
 
 static void *serve(void *data) {
   Runner *runner = own_call = data;
+  char name[NAME_BYTES];
+  snprintf(name, sizeof name, RUNNER_NAME "%x", runner->number);
+  pthread_setname_np(pthread_self(), name);
   for (await(&runner->asked); runner->entry; await(&runner->asked)) {
     fail_on_exception(runner->entry, runner->frame);
-    if (!answer(runner, NULL))
+    if (!finish_call(runner))
       return NULL;
   }
   free(runner);
@@ -135,7 +181,7 @@ static void dismiss(void *data) {
 }
 
 static void forget_runners(void) {
-  busy_runners = NULL;
+  busy_runners = left_behind = NULL;
   runners_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
   pthread_setspecific(runner_key, NULL);
 }
@@ -149,6 +195,7 @@ static Runner *new_runner(void) {
   Runner *runner = calloc(1, sizeof *runner);
   if (!runner)
     return NULL;
+  runner->number = ++runner_count;
   sem_init(&runner->asked, 0, 0);
   sem_init(&runner->answered, 0, 0);
   pthread_t thread;
@@ -170,8 +217,7 @@ const char *ad_hosted_call_threaded(AdEntry *entry, void *frame) {
   runner->entry = entry;
   runner->frame = frame;
   pthread_mutex_lock(&runners_lock);
-  runner->next = busy_runners;
-  busy_runners = runner;
+  put(&busy_runners, runner);
   pthread_mutex_unlock(&runners_lock);
   sem_post(&runner->asked);
   await(&runner->answered);

@@ -34,6 +34,7 @@ _SUFFIXES = {
     "mlir": ".mlir .mlirbc",
     "object": ".o .a",
 }
+_OTHER_LANGUAGES = (".f", ".f90", ".f95", ".f03", ".f08", ".d", ".rs")
 _SIGNS = {
     "llvm": r"^\s*(define|declare) .*@|^\s*target (triple|datalayout) =",
     "mlir": r'^\s*(module\b[^;]*?\{|"builtin\.module"|(func|llvm)\.func\b)',
@@ -81,15 +82,19 @@ def _language_of_data(data: bytes) -> str | None:
 
 
 def _is_path(source: str) -> bool:
-    return "\n" not in source and (
-        os.path.isfile(source) or bool(_language_of_file(source) and not set("{;") & set(source))
-    )
+    """No program is a single word."""
+    if "\n" in source or os.path.isfile(source):
+        return "\n" not in source
+    one_word = re.fullmatch(r"[\w./~+-]+", source)
+    return bool((one_word or _language_of_file(source)) and not set("{;") & set(source))
 
 
 def _to_source(given: SourceLike, number: int, language: str | None) -> Source:
     name = f"<source {number + 1}>" if number else "<source>"
     if isinstance(given, os.PathLike) or (isinstance(given, str) and _is_path(given)):
         path = os.path.abspath(given)
+        if not language and path.lower().endswith(_OTHER_LANGUAGES):
+            raise ValueError(f"compile '{given}' to LLVM bitcode with its own compiler first")
         with open(path, "rb") as stream:
             language = language or _language_of_file(path) or _language_of_data(stream.read())
         return Source(path, language)

@@ -1,8 +1,10 @@
 # RUN: %pytest
 import pickle
 import random
+import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import adlir
 import numpy as np
@@ -64,6 +66,10 @@ def test_damaged_bitcode():
 def test_bad_sources_and_flags():
     with pytest.raises(FileNotFoundError, match="absent.c"):
         adlir.compile("absent.c")
+    with pytest.raises(FileNotFoundError, match="absent"):
+        adlir.compile("absent")
+    with pytest.raises(ValueError, match="bitcode"):
+        adlir.compile("model.f90")
     with pytest.raises(TypeError, match="not int"):
         adlir.compile(3)
     assert "--nonsense" in str(refusal("int x;", flags="--nonsense"))
@@ -98,6 +104,34 @@ def test_code_that_stops():
     with pytest.raises(adlir.RunError, match="(?s)return sqrt.*the result is inf") as caught:
         adlir.grad(m.f)(0)
     assert caught.value.line == 8 and adlir.grad(m.f)(4) == 0.25
+
+
+FAULTY = """#include <math.h>
+    double at(const double *x, long i) { return x[i]; }
+    int divide(int a, int b) { return a / b; }
+    void trap(void) { __builtin_trap(); }
+    double deep(double x, int n) { return n ? sin(deep(x, n - 1)) : x; }"""
+
+
+def test_code_that_faults():
+    m = adlir.compile(FAULTY)
+    with ThreadPoolExecutor(1) as pool:
+        for call, line, text in 2 * [
+            (lambda: m.at(adlir.NULL, 0), 2, "null pointer"),
+            (lambda: m.at([1], 1 << 50), 2, "lengths of the arrays"),
+            (lambda: m.divide(1, 0), 3, "division by zero"),
+            (m.trap, 4, "a trap"),
+            (lambda: pool.submit(m.deep, 1, 10**9).result(), 5, "stack overflow"),
+        ]:
+            with pytest.raises(adlir.RunError, match=text) as caught:
+                call()
+            assert caught.value.line == line and m.divide(6, 3) == 2
+
+
+def test_a_fault_of_other_code_is_not_hidden():
+    script = f"import adlir, ctypes; adlir.compile({FAULTY!r}).divide(1, 1); ctypes.string_at(8, 1)"
+    done = subprocess.run([sys.executable, "-X", "faulthandler", "-c", script], capture_output=True)
+    assert done.returncode == -signal.SIGSEGV and b"string_at" in done.stderr
 
 
 def test_a_thread_that_stops():
