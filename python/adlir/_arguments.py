@@ -137,11 +137,18 @@ def _cast(array: Array, dtype: np.dtype[Any], literal: bool) -> Array:
 
 
 def _fill(record: Array, own: Type, value: Any, owners: list[object]) -> None:
-    """Sets a struct of no dimensions from a mapping, a tuple or a NumPy record."""
+    """Sets a struct of no dimensions from a mapping, a tuple or a NumPy record.
+
+    A struct that only wraps one member, as std::array does, also takes that member's value.
+    """
     names = [name for name, _ in own.members if name]
     if isinstance(value, np.void | _ndarray) and value.dtype.names and not value.shape:
         value = {name: value[name] for name in value.dtype.names}
-    elif isinstance(value, tuple | list | _ndarray) and len(value) == len(names):
+    elif isinstance(value, tuple | list) and len(value) == len(names):
+        value = dict(zip(names, value, strict=True))
+    elif len(own.members) == 1 and not isinstance(value, Mapping):
+        return _fill_member(record, *own.members[0], value, owners)
+    elif isinstance(value, _ndarray) and value.shape[:1] == (len(names),):
         value = dict(zip(names, value, strict=True))
     if not isinstance(value, Mapping) or set(value) != set(names):
         raise TypeError(f"must be a mapping or a tuple of {own}'s members: {', '.join(names)}")
@@ -205,7 +212,9 @@ def _records(own: Type, value: Any, owners: list[object]) -> Array:
 def _elements(own: Type, value: Any, owners: list[object]) -> Array:
     if own.kind == "record":
         return _records(own, value, owners)
-    if own.kind == "pointer" and isinstance(value, list | tuple):
+    if own.kind == "pointer" and getattr(value, "dtype", None) != ADDRESS:
+        if not isinstance(value, list | tuple) and np.ndim(value) < 2:
+            raise TypeError("must be a list of arrays, or an array of rows")
         rows = [pointer_converter(own, not own.target.const)(row) for row in value]
         if any(isinstance(row, Borrowed) for row in rows):
             raise ValueError("must have contiguous rows")

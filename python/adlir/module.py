@@ -13,7 +13,7 @@ import struct
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 import numpy as np
 
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from ._plans import Plan
 
 Shape: TypeAlias = int | Sequence[int]
+_NO_PICKLE = "compiled code cannot be copied or pickled; compile it again, which uses the cache"
 _EXTENTS = Parameter(
     "launch_shape", replace(pointer_to(number_type(np.dtype("i8"))), spelling="shape")
 )
@@ -55,6 +56,9 @@ class Function:
 
     def __repr__(self) -> str:
         return f"<adlir.{type(self).__name__} {self.signature}>"
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(_NO_PICKLE)
 
     @property
     def pointer(self) -> Pointer:
@@ -321,9 +325,11 @@ class Namespace:
         inside = (
             one.removeprefix(self._scope) for one in self._names() if one.startswith(self._scope)
         )
-        return sorted(
-            {one for one in (re.split("::|<", one)[0] for one in inside) if one.isidentifier()}
-        )
+        names = {re.split("::|<", one)[0] for one in inside}
+        return sorted(one for one in names if one.isidentifier() and not one.startswith("__"))
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(_NO_PICKLE)
 
     def __dir__(self) -> list[str]:
         return self._members()

@@ -229,6 +229,8 @@ class TypeTable:
         names = [name for name, _, _ in fields if name]
         if node["flags"] & _DECLARATION or not node["bits"] or len(set(names)) < len(names):
             return Type(spelling, "opaque")
+        if spelling.startswith("std::complex<") and len(fields) == 1:
+            return replace(fields[0][1], spelling=spelling)
         overlap = [("", Type("union", "opaque"), 0)] if union else []
         return _record(spelling, fields + overlap, node["bits"] // 8)
 

@@ -1,6 +1,7 @@
 # RUN: %pytest
 import array
 import ctypes
+import pickle
 import threading
 
 import adlir
@@ -95,6 +96,7 @@ def test_inputs_are_converted_where_nothing_is_lost():
     assert m.sumf([0.1, 0.2], 2) == np.float32(0.1) + np.float32(0.2)
     assert m.pick(np.array([5, -6]), 1) == -6
     assert m.corner(x.reshape(2, 3)) == 5 and m.ragged([x, x[4:]]) == 4
+    assert m.ragged(x.reshape(2, 3)) == m.ragged(np.arange(6).reshape(2, 3)) == 3
     assert m.length("héllo") == 6 and m.length(b"ab") == 2
 
 
@@ -130,6 +132,8 @@ def test_writes_reach_the_caller():
         (lambda: m.pick(np.array([2**40]), 0), OverflowError, "cannot hold"),
         (lambda: m.pick(x, 0), TypeError, "array of int32"),
         (lambda: m.corner(x.reshape(3, 2)), ValueError, r"ends in \(3,\)"),
+        (lambda: m.ragged(np.arange(2)), TypeError, "list of arrays"),
+        (lambda: pickle.dumps(m.sum), TypeError, "compile it again"),
         (lambda: m.scale([1.0], 1, 2), TypeError, "written to.*not list"),
         (lambda: m.scale(x.astype("f4"), 1, 2), TypeError, "written to.*float64"),
         (lambda: m.scale(np.frombuffer(bytes(8)), 1, 2), ValueError, "read-only"),

@@ -11,6 +11,8 @@ x = np.array([1.0, 2.0, 3.0])
 
 def test_cxx():
     m = adlir.compile("""
+        #include <array>
+        #include <complex>
         #include <stdexcept>
         #include <vector>
         static const std::vector<double> weights{2, 3, 4};
@@ -31,12 +33,16 @@ def test_cxx():
           for (double term : terms) sum += term;
           return sum;
         }
+        std::complex<double> turn(std::complex<double> z, std::array<double, 2> by) {
+          return z * std::complex<double>(by[0], by[1]);
+        }
         std::vector<double> owned() { return weights; }""")
     area = m.geometry.area
     assert (area(1.0), area(np.float32(1)), area(x, 3)) == (4, 3, 6)
     assert m["geometry::area(float)"](2) == 12
     assert repr(m.twice(2)) == "4" and repr(m["twice<double>"](2)) == "4.0"
     assert m.Line.at({"slope": 3}, 2) == 6
+    assert m.turn(1j, x[:2]) == m.turn(1j, [1, 2]) == -2 + 1j
     total = np.ones(1)
     m.accumulate(3, total)
     assert total == 10

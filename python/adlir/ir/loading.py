@@ -147,5 +147,7 @@ def ptx(
         ]
         shop.run(CC, *command, "-w", "-S", "-emit-llvm", path, "-o", shop.folder / "host.ll")
         if not saved.exists():
-            raise ValueError("this launches no kernel")
+            raise ValueError(
+                "this launches no kernel; pass a kernel itself, as in ptx(module.name)"
+            )
         return saved.read_text()

@@ -93,6 +93,10 @@ class Module:
     def __str__(self) -> str:
         return self.text()
 
+    def __repr__(self) -> str:
+        names = (op.attributes.get("sym_name") for op in self)
+        return f"<ir.Module with {', '.join(filter(None, names)) or 'nothing'}>"
+
     def verify(self) -> None:
         """Raises CompileError if an edit has left it invalid."""
         self._document.check(api.ad_editor_verify(self._document.editor, self._document.root))
@@ -128,6 +132,9 @@ class Module:
 
         If a pass fails, the module is as it was. That and any named pass make all handles stale.
         """
+        for one in passes:
+            if not isinstance(one, str) and not callable(one):
+                raise TypeError(f"a pass is text or a function, not {type(one).__name__}")
         before = self._valid_text()
         try:
             for one in passes:
