@@ -19,7 +19,10 @@ calls = {
     "value_and_grad(dot)": adlir.value_and_grad(module.dot),
     "numpy.dot, for comparison": lambda x, y, _: np.dot(x, y),
 }
-for name, call in calls.items():
-    call(x, y, 4)
-    times = timeit.repeat("call(x, y, 4)", number=2000, repeat=50, globals=globals())
-    print(f"{name:28}{min(times) / 2000 * 1e6:5.1f} microseconds")
+least = dict.fromkeys(calls, np.inf)
+for _ in range(200):  # They take turns, so that a busy moment of the machine slows all alike.
+    for name, call in calls.items():
+        seconds = timeit.timeit("call(x, y, 4)", number=1000, globals={**globals(), "call": call})
+        least[name] = min(least[name], seconds)
+for name, seconds in least.items():
+    print(f"{name:28}{seconds / 1000 * 1e6:5.1f} microseconds")
