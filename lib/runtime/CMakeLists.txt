@@ -3,7 +3,8 @@ set(destination ${CMAKE_BINARY_DIR}/lib/adlir)
 file(MAKE_DIRECTORY ${destination})
 
 add_library(adlir_runtime STATIC ${shared} host.c d_support.c tags.c split.c check.c
-  kept.c blas/algebra.c blas/rules.c
+  kept.c blas/algebra.c blas/rules.c blas/sharing.c
+  mpi/collectives.c mpi/datatypes.c mpi/pairs.c mpi/queries.c mpi/session.c mpi/start.c
   sparse.c sets.c colours.c sums.c
   offload/buffers.c offload/cpu.c offload/driver.c offload/gpu.c offload/tasks.c checkpoints.c state.c
   shares.c team.c)
@@ -30,12 +31,13 @@ endfunction()
 set(device --target=nvptx64-nvidia-cuda -march=sm_75 -nogpulib -ffreestanding
            -Wno-unknown-cuda-version -Xclang -target-feature -Xclang +ptx81)
 bitcode(models "-fPIC" models.c complex.c containers.c d.c fortran.c openmp.c
-  blas/floats.c blas/doubles.c)
+  blas/floats.c blas/doubles.c mpi/c_names.c mpi/fortran_names.c)
 bitcode(models-device "${device}" models.c)
 bitcode(runtime-device "${device}" ${shared} device.c warps.c)
 
 # The tools find the users' headers beside themselves, as they would in an installation.
-foreach(header adlir.h adlir/checkpoint.h adlir/cuda.h adlir/drivers.h adlir/results.h adlir/kernel.h adlir/offload.h)
+foreach(header adlir.h adlir/checkpoint.h adlir/cuda.h adlir/drivers.h adlir/results.h adlir/kernel.h
+    adlir/offload.h adlir/ranks.h)
   add_custom_command(OUTPUT ${destination}/include/${header}
     DEPENDS ${PROJECT_SOURCE_DIR}/include/${header}
     COMMAND ${CMAKE_COMMAND} -E copy ${PROJECT_SOURCE_DIR}/include/${header}

@@ -1,6 +1,7 @@
 /* Griewank's binomial schedule: with c snapshots, C(c + r, r) steps can be reversed while none runs
  * more than r times without a tape. */
 #include "state.h"
+#include "thread.h"
 
 #include <stdlib.h>
 
@@ -22,6 +23,13 @@ struct AdCheckpoints {
   AdSnapshot last; /* What the program left. */
   bool reversing;
 };
+
+AdCheckpoints *__adlir_latest_loop(void) { return __adlir_requester()->latest_loop; }
+
+static void set_latest(AdCheckpoints *c) {
+  if (__adlir_part() == AD_ALONE)
+    __adlir_requester()->latest_loop = c;
+}
 
 static double reach(size_t snapshots, long runs) {
   double steps = runs >= 0;
@@ -68,6 +76,7 @@ static void plan_next(AdCheckpoints *c) {
 AdCheckpoints *__adlir_checkpoints_open(size_t steps, size_t budget) {
   AdCheckpoints *c = __adlir_resize(NULL, sizeof *c);
   *c = (AdCheckpoints){.budget = budget, .end = steps};
+  set_latest(c);
   return c;
 }
 
@@ -94,6 +103,7 @@ size_t __adlir_checkpoints_rewind(AdCheckpoints *c, size_t step) {
   if (!c->reversing)
     __adlir_state_save(&c->state, &c->last);
   c->reversing = true;
+  set_latest(c);
   c->end = step + 1;
   if (!c->stack)
     allocate_stack(c);
@@ -105,6 +115,8 @@ size_t __adlir_checkpoints_rewind(AdCheckpoints *c, size_t step) {
 }
 
 static void free_snapshots(AdCheckpoints *c) {
+  if (__adlir_latest_loop() == c)
+    set_latest(NULL);
   for (size_t i = 0; i < c->capacity; i++)
     free(c->stack[i].snapshot.bytes);
   free(c->stack);
