@@ -180,7 +180,7 @@ void __adlir_team_recall_last(uint64_t event);
 /* A member adds to a shared shadow at the distance that a claim gives. The claim holds until the
  * next barrier, for the floats of that size in AD_CLAIM_BYTES from the address on. Generated code
  * looks among the recent ones first, by size and page. */
-enum { AD_CLAIM_BYTES = 4096, AD_RECENT_CLAIMS = 128 };
+enum { AD_CLAIM_BYTES = 4096, AD_RECENT_CLAIMS = 4096 };
 typedef struct {
   uintptr_t first; /* The page, and the address's remainder by the size. */
   uintptr_t distance;

@@ -1,8 +1,10 @@
 /* Lets the threads of a team add to the same shadows without atomics.
  *
  * Between two barriers, a page of shadow belongs to the first thread that claims it, which adds to
- * it directly. Any other adds to a window of its own that stands for the page and the next one, so
- * that a page's worth of additions may start anywhere. The barrier adds the windows to the shadows.
+ * it directly. Any other adds to a window of its own, which the barrier adds to the shadows. A
+ * claim reaches into the next page, so that a page's worth of additions may start anywhere. A
+ * window stands for a span of pages, so that the processor can prefetch along it as along the
+ * shadow.
  *
  * An adjoint is read only where the primal wrote, which no other thread may do or watch at the same
  * time. So the reader can gather that adjoint from all windows, whoever owns the page. */
@@ -10,22 +12,26 @@
 
 #include <stdatomic.h>
 #include <string.h>
+#include <sys/mman.h>
 
 /* Pages that share an entry only make more windows. */
-enum { PAGE = AD_CLAIM_BYTES, ENTRIES = 1 << 18, SPARE_LIMIT = 1024, RANK_BITS = 16, LINE = 64 };
+enum { PAGE = AD_CLAIM_BYTES, SPAN = 32 * PAGE, ENTRIES = 1 << 18, RANK_BITS = 16, LINE = 64 };
+enum { LISTED_CLAIMS = 1024 };
 
+/* It is mapped, so only the pages that are claimed take memory. */
 typedef struct Window Window;
 struct Window {
-  _Alignas(LINE) char bytes[2 * PAGE + LINE];
-  uintptr_t first; /* The address of its first element. */
-  size_t size;     /* Of each. */
+  char bytes[SPAN + PAGE + LINE];
+  _Atomic uint64_t claimed; /* A bit for each page. */
+  uintptr_t first;          /* The address of its first element. */
+  size_t size;              /* Of each. */
   const AdShare *share;
   Window *next_in_entry, *next_in_share;
 };
 
 typedef struct {
-  _Atomic uint64_t owner; /* A share's stamp. */
-  Window *_Atomic windows;
+  _Atomic uint64_t owner;  /* A share's stamp. */
+  Window *_Atomic windows; /* On the span that starts here. */
 } Entry;
 
 struct AdShare {
@@ -33,8 +39,8 @@ struct AdShare {
   AdLedger *ledger;
   uint64_t stamp; /* The phase, then the rank. */
   Window *used, *spare;
-  int spare_count;
-  bool has_claimed;
+  size_t claim_count;
+  AdClaim *last_claims[LISTED_CLAIMS]; /* A phase with few claims need not clear the whole table. */
 };
 
 struct AdLedger {
@@ -46,7 +52,7 @@ struct AdLedger {
 };
 
 static _Thread_local AdShare *current;
-static _Thread_local AdClaims alone;
+static AdClaims alone; /* For all threads without a share: every distance is 0. */
 
 static void *checked(void *block) {
   if (!block)
@@ -60,9 +66,26 @@ static void *cleared_lines(size_t bytes) {
 
 static uint64_t phase_of(uint64_t stamp) { return stamp >> RANK_BITS; }
 static uintptr_t page_of(uintptr_t address) { return address & -(uintptr_t)PAGE; }
+static uintptr_t span_of(uintptr_t address) { return address & -(uintptr_t)SPAN; }
+static uint64_t bit_of(uintptr_t address) { return UINT64_C(1) << address % SPAN / PAGE; }
 
 static Entry *entry_of(const AdLedger *ledger, uintptr_t address) {
   return &ledger->entries[address / PAGE % ENTRIES];
+}
+
+static Window *_Atomic *windows_on(const AdLedger *ledger, uintptr_t address) {
+  return &entry_of(ledger, span_of(address))->windows;
+}
+
+static bool has_page(const Window *window, uintptr_t address) {
+  return span_of(window->first) == span_of(address) && (window->claimed & bit_of(address));
+}
+
+static bool is_in_window(const AdLedger *ledger, uintptr_t address) {
+  for (const Window *one = *windows_on(ledger, address); one; one = one->next_in_entry)
+    if (has_page(one, address))
+      return true;
+  return false;
 }
 
 void __adlir_ledger_free(AdLedger *ledger) {
@@ -71,7 +94,7 @@ void __adlir_ledger_free(AdLedger *ledger) {
   for (int rank = 0; rank < ledger->capacity; rank++)
     for (Window *window = ledger->shares[rank].spare, *next; window; window = next) {
       next = window->next_in_share;
-      free(window);
+      munmap(window, sizeof *window);
     }
   free(ledger->shares);
   free(ledger->entries);
@@ -119,9 +142,9 @@ static Window *new_window(AdShare *share) {
   Window *window = share->spare;
   if (window) {
     share->spare = window->next_in_share;
-    share->spare_count--;
   } else {
-    window = cleared_lines(sizeof *window);
+    window = mmap(NULL, sizeof *window, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    checked(window == MAP_FAILED ? NULL : window);
   }
   if (!share->used)
     share->ledger->had_windows[phase_of(share->stamp) % 2] = phase_of(share->stamp);
@@ -143,7 +166,7 @@ static void unseat_owner(AdLedger *ledger, uintptr_t address, size_t size) {
 }
 
 static Window *window_at(AdShare *share, uintptr_t first, size_t size) {
-  Window *_Atomic *list = &entry_of(share->ledger, first)->windows;
+  Window *_Atomic *list = windows_on(share->ledger, first);
   for (Window *window = *list; window; window = window->next_in_entry)
     if (window->share == share && window->first == first && window->size == size)
       return window;
@@ -153,20 +176,30 @@ static Window *window_at(AdShare *share, uintptr_t first, size_t size) {
   window->next_in_entry = *list;
   while (!atomic_compare_exchange_weak(list, &window->next_in_entry, window))
     continue;
-  if (!window->next_in_entry)
-    unseat_owner(share->ledger, first, size);
   return window;
+}
+
+static uintptr_t claim_in_window(AdShare *share, uintptr_t address, size_t size) {
+  if (!is_in_window(share->ledger, address))
+    unseat_owner(share->ledger, address, size);
+  Window *window = window_at(share, span_of(address) | (address & (size - 1)), size);
+  if (!has_page(window, address))
+    window->claimed |= bit_of(address);
+  return (uintptr_t)window->bytes - span_of(address);
 }
 
 uintptr_t __adlir_claim(uintptr_t address, size_t size) {
   AdShare *share = current;
   AdClaim claim = {page_of(address) | (address & (size - 1))};
-  if (share && (!owns(share, address) || !owns(share, address + PAGE) ||
-                entry_of(share->ledger, address)->windows))
-    claim.distance = (uintptr_t)window_at(share, claim.first, size)->bytes - page_of(address);
-  if (share)
-    share->has_claimed = true;
-  *recent_claim(__adlir_recent_claims(), address, size) = claim;
+  AdClaim *recent = recent_claim(__adlir_recent_claims(), address, size);
+  if (!share) {
+    __atomic_store_n(&recent->first, claim.first, __ATOMIC_RELAXED);
+    return 0;
+  }
+  if (!owns(share, address) || !owns(share, address + PAGE) || is_in_window(share->ledger, address))
+    claim.distance = claim_in_window(share, address, size);
+  share->last_claims[share->claim_count++ % LISTED_CLAIMS] = recent;
+  *recent = claim;
   return claim.distance;
 }
 
@@ -193,28 +226,29 @@ DEFINE_MOVE(double)
 
 /* Moves the elements that start from `begin` up to `end`. */
 static void empty_window(Window *window, uintptr_t begin, uintptr_t end) {
-  uintptr_t page = page_of(window->first), limit = page + 2 * PAGE;
+  uintptr_t span = span_of(window->first);
   begin = begin > window->first ? begin : window->first;
   begin += (window->first - begin) & (window->size - 1);
-  end = end < limit ? end : limit;
   if (begin < end)
     (window->size == sizeof(float) ? move_float : move_double)(
-        (char *)begin, window->bytes + (begin - page), // NOLINT(performance-no-int-to-ptr)
+        (char *)begin, window->bytes + (begin - span), // NOLINT(performance-no-int-to-ptr)
         (end - begin + window->size - 1) / window->size);
 }
 
 bool __adlir_has_windows(uintptr_t address, size_t bytes) {
   for (uintptr_t page = page_of(address) - PAGE; current && page < address + bytes; page += PAGE)
-    if (entry_of(current->ledger, page)->windows)
+    if (is_in_window(current->ledger, page))
       return true;
   return false;
 }
 
 void __adlir_gather(void *shadow, size_t bytes) {
-  uintptr_t address = (uintptr_t)shadow;
-  for (uintptr_t page = page_of(address) - PAGE; current && page < address + bytes; page += PAGE)
-    for (Window *one = entry_of(current->ledger, page)->windows; one; one = one->next_in_entry)
-      empty_window(one, address, address + bytes);
+  uintptr_t begin = (uintptr_t)shadow, end = begin + bytes;
+  for (uintptr_t page = page_of(begin) - PAGE; current && page < end; page += PAGE)
+    for (Window *one = *windows_on(current->ledger, page); one; one = one->next_in_entry)
+      if (has_page(one, page))
+        empty_window(one, begin > page ? begin : page,
+                     end < page + 2 * PAGE ? end : page + 2 * PAGE);
 }
 
 static char *claimed(char *shadow, size_t size) {
@@ -225,32 +259,40 @@ void __adlir_copy_shared_adjoints(char *target, char *source, size_t bytes, cons
   __adlir_move_adjoints(target, source, bytes, pattern, current ? claimed : NULL);
 }
 
-/* Each member serves the pages of its rank, and unlists its own windows. */
+/* Each member serves the pages of its rank. */
+static void empty_own_pages(const AdShare *share, Window *window) {
+  uintptr_t rank = (uintptr_t)(share - share->ledger->shares), page = span_of(window->first);
+  for (uint64_t filled = window->claimed | window->claimed << 1; filled; filled >>= 1, page += PAGE)
+    if (filled & 1 && page / PAGE % (unsigned)share->ledger->members == rank)
+      empty_window(window, page, page + PAGE);
+}
+
 static void empty_windows(const AdShare *share) {
   const AdLedger *ledger = share->ledger;
   for (const AdShare *other = ledger->shares; other < ledger->shares + ledger->members; other++)
     for (Window *window = other->used; window; window = window->next_in_share)
-      for (uintptr_t half = 0, page = page_of(window->first); half < 2; half++, page += PAGE)
-        if (page / PAGE % (unsigned)ledger->members == (uintptr_t)(share - ledger->shares))
-          empty_window(window, page, page + PAGE);
+      empty_own_pages(share, window);
   for (const Window *window = share->used; window; window = window->next_in_share)
-    atomic_store_explicit(&entry_of(ledger, window->first)->windows, NULL, memory_order_relaxed);
+    atomic_store_explicit(windows_on(ledger, window->first), NULL, memory_order_relaxed);
+}
+
+static void forget_claims(AdShare *share) {
+  if (share->claim_count > LISTED_CLAIMS)
+    memset(&share->recent, 0, sizeof share->recent);
+  else
+    for (size_t at = 0; at < share->claim_count; at++)
+      share->last_claims[at]->first = 0;
+  share->claim_count = 0;
 }
 
 static void begin_phase(AdShare *share) {
   for (Window *window; (window = share->used);) {
     share->used = window->next_in_share;
-    if (share->spare_count == SPARE_LIMIT) {
-      free(window);
-      continue;
-    }
+    window->claimed = 0;
     window->next_in_share = share->spare;
     share->spare = window;
-    share->spare_count++;
   }
-  if (share->has_claimed)
-    memset(&share->recent, 0, sizeof share->recent);
-  share->has_claimed = false;
+  forget_claims(share);
   share->stamp += UINT64_C(1) << RANK_BITS;
 }
 

@@ -4,12 +4,13 @@
 import argparse
 import os
 import shlex
+import statistics
 import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from run import HERE, TOLERANCE, Case, build, run
+from run import HERE, TOLERANCE, Case, Measurement, build, run
 
 CASES = [
     Case("gmm d20 k25 n1000", "mixture", "20 25 1000", "5 3 20"),
@@ -19,22 +20,37 @@ CASES = [
 ]
 
 
+def run_on(
+    threads: int, built: Measurement, case: Case, options: argparse.Namespace
+) -> Measurement:
+    os.environ["OMP_NUM_THREADS"] = str(threads)
+    fresh = replace(built)
+    run(fresh, *((case.small, 0) if options.small else (case.sizes, options.seconds)))
+    return fresh
+
+
+def figures(alone: Measurement, team: Measurement) -> list[float]:
+    primal, gradient = alone.primal / team.primal, alone.derivative / team.derivative
+    return [alone.primal, alone.derivative / alone.primal, primal, gradient, gradient / primal]
+
+
 def report(case: Case, options: argparse.Namespace, program: Path) -> bool:
-    alone = build(f"{options.compiler} -fopenmp", case, program)
-    if not alone:
+    """Only runs that follow each other are compared, since a shared machine's speed drifts."""
+    built = build(f"{options.compiler} -fopenmp", case, program)
+    if not built:
         return False
-    team = replace(alone)
-    for _ in range(1 if options.small else options.rounds):
-        for measurement, threads in ((alone, 1), (team, options.threads)):
-            os.environ["OMP_NUM_THREADS"] = str(threads)
-            run(measurement, *((case.small, 0) if options.small else (case.sizes, options.seconds)))
-    if max(alone.error, team.error) > TOLERANCE:
+    rounds = [
+        [run_on(threads, built, case, options) for threads in (1, options.threads)]
+        for _ in range(1 if options.small else options.rounds)
+    ]
+    if any(one.error > TOLERANCE for pair in rounds for one in pair):
         print(f"{case.name}: the gradient is wrong", file=sys.stderr)
         return False
-    primal, gradient = alone.primal / team.primal, alone.derivative / team.derivative
+    columns = zip(*(figures(*pair) for pair in rounds), strict=True)
+    time, cost, primal, gradient, share = map(statistics.median, columns)
     print(
-        f"| {case.name} | {1e3 * alone.primal:.3g} ms | {alone.derivative / alone.primal:.2f} "
-        f"| {primal:.2f} | {gradient:.2f} | {gradient / primal:.0%} |",
+        f"| {case.name} | {1e3 * time:.3g} ms | {cost:.2f} "
+        f"| {primal:.2f} | {gradient:.2f} | {share:.0%} |",
         flush=True,
     )
     return True
@@ -46,7 +62,7 @@ def main(folder: Path) -> int:
     add("--compiler", default=shlex.quote(str(HERE.parent.parent / "build" / "bin" / "ad-cc")))
     add("--threads", type=int, default=2)
     add("--seconds", type=float, default=0.4, help="for each run")
-    add("--rounds", type=int, default=7, help="of runs, on one thread and on several in turn")
+    add("--rounds", type=int, default=15, help="of runs, on one thread and on several in turn")
     add("--small", action="store_true", help="only check the results, at small sizes")
     options = parser.parse_args()
     if min(options.rounds, options.threads) < 1:
