@@ -25,8 +25,7 @@ static const Node *derivative_behind(const Program *p, Value value) {
   return NULL;
 }
 
-/* The key of what has the derivative that the value carries or leads to, or null. */
-static const void *derivative_in(const Program *p, Value value) {
+const void *derivative_in(const Program *p, Value value) {
   return carries_derivative(p, value) ? value.ptr : (const void *)derivative_behind(p, value);
 }
 
@@ -402,6 +401,7 @@ static void check_program(const Program *p) {
     check_ends(p);
   check_boundary(p);
   check_threads(p);
+  check_round_trips(p);
   if (p->ir->device)
     check_device_globals(p);
   if (p->ir->device && p->reverse)
