@@ -5,7 +5,7 @@
 6.0
 """
 
-from . import ir
+from . import _prefix, ir
 from ._arguments import NULL, Pointer
 from ._cache import cache_folder, clear_cache
 from .buffers import buffer, device, to_buffer
@@ -33,6 +33,7 @@ from .errors import (
 )
 from .module import Function, Kernel, Module, Overloads, compile, dtype, launch
 
+__version__ = _prefix.version()
 __all__ = [
     "NULL",
     "CompileError",

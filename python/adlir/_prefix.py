@@ -44,6 +44,12 @@ def prefix() -> Path:
     )
 
 
+def version() -> str:
+    """That of the native part, which the package is released with."""
+    facts = (prefix() / "lib" / "pkgconfig" / "adlir.pc").read_text()
+    return facts.partition("Version:")[2].split()[0]
+
+
 @functools.cache
 def load(relative: str) -> ctypes.CDLL:
     """A library under the prefix."""

@@ -19,6 +19,7 @@ def tool(name, *arguments, text=None):
 
 assert Path(adlir.__file__).resolve().is_relative_to(environment)
 assert Path(adlir.__file__).with_name("py.typed").exists()
+assert f"Adlir {adlir.__version__}\n" in tool("ad-opt", "--version")
 prefix = Path(tool("ad-cc", "--ad-prefix").strip())
 assert prefix.is_relative_to(environment)
 assert (prefix / "lib/cmake/Adlir/AdlirConfig.cmake").exists()
