@@ -84,6 +84,27 @@ static double copies(const double *x, int n) {
 }
 DERIVATIVES(copies)
 
+/* Every thread reads all over an array of many windows, which is then overwritten. */
+static double wide(const double *x, int n) {
+  int count = 20 * n;
+  Particle *particles = malloc(count * sizeof *particles);
+  double sum = 0;
+  for (int i = 0; i < count; i++)
+    particles[i] = (Particle){1, x[i % n], 2};
+#pragma omp parallel reduction(+ : sum)
+  for (int pass = 0; pass < 2; pass++) {
+#pragma omp for schedule(static, 100)
+    for (int i = 0; i < count; i++)
+      sum += particles[7919 * i % count].position * particles[count - 1 - i].position;
+#pragma omp for
+    for (int i = 0; i < count; i += 3)
+      particles[i].position = sin(particles[i].position);
+  }
+  free(particles);
+  return sum;
+}
+DERIVATIVES(wide)
+
 typedef struct {
   int indirect;
   union {
@@ -140,6 +161,7 @@ int main(void) {
   COMPARE(scatter);
   COMPARE(globals);
   COMPARE(copies);
+  COMPARE(wide);
   COMPARE(unions);
   COMPARE(ruled);
   COMPARE(inactive);
