@@ -144,7 +144,7 @@ static Window *new_window(AdShare *share) {
     share->spare = window->next_in_share;
   } else {
     window = mmap(NULL, sizeof *window, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    checked(window == MAP_FAILED ? NULL : window);
+    window = checked(window == MAP_FAILED ? NULL : window);
   }
   if (!share->used)
     share->ledger->had_windows[phase_of(share->stamp) % 2] = phase_of(share->stamp);
