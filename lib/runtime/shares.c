@@ -251,12 +251,13 @@ void __adlir_gather(void *shadow, size_t bytes) {
                      end < page + 2 * PAGE ? end : page + 2 * PAGE);
 }
 
-static char *claimed(char *shadow, size_t size) {
-  return shadow + __adlir_claim((uintptr_t)shadow, size);
+char *__adlir_claimed(char *shadow, size_t size) {
+  uintptr_t address = (uintptr_t)shadow;
+  return (char *)(address + __adlir_claim(address, size)); // NOLINT(performance-no-int-to-ptr)
 }
 
 void __adlir_copy_shared_adjoints(char *target, char *source, size_t bytes, const char *pattern) {
-  __adlir_move_adjoints(target, source, bytes, pattern, current ? claimed : NULL);
+  __adlir_move_adjoints(target, source, bytes, pattern, current ? __adlir_claimed : NULL);
 }
 
 /* Each member serves the pages of its rank. */

@@ -55,6 +55,8 @@ AdShare *__adlir_ledger_share(AdLedger *ledger, int rank);
 AdShare *__adlir_use_share(AdShare *share);
 /* Whether other threads may be adding to shared shadows. */
 bool __adlir_has_share(void);
+/* Where this thread adds to that shadow; see __adlir_claim. */
+char *__adlir_claimed(char *shadow, size_t size);
 /* Every member calls it. Afterwards all that they have added is in the shadows. */
 void __adlir_settle(AdShare *share, void (*barrier)(void));
 

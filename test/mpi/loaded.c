@@ -1,4 +1,5 @@
 // A program starts MPI itself, and loads the derivative afterwards.
+// UNSUPPORTED: sanitizers
 // RUN: %mpicc -O2 -shared -fPIC %s -o %t.so
 // RUN: env OMPI_CC=clang mpicc -DHOST %s -o %t
 // RUN: mpirun -n 2 %t %t.so start

@@ -43,6 +43,7 @@ static void check_halves(double *x) {
   expect_gradient(gradient, 1);
   ad_pullback(pullback, &(double){2}, gradient);
   expect_gradient(gradient, 2);
+  ad_free_pullback(pullback);
 }
 
 int main(void) {

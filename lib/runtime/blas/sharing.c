@@ -47,8 +47,8 @@ static void add_claimed(AdMatrix shadow, AdMatrix terms) {
     for (ptrdiff_t row = 0; row < shadow.rows; row += run) {
       char *first = element(shadow, row, column);
       (shadow.size == sizeof(float) ? add_float : add_double)(
-          first + __adlir_claim((uintptr_t)first, (size_t)shadow.size), shadow.down,
-          element(terms, row, column), run < shadow.rows - row ? run : shadow.rows - row);
+          __adlir_claimed(first, (size_t)shadow.size), shadow.down, element(terms, row, column),
+          run < shadow.rows - row ? run : shadow.rows - row);
     }
 }
 

@@ -171,7 +171,7 @@ typedef enum { READ, WRITE, ADD } Action;
 static void act(Action action, const Side *side, char *shadow, double *value) {
   size_t size = side->size;
   if (side->attached.shared && action == ADD)
-    shadow += __adlir_claim((uintptr_t)shadow, size);
+    shadow = __adlir_claimed(shadow, size);
   else if (side->attached.shared)
     __adlir_gather(shadow, size);
   void *place = shadow;
