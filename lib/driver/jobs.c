@@ -74,7 +74,7 @@ typedef struct {
 static Plan ask_clang(Driver *d, Strings command) {
   const char *listing = temporary_file(d, "jobs");
   Strings query = {0};
-  PUSH(d->arena, query, "env");
+  PUSH(d->arena, query, "/usr/bin/env");
   PUSH(d->arena, query, format(d->arena, "TMPDIR=%s", d->folder));
   PUSH(d->arena, query, command.items[0]);
   PUSH(d->arena, query, "-###");
