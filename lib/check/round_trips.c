@@ -47,26 +47,25 @@ typedef struct {
 } Use;
 
 static const char *called_name(Ir *ir, Op op) {
-  Op callee = op.ptr && kind_of(ir, op) == OP_CALL ? referenced_symbol(ir, op) : (Op){0};
-  return callee.ptr ? symbol_name(ir, callee) : "";
+  return kind_of(ir, op) == OP_CALL && has_attr(op, "callee") ? text_attr(ir, op, "callee") : "";
 }
 
-static bool is_among(const char *name, const char *const *patterns) {
-  while (*patterns && fnmatch(*patterns, name, 0))
-    patterns++;
-  return *patterns;
+static bool is_standard_stream(const char *name) {
+  return contains(LIST(Strings, const char *, "stdin", "stdout", "stderr", "_ZSt3cin", "_ZSt4cout",
+                       "_ZSt4cerr", "_ZSt4clog"),
+                  name);
 }
 
 /* Whether the stream, descriptor or Fortran statement is one of the process's three. */
 static bool is_standard(Ir *ir, Value channel) {
-  static const char *const streams[] = {"stdin",     "stdout",    "stderr",    "_ZSt3cin",
-                                        "_ZSt4cout", "_ZSt4cerr", "_ZSt4clog", NULL};
   int64_t number;
   Op source = definition(channel);
-  if (IS_NULL(source) || constant_integer(ir, channel, &number))
-    return source.ptr && number <= 2;
+  if (IS_NULL(source))
+    return false;
+  if (constant_integer(ir, channel, &number))
+    return number <= 2;
   if (kind_of(ir, source) == OP_ADDRESS_OF)
-    return is_among(symbol_name(ir, referenced_symbol(ir, source)), streams);
+    return is_standard_stream(symbol_name(ir, referenced_symbol(ir, source)));
   if (starts_with(called_name(ir, source), "_FortranAioBeginExternal"))
     return constant_integer(ir, operand(source, operand_count(source) - 3), &number) &&
            (number == 0 || number == 5 || number == 6);

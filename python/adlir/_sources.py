@@ -83,8 +83,10 @@ def _language_of_data(data: bytes) -> str | None:
 
 def _is_path(source: str) -> bool:
     """No program is a single word."""
-    if "\n" in source or os.path.isfile(source):
-        return "\n" not in source
+    if "\n" in source:
+        return False
+    if os.path.isfile(source):
+        return True
     one_word = re.fullmatch(r"[\w./~+-]+", source)
     return bool((one_word or _language_of_file(source)) and not set("{;") & set(source))
 
