@@ -105,7 +105,7 @@ def SetUp : Effect<"Inspect", "w", "Set OpenMP up, or read its clock", [
   "omp_init_*lock*", "omp_destroy_*lock*", "omp_set_num_threads*", "omp_set_dynamic*",
   "omp_set_schedule*", "omp_set_max_active_levels*", "omp_set_nested*", "omp_get_wti*"]>;
 
-// What the models of a library say about its routines; lib/runtime/library.h explains them.
+// What the models of a library say about its routines; lib/models/library.h explains them.
 def Native : Effect<"Native", "-", "Run a library's routine, whose model describes it",
                     ["__adlir_native_*", "__adlir_MPI_*"]>;
 // An address and a length. r: read. u: updated. l: updated later, as a message arrives.

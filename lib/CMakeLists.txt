@@ -1,5 +1,5 @@
-file(GLOB sources CONFIGURE_DEPENDS */*.c */*.cpp)
-list(FILTER sources EXCLUDE REGEX "/lib/runtime/[^/]*$|/lib/bridge/catch.cpp$")
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c *.cpp)
+list(FILTER sources EXCLUDE REGEX "^(runtime/|models/|bridge/catch.cpp)")
 add_library(adlir SHARED ${sources})
 add_dependencies(adlir tables)
 target_include_directories(adlir PRIVATE .)

@@ -7,7 +7,7 @@ if(ADLIR_SANITIZE)
     configure_file(Inputs/sanitized ${CMAKE_BINARY_DIR}/sanitized/${name} COPYONLY)
   endforeach()
 endif()
-add_subdirectory(ptx)
+add_subdirectory(${PROJECT_SOURCE_DIR}/tools/ptx-sim ptx)
 
 add_custom_target(check USES_TERMINAL
   COMMAND ${LLVM_BIN}/lit -sv ${CMAKE_CURRENT_BINARY_DIR}

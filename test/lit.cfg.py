@@ -12,7 +12,7 @@ build = Path(config.build_root)
 config.name = "Adlir"
 config.test_format = lit.formats.ShTest(execute_external=True)
 config.suffixes = [".c", ".cpp", ".cu", ".ll", ".mlir", ".rs", ".test"]
-config.excludes = ["Inputs", "bench", "demo", "scale"]
+config.excludes = ["Inputs"]
 config.test_source_root = str(tests)
 config.test_exec_root = str(build / "test")
 

@@ -1,4 +1,4 @@
-/* The calls by which a model describes a library's routine; lib/runtime/library.h explains them. */
+/* The calls by which a model describes a library's routine; lib/models/library.h explains them. */
 #ifndef ADLIR_ANALYSIS_LIBRARY_H
 #define ADLIR_ANALYSIS_LIBRARY_H
 

@@ -1,6 +1,6 @@
 #include "analysis/program.h"
 
-#include "analysis/races.h"
+#include "analysis/loops/races.h"
 #include "ir/control.h"
 #include "ir/report.h"
 #include "ir/symbols.h"

@@ -2,8 +2,8 @@
 #ifndef ADLIR_ANALYSIS_PROGRAM_H
 #define ADLIR_ANALYSIS_PROGRAM_H
 
+#include "analysis/memory/shape.h"
 #include "analysis/roles.h"
-#include "analysis/shape.h"
 
 typedef struct {
   Op op, function;

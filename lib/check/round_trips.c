@@ -1,6 +1,6 @@
 /* A value that is written to a file or as text and read back has lost its derivative. Only the
  * running program knows which file is which, so the check can do no more than warn. */
-#include "analysis/marks.h"
+#include "analysis/activity/marks.h"
 #include "check/messages.h"
 
 #include <fnmatch.h>

@@ -7,7 +7,7 @@
 #ifndef ADLIR_DIFF_LINEARIZER_H
 #define ADLIR_DIFF_LINEARIZER_H
 
-#include "analysis/stability.h"
+#include "analysis/activity/stability.h"
 #include "ir/control.h"
 #include "ir/symbols.h"
 
@@ -23,7 +23,7 @@ typedef struct {
   Map functions;       /* Function -> that version. */
   Map twins;           /* Global -> its shadow. */
   Map spaces;          /* Node -> its number. */
-  Map sharing;         /* In a kernel or a team, what analysis/races.h finds. */
+  Map sharing;         /* In a kernel or a team, what analysis/loops/races.h finds. */
   Op function;         /* The one being linearized. */
   Values heap_shadows; /* Of its large stack variables, to free when it returns. */
   Map histories;       /* Observed variable -> which derivatives it has. */

@@ -1,6 +1,6 @@
 /* Replaces a request by a call of its linearized function, with the caller's shadows, tangents
  * and seeds as the channels. */
-#include "analysis/races.h"
+#include "analysis/loops/races.h"
 #include "diff/batch.h"
 #include "diff/diff.h"
 #include "diff/linearizer.h"

@@ -10,7 +10,7 @@
  * A call marked ad.joint runs both its sweeps during the forward sweep, from adjoints that are
  * built early. One marked ad.replay runs without a tape there, and both its sweeps in the reverse
  * sweep. */
-#include "analysis/sums.h"
+#include "analysis/loops/sums.h"
 #include "diff/diff.h"
 #include "ir/control.h"
 #include "ir/observers.h"

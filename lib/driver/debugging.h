@@ -2,7 +2,7 @@
 #ifndef ADLIR_DRIVER_DEBUGGING_H
 #define ADLIR_DRIVER_DEBUGGING_H
 
-#include "driver/passes.h"
+#include "pipeline/passes.h"
 
 /* Does nothing for a null path. Complains if it does not go with the command's other arguments. */
 bool ask_for_listing(Arena *arena, PipelineOptions *options, const char *path, Strings arguments);

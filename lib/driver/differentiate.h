@@ -2,8 +2,8 @@
 #ifndef ADLIR_DRIVER_DIFFERENTIATE_H
 #define ADLIR_DRIVER_DIFFERENTIATE_H
 
-#include "driver/passes.h"
 #include "ir/llvm.h"
+#include "pipeline/passes.h"
 
 /* Imports all of a module, with its requests as ad ops. Consumes it. Null after reporting. */
 MlirModule import_program(LLVMModuleRef program, MlirContext context);

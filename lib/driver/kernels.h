@@ -1,7 +1,7 @@
 #ifndef ADLIR_DRIVER_KERNELS_H
 #define ADLIR_DRIVER_KERNELS_H
 
-#include "driver/passes.h"
+#include "pipeline/passes.h"
 
 #include <llvm-c/Core.h>
 

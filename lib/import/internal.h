@@ -86,7 +86,7 @@ const char *place_of(Arena *arena, LLVMValueRef instruction);
 
 /* The stack variable that clang stores a parameter in, or null. */
 LLVMValueRef parameter_home(LLVMValueRef parameter);
-/* The layouts behind a function's pointer parameters, as analysis/seeds.c reads them. */
+/* The layouts behind a function's pointer parameters, as analysis/memory/seeds.c reads them. */
 const char *describe_parameters(Arena *arena, LLVMValueRef function);
 
 /* Follows each pointer that a debug record describes by a call that stands for ad.typed. */

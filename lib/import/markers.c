@@ -1,8 +1,8 @@
 /* Imports a module, and turns the calls and intrinsics that stand for ad and offload ops into
  * those ops. */
 #include "import/internal.h"
-#include "import/teams.h"
 #include "ir/symbols.h"
+#include "parallel/openmp.h"
 
 #include <stdlib.h>
 #include <string.h>

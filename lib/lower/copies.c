@@ -3,8 +3,8 @@
 #include "ir/control.h"
 #include "ir/symbols.h"
 #include "ir/teams.h"
+#include "lower/inline_runtime.h"
 #include "lower/lower.h"
-#include "lower/open_code.h"
 
 #include <string.h>
 

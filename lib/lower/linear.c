@@ -6,8 +6,8 @@
 #include "ir/report.h"
 #include "ir/symbols.h"
 #include "ir/teams.h"
+#include "lower/inline_runtime.h"
 #include "lower/lower.h"
-#include "lower/open_code.h"
 
 #include <float.h>
 #include <math.h>

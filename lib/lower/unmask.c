@@ -2,7 +2,7 @@
  * linear arithmetic is first computed without those, and again with them only if something that it
  * gives is not finite. Loops are left alone, since the branch would keep them from being
  * vectorised. */
-#include "analysis/footprint.h"
+#include "analysis/loops/footprint.h"
 #include "ir/control.h"
 #include "ir/symbols.h"
 #include "lower/lower.h"

@@ -1,13 +1,13 @@
-set(shared tape.c copies.c special.c watch.c)
+include_directories(..)
+set(shared core/tape.c core/copies.c core/special.c core/watch.c)
+file(GLOB sparse CONFIGURE_DEPENDS sparse/*.c)
+set(offload offload/buffers.c offload/cpu.c offload/driver.c offload/gpu.c offload/tasks.c)
 set(destination ${CMAKE_BINARY_DIR}/lib/adlir)
 file(MAKE_DIRECTORY ${destination})
 
-add_library(adlir_runtime STATIC ${shared} host.c d_support.c tags.c split.c check.c
-  kept.c blas/algebra.c blas/rules.c blas/sharing.c
-  mpi/collectives.c mpi/datatypes.c mpi/pairs.c mpi/queries.c mpi/session.c mpi/start.c
-  sparse.c sets.c colours.c sums.c
-  offload/buffers.c offload/cpu.c offload/driver.c offload/gpu.c offload/tasks.c checkpoints.c state.c
-  shares.c team.c)
+file(GLOB libraries CONFIGURE_DEPENDS blas/*.c mpi/*.c threads/*.c)
+add_library(adlir_runtime STATIC ${shared} ${sparse} ${offload} ${libraries} core/check.c
+  core/checkpoints.c core/d_support.c core/host.c core/split.c core/state.c core/sums.c core/tags.c)
 target_compile_options(adlir_runtime PRIVATE -O3 -fno-strict-aliasing)
 set_target_properties(adlir_runtime PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${destination})
 
@@ -21,7 +21,7 @@ function(bitcode output flags)
     add_custom_command(OUTPUT ${piece} DEPENDS ${source} DEPFILE ${piece}.d
       COMMAND ${LLVM_BIN}/clang -std=c17 -D_GNU_SOURCE -Wall -Wextra -Werror -O2 ${flags}
               -fno-strict-aliasing -Xclang -disable-llvm-passes -I${PROJECT_SOURCE_DIR}/include
-              -emit-llvm -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${piece} -MD -MF ${piece}.d)
+              -I${PROJECT_SOURCE_DIR}/lib -emit-llvm -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${piece} -MD -MF ${piece}.d)
   endforeach()
   add_custom_command(OUTPUT ${destination}/${output}.bc DEPENDS ${pieces}
     COMMAND ${LLVM_BIN}/llvm-link ${pieces} -o ${destination}/${output}.bc)
@@ -30,10 +30,10 @@ endfunction()
 
 set(device --target=nvptx64-nvidia-cuda -march=sm_75 -nogpulib -ffreestanding
            -Wno-unknown-cuda-version -Xclang -target-feature -Xclang +ptx81)
-bitcode(models "-fPIC" models.c complex.c containers.c d.c fortran.c openmp.c
-  blas/floats.c blas/doubles.c mpi/c_names.c mpi/fortran_names.c)
-bitcode(models-device "${device}" models.c)
-bitcode(runtime-device "${device}" ${shared} device.c warps.c)
+file(GLOB_RECURSE models CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ../models/*.c)
+bitcode(models "-fPIC" ${models})
+bitcode(models-device "${device}" ../models/libc.c)
+bitcode(runtime-device "${device}" ${shared} offload/device.c offload/warps.c)
 
 # The tools find the users' headers beside themselves, as they would in an installation.
 foreach(header adlir.h adlir/checkpoint.h adlir/cuda.h adlir/drivers.h adlir/results.h adlir/kernel.h
@@ -48,9 +48,8 @@ add_custom_target(runtime_files ALL DEPENDS ${outputs})
 
 # The libraries that one process loads share this one, with its buffers, tapes and recovery. What
 # holds no state comes to each from the archive.
-add_library(adlir_hosted SHARED hosted.c ../bridge/catch.cpp host.c tape.c split.c sums.c shares.c
-  sparse.c sets.c colours.c faults.c
-  offload/buffers.c offload/cpu.c offload/driver.c offload/gpu.c offload/tasks.c)
+add_library(adlir_hosted SHARED ${sparse} ${offload} ../bridge/catch.cpp threads/shares.c
+  core/faults.c core/host.c core/hosted.c core/split.c core/sums.c core/tape.c)
 target_compile_options(adlir_hosted PRIVATE -O3 -fno-strict-aliasing)
 target_link_libraries(adlir_hosted PRIVATE adlir_runtime)
 target_link_options(adlir_hosted PRIVATE LINKER:-Bsymbolic)

@@ -1,6 +1,6 @@
 /* A function that runs both sweeps at once can repeat any load that it does not itself overwrite,
  * whatever happens after it has returned. */
-#include "analysis/dependence.h"
+#include "analysis/loops/dependence.h"
 #include "tape/tape.h"
 
 enum { PROOF_LIMIT = 12, ACCESS_LIMIT = 2000 };

@@ -2,7 +2,7 @@
 #ifndef ADLIR_TAPE_TAPE_H
 #define ADLIR_TAPE_TAPE_H
 
-#include "analysis/footprint.h"
+#include "analysis/loops/footprint.h"
 #include "analysis/ranges.h"
 #include "ir/control.h"
 

@@ -1,6 +1,6 @@
 /* The transpose of `a[i] += b` takes the adjoint of a[i] and adds it straight back. It need only
  * read it. */
-#include "analysis/footprint.h"
+#include "analysis/loops/footprint.h"
 #include "ir/symbols.h"
 #include "tape/tape.h"
 

@@ -3,7 +3,7 @@
 // RUN: %emit-ptx -O3 && %assemble && %compile-reference
 // RUN: env ADLIR_PTX_STATISTICS=1 %t %t.ptx 2> %t.counts
 // RUN: %if ptx-interpreter %{ FileCheck %s < %t.counts %}
-#include "../ptx/host/gradients.h"
+#include "../../tools/ptx-sim/host/gradients.h"
 
 enum { THREADS = 64, COUNT = 2 * THREADS };
 

@@ -1,7 +1,7 @@
 // Each math function, from libdevice on the device and from the C library on the host.
 // REQUIRES: ptxas
 // RUN: %check-gradients
-#include "../ptx/host/gradients.h"
+#include "../../tools/ptx-sim/host/gradients.h"
 
 // clang-format off
 #define FUNCTIONS(F)                                                                               \

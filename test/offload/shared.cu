@@ -2,7 +2,7 @@
 // REQUIRES: ptxas
 // RUN: %check-gradients
 // RUN: %emit-ptx -O0 && %assemble && %t %t.ptx
-#include "../ptx/host/gradients.h"
+#include "../../tools/ptx-sim/host/gradients.h"
 
 enum { THREADS = 64, COUNT = 2 * THREADS, STEPS = 5, TILE = 4, SIDE = 2 * TILE };
 

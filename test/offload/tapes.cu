@@ -1,7 +1,7 @@
 // Loops and calls whose values go on the tape, which is in local memory.
 // REQUIRES: ptxas
 // RUN: %emit-ptx -O3 --ad-tape-bytes=32768 && %assemble && %compile-reference && %t %t.ptx
-#include "../ptx/host/gradients.h"
+#include "../../tools/ptx-sim/host/gradients.h"
 
 enum { THREADS = 20, COUNT = 2 * THREADS, STATES = 6 };
 

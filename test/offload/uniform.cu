@@ -9,7 +9,7 @@
 // RUN: sed -E 's/^\s(atom|red)\S*\.(f[0-9]+)\s+(%[a-z0-9]+, )?/st.\2 /' %t.ptx > %t.plain.ptx
 // RUN: %if ptx-interpreter %{ not %t %t.plain.ptx 2>&1 | FileCheck %s --check-prefix=PLAIN %}
 // PLAIN: error: kernel 'polynomial_float_reverse', {{.*}} data race
-#include "../ptx/host/gradients.h"
+#include "../../tools/ptx-sim/host/gradients.h"
 
 enum { COUNT = 100, BLOCKS = 3, THREADS = 40 };
 

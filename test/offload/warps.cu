@@ -2,7 +2,7 @@
 // REQUIRES: ptxas
 // RUN: %check-gradients
 // RUN: not %emit-ptx -DCOUNTING 2>&1 | FileCheck %s
-#include "../ptx/host/gradients.h"
+#include "../../tools/ptx-sim/host/gradients.h"
 
 enum { THREADS = 64 };
 

@@ -72,7 +72,7 @@ extern "C" __global__ void evaluate(const Sample *samples, Results *results) {
 
 #else
 
-#include "host/gpu.h"
+#include "../../tools/ptx-sim/host/gpu.h"
 
 #include <fenv.h>
 #include <math.h>

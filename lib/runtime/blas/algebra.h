@@ -3,9 +3,9 @@
 #ifndef ADLIR_RUNTIME_BLAS_ALGEBRA_H
 #define ADLIR_RUNTIME_BLAS_ALGEBRA_H
 
-#include "../heap.h"
-#include "../kept.h"
 #include "forms.h"
+#include "kept.h"
+#include "runtime/core/heap.h"
 
 static inline double get(AdMatrix m, ptrdiff_t row, ptrdiff_t column) {
   const void *at = element(m, row, column);

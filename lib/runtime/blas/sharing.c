@@ -1,7 +1,7 @@
 /* A routine of BLAS knows nothing of a team's claims. So it adds a shared input's adjoint to a
  * stand-in, which is then added to the shadow as generated code would add it. */
-#include "../thread.h"
 #include "algebra.h"
+#include "runtime/core/thread.h"
 
 static bool is_shared(const AdOperands *o, size_t at) {
   AdMatrix m = o->matrices[at];

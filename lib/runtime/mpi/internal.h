@@ -3,10 +3,10 @@
 #ifndef ADLIR_RUNTIME_MPI_INTERNAL_H
 #define ADLIR_RUNTIME_MPI_INTERNAL_H
 
-#include "../heap.h"
-#include "../state.h"
-#include "../thread.h"
 #include "calls.h"
+#include "runtime/core/heap.h"
+#include "runtime/core/state.h"
+#include "runtime/core/thread.h"
 
 #define MODES_DIFFER "the ranks ask for different kinds of derivative here [ad-bad-request]"
 

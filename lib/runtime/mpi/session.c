@@ -1,7 +1,7 @@
 /* The state of one request's messages: what the compiler attaches to the next call, the records for
  * the reverse sweep, and the log from which checkpointed steps are replayed. */
-#include "../kept.h"
 #include "internal.h"
+#include "runtime/blas/kept.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -93,7 +93,7 @@ static bool any_in_sweep(bool in_sweep) {
 
 void __adlir_barrier(void) { any_in_sweep(false); }
 
-#include "../turns.h"
+#include "turns.h"
 
 void __adlir_clear_shared(char *memory, size_t bytes) {
   __adlir_barrier();

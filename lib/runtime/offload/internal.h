@@ -2,9 +2,9 @@
 #ifndef ADLIR_RUNTIME_OFFLOAD_INTERNAL_H
 #define ADLIR_RUNTIME_OFFLOAD_INTERNAL_H
 
-#include "../heap.h"
-#include "../recovery.h"
 #include "adlir/offload.h"
+#include "runtime/core/heap.h"
+#include "runtime/core/recovery.h"
 
 #include <stdint.h>
 

@@ -1,5 +1,5 @@
 /* Makes the mistakes that a launcher can make, and expects the driver's answer to each. */
-#include "../host/gpu.h"
+#include "../../../tools/ptx-sim/host/gpu.h"
 
 #include <pthread.h>
 #include <stdbool.h>

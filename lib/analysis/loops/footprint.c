@@ -1,0 +1,379 @@
+#include "analysis/loops/footprint.h"
+
+#include "analysis/library.h"
+#include "ir/motion.h"
+#include "ir/symbols.h"
+#include "ir/tables.h"
+#include "ir/teams.h"
+
+#include <string.h>
+
+enum { FIRST_OWN_SPACE = 2 };
+
+static bool is_null_pointer(const Ir *ir, Value value) {
+  return defined_by(ir, value, OP_NULL).ptr || defined_by(ir, value, OP_POISON).ptr;
+}
+
+/* A container that may be empty chooses between its allocation and null. */
+static Value object_of(const Ir *ir, Value address) {
+  Op op = definition(address);
+  if (IS_NULL(op))
+    return is_function(ir, mlirBlockGetParentOperation(defining_block(address))) ? address
+                                                                                 : NO_VALUE;
+  OpKind kind = kind_of(ir, op);
+  if (kind == OP_GEP)
+    return object_of(ir, operand(op, 0));
+  for (int arm = 0; kind == OP_IF && arm < 2; arm++) {
+    int at = (int)mlirOpResultGetResultNumber(address);
+    if (is_null_pointer(ir, operand(terminator(region_block(op, arm)), at)))
+      return object_of(ir, operand(terminator(region_block(op, !arm)), at));
+  }
+  const Effect *effect = kind == OP_CALL ? effect_of((Ir *)ir, op) : NULL;
+  bool allocates =
+      effect && (effect->kind == EffectAllocate || effect->kind == EffectAllocateZeroed);
+  return allocates || kind == OP_ALLOCA || kind == OP_SCRATCH ? address : NO_VALUE;
+}
+
+static bool is_allocation(Access a) {
+  return (a.traits & FRESH) || (a.object.ptr && definition(a.object).ptr);
+}
+
+static int64_t space_number(Access a) { return mlirIntegerAttrGetValueInt(a.space); }
+
+bool is_local(Access access) {
+  return is_allocation(access) &&
+         (access.space.ptr ? space_number(access) >= FIRST_OWN_SPACE : access.traits & LINEAR);
+}
+
+bool is_allocated_in(Access access, Op part) {
+  return (access.traits & FRESH) ||
+         (is_allocation(access) && is_defined_inside(access.object, part));
+}
+
+bool has_traits(Access access, unsigned traits) { return (access.traits & traits) == traits; }
+
+/* Code without a body reaches no shadow and no local object, but through its operands. */
+static bool keeps_clear_of(Access a, Access b) {
+  if ((a.traits & OPAQUE) && IS_NULL(a.object) && !(a.traits & READS))
+    return (b.traits & LINEAR) || is_local(b);
+  return (a.traits & LINEAR) && b.space.ptr && space_number(b) % 2 == 0;
+}
+
+bool may_overlap(Access a, Access b) {
+  if (!(a.traits & (READS | WRITES)) || !(b.traits & (READS | WRITES)) ||
+      (a.space.ptr && b.space.ptr && !SAME(a.space, b.space)) || keeps_clear_of(a, b) ||
+      keeps_clear_of(b, a))
+    return false;
+  bool known = (a.object.ptr || (a.traits & FRESH)) && (b.object.ptr || (b.traits & FRESH));
+  return !known || SAME(a.object, b.object) || !(is_allocation(a) || is_allocation(b));
+}
+
+bool meets(Access access, Accesses others, unsigned traits) {
+  EACH (other, others)
+    if (has_traits(other, traits) && may_overlap(access, other))
+      return true;
+  return false;
+}
+
+unsigned traits_of(Accesses accesses) {
+  unsigned traits = 0;
+  EACH (access, accesses)
+    traits |= access.traits;
+  return traits;
+}
+
+bool may_follow(const Ir *ir, Access access, Op op) {
+  for (op = outermost_loop(ir, op); !is_function(ir, op); op = parent_op(op))
+    for (Op at = access.op; !is_function(ir, at); at = parent_op(at))
+      if (SAME(mlirOperationGetBlock(at), mlirOperationGetBlock(op)))
+        return !mlirOperationIsBeforeInBlock(at, op);
+  return true;
+}
+
+Accesses accesses_from(const Ir *ir, Accesses all, Op op) {
+  Accesses later = {0};
+  EACH (access, all)
+    if (may_follow(ir, access, op))
+      PUSH(ir->arena, later, access);
+  return later;
+}
+
+Accesses distinct_accesses(const Ir *ir, Accesses all) {
+  Accesses distinct = {0};
+  Map objects = {0};
+  EACH_REVERSED (access, all) {
+    Map *spaces = RECORD(ir->arena, &objects, access.object.ptr ? access.object.ptr : ir, Map);
+    Ints *seen = RECORD(ir->arena, spaces, access.space.ptr ? access.space.ptr : ir, Ints);
+    bool known = false;
+    EACH (traits, *seen)
+      known |= traits == (int)access.traits;
+    if (known)
+      continue;
+    PUSH(ir->arena, *seen, (int)access.traits);
+    PUSH(ir->arena, distinct, access);
+  }
+  return distinct;
+}
+
+typedef struct {
+  Footprints *f;
+  Ir *ir;
+  Accesses found;
+} Collector;
+
+static void add_range(Collector *c, Op op, unsigned traits, Value address, Value bytes) {
+  PUSH(c->ir->arena, c->found,
+       (Access){op, traits, object_of(c->ir, address), attr_of(op, MARK_SPACE), address, bytes});
+}
+
+static void add_access(Collector *c, Op op, unsigned traits, Value address, Value value) {
+  Type type = type_of(value), element = bridge_linear_element(type);
+  bool untyped = has_attr(op, "mixed") || has_attr(op, "tagged") || has_attr(op, "overlaid");
+  bool ordered = has_attr(op, "volatile_") || integer_attr(op, "ordering");
+  add_range(c, op, traits | (untyped ? MIXED : 0) | (ordered ? OPAQUE | READS : 0), address,
+            NO_VALUE);
+  LAST(c->found).size = element.ptr ? stored_size(c->ir, element) * bridge_linear_width(type)
+                                    : stored_size(c->ir, type);
+}
+
+static void add_traits(Collector *c, Op op, unsigned traits) {
+  PUSH(c->ir->arena, c->found, (Access){op, traits});
+}
+
+static void add_shadow_copy(Collector *c, Op op) {
+  const char *pattern = text_attr(c->ir, op, "pattern");
+  bool untyped = has_attr(op, "tagged_target") || has_attr(op, "tagged_source") ||
+                 has_attr(op, "message") || strpbrk(pattern, "mwt");
+  unsigned traits = LINEAR | (untyped ? MIXED : 0);
+  if (!is_null_pointer(c->ir, operand(op, 1)))
+    add_range(c, op, traits | READS | (strchr(pattern, 'p') ? UNSTABLE : 0), operand(op, 1),
+              operand(op, 2));
+  add_range(c, op, traits | WRITES | (strchr(pattern, 'p') ? POINTERS : 0), operand(op, 0),
+            operand(op, 2));
+}
+
+static void add_call(Collector *c, Op op) {
+  const Accesses *summary = map_get(&c->f->summaries, referenced_symbol(c->ir, op).ptr);
+  if (!summary)
+    return;
+  EACH (access, *summary) {
+    Value parameter = access.object;
+    access.op = op;
+    if (parameter.ptr)
+      access.object = object_of(c->ir, operand(op, (int)mlirBlockArgumentGetArgNumber(parameter)));
+    PUSH(c->ir->arena, c->found, access);
+  }
+}
+
+/* A message that arrives may land anywhere. */
+static void add_described(Collector *c, Op op) {
+  char use = effect_of(c->ir, op)->kind == EffectAccess ? access_use(c->ir, op) : 0;
+  if (use == 'r')
+    add_range(c, op, READS | (has_attr(op, MARK_STABLE) ? 0 : UNSTABLE), operand(op, 0),
+              operand(op, 1));
+  else if (use == 'u' || use == 'l')
+    add_range(c, op, READS | UNSTABLE | WRITES, operand(op, 0), operand(op, 1));
+  else
+    add_traits(c, op, LIBRARY | (use ? WRITES : 0));
+}
+
+/* Only of a scalar is the place known. */
+static void add_matrix(Collector *c, Op op, unsigned traits, Matrix matrix, Value address) {
+  add_range(c, op, traits, address, NO_VALUE);
+  LAST(c->found).size = matrix.bytes;
+  if (matrix.bytes == UNKNOWN_LENGTH)
+    LAST(c->found).address = NO_VALUE;
+}
+
+/* Without a matrix, it works on those of messages that were begun elsewhere. */
+static void add_library(Collector *c, Op op) {
+  Matrices matrices = matrices_of(c->ir, op);
+  add_traits(c, op, LIBRARY | (matrices.count ? 0 : LINEAR | READS | WRITES));
+  EACH (matrix, matrices) {
+    Value shadow = operand(op, matrix.first + SHADOW_MEMBER);
+    if (!is_null_pointer(c->ir, shadow))
+      add_matrix(c, op, LINEAR | READS | (is_output(matrix.use) ? WRITES : 0), matrix, shadow);
+  }
+}
+
+static void add_other(Collector *c, Op op) {
+  if (is_described(c->ir, op)) {
+    add_described(c, op);
+    return;
+  }
+  const char *callee = kind_of(c->ir, op) == OP_CALL ? text_attr(c->ir, op, "callee") : NULL;
+  const Effect *effect = callee ? effect_of(c->ir, op) : NULL;
+  if (mlirOperationGetNumRegions(op) || bridge_is_effect_free(op) ||
+      (effect && effect->kind == EffectQuery) ||
+      (callee && (same_text(callee, TOUCH_FUNCTION) || same_text(callee, LIMIT_FUNCTION))))
+    return;
+  bool teamwork = effect && effect->kind == EffectTeamwork;
+  add_traits(c, op, OPAQUE | (teamwork ? TEAMWORK : WRITES));
+  for (int i = 0; i < operand_count(op); i++)
+    if (is_pointer(operand(op, i)) && (!teamwork || writes_operand(effect, i)))
+      PUSH(c->ir->arena, c->found,
+           (Access){op, OPAQUE | READS | WRITES | (teamwork ? TEAMWORK : 0),
+                    object_of(c->ir, operand(op, i))});
+}
+
+/* What a user's rule does to the shadows that it is given is not known. */
+static void add_rule_call(Collector *c, Op op) {
+  bool pointers = false;
+  for (int i = 0; i < operand_count(op); i++)
+    pointers |=
+        !is_linear(operand(op, i)) && !is_float(operand(op, i)) && !is_integer(operand(op, i));
+  add_traits(c, op, OPAQUE | WRITES | ALLOCATES | (pointers ? READS | DEFERS | MIXED : 0));
+}
+
+static void add_op(Collector *c, Op op) {
+  switch (kind_of(c->ir, op)) {
+  case OP_LOAD:
+    add_access(c, op, READS | (has_attr(op, MARK_STABLE) ? 0 : UNSTABLE), operand(op, 0),
+               result(op, 0));
+    break;
+  case OP_STORE:
+    add_access(c, op,
+               WRITES | (is_float(operand(op, 0)) || is_integer(operand(op, 0)) ? 0 : POINTERS),
+               operand(op, 1), operand(op, 0));
+    break;
+  case OP_LINEAR_LOAD:
+    add_access(c, op, LINEAR | READS, operand(op, 0), result(op, 0));
+    break;
+  case OP_LINEAR_TAKE:
+    add_access(c, op, LINEAR | READS | WRITES, operand(op, 0), result(op, 0));
+    break;
+  case OP_LINEAR_STORE:
+    add_access(c, op, LINEAR | WRITES, operand(op, 1), operand(op, 0));
+    break;
+  case OP_LINEAR_ACCUMULATE:
+    add_access(c, op, LINEAR | READS | WRITES, operand(op, 1), operand(op, 0));
+    break;
+  case OP_LINEAR_COPY:
+    add_shadow_copy(c, op);
+    break;
+  case OP_MEMCPY:
+  case OP_MEMMOVE:
+    add_range(c, op, READS | UNSTABLE, operand(op, 1), operand(op, 2));
+    LAST(c->found).space = (Attr){0}; /* It is the target's. */
+    add_range(c, op, WRITES, operand(op, 0), operand(op, 2));
+    break;
+  case OP_MEMSET:
+    add_range(c, op, WRITES, operand(op, 0), operand(op, 2));
+    break;
+  case OP_UNDO:
+    add_access(c, op, WRITES | DEFERS, operand(op, 1), operand(op, 0));
+    break;
+  case OP_RELEASE:
+    add_traits(c, op, DEFERS);
+    break;
+  case OP_SCRATCH:
+    add_traits(c, op, ALLOCATES);
+    break;
+  case OP_REVERSE_ONLY_CALL:
+    add_traits(c, op, DEFERS | OPAQUE | WRITES);
+    break;
+  case OP_LINEAR_CALL:
+  case OP_FUNCTION_CALL:
+  case OP_FORWARD_CALL:
+    add_call(c, op);
+    break;
+  case OP_LIBRARY:
+    add_library(c, op);
+    break;
+  case OP_KEEP:
+    add_matrix(c, op, READS, matrix_at(c->ir, op, 0), operand(op, 0));
+    break;
+  case OP_RULE_CALL:
+    add_rule_call(c, op);
+    break;
+  case OP_REVERSE_CALL: /* It may take back stores, which its forward call does not list here. */
+    add_traits(c, op, OPAQUE | WRITES);
+    break;
+  case OP_TEAM_BARRIER: /* Here the other threads' writes arrive. */
+    add_traits(c, op, TEAMWORK | OPAQUE | WRITES | DEFERS);
+    break;
+  case OP_EVENT:
+  case OP_RECALL:
+    add_traits(c, op, TEAMWORK | OPAQUE | WRITES | DEFERS | MIXED);
+    break;
+  case OP_TEAM:
+  case OP_ALLOCA:
+  case OP_ANNOTATION:
+  case OP_SLOT:
+  case OP_SAVE:
+  case OP_RESTORE:
+  case OP_LINEAR_REQUIRE_ZERO:
+    break;
+  default:
+    add_other(c, op);
+  }
+}
+
+static void collect(Collector *c, Op op) {
+  if (has_attr(op, MARK_DOOMED))
+    return;
+  add_op(c, op);
+  /* Windows on it have to be emptied before the arena may take it back. */
+  const char *sharing = text_attr(c->ir, op, MARK_SHARING);
+  if (sharing && same_text(sharing, SHARED_BY_MAKER))
+    add_traits(c, op, TEAMWORK | MIXED);
+  for (int i = 0; i < mlirOperationGetNumRegions(op); i++)
+    EACH_BLOCK (block, mlirOperationGetRegion(op, i))
+      EACH_OP (inner, block)
+        if (!SAME(inner, terminator(block)))
+          collect(c, inner);
+}
+
+/* Gives whether the summary grew. */
+static bool summarize(Footprints *f, Op function) {
+  Collector c = {f, f->ir};
+  collect(&c, function);
+  Op team = team_of(f->ir, function);
+  for (int i = 0; i < c.found.count; i++) {
+    Access access = c.found.items[i];
+    if (team.ptr && !has_attr(team, "nested") && (access.traits & TEAMWORK))
+      access = (Access){0};
+    bool fresh = is_allocation(access);
+    c.found.items[i] = (Access){.traits = access.traits | (fresh ? FRESH : 0),
+                                .object = fresh ? NO_VALUE : access.object,
+                                .space = access.space};
+  }
+  Accesses *summary = RECORD(f->ir->arena, &f->summaries, function.ptr, Accesses);
+  int before = summary->count;
+  *summary = distinct_accesses(f->ir, c.found);
+  return summary->count != before;
+}
+
+/* The functions that `root` reaches and that have no summary yet, callees first. */
+static void find_unsummarized(Footprints *f, Op root, Ops *functions) {
+  Ops ops = nested_ops(f->ir, root);
+  PUSH(f->ir->arena, ops, root);
+  EACH (op, ops) {
+    OpKind kind = kind_of(f->ir, op);
+    if (kind != OP_LINEAR_CALL && kind != OP_FUNCTION_CALL && kind != OP_FORWARD_CALL)
+      continue;
+    Op callee = referenced_symbol(f->ir, op);
+    if (map_get(&f->summaries, callee.ptr))
+      continue;
+    Accesses *summary = RECORD(f->ir->arena, &f->summaries, callee.ptr, Accesses);
+    if (IS_NULL(function_body(callee))) {
+      PUSH(f->ir->arena, *summary, (Access){.traits = OPAQUE | READS | WRITES | MIXED});
+      continue;
+    }
+    find_unsummarized(f, callee, functions);
+    PUSH(f->ir->arena, *functions, callee);
+  }
+}
+
+Accesses accesses_in(Footprints *f, Op root) {
+  Ops functions = {0};
+  find_unsummarized(f, root, &functions);
+  for (bool grew = true; grew;) {
+    grew = false;
+    EACH (function, functions)
+      grew |= summarize(f, function);
+  }
+  Collector c = {f, f->ir};
+  collect(&c, root);
+  return c.found;
+}

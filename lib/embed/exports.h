@@ -1,0 +1,33 @@
+/* The functions of a bundle that can be called from outside. adlir/bundle.h has the convention. */
+#ifndef ADLIR_EMBED_EXPORTS_H
+#define ADLIR_EMBED_EXPORTS_H
+
+#include "ir/llvm.h"
+
+typedef enum { PASS_NOTHING, PASS_NUMBER, PASS_POINTER, PASS_RECORD } Passing;
+
+/* A parameter of the source, which the ABI may have split in two, or the result. */
+typedef struct {
+  Passing passing;
+  LLVMMetadataRef type; /* Null without debug types. */
+  LLVMTypeRef lowered;  /* Of its first piece. */
+  unsigned first, pieces;
+} Slot;
+
+typedef struct {
+  LLVMValueRef function;
+  VEC(Slot) parameters;
+  Slot result;
+  bool kernel;
+  const char *obstacle; /* Why it cannot be called, or null. */
+} Export;
+typedef VEC(Export) Exports;
+
+/* The definitions that others can see, and those that the compiled files themselves hold. */
+Exports find_exports(Arena *arena, LLVMModuleRef program);
+LLVMValueRef add_adapter(Arena *arena, const Export *export);
+void add_entry(Arena *arena, const Export *export);
+/* As JSON. */
+const char *describe_exports(Arena *arena, LLVMModuleRef program, Exports exports);
+
+#endif

@@ -1,0 +1,55 @@
+/* glibc's libmvec computes several results of a math function at once, to within 4 ulps. */
+#include "ir/symbols.h"
+#include "ir/tables.h"
+#include "loops/vectorizer.h"
+#include "lower/lower.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+enum { SSE_BYTES = 16, AVX_BYTES = 32 };
+
+int vector_bytes(const Ir *ir, Op function) {
+  Attr features = attr_of(function, "target_features");
+  return features.ptr && strstr(print_attr(ir, features), "\"+avx2\"") ? AVX_BYTES : SSE_BYTES;
+}
+
+/* As the x86-64 vector function ABI mangles it. */
+static const char *vector_name(Ir *ir, Op op, int64_t bytes) {
+  const Rule *rule = rule_of(ir, op);
+  int64_t size = size_of(ir, type_of(result(op, 0)));
+  return format(ir->arena, "_ZGV%cN%d%.*s_%s%s", bytes == AVX_BYTES ? 'd' : 'b',
+                (int)(bytes / size), rule->arity, "vvv", rule->libm, size == 4 ? "f" : "");
+}
+
+Value build_vector_call(const Builder *b, Op op, Values inputs) {
+  Type type = type_of(inputs.items[0]);
+  Op call = build_external_call(b, vector_name(b->ir, op, size_of(b->ir, type)), type, inputs);
+  set_attr(call, "memory_effects", memory_effects_attr(b->ir, "none"));
+  set_mark(call, "will_return");
+  set_mark(call, "no_unwind");
+  return result(call, 0);
+}
+
+static bool targets_glibc(const Ir *ir) {
+  const char *triple = text_attr(ir, ir->module, "llvm.target_triple");
+  return !ir->device && triple && starts_with(triple, "x86_64") && ends_with(triple, "linux-gnu");
+}
+
+static bool is_library_call(Ir *ir, Op op) {
+  const Rule *rule = starts_with(op_name(op), "llvm.") ? NULL : rule_of(ir, op);
+  Type type = rule ? type_of(result(op, 0)) : (Type){0};
+  return rule && *rule->libm && (SAME(type, ir->f32) || SAME(type, ir->f64));
+}
+
+/* Which functions there are depends on glibc's version, so the installed library is asked. */
+void mark_vector_math(Ir *ir) {
+  void *library = targets_glibc(ir) ? dlopen("libmvec.so.1", RTLD_LAZY | RTLD_LOCAL) : NULL;
+  if (!library)
+    return;
+  Ops ops = nested_ops(ir, ir->module);
+  EACH (op, ops)
+    if (is_library_call(ir, op) && dlsym(library, vector_name(ir, op, SSE_BYTES)))
+      set_mark(op, MARK_VECTOR);
+  dlclose(library);
+}

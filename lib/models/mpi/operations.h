@@ -1,0 +1,141 @@
+/* What the models of MPI's C and Fortran names share. Before each call, the buffers that it sends
+ * and receives into are named, which hands their shadows to the runtime. After it comes the reply,
+ * at which the reverse sweep passes the adjoints back. */
+#include "models/library.h"
+#include "runtime/mpi/calls.h"
+
+void __adlir_source(MATRIX), __adlir_target(MATRIX), __adlir_bytes(MATRIX, int target);
+void __adlir_reply(ptrdiff_t latest);
+
+/* As the program is compiled. A datatype that is known only later is left to the runtime. */
+#define IS_KNOWN_AMONG(TYPES) (__builtin_constant_p(IS_AMONG(TYPES)) && IS_AMONG(TYPES))
+
+INLINE ptrdiff_t known_size(Datatype type) {
+  return IS_KNOWN_AMONG(DOUBLE_TYPES) ? 8 : IS_KNOWN_AMONG(FLOAT_TYPES) ? 4 : 0;
+}
+
+/* Gives its length in bytes. */
+INLINE ptrdiff_t name_buffer(const void *buffer, ptrdiff_t items, Datatype type, bool target) {
+  ptrdiff_t size = known_size(type), bytes = items > 0 ? items * size : 0;
+  if (!size)
+    bytes = __adlir_MPI_span(buffer, items, type);
+  if (IS_KNOWN_AMONG(BYTE_TYPES))
+    __adlir_bytes(buffer, 1, items, 1, 1, 1, target);
+  else if (IS_KNOWN_AMONG(OTHER_FLOAT_TYPES))
+    __adlir_bytes(buffer, 1, bytes, 1, 1, 1, target);
+  else if (IS_KNOWN_AMONG(INTEGER_TYPES))
+    return bytes;
+  else if (target)
+    __adlir_target(buffer, size, items, 1, 1, 1);
+  else
+    __adlir_source(buffer, size, items, 1, 1, 1);
+  return bytes;
+}
+
+INLINE void sends(const void *buffer, ptrdiff_t items, Datatype type) {
+  __adlir_reads(buffer, name_buffer(buffer, items, type, false));
+}
+
+INLINE ptrdiff_t receives(void *buffer, ptrdiff_t items, Datatype type) {
+  ptrdiff_t bytes = name_buffer(buffer, items, type, true);
+  __adlir_updates(buffer, bytes);
+  return bytes;
+}
+
+/* A result that the caller may not want. */
+INLINE void writes(void *result, ptrdiff_t count, size_t size) {
+  if (result)
+    __adlir_updates(result, count * (ptrdiff_t)size);
+}
+
+INLINE int replied(int error) {
+  __adlir_reply(__adlir_MPI_latest());
+  return error;
+}
+
+INLINE int begin_send(const void *buffer, int count, Datatype type, int destination, int tag,
+                      Comm comm, Request *request, SendMode mode) {
+  sends(buffer, count, type);
+  return replied(__adlir_MPI_send(buffer, count, type, destination, tag, comm, request, mode));
+}
+
+INLINE int begin_receive(void *buffer, int count, Datatype type, int source, int tag, Comm comm,
+                         Request *request) {
+  ptrdiff_t bytes = name_buffer(buffer, count, type, true);
+  __adlir_awaits(buffer, source == PROC_NULL ? 0 : bytes);
+  return replied(__adlir_MPI_receive(buffer, count, type, source, tag, comm, request));
+}
+
+INLINE int finish(Request *request, Status *status) {
+  writes(status, 1, sizeof *status);
+  return replied(__adlir_MPI_complete(ONE, 1, request, NULL, NULL, NULL, status));
+}
+
+INLINE int send(const void *buffer, int count, Datatype type, int destination, int tag, Comm comm,
+                SendMode mode) {
+  Request request;
+  int error = begin_send(buffer, count, type, destination, tag, comm, &request, mode);
+  return error ? error : __adlir_MPI_complete(ONE, 1, &request, NULL, NULL, NULL, NULL);
+}
+
+INLINE int receive(void *buffer, int count, Datatype type, int source, int tag, Comm comm,
+                   Status *status) {
+  Request request;
+  ptrdiff_t bytes = name_buffer(buffer, count, type, true);
+  __adlir_updates(buffer, source == PROC_NULL ? 0 : bytes);
+  int error = __adlir_MPI_receive(buffer, count, type, source, tag, comm, &request);
+  return error ? error : finish(&request, status);
+}
+
+INLINE int send_and_receive(const void *out, int out_count, Datatype out_type, int destination,
+                            int out_tag, void *in, int in_count, Datatype in_type, int source,
+                            int in_tag, Comm comm, Status *status, SendMode mode) {
+  Request request;
+  int error = begin_send(out, out_count, out_type, destination, out_tag, comm, &request, mode);
+  error = error ? error : receive(in, in_count, in_type, source, in_tag, comm, status);
+  return error ? error : __adlir_MPI_complete(ONE, 1, &request, NULL, NULL, NULL, NULL);
+}
+
+INLINE int delivered(int error, void *buffer, ptrdiff_t bytes) {
+  __adlir_MPI_log(buffer, bytes);
+  return replied(error);
+}
+
+INLINE int broadcast(void *buffer, int count, Datatype type, int root, Comm comm) {
+  ptrdiff_t bytes = 0;
+  if (__adlir_MPI_is_root(comm, root))
+    sends(buffer, count, type);
+  else
+    bytes = receives(buffer, count, type);
+  return delivered(__adlir_MPI_broadcast(buffer, count, type, root, comm), buffer, bytes);
+}
+
+INLINE int reduce(const void *source, void *target, int count, Datatype type, Operator operation,
+                  int root, Comm comm) {
+  if (source == IN_PLACE)
+    sends(target, count, type);
+  else
+    sends(source, count, type);
+  bool gets = root == EVERY_RANK || __adlir_MPI_is_root(comm, root);
+  ptrdiff_t bytes = gets ? receives(target, count, type) : 0;
+  return delivered(__adlir_MPI_reduce(source, target, count, type, operation, root, comm), target,
+                   bytes);
+}
+
+#define ITEMS(name, for_each)                                                                      \
+  ((for_each) ? __adlir_MPI_items(comm, name##_count, name##_counts, name##_places) : name##_count)
+#define PASS_ON(name) name, name##_count, name##_counts, name##_places, name##_type
+
+INLINE int exchange(int how, SIDE(source), SIDE(target), int root, Comm comm) {
+  int pattern = how & ~UNEVEN;
+  bool leads = (pattern == GATHER || pattern == SCATTER) && __adlir_MPI_is_root(comm, root);
+  if (source == IN_PLACE && pattern != GATHER)
+    sends(target, ITEMS(target, true), target_type);
+  else if (source != IN_PLACE && (pattern != SCATTER || leads))
+    sends(source, ITEMS(source, pattern == SCATTER || pattern == ALLTOALL), source_type);
+  ptrdiff_t bytes = 0;
+  if (pattern == GATHER ? leads : pattern != SCATTER || target != IN_PLACE)
+    bytes = receives((void *)target, ITEMS(target, pattern != SCATTER), target_type);
+  return delivered(__adlir_MPI_exchange(how, PASS_ON(source), PASS_ON(target), root, comm),
+                   (void *)target, bytes);
+}

@@ -1,0 +1,94 @@
+/* What linearizing adds for OpenMP: which functions have to mirror their waits, and which teams can
+ * be reversed only one thread at a time. */
+#include "analysis/loops/races.h"
+#include "diff/linearizer.h"
+#include "ir/motion.h"
+#include "ir/report.h"
+#include "ir/teams.h"
+
+#include <string.h>
+
+static bool waits(const Ir *ir, Op function) {
+  return holds_kind(ir, function, OP_TEAM_BARRIER) || holds_kind(ir, function, OP_EVENT);
+}
+
+/* A team that touches no derivative needs no reverse sweep, whatever it waits for. */
+void activate_waits(Linearizer *l) {
+  Ir *ir = l->ir;
+  Map live = {0};
+  map_add(ir->arena, &live, l->p->root.ptr);
+  EACH (entry, live.entries) {
+    Op function = {(void *)entry.key};
+    Ops calls = nested_ops_of_kind(ir, function, OP_FUNCTION_CALL);
+    EACH (call, calls) {
+      Op callee = referenced_symbol(ir, call);
+      if (!has_attr(parent_op(call), MARK_DOOMED) &&
+          (IS_NULL(team_of(ir, callee)) || map_get(&l->active, callee.ptr) ||
+           runs_in_team(l->p, function)))
+        map_add(ir->arena, &live, callee.ptr);
+    }
+  }
+  EACH (entry, live.entries)
+    if (waits(ir, (Op){(void *)entry.key}))
+      map_add(ir->arena, &l->active, entry.key);
+}
+
+/* Words that are told apart at run time are added to in place. */
+static bool adds_in_place(const Ir *ir, Op op) {
+  const char *pattern = text_attr(ir, op, "pattern");
+  return is_shared_by_team(ir, op) &&
+         (has_attr(op, "mixed") || has_attr(op, "tagged") || has_attr(op, "overlaid") ||
+          has_attr(op, "tagged_target") || has_attr(op, "tagged_source") ||
+          has_attr(op, "message") || (pattern && strpbrk(pattern, "mwt")));
+}
+
+/* So is whatever a rule is given. */
+static bool hands_shared_to_rule(const Program *p, Op op) {
+  if (role_of(p->ir, op) != ROLE_OPAQUE || !is_varied_call(p, op))
+    return false;
+  Values inputs = operands(p->ir, op);
+  EACH (input, inputs) {
+    Nodes nodes = reachable_nodes(p, cell_of(p, input));
+    EACH (node, nodes)
+      if (is_shared_node(p, node) && holds_varied(p, (Cell){node}))
+        return true;
+  }
+  return false;
+}
+
+static Op find_turn_taker(const Linearizer *l, Op function) {
+  Ops functions = functions_under(l->ir, function);
+  EACH (one, functions) {
+    Op version = {map_get(&l->functions, one.ptr)};
+    Ops ops = version.ptr ? nested_ops(l->ir, one) : (Ops){0};
+    EACH (op, ops)
+      if (hands_shared_to_rule(l->p, op))
+        return op;
+    ops = version.ptr ? nested_ops(l->ir, version) : (Ops){0};
+    EACH (op, ops)
+      if (adds_in_place(l->ir, op))
+        return op;
+  }
+  return (Op){0};
+}
+
+bool takes_turns(const Program *p) { return p->ir->inner || has_attr(p->request, "sparsity"); }
+
+void mark_nested_teams(const Program *p) {
+  EACH (step, p->steps)
+    if (step.role == ROLE_CALL && runs_in_team(p, step.function) && called_team(p->ir, step.op).ptr)
+      set_mark(called_team(p->ir, step.op), "nested");
+}
+
+void mark_turns(const Linearizer *l) {
+  EACH (entry, l->functions.entries) {
+    Op team = team_of(l->ir, (Op){entry.value});
+    Op cause = team.ptr && l->p->reverse ? find_turn_taker(l, (Op){(void *)entry.key}) : (Op){0};
+    if (team.ptr && takes_turns(l->p)) {
+      set_mark(team, "turns");
+    } else if (cause.ptr) {
+      set_mark(team, "reverse_turns");
+      remark(l->ir, cause, "the threads take turns in the reverse sweep, as this adds in place");
+    }
+  }
+}

@@ -1,0 +1,25 @@
+#ifndef ADLIR_PIPELINE_PASSES_H
+#define ADLIR_PIPELINE_PASSES_H
+
+#include "debug/debug_info.h"
+
+typedef struct {
+  Strings disabled; /* Optimisations to leave out, by pass name. */
+  bool print_after_all, no_debug_types, report;
+  int64_t budget;         /* In bytes, for the tape of a time-stepping loop; 0 for none. */
+  Strings architectures;  /* Of the GPUs that kernels are compiled for. */
+  const char *ptx_prefix; /* Their PTX is also written to files that start so. */
+  size_t tape_bytes;      /* What a GPU thread's tape starts with; 0 for the default. */
+  bool kernels_on_cpu;
+  DebugOptions debug;
+} PipelineOptions;
+
+bool is_optimization(const char *pass);
+/* A line for each, with its name and what it does. */
+const char *optimization_list(Arena *arena);
+/* Has every dialect that the pipeline needs, and prints diagnostics as clang does. */
+MlirContext create_context(void);
+/* From what import gives to what export takes. */
+bool run_pipeline(MlirModule module, const PipelineOptions *options);
+
+#endif

@@ -1,0 +1,20 @@
+/* The copies of matrices that the tape holds. */
+#ifndef ADLIR_RUNTIME_BLAS_KEPT_H
+#define ADLIR_RUNTIME_BLAS_KEPT_H
+
+#include "adlir/runtime.h"
+
+/* The matrix as it was when its routine ran. */
+AdMatrix __adlir_kept_values(AdMatrix matrix);
+
+static inline AdMatrix transposed(AdMatrix m) {
+  return (AdMatrix){m.values, m.size, m.columns, m.rows, m.across, m.down, m.shadow, m.kept};
+}
+
+static inline char *element(AdMatrix m, ptrdiff_t row, ptrdiff_t column) {
+  return m.values + (row * m.down + column * m.across) * m.size;
+}
+
+static inline bool has_shadow(AdMatrix m) { return m.shadow && m.shadow != m.values; }
+
+#endif

@@ -1,0 +1,22 @@
+/* What the models of D's runtime ask of its type information, and remember between calls. These run
+ * as native code, since they involve no derivative. */
+#ifndef ADLIR_RUNTIME_CORE_D_H
+#define ADLIR_RUNTIME_CORE_D_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Of the element of an array type, and of a type itself. */
+size_t __adlir_d_element_size(const void *array_type);
+size_t __adlir_d_size(const void *type);
+/* The bytes that fill new elements, over and over; null for zeros. */
+const void *__adlir_d_element_default(const void *array_type);
+size_t __adlir_d_element_default_size(const void *array_type);
+
+/* Notes that an array ends at `end`, with this much room after it. */
+void __adlir_d_reserve(const char *end, size_t room);
+/* Whether the array that ends at `end` can grow in place, as it then has. */
+bool __adlir_d_extend(const char *end, size_t bytes);
+void __adlir_d_forget(void);
+
+#endif

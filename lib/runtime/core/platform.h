@@ -1,0 +1,48 @@
+/* The runtime is built for the host, as an archive, and for the device, as bitcode. A device has no
+ * C library headers, so the little that both need is declared here. */
+#ifndef ADLIR_RUNTIME_CORE_PLATFORM_H
+#define ADLIR_RUNTIME_CORE_PLATFORM_H
+
+#include "adlir/runtime.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#ifdef __NVPTX__
+void *malloc(size_t bytes);
+void free(void *block);
+/* The memory belongs to the function that the call is inlined into. */
+char *__adlir_thread_tape(size_t *bytes);
+#define ON_GPU_INLINE __attribute__((always_inline))
+#define MATH(name) __nv_##name
+double __nv_log(double), __nv_tan(double), __nv_floor(double), __nv_trunc(double);
+double __nv_sin(double), __nv_cos(double), __nv_ldexp(double, int);
+int __nv_ilogb(double);
+#else
+#include <math.h>
+#include <stdlib.h>
+#define ON_GPU_INLINE
+#define MATH(name) name
+#endif
+
+struct AdTapeBlock {
+  AdTapeBlock *next;
+  size_t bytes;
+};
+
+/* The blocks that this thread's last request used; a device keeps none. */
+AdTapeBlock *__adlir_take_blocks(void);
+bool __adlir_keep_blocks(AdTapeBlock *blocks);
+void __adlir_free_blocks(AdTapeBlock *blocks);
+/* Null when memory has run out. */
+void *__adlir_allocate_block(size_t bytes);
+/* A block of a lent tape, and the releases of one. */
+AdTapeBlock *__adlir_borrow_block(AdTape *tape, size_t bytes);
+void __adlir_tape_adopt(AdTape *tape, const AdTape *lent);
+/* `place` gives where to add a float of that size, and those within AD_CLAIM_BYTES after it. */
+typedef char *AdPlacer(char *shadow, size_t size);
+void __adlir_move_adjoints(char *target, char *source, size_t bytes, const char *pattern,
+                           AdPlacer *place);
+__attribute__((noreturn)) void __adlir_fail_to_grow(size_t held, size_t wanted);
+
+#endif

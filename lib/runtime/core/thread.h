@@ -1,0 +1,63 @@
+/* What the host's runtime keeps for each thread, and lends to the threads of its teams. */
+#ifndef ADLIR_RUNTIME_CORE_THREAD_H
+#define ADLIR_RUNTIME_CORE_THREAD_H
+
+#include "platform.h"
+
+#include <pthread.h>
+
+enum { AD_MIRROR_LIMIT = 16 };
+
+typedef struct {
+  uintptr_t centre;
+  char *memory;
+} AdMirror;
+
+typedef struct AdLedger AdLedger;
+
+typedef struct {
+  AdTapeBlock *blocks;
+  AdMirror mirrors[AD_MIRROR_LIMIT];
+  _Atomic int mirror_count;
+  void *trace;      /* Of the sparsity pattern that is being found. */
+  AdLedger *ledger; /* That its last team used. */
+  /* What any thread of its teams needs to pass a message. */
+  AdCheckpoints *latest_loop;
+  AdMessages *messages;
+  struct AdLetter *oldest_letter, *newest_letter;
+} AdThread;
+
+/* The thread whose request is running. */
+AdThread *__adlir_requester(void);
+typedef enum { AD_ALONE, AD_MASTER, AD_WORKER } AdPart;
+/* What this thread is in the teams of its request. */
+AdPart __adlir_part(void);
+/* Has this thread work for that one, or for itself if it is null. Gives the one before. */
+AdThread *__adlir_work_for(AdThread *other);
+/* One that this thread has kept, or null. */
+AdLedger *__adlir_take_ledger(void);
+void __adlir_keep_ledger(AdLedger *ledger);
+
+/* A team member's tape, whose blocks are pieces of the tape of the thread that made the team. */
+typedef struct {
+  AdTape tape, *lender;
+  pthread_mutex_t *lock;
+  size_t expected; /* Bytes, in all. */
+  bool is_reused; /* Over and over, by both sweeps. Its blocks then keep a page away from others. */
+} AdLentTape;
+
+/* How a team adds to shared shadows. Each member has a share in the ledger. */
+typedef struct AdShare AdShare;
+AdLedger *__adlir_ledger_open(int members);
+void __adlir_ledger_free(AdLedger *ledger);
+AdShare *__adlir_ledger_share(AdLedger *ledger, int rank);
+/* Has this thread add through that share, or directly if it is null. Gives the one before. */
+AdShare *__adlir_use_share(AdShare *share);
+/* Whether other threads may be adding to shared shadows. */
+bool __adlir_has_share(void);
+/* Where this thread adds to that shadow; see __adlir_claim. */
+char *__adlir_claimed(char *shadow, size_t size);
+/* Every member calls it. Afterwards all that they have added is in the shadows. */
+void __adlir_settle(AdShare *share, void (*barrier)(void));
+
+#endif

@@ -1,0 +1,237 @@
+/* Runs a function in each thread of an OpenMP team, and keeps the order of a team's two sweeps.
+ * Only programs whose derivatives use OpenMP link this file, and with it libomp. */
+#include "runtime/core/thread.h"
+
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdio.h>
+
+typedef struct {
+  int32_t reserved, flags, more[2];
+  const char *source;
+} OpenMpPlace;
+
+int32_t __kmpc_global_thread_num(const OpenMpPlace *place);
+void __kmpc_push_num_threads(const OpenMpPlace *place, int32_t thread, int32_t count);
+void __kmpc_fork_call(const OpenMpPlace *place, int32_t count, void (*run)(void), ...);
+void __kmpc_barrier(const OpenMpPlace *place, int32_t thread);
+void __kmpc_critical(const OpenMpPlace *place, int32_t thread, void *name);
+void __kmpc_end_critical(const OpenMpPlace *place, int32_t thread, void *name);
+int omp_get_thread_num(void), omp_get_num_threads(void), omp_get_max_threads(void);
+int omp_get_active_level(void), omp_get_max_active_levels(void), omp_get_thread_limit(void);
+int omp_get_dynamic(void);
+void omp_set_dynamic(int on);
+
+static const OpenMpPlace nowhere = {.flags = 2, .source = ";unknown;unknown;0;0;;"};
+enum { SPINS = 200, USAGES = 61 };
+
+typedef struct {
+  int size;
+  AdTeamBody *body;
+  void *record;
+  const char *position;
+  AdThread *requester;
+  AdTape *tape;
+  pthread_mutex_t tape_lock;
+  pthread_mutex_t *turn;   /* Held by the one thread that runs; null if all do. */
+  AdLedger *ledger;        /* Null unless the team has one of its own. */
+  AdShare *borrowed;       /* A nested team adds as the thread that made it does. */
+  _Atomic uint64_t *clock; /* The number of events that have not been reversed. */
+  bool owns_clock;
+} Team;
+
+typedef struct {
+  Team *team;
+  int rank;
+  AdShare *share;
+} Member;
+
+/* How much tape this thread took when it last ran a body. */
+typedef struct {
+  AdTeamBody *body;
+  size_t bytes;
+} Usage;
+
+static _Thread_local Usage usages[USAGES];
+static _Thread_local Member member;
+static _Thread_local int wanted_size;
+
+static _Noreturn void fail_at(const char *position, const char *text) {
+  char message[1024];
+  snprintf(message, sizeof message, "%s: error: %s [ad-unsupported]", position, text);
+  __adlir_fail(message);
+}
+
+void __adlir_team_want(int size) { wanted_size = size; }
+
+/* Both sweeps need the same number of threads, so it is settled before either runs. */
+int __adlir_team_size(int parallel) {
+  int size = wanted_size > 0 ? wanted_size : omp_get_max_threads(), most = omp_get_thread_limit();
+  wanted_size = 0;
+  if (!parallel || omp_get_active_level() >= omp_get_max_active_levels())
+    return 1;
+  return size < most ? size : most;
+}
+
+int __adlir_team_rank(void) { return member.rank; }
+
+void __adlir_team_pause(void) {
+  if (member.team && member.team->turn)
+    pthread_mutex_unlock(member.team->turn);
+}
+
+void __adlir_team_resume(void) {
+  if (member.team && member.team->turn)
+    pthread_mutex_lock(member.team->turn);
+}
+
+static void wait_a_little(int *spins) {
+  if (++*spins < SPINS)
+    __builtin_ia32_pause();
+  else
+    sched_yield();
+}
+
+static atomic_bool atomics_lock;
+
+void __adlir_team_lock(void *name) {
+  __adlir_team_pause();
+  if (name)
+    __kmpc_critical(&nowhere, __kmpc_global_thread_num(&nowhere), name);
+  for (int spins = 0; !name && (atomics_lock || atomic_exchange(&atomics_lock, true));)
+    wait_a_little(&spins);
+  __adlir_team_resume();
+}
+
+void __adlir_team_unlock(void *name) {
+  if (name)
+    __kmpc_end_critical(&nowhere, __kmpc_global_thread_num(&nowhere), name);
+  else
+    atomic_store_explicit(&atomics_lock, false, memory_order_release);
+}
+
+void __adlir_team_barrier(void) {
+  __adlir_team_pause();
+  __kmpc_barrier(&nowhere, __kmpc_global_thread_num(&nowhere));
+  __adlir_team_resume();
+}
+
+void __adlir_team_reverse_barrier(const char *position) {
+  if (!member.team && omp_get_num_threads() > 1)
+    fail_at(position, "this barrier waits for threads outside the derivative; differentiate the "
+                      "function that holds the parallel region");
+  if (member.team && member.team->ledger)
+    __adlir_settle(member.share, __adlir_team_barrier);
+  else
+    __adlir_team_barrier();
+}
+
+/* A thread that polls must let the others have their turns. */
+uint64_t __adlir_team_event(void) {
+  const Team *team = member.team;
+  if (team && team->turn) {
+    __adlir_team_pause();
+    sched_yield();
+    __adlir_team_resume();
+  }
+  return team && team->clock ? ++*team->clock : 0;
+}
+
+void __adlir_team_recall(uint64_t event) {
+  if (!event)
+    return;
+  _Atomic uint64_t *clock = member.team->clock;
+  if (*clock != event) {
+    __adlir_team_pause();
+    for (int spins = 0; *clock != event;)
+      wait_a_little(&spins);
+    __adlir_team_resume();
+  }
+  atomic_store_explicit(clock, event - 1, memory_order_release);
+}
+
+void __adlir_team_recall_last(uint64_t event) {
+  const Team *team = member.team;
+  if (team->owns_clock) {
+    for (uint64_t seen = *team->clock;
+         seen < event && !atomic_compare_exchange_weak(team->clock, &seen, event);)
+      continue;
+    __adlir_team_barrier();
+  }
+  __adlir_team_recall(event);
+}
+
+/* What the member has left for the end of the request. */
+static void hand_over_releases(Team *team, const AdTape *own) {
+  if (!own->releases)
+    return;
+  pthread_mutex_lock(&team->tape_lock);
+  __adlir_tape_adopt(team->tape, own);
+  pthread_mutex_unlock(&team->tape_lock);
+}
+
+static void run_member(const int32_t *thread, const int32_t *bound, Team *team) {
+  (void)thread;
+  (void)bound;
+  if (omp_get_num_threads() != team->size)
+    fail_at(team->position, "OpenMP gave this region fewer threads than its limits promised");
+  Member outer = member;
+  int rank = omp_get_thread_num();
+  member = (Member){team, rank,
+                    team->ledger ? __adlir_ledger_share(team->ledger, rank) : team->borrowed};
+  AdShare *outer_share = __adlir_use_share(member.share);
+  AdThread *outer_requester = __adlir_work_for(team->requester);
+  Usage *usage = &usages[(uintptr_t)team->body / sizeof(Usage) % USAGES];
+  AdLentTape own = {{.lent = true},
+                    team->tape,
+                    &team->tape_lock,
+                    usage->body == team->body ? usage->bytes : 0,
+                    team->ledger};
+  __adlir_team_resume();
+  team->body(team->record, rank, team->size > 1 ? &own.tape : team->tape);
+  __adlir_team_pause();
+  if (team->ledger)
+    __adlir_settle(member.share, __adlir_team_barrier);
+  *usage = (Usage){team->body, own.tape.capacity - (size_t)(own.tape.end - own.tape.top)};
+  hand_over_releases(team, &own.tape);
+  __adlir_work_for(outer_requester);
+  __adlir_use_share(outer_share);
+  member = outer;
+}
+
+static void fork_team(Team *team) {
+  int dynamic = omp_get_dynamic();
+  if (dynamic)
+    omp_set_dynamic(false);
+  __kmpc_push_num_threads(&nowhere, __kmpc_global_thread_num(&nowhere), team->size);
+  __kmpc_fork_call(&nowhere, 1, (void (*)(void))run_member, team);
+  if (dynamic)
+    omp_set_dynamic(true);
+}
+
+void __adlir_team_run(int size, unsigned flags, AdTeamBody *body, void *record, AdTape *tape,
+                      const char *position) {
+  pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+  _Atomic uint64_t clock = 0;
+  Team team = {size, body, record, position, __adlir_requester(), tape, PTHREAD_MUTEX_INITIALIZER};
+  const Team *outer = flags & AD_TEAM_NESTED ? member.team : NULL;
+  if (outer) {
+    team.turn = outer->turn;
+    team.clock = outer->clock;
+    team.borrowed = member.share;
+  }
+  bool shares_turn = team.turn;
+  if (!shares_turn && size > 1 && ((flags & AD_TEAM_TURNS) || team.borrowed))
+    team.turn = &turn;
+  team.owns_clock = !team.clock && (flags & AD_TEAM_EVENTS);
+  team.clock = team.owns_clock ? &clock : team.clock;
+  if (!team.turn && size > 1 && (flags & AD_TEAM_ADDS))
+    team.ledger = __adlir_ledger_open(size);
+  if (shares_turn)
+    __adlir_team_pause();
+  fork_team(&team);
+  if (shares_turn)
+    __adlir_team_resume();
+  if (team.ledger)
+    __adlir_keep_ledger(team.ledger);
+}

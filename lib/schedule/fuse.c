@@ -1,0 +1,347 @@
+/* Runs a piece of the program's reverse sweep right after its forward sweep, so that the tape holds
+ * only that piece. The piece is a call, or an iteration of a loop that carries only sums; its
+ * adjoints have to be known early, from the seeds alone.
+ *
+ * Where they are not, a long loop is replayed: the forward sweep runs it without a tape, and the
+ * reverse sweep, which knows the adjoints, runs it again, fused.
+ *
+ * This pass makes each piece a function and marks its call. ad-transpose does the rest. */
+#include "analysis/loops/coverage.h"
+#include "analysis/loops/sums.h"
+#include "ir/motion.h"
+#include "ir/report.h"
+#include "ir/symbols.h"
+#include "ir/teams.h"
+#include "tape/tape.h"
+
+/* A tape with fewer entries than this costs less than a second forward sweep. */
+enum { REPLAY_FROM = 1 << 20 };
+/* Each piece looks at all the accesses of its function, which bounds their number in a huge one. */
+enum { EFFORT_LIMIT = 500000 };
+
+typedef struct {
+  Op function;
+  bool exclusive; /* It never runs as two halves. */
+} Root;
+
+typedef struct {
+  Ir *ir;
+  Footprints footprints;
+  VEC(Root) roots;
+  Map seen, call_counts;
+} Fuser;
+
+typedef struct {
+  Fuser *f;
+  Ir *ir;
+  Root root;
+  Ranges ranges;
+  Accesses all;
+  int effort;
+} Scope;
+
+typedef struct {
+  Op op;
+  Accesses inside, later; /* One of each kind. `later` are outside, without the early stores. */
+  Map hoisted;
+  Map loads; /* Those that could move before it. */
+} Piece;
+
+static void count_calls(Fuser *f, Op root) {
+  Ops calls = nested_ops_of_kind(f->ir, root, OP_LINEAR_CALL);
+  EACH (call, calls)
+    ++*RECORD(f->ir->arena, &f->call_counts, referenced_symbol(f->ir, call).ptr, int);
+}
+
+static void add_root(Fuser *f, Op call, bool exclusive) {
+  Op function = referenced_symbol(f->ir, call);
+  exclusive &= *RECORD(f->ir->arena, &f->call_counts, function.ptr, int) <= 1;
+  if (map_add(f->ir->arena, &f->seen, function.ptr))
+    PUSH(f->ir->arena, f->roots, (Root){function, exclusive});
+}
+
+static bool meets_barrier(Accesses all) {
+  EACH (access, all)
+    if (has_traits(access, TEAMWORK | DEFERS))
+      return true;
+  return false;
+}
+
+/* The reverse sweep starts with the function's last stores, so their adjoints can be taken at once.
+ */
+static void mark_early_stores(Scope *s) {
+  Block body = function_body(s->root.function);
+  /* Before a barrier, other threads may still add to what they overwrite. */
+  if (meets_barrier(s->all))
+    return;
+  EACH_REVERSED (access, s->all) {
+    if (!(access.traits & LINEAR) || is_local(access))
+      continue;
+    Map ops = {0};
+    if (kind_of(s->ir, access.op) != OP_LINEAR_STORE ||
+        !SAME(mlirOperationGetBlock(access.op), body) || IS_NULL(access.object) ||
+        definition(access.object).ptr ||
+        !find_hoisted(s->ir, access.address, mlirBlockGetFirstOperation(body), NULL, &ops))
+      return;
+    set_mark(access.op, MARK_EARLY);
+  }
+}
+
+/* It stands in a block around `op`, so the program reaches it whenever it reaches `op`. */
+static bool can_load_before(const Scope *s, Access load, Op op, Accesses from) {
+  return kind_of(s->ir, load.op) == OP_LOAD && !(load.traits & OPAQUE) &&
+         SAME(parent_op(load.op), s->root.function) && !is_inside(load.op, op) && load.object.ptr &&
+         !meets(load, from, WRITES);
+}
+
+static bool can_afford_piece(Scope *s) {
+  s->effort += s->effort <= EFFORT_LIMIT ? s->all.count : 0;
+  return s->effort <= EFFORT_LIMIT;
+}
+
+static Piece piece_of(Scope *s, Op op) {
+  Arena *arena = s->ir->arena;
+  Piece piece = {op};
+  Accesses from = accesses_from(s->ir, s->all, op), kinds = distinct_accesses(s->ir, from);
+  EACH (access, from) {
+    if (is_inside(access.op, op))
+      PUSH(arena, piece.inside, access);
+    else if (!has_attr(access.op, MARK_EARLY))
+      PUSH(arena, piece.later, access);
+    int64_t offset;
+    if (can_load_before(s, access, op, kinds) &&
+        is_number(split_address(&s->ranges, access.address).offset, &offset))
+      map_add(arena, &piece.loads, access.op.ptr);
+  }
+  piece.inside = distinct_accesses(s->ir, piece.inside);
+  piece.later = distinct_accesses(s->ir, piece.later);
+  return piece;
+}
+
+static Value any_seed(EarlyAdjoints *e, Op user, int at) {
+  return build_value(&e->builder, OP_LINEAR_ZERO, type_of(operand(user, at)), NO_VALUES);
+}
+
+static Value hoisted_primal(EarlyAdjoints *e, Value value) {
+  Piece *piece = e->data;
+  return find_hoisted(e->builder.ir, value, piece->op, &piece->loads, &piece->hoisted) ? value
+                                                                                       : NO_VALUE;
+}
+
+/* Builds them in a block that is thrown away. */
+static bool has_early_adjoints(Scope *s, Piece *piece) {
+  Builder b = builder_before(s->ir, piece->op);
+  EarlyAdjoints e = {builder_in_new_block(&b), any_seed, hoisted_primal, piece};
+  bool known = true;
+  Values outputs = results(s->ir, piece->op);
+  EACH (output, outputs)
+    known = known && (!is_linear(output) || build_early_adjoint(&e, output).ptr);
+  mlirBlockDestroy(e.builder.block);
+  return known;
+}
+
+static bool is_private(Scope *s, const Piece *piece, Access access) {
+  return is_allocated_in(access, piece->op) ||
+         (is_loop(s->ir, piece->op) && is_scratch(&s->ranges, s->all, access, piece->op));
+}
+
+/* What it allocates is given back at its end, so no pointer may outlive it. */
+static const char *memory_obstacle(Scope *s, const Piece *piece) {
+  unsigned traits = traits_of(piece->inside);
+  if (traits & DEFERS)
+    return "it frees or overwrites memory that the reverse sweep needs";
+  if (passes_on_pointers(s->ir, piece->op) && (traits & ALLOCATES))
+    return "memory that it allocates may outlive it";
+  EACH (access, piece->inside) {
+    bool pointers = (access.traits & POINTERS) && (traits & ALLOCATES);
+    if ((pointers || has_traits(access, LINEAR | WRITES)) && !is_private(s, piece, access))
+      return "it writes memory that may be read later";
+    if (has_traits(access, LINEAR | READS) && meets(access, piece->later, LINEAR | WRITES) &&
+        !is_private(s, piece, access))
+      return "memory that it reads may be overwritten later";
+  }
+  return NULL;
+}
+
+static bool is_repeatable(Scope *s, const Piece *piece) {
+  EACH (access, piece->inside) {
+    bool primal_write = (access.traits & (WRITES | LINEAR)) == WRITES;
+    if ((access.traits & (OPAQUE | LIBRARY)) ||
+        ((primal_write || (access.traits & UNSTABLE)) && !is_private(s, piece, access)))
+      return false;
+  }
+  return s->root.exclusive;
+}
+
+/* Each iteration gives its own terms, which are added outside it. */
+static void fuse_loop(Scope *s, Op op) {
+  Ir *ir = s->ir;
+  Loop loop = loop_of(ir, op);
+  Op last = terminator(loop.body), end = begin_loop_tail(ir, &loop);
+  Builder start = builder_at_start(ir, loop.body, location_of(op)), b = builder_before(ir, last);
+  EACH (carried, loop.carried) {
+    if (!is_linear(carried))
+      continue;
+    int at = operand_count(last) - loop.carried.count + carried_at;
+    mlirValueReplaceAllUsesOfWith(carried,
+                                  build_value(&start, OP_LINEAR_ZERO, type_of(carried), NO_VALUES));
+    mlirOperationSetOperand(last, at, build_binary(&b, OP_LINEAR_ADD, carried, operand(last, at)));
+  }
+  Op call = outline_ops(ir, mlirBlockGetFirstOperation(loop.body), end, "iteration");
+  set_mark(call, MARK_JOINT);
+  set_mark(call, MARK_REWIND);
+  add_root(s->f, call, s->root.exclusive);
+}
+
+static void replay_loop(Scope *s, Op op) {
+  mlirOperationRemoveDiscardableAttributeByName(op, text_ref(MARK_REPLAY));
+  count_calls(s->f, op);
+  op = copy_for_long_runs(s->ir, op, REPLAY_FROM);
+  Op call = outline_ops(s->ir, op, mlirOperationGetNextInBlock(op), "loop");
+  set_mark(call, MARK_REPLAY);
+  fuse_loop(s, op);
+}
+
+static bool is_short(Scope *s, Op loop) {
+  int64_t count;
+  return is_number(tape_entries(&s->ranges, loop), &count) && count < REPLAY_FROM;
+}
+
+/* Marks it as one to replay, or gives whether to fuse it. */
+static bool plan_loop(Scope *s, Piece *piece, Op op) {
+  Ir *ir = s->ir;
+  if (!carries_only_sums(ir, op)) {
+    remark(ir, op, "not fused: it carries a derivative that is not a sum");
+    return false;
+  }
+  if (!can_afford_piece(s)) {
+    remark(ir, op, "not fused: its function is too large");
+    return false;
+  }
+  *piece = piece_of(s, op);
+  const char *obstacle = memory_obstacle(s, piece);
+  if (obstacle) {
+    remark(ir, op, "not fused: %s", obstacle);
+  } else if (has_early_adjoints(s, piece)) {
+    remark(ir, op, "fused with its reverse; the tape holds one iteration");
+    return true;
+  } else if (is_repeatable(s, piece) && !is_short(s, op)) {
+    remark(ir, op, "replayed and fused when it is long, as its adjoint is known only later");
+    set_mark(op, MARK_REPLAY);
+  } else {
+    remark(ir, op, "not fused: its adjoint is known only later, and it is %s",
+           is_short(s, op) ? "short" : "not repeatable");
+  }
+  return false;
+}
+
+/* The reverse sweep would begin with it anyway. */
+static bool is_last(const Scope *s, const Piece *piece) {
+  EACH (access, s->all)
+    if (!SAME(access.op, piece->op) && (access.traits & ~DEFERS) &&
+        may_follow(s->ir, access, piece->op))
+      return false;
+  return SAME(outermost_loop(s->ir, piece->op), piece->op);
+}
+
+/* Their adjoints wait in variables until the reverse sweep comes. */
+static bool takes_derivative_from_loop(const Ir *ir, Op call) {
+  Op loop = outermost_loop(ir, call);
+  Values inputs = operands(ir, call);
+  EACH (input, inputs)
+    if (is_linear(input) && is_defined_inside(input, loop))
+      return true;
+  return false;
+}
+
+/* How long a team's loops are is not known before it runs. A tape for a nest is taken to be long.
+ */
+static bool tapes_a_nest(Ir *ir, Op function) {
+  Ops ops = nested_ops(ir, function);
+  EACH (op, ops)
+    if (is_outermost_loop(ir, op) && (holds_loop(ir, op) || holds_kind(ir, op, OP_LINEAR_CALL)) &&
+        needs_tape(ir, op) && carries_only_sums(ir, op))
+      return true;
+  return false;
+}
+
+static void consider_replay(Scope *s, const Piece *piece, Op call) {
+  if (IS_NULL(called_team(s->ir, call)) || !is_repeatable(s, piece) ||
+      !tapes_a_nest(s->ir, referenced_symbol(s->ir, call)))
+    return;
+  remark(s->ir, call, "the region is replayed, as its adjoint is known only later");
+  set_mark(call, MARK_REPLAY);
+  add_root(s->f, call, true);
+}
+
+static void plan_call(Scope *s, Op call) {
+  if (has_attr(call, MARK_REPLAY) || takes_derivative_from_loop(s->ir, call) ||
+      !can_afford_piece(s))
+    return;
+  Piece piece = piece_of(s, call);
+  bool last = is_last(s, &piece);
+  if (!last && memory_obstacle(s, &piece))
+    return;
+  if (!has_early_adjoints(s, &piece)) {
+    if (!memory_obstacle(s, &piece))
+      consider_replay(s, &piece, call);
+    return;
+  }
+  move_before(&piece.hoisted, call);
+  set_mark(call, MARK_JOINT);
+  if (!last)
+    set_mark(call, MARK_REWIND);
+  add_root(s->f, call, s->root.exclusive);
+}
+
+static bool is_planned(const Scope *s, const Map *fused, Op op) {
+  op = outermost_loop(s->ir, op);
+  return map_get(fused, op.ptr) || (is_loop(s->ir, op) && has_attr(op, MARK_REPLAY));
+}
+
+/* Later loops come first, since a sum's adjoint cannot be followed through one that is replayed. */
+static Map plan_loops(Scope *s, Ops ops) {
+  Map fused = {0};
+  EACH_REVERSED (op, ops) {
+    Piece piece;
+    if (is_outermost_loop(s->ir, op) && !holds_kind(s->ir, op, OP_REVERSE_ONLY_CALL) &&
+        needs_tape(s->ir, op) && plan_loop(s, &piece, op)) {
+      move_before(&piece.hoisted, op);
+      map_add(s->ir->arena, &fused, op.ptr);
+    }
+  }
+  return fused;
+}
+
+static void fuse_in_root(Fuser *f, Root root) {
+  Ir *ir = f->ir;
+  Scope s = {f, ir, root, {ir}, accesses_in(&f->footprints, root.function)};
+  Ops ops = nested_ops(ir, root.function);
+  if (traits_of(s.all) & MIXED)
+    return;
+  mark_early_stores(&s);
+  Map fused = plan_loops(&s, ops);
+  Ops replayed = {0};
+  EACH (op, ops) {
+    if (kind_of(ir, op) == OP_LINEAR_CALL && has_attr(op, MARK_REPLAY))
+      add_root(f, op, true);
+    else if (kind_of(ir, op) == OP_LINEAR_CALL && !is_planned(&s, &fused, op))
+      plan_call(&s, op);
+    else if (is_loop(ir, op) && has_attr(op, MARK_REPLAY))
+      PUSH(ir->arena, replayed, op);
+  }
+  EACH (entry, fused.entries)
+    fuse_loop(&s, (Op){(void *)entry.key});
+  EACH (loop, replayed)
+    replay_loop(&s, loop);
+}
+
+void fuse_sweeps(Ir *ir) {
+  Fuser f = {ir, {ir}};
+  count_calls(&f, ir->module);
+  Ops pullbacks = ir->device ? (Ops){0} : nested_ops_of_kind(ir, ir->module, OP_PULLBACK);
+  EACH (pullback, pullbacks)
+    add_root(&f, pullback, true);
+  EACH (root, f.roots)
+    fuse_in_root(&f, root);
+}
