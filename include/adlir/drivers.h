@@ -29,17 +29,53 @@ void __enzyme_autodiff_adlir_lanes(AdFunction *, ...);
 void __enzyme_fwddiff_adlir(AdFunction *, ...);
 void *__enzyme_augmentfwd_adlir(AdFunction *, ...);
 
+/* The dense Jacobian driver. Each sweep seeds a batch of `lanes` columns, or in reverse mode rows.
+ * The Python package's generated code uses it too, so it is made of macros: those take float and
+ * double arrays alike, and several of them may make up the input or the output. */
+
+/* Spreads a constant count of columns or rows evenly over the fewest sweeps. 0 means unknown. */
+#define ADLIR_LANES(reverse, count) ADLIR_SPREAD(count, (reverse) ? 8 : 16)
+#define ADLIR_SPREAD(count, most)                                                                  \
+  ((count) ? 1 + ((count) - 1) / (1 + ((count) - 1) / (most)) : (most) / 2)
+
+/* The loop over batches. The macros below belong in its body. */
+#define ADLIR_EACH_BATCH(count, lanes)                                                             \
+  for (size_t adlir_first = 0, adlir_lanes = (lanes); adlir_first < (size_t)(count);               \
+       adlir_first += adlir_lanes)
+
+/* The seeded arrays lie end to end, and this one has `count` elements from `offset` on. Visits the
+ * lanes whose index `adlir_at` is within it. A constant trip count lets the loop be unrolled. */
+#define ADLIR_EACH_LANE(offset, count)                                                             \
+  for (size_t adlir_lane = 0, adlir_at = adlir_first - (offset); adlir_lane < adlir_lanes;         \
+       adlir_lane++, adlir_at++)                                                                   \
+    if (adlir_at < (size_t)(count))
+
+/* Sets the batch's unit vectors in a seeded array's shadow, or with a `value` of 0 clears them. */
+#define ADLIR_SEED(shadow, offset, count, value)                                                   \
+  ADLIR_EACH_LANE(offset, count) { (shadow)[adlir_lane * (count) + adlir_at] = (value); }
+
+/* These copy the batch into the m by n block of one output and one input, in the block's order.
+ * `offset` is the seeded array's. */
+#define ADLIR_SCATTER_COLUMNS(block, m, n, dy, offset)                                             \
+  for (size_t adlir_i = 0; adlir_i < (size_t)(m); adlir_i++) {                                     \
+    ADLIR_EACH_LANE(offset, n) {                                                                   \
+      (block)[adlir_i * (n) + adlir_at] = (dy)[adlir_lane * (m) + adlir_i];                        \
+    }                                                                                              \
+  }
+#define ADLIR_SCATTER_ROWS(block, m, n, dx, offset)                                                \
+  ADLIR_EACH_LANE(offset, m) {                                                                     \
+    for (size_t adlir_i = 0; adlir_i < (size_t)(n); adlir_i++)                                     \
+      (block)[adlir_at * (n) + adlir_i] = (dx)[adlir_lane * (n) + adlir_i];                        \
+  }
+
 /* Without debug info, their code counts as part of the user's line. */
 #ifdef __clang__
 #define ADLIR_DRIVER static inline __attribute__((unused, nodebug))
 #else
 #define ADLIR_DRIVER static inline __attribute__((unused))
 #endif
-/* Spreads a known count evenly over as few sweeps as `most` lanes allow. */
-#define ADLIR_LANES(known, most, otherwise)                                                        \
-  (__adlir_known(2) ? 1 : (known) ? 1 + ((known) - 1) / (1 + ((known) - 1) / (most)) : (otherwise))
-#define ADLIR_FORWARD_LANES ADLIR_LANES(__adlir_known(0), 16, 8)
-#define ADLIR_REVERSE_LANES ADLIR_LANES(__adlir_known(1), 8, 4)
+#define ADLIR_COLUMN_LANES (__adlir_known(2) ? 1 : ADLIR_LANES(0, __adlir_known(0)))
+#define ADLIR_ROW_LANES (__adlir_known(2) ? 1 : ADLIR_LANES(1, __adlir_known(1)))
 #define ADLIR_SWEEP(name, request, function, ...)                                                  \
   ADLIR_DRIVER void adlir_with_##name(const AdCall *call, double *x, double *dx, double *dy) {     \
     request(function, __VA_ARGS__, __adlir_dupv, call->n * sizeof *x, x, dx, __adlir_dupv,         \
@@ -78,14 +114,14 @@ ADLIR_DRIVER double adlir_with_slope(double *x, double *gradient, void *rest) {
 }
 
 ADLIR_SWEEP(tangent, __enzyme_fwddiff_adlir, __adlir_call, __adlir_width, 1)
-ADLIR_SWEEP(columns, __enzyme_fwddiff_adlir, __adlir_call, __adlir_width, ADLIR_FORWARD_LANES)
-ADLIR_SWEEP(rows, __enzyme_autodiff_adlir_lanes, __adlir_call, __adlir_width, ADLIR_REVERSE_LANES)
+ADLIR_SWEEP(columns, __enzyme_fwddiff_adlir, __adlir_call, __adlir_width, ADLIR_COLUMN_LANES)
+ADLIR_SWEEP(rows, __enzyme_autodiff_adlir_lanes, __adlir_call, __adlir_width, ADLIR_ROW_LANES)
 ADLIR_SWEEP(sets, __enzyme_fwddiff_adlir, __adlir_call, __adlir_sparsity)
 ADLIR_SWEEP(colours, __enzyme_fwddiff_adlir, __adlir_call, __adlir_width, AD_SPARSE_LANES)
 ADLIR_SWEEP(long_rows, __enzyme_autodiff_adlir_lanes, __adlir_call, __adlir_width, AD_SPARSE_LANES)
 ADLIR_SWEEP(slope_tangent, __enzyme_fwddiff_adlir, adlir_with_slope, __adlir_width, 1)
 ADLIR_SWEEP(slope_columns, __enzyme_fwddiff_adlir, adlir_with_slope, __adlir_width,
-            ADLIR_FORWARD_LANES)
+            ADLIR_COLUMN_LANES)
 ADLIR_SWEEP(slope_sets, __enzyme_fwddiff_adlir, adlir_with_slope, __adlir_sparsity)
 ADLIR_SWEEP(slope_colours, __enzyme_fwddiff_adlir, adlir_with_slope, __adlir_width, AD_SPARSE_LANES)
 
@@ -99,25 +135,25 @@ ADLIR_DRIVER void adlir_along(const AdCall *call, AdSweep *sweep, const double *
   __builtin_free(x);
 }
 
-/* Fills in `lanes` columns, or in reverse mode rows, with each sweep. */
+/* The function may write its input and read its output, so each sweep starts from copies. It runs
+ * even for an empty matrix, since it gives the output too. */
 ADLIR_DRIVER void adlir_fill(const AdCall *call, AdSweep *sweep, size_t lanes, int reverse,
                              double *jacobian) {
-  size_t n = call->n, m = call->m, seeded = reverse ? m : n, found = reverse ? n : m, first = 0;
+  size_t n = call->n, m = call->m, seeded = reverse ? m : n;
   double *x = adlir_zeros((n + m) * (lanes + 1)), *y = x + n, *dx = y + m, *dy = dx + n * lanes;
   adlir_copy(y, call->y, m);
-  do {
-    size_t used = seeded - first < lanes ? seeded - first : lanes;
+  ADLIR_EACH_BATCH(seeded ? seeded : 1, lanes) {
     adlir_copy(x, call->x, n);
     adlir_copy(call->y, y, m);
     adlir_clear(dx, (n + m) * lanes);
-    for (size_t lane = 0; lane < used; lane++)
-      (reverse ? dy : dx)[lane * seeded + first + lane] = 1;
+    ADLIR_SEED(reverse ? dy : dx, 0, seeded, 1)
     sweep(call, x, dx, dy);
-    for (size_t i = 0; i < found; i++)
-      for (size_t lane = 0; lane < used; lane++)
-        jacobian[reverse ? (first + lane) * n + i : i * n + first + lane] =
-            (reverse ? dx : dy)[lane * found + i];
-  } while ((first += lanes) < seeded);
+    if (reverse) {
+      ADLIR_SCATTER_ROWS(jacobian, m, n, dx, 0)
+    } else {
+      ADLIR_SCATTER_COLUMNS(jacobian, m, n, dy, 0)
+    }
+  }
   __builtin_free(x);
 }
 
@@ -132,14 +168,13 @@ ADLIR_DRIVER AdPullback *adlir_with_vjp(const AdCall *call) {
   return __adlir_pullback(call, tape, shadows);
 }
 
-/* A lane of reverse mode costs about two of forward mode. */
 ADLIR_DRIVER void adlir_with_jacobian(const AdCall *call, double *jacobian) {
   size_t n = __adlir_known(0) ? __adlir_known(0) : call->n;
   size_t m = __adlir_known(1) ? __adlir_known(1) : call->m;
-  if (n <= 2 * m)
-    adlir_fill(call, adlir_with_columns, ADLIR_FORWARD_LANES, 0, jacobian);
+  if (ADLIR_PREFERS_REVERSE(n, m))
+    adlir_fill(call, adlir_with_rows, ADLIR_ROW_LANES, 1, jacobian);
   else
-    adlir_fill(call, adlir_with_rows, ADLIR_REVERSE_LANES, 1, jacobian);
+    adlir_fill(call, adlir_with_columns, ADLIR_COLUMN_LANES, 0, jacobian);
 }
 
 ADLIR_DRIVER AdCall adlir_slope_call(const AdCall *call, double *gradient) {
@@ -155,7 +190,7 @@ ADLIR_DRIVER void adlir_with_hvp(const AdCall *call, const double *v, double *pr
 
 ADLIR_DRIVER void adlir_with_hessian(const AdCall *call, double *hessian) {
   AdCall slope = adlir_slope_call(call, adlir_zeros(call->n));
-  adlir_fill(&slope, adlir_with_slope_columns, ADLIR_FORWARD_LANES, 0, hessian);
+  adlir_fill(&slope, adlir_with_slope_columns, ADLIR_COLUMN_LANES, 0, hessian);
   __builtin_free(slope.y);
 }
 
@@ -178,9 +213,8 @@ ADLIR_DRIVER AdCheck adlir_with_check(const AdCall *call) {
 }
 
 #undef ADLIR_DRIVER
-#undef ADLIR_LANES
-#undef ADLIR_FORWARD_LANES
-#undef ADLIR_REVERSE_LANES
+#undef ADLIR_COLUMN_LANES
+#undef ADLIR_ROW_LANES
 #undef ADLIR_SWEEP
 
 #ifdef __cplusplus

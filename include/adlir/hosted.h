@@ -31,6 +31,10 @@ typedef struct {
  */
 const char *ad_hosted_buffer(AdBufferRequest *request);
 
+/* Whether ad_jacobian takes reverse mode for n inputs and m outputs. A host that compiles on demand
+ * then needs only that mode. */
+int ad_hosted_prefers_reverse(size_t n, size_t m);
+
 #ifdef __cplusplus
 }
 #endif

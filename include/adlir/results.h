@@ -36,7 +36,7 @@ typedef struct {
   char message[160];             /* All of that, in a sentence. */
 } AdCheck;
 
-/* Only adlir/drivers.h uses what follows. */
+/* Only adlir/drivers.h and the runtime use what follows. */
 
 /* A call that a macro was given, with its other arguments behind `rest`. */
 typedef struct {
@@ -52,6 +52,10 @@ typedef double AdFunction(double *x, double *y, void *rest);
 typedef void AdSweep(const AdCall *call, double *x, double *dx, double *dy);
 
 enum { AD_SPARSE_LANES = 4 };
+
+/* What a lane of reverse mode costs in lanes of forward mode, and so the mode for m rows of n. */
+#define ADLIR_REVERSE_COST 2
+#define ADLIR_PREFERS_REVERSE(n, m) ((n) > ADLIR_REVERSE_COST * (m))
 
 /* The shadows of x and y are the n and m doubles from `shadows` on. It takes over both arguments.
  */

@@ -199,8 +199,13 @@ def _plan(function: Function, node: Node) -> Plan:
     return plans.get(key) or plans.setdefault(key, Plan(function, node))
 
 
+@functools.lru_cache
+def _prefers_reverse(n: int, m: int) -> bool:
+    return bool(load(HOSTED).ad_hosted_prefers_reverse(ctypes.c_size_t(n), ctypes.c_size_t(m)))
+
+
 def _run_cheaper(plans: Sequence[Plan], arguments: Sequence[Any]) -> Any:
-    """A lane of reverse mode costs about two of forward mode."""
+    """The mode is chosen before the call, so that the other need not be compiled."""
     forward, reverse = plans
     node, values = forward.node, forward.binder.convert(arguments)
     assert isinstance(node, _glue.Jacobian)
@@ -208,7 +213,7 @@ def _run_cheaper(plans: Sequence[Plan], arguments: Sequence[Any]) -> Any:
         sum(math.prod(forward.shape(one, values)) for one in side)
         for side in (node.like_inputs(), node.inner.results)
     )
-    return (forward if n <= 2 * m else reverse).run(arguments)
+    return (reverse if _prefers_reverse(n, m) else forward).run(arguments)
 
 
 def _gradient(with_value: bool) -> Build:

@@ -37,6 +37,9 @@ double spoil(double *x, double *work, int *calls) {
 void square(double *x, int n) { for (int i = 0; i < n; i++) x[i] *= x[i]; }
 Point polar(Point p) { return (Point){p.x * cos(p.y), p.x * sin(p.y)}; }
 double energy(const Body *b, Point p) { return b->mass * b->count * b->rates[1] * p.y; }
+void mixed(const float *u, const double *v, float *p, double *q, int n) {
+  for (int i = 0; i < n; i++) p[i] = u[i] * u[0] * v[n - 1 - i], q[i] = u[i] + v[i] * v[0];
+}
 double power(double x) { return pow(x, 5); }
 
 static double weight = 1, (*shape)(double), last;
@@ -97,6 +100,19 @@ def test_jacobians_of_output_arrays():
     assert_close(adlir.jacrev(m.layer, 1)(w, x, y, 2, 12), by_x)
     assert_close(adlir.jacobian(m.layer, 1)(w, x, y, 2, 12), by_x)
     assert not y.any()
+
+
+@pytest.mark.parametrize("mode", [adlir.jacfwd, adlir.jacrev])
+def test_batches_that_span_arrays_of_both_precisions(mode):
+    matrices = mode(m.mixed, ("u", "v"))
+    for n in (1, 3, 11):
+        u, v = np.arange(1.0, n + 1), np.arange(2.0, n + 2)
+        blocks = matrices(u.astype(np.float32), v, np.zeros(n, np.float32), np.zeros(n), n)
+        wanted = exact_jacobian(
+            lambda z: np.append(z[0] * z[0, 0] * z[1, ::-1], z[0] + z[1] * z[1, 0]), [u, v]
+        )
+        assert_close(np.block([list(row) for row in blocks]), wanted.reshape(2 * n, 2 * n))
+        assert [one.dtype.char for row in blocks for one in row] == list("fddd")
 
 
 def test_a_function_that_works_in_place():

@@ -93,6 +93,8 @@ const char *ad_hosted_buffer(AdBufferRequest *request) {
   return ad_hosted_call(serve_buffer, request);
 }
 
+int ad_hosted_prefers_reverse(size_t n, size_t m) { return ADLIR_PREFERS_REVERSE(n, m); }
+
 static Runner **find(Runner **list, unsigned number) {
   while (*list && (*list)->number != number)
     list = &(*list)->next;

@@ -8,7 +8,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { LANES = AD_SPARSE_LANES, REVERSE_COST = 2 };
+enum { LANES = AD_SPARSE_LANES };
 
 typedef struct AdSparsePlan {
   Colouring colouring;
@@ -162,7 +162,7 @@ static void discover(Job *job, AdSweep *trace) {
     memcpy(job->call.y, plan->y, job->call.m * sizeof(double));
   __adlir_trace_pattern(&job->call, trace, plan->x, plan->dx, plan->dy, matrix);
   matrix->value = allocate(matrix->row_start[matrix->rows], sizeof(double));
-  plan->colouring = __adlir_colour(matrix, job->reverse ? REVERSE_COST : 1);
+  plan->colouring = __adlir_colour(matrix, job->reverse ? ADLIR_REVERSE_COST : 1);
   matrix->discoveries++;
 }
 

@@ -1,8 +1,8 @@
-"""The derivatives that fill a matrix, dense or sparse, from many sweeps."""
+"""The derivatives that fill a matrix, dense or sparse, through the drivers of adlir/drivers.h."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,8 +10,6 @@ import numpy as np
 from ..signatures import Type, number_type
 from .nodes import Derived, Result, map_tree
 from .unit import ENTRY, Unit, clear_array, copy_array
-
-FORWARD_LANES, REVERSE_LANES = 8, 4
 
 
 @dataclass(frozen=True)
@@ -31,6 +29,10 @@ class _Side:
         return f"enzyme_dupv, ({self.count}) * sizeof *{self.name}, {self.name}, {self.lanes}"
 
 
+def _total(sides: Sequence[_Side]) -> str:
+    return " + ".join(side.count for side in sides) or "0"
+
+
 @dataclass
 class Jacobian(Derived):
     """A block for each output and input. Each sweep gives some columns, or in `reverse` rows."""
@@ -46,22 +48,18 @@ class Jacobian(Derived):
                 self.results.append(Result(element, output.factors + one.factors))
         self.tree = map_tree(lambda at: self.per_input(at * len(self.active)), self.inner.tree)
 
-    def _for_each_seed(
-        self, seeded: Sequence[_Side], lanes: int, action: Callable[[int], Iterable[str]]
-    ) -> list[str]:
-        """The seeded sides lie end to end. `ad_k` is the place of a lane's 1 within its side."""
-        lines = [
-            f"for (long ad_lane = 0; ad_lane < {lanes}; ad_lane++) {{",
-            "long ad_k = ad_first + ad_lane;",
-        ]
-        for at, side in enumerate(seeded):
-            lines += [
-                f"if (ad_k >= 0 && ad_k < {side.count}) {{",
-                *action(at),
-                "}",
-                f"ad_k -= {side.count};",
-            ]
-        return [*lines, "}"]
+    def _width(self, unit: Unit, seeded: Sequence[_Side]) -> str:
+        known = _total(seeded) if all(side.count.isdigit() for side in seeded) else "0"
+        return "1" if unit.narrow else f"ADLIR_LANES({self.reverse:d}, {known})"
+
+    def _scatter(self, inputs: Sequence[_Side], outputs: Sequence[_Side]) -> Iterator[str]:
+        for row, y in enumerate(outputs):
+            for column, x in enumerate(inputs):
+                block = f"ad_result{row * len(inputs) + column}, {y.count}, {x.count}"
+                if self.reverse:
+                    yield f"ADLIR_SCATTER_ROWS({block}, {x.lanes}, {_total(outputs[:row])})"
+                else:
+                    yield f"ADLIR_SCATTER_COLUMNS({block}, {y.lanes}, {_total(inputs[:column])})"
 
     def body(self, unit: Unit) -> list[str]:
         inputs = [
@@ -72,23 +70,11 @@ class Jacobian(Derived):
             for at, one in enumerate(self.inner.results)
         ]
         seeded, found = (outputs, inputs) if self.reverse else (inputs, outputs)
-        total = " + ".join(side.count for side in seeded)
-        lanes = 1 if unit.narrow else REVERSE_LANES if self.reverse else FORWARD_LANES
-        if all(side.count.isdigit() for side in seeded):
-            lanes = min(lanes, sum(int(side.count) for side in seeded))
+        lanes = self._width(unit, seeded)
 
-        def seed(at: int, value: int = 1) -> list[str]:
-            return [f"{seeded[at].lanes}[ad_lane * {seeded[at].count} + ad_k] = {value};"]
-
-        def collect(at: int) -> Iterable[str]:
-            yield from seed(at, 0)
-            for other, side in enumerate(found):
-                output, given = (at, other) if self.reverse else (other, at)
-                row, column = ("ad_k", "ad_i") if self.reverse else ("ad_i", "ad_k")
-                block = f"ad_result{output * len(inputs) + given}"
-                entry = f"{block}[{row} * {inputs[given].count} + {column}]"
-                yield f"for (long ad_i = 0; ad_i < {side.count}; ad_i++)"
-                yield f"  {entry} = {side.lanes}[ad_lane * {side.count} + ad_i];"
+        def seed(value: int) -> Iterator[str]:
+            for at, side in enumerate(seeded):
+                yield f"ADLIR_SEED({side.lanes}, {_total(seeded[:at])}, {side.count}, {value})"
 
         lines = [
             line for side in outputs for line in unit.allocate(side.element, side.name, side.count)
@@ -106,11 +92,12 @@ class Jacobian(Derived):
         ]
         return [
             *lines,
-            f"for (long ad_first = 0; ad_first < {total}; ad_first += {lanes}) {{",
+            f"ADLIR_EACH_BATCH({_total(seeded)}, {lanes}) {{",
             *(clear_array(side.lanes, f"{lanes} * {side.count}") for side in found),
-            *self._for_each_seed(seeded, lanes, seed),
+            *seed(1),
             f"__enzyme_{'autodiff' if self.reverse else 'fwddiff'}_python({', '.join(arguments)});",
-            *self._for_each_seed(seeded, lanes, collect),
+            *seed(0),
+            *self._scatter(inputs, outputs),
             "}",
             *unit.free(
                 [*(side.name for side in outputs), *(side.lanes for side in inputs + outputs)]
