@@ -15,6 +15,11 @@ void MODEL(__kmpc_barrier)(void *place, int thread) { __adlir_barrier_op(); }
 
 /* Schedules write their bounds to variables of their own, so that the loop's stay values. */
 #define SCHEDULES(suffix, Bound, Step)                                                             \
+  typedef struct {                                                                                 \
+    int is_last;                                                                                   \
+    Bound lower, upper;                                                                            \
+    Step stride;                                                                                   \
+  } Chunk##suffix;                                                                                 \
   void __kmpc_for_static_init_##suffix(void *, int, int, int *, Bound *, Bound *, Step *, Step,    \
                                        Step);                                                      \
   int __kmpc_dispatch_next_##suffix(void *, int, int *, Bound *, Bound *, Step *);                 \
@@ -22,11 +27,7 @@ void MODEL(__kmpc_barrier)(void *place, int thread) { __adlir_barrier_op(); }
   void MODEL(__kmpc_for_static_init_##suffix)(void *place, int thread, int kind, int *is_last,     \
                                               Bound *lower, Bound *upper, Step *stride,            \
                                               Step increment, Step chunk) {                        \
-    struct {                                                                                       \
-      int is_last;                                                                                 \
-      Bound lower, upper;                                                                          \
-      Step stride;                                                                                 \
-    } own = {0, *lower, *upper, *stride};                                                          \
+    Chunk##suffix own = {0, *lower, *upper, *stride};                                              \
     __kmpc_for_static_init_##suffix(place, thread, kind, &own.is_last, &own.lower, &own.upper,     \
                                     &own.stride, increment, chunk);                                \
     *is_last = own.is_last, *lower = own.lower, *upper = own.upper, *stride = own.stride;          \
@@ -34,11 +35,7 @@ void MODEL(__kmpc_barrier)(void *place, int thread) { __adlir_barrier_op(); }
                                                                                                    \
   int MODEL(__kmpc_dispatch_next_##suffix)(void *place, int thread, int *is_last, Bound *lower,    \
                                            Bound *upper, Step *stride) {                           \
-    struct {                                                                                       \
-      int is_last;                                                                                 \
-      Bound lower, upper;                                                                          \
-      Step stride;                                                                                 \
-    } own = {*is_last, *lower, *upper, *stride};                                                   \
+    Chunk##suffix own = {*is_last, *lower, *upper, *stride};                                       \
     __adlir_team_pause();                                                                          \
     int more = __kmpc_dispatch_next_##suffix(place, thread, &own.is_last, &own.lower, &own.upper,  \
                                              &own.stride);                                         \

@@ -30,13 +30,8 @@ static inline AdMatrix shadow_matrix(AdMatrix m) {
 }
 
 static inline AdMatrix zeros_like(AdMatrix m) {
-  bool by_rows = m.down != 1 && m.columns > 1;
-  return (AdMatrix){allocate((size_t)(m.rows * m.columns), (size_t)m.size),
-                    m.size,
-                    m.rows,
-                    m.columns,
-                    by_rows ? m.columns : 1,
-                    by_rows ? 1 : m.rows};
+  char *zeros = allocate((size_t)(m.rows * m.columns), (size_t)m.size);
+  return packed_like(m, zeros, m.down != 1 && m.columns > 1);
 }
 
 /* c += alpha a b */

@@ -8,11 +8,7 @@ static bool is_by_rows(AdMatrix m) {
 }
 
 AdMatrix __adlir_kept_values(AdMatrix m) {
-  if (!m.kept)
-    return m;
-  bool by_rows = is_by_rows(m);
-  return (AdMatrix){
-      m.kept, m.size, m.rows, m.columns, by_rows ? m.columns : 1, by_rows ? 1 : m.rows};
+  return m.kept ? packed_like(m, m.kept, is_by_rows(m)) : m;
 }
 
 /* Copies or compares each run of neighbours; gives false at the first that differs. */

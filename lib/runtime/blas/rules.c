@@ -63,17 +63,23 @@ static void add_folded_product(AdMatrix c, int form, double alpha, AdMatrix a, A
   release(whole, form);
 }
 
+/* c += alpha da b, for the shadow da of a. */
+static void add_tangent_product(AdMatrix c, int c_form, double alpha, Dual a, int a_form,
+                                AdMatrix b) {
+  if (!varies(a))
+    return;
+  AdMatrix da = spelled_out(a.shadow, a_form);
+  add_folded_product(c, c_form, alpha, da, b);
+  release(da, a_form);
+}
+
 /* c += alpha a b. Where axpy adds a vector to itself, `a` is that vector; so its term comes first
  * here and last in the adjoint. */
 void __adlir_product_tangent(const AdOperands *o, int a_form, int c_form) {
   Dual alpha = operand(o, 0), a = operand(o, 1), b = operand(o, 2), c = operand(o, 3);
   if (!begin(o, c, c_form))
     return;
-  if (varies(a)) {
-    AdMatrix da = spelled_out(a.shadow, a_form);
-    add_folded_product(c.shadow, c_form, scalar(alpha.value), da, b.value);
-    release(da, a_form);
-  }
+  add_tangent_product(c.shadow, c_form, scalar(alpha.value), a, a_form, b.value);
   if (!varies(b) && !varies(alpha))
     return;
   AdMatrix whole = spelled_out(a.value, a_form);
@@ -158,11 +164,7 @@ void __adlir_solve_tangent(const AdOperands *o, int form) {
   Dual a = operand(o, 0), x = operand(o, 1);
   if (!begin(o, x, WHOLE))
     return;
-  if (varies(a)) {
-    AdMatrix da = spelled_out(a.shadow, form);
-    __adlir_add_product(x.shadow, -1, da, x.value);
-    free(da.values);
-  }
+  add_tangent_product(x.shadow, WHOLE, -1, a, form, x.value);
   __adlir_apply_triangle(x.shadow, a.value, form, true);
 }
 
@@ -184,11 +186,7 @@ void __adlir_transform_tangent(const AdOperands *o, int form) {
   if (varies(alpha))
     __adlir_add_multiple(x.shadow, WHOLE, scalar(alpha.shadow), x.value);
   __adlir_apply_triangle(x.shadow, a.value, form, false);
-  if (varies(a)) {
-    AdMatrix da = spelled_out(a.shadow, form);
-    __adlir_add_product(x.shadow, scalar(alpha.value), da, x.value);
-    free(da.values);
-  }
+  add_tangent_product(x.shadow, WHOLE, scalar(alpha.value), a, form, x.value);
 }
 
 void __adlir_transform_adjoint(const AdOperands *o, int form) {

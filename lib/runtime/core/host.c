@@ -3,6 +3,7 @@
 #include "thread.h"
 
 #include <malloc.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -48,11 +49,18 @@ void __adlir_fail(const char *message) {
   abort();
 }
 
-void __adlir_fail_to_grow(size_t held, size_t wanted) {
-  char message[128];
-  snprintf(message, sizeof message,
-           "error: out of memory: the tape holds %zu bytes, and cannot grow by %zu", held, wanted);
+void __adlir_failf(const char *format, ...) {
+  char message[MESSAGE_BYTES];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(message, sizeof message, format, arguments);
+  va_end(arguments);
   __adlir_fail(message);
+}
+
+void __adlir_fail_to_grow(size_t held, size_t wanted) {
+  __adlir_failf("error: out of memory: the tape holds %zu bytes, and cannot grow by %zu", held,
+                wanted);
 }
 
 AdTapeBlock *__adlir_take_blocks(void) {

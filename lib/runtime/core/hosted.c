@@ -3,6 +3,7 @@
 
 #include "adlir/offload.h"
 #include "heap.h"
+#include "platform.h"
 #include "recovery.h"
 
 #include <pthread.h>
@@ -234,16 +235,9 @@ void __wrap___assert_fail(const char *condition, const char *file, unsigned line
 
 void __wrap_abort(void) { __adlir_fail("error: the code called abort()"); }
 
-void __wrap_exit(int status) {
-  char message[64];
-  snprintf(message, sizeof message, "error: the code called exit(%d)", status);
-  __adlir_fail(message);
-}
+void __wrap_exit(int status) { __adlir_failf("error: the code called exit(%d)", status); }
 
 void __wrap___assert_fail(const char *condition, const char *file, unsigned line,
                           const char *function) {
-  char message[MESSAGE_BYTES];
-  snprintf(message, sizeof message, "%s:%u: error: assertion '%s' failed in %s", file, line,
-           condition, function);
-  __adlir_fail(message);
+  __adlir_failf("%s:%u: error: assertion '%s' failed in %s", file, line, condition, function);
 }

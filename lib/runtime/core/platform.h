@@ -43,6 +43,8 @@ void __adlir_tape_adopt(AdTape *tape, const AdTape *lent);
 typedef char *AdPlacer(char *shadow, size_t size);
 void __adlir_move_adjoints(char *target, char *source, size_t bytes, const char *pattern,
                            AdPlacer *place);
+/* As __adlir_fail, with a printf format. Only the host has it. */
+__attribute__((noreturn, format(printf, 1, 2))) void __adlir_failf(const char *format, ...);
 __attribute__((noreturn)) void __adlir_fail_to_grow(size_t held, size_t wanted);
 
 #endif

@@ -1,11 +1,7 @@
 /* Split mode: a tape that outlives the request that made it. */
-#include "adlir/results.h"
-#include "adlir/runtime.h"
 #include "heap.h"
-#include "recovery.h"
+#include "platform.h"
 
-#include <stdint.h>
-#include <stdio.h>
 #include <string.h>
 
 #define SUSPENDED UINT64_C(0x61646c6972746170)
@@ -34,13 +30,11 @@ void __adlir_split_suspend(AdSplit *split, void *frame, AdResume *resume, size_t
 void __adlir_split_resume(AdSplit *split, size_t fingerprint, double seed, void *adjoints,
                           const char *position) {
   bool is_tape = split && split->state == SUSPENDED;
-  if (!is_tape || split->fingerprint != fingerprint) {
-    char message[MESSAGE_BYTES];
-    snprintf(message, sizeof message, "%s: error: %s [ad-bad-request]", position,
-             is_tape ? "this tape was made with another function, other activities or other shadows"
-                     : "this is not a tape from __enzyme_augmentfwd");
-    __adlir_fail(message);
-  }
+  if (!is_tape || split->fingerprint != fingerprint)
+    __adlir_failf(
+        "%s: error: %s [ad-bad-request]", position,
+        is_tape ? "this tape was made with another function, other activities or other shadows"
+                : "this is not a tape from __enzyme_augmentfwd");
   split->resume(split->frame, seed, adjoints);
 }
 

@@ -2,6 +2,7 @@
  * another time. Only the reverse sweep needs them, and only for adjoints that are not zero. So
  * adding to an adjoint notes its size, in the mirror of the shadow, and taking it away forgets that
  * again. */
+#include "heap.h"
 #include "platform.h"
 
 #include <stdio.h>
@@ -38,18 +39,16 @@ double __adlir_take_tagged(void *place, size_t size, const char *position) {
 
 /* Moves each adjoint out first, since the two sides may overlap. */
 void __adlir_copy_tagged(char *target, char *source, size_t bytes) {
-  unsigned char *tags = bytes ? __adlir_mirror(target) : NULL;
-  char *copy = source && bytes ? malloc(2 * bytes) : NULL;
-  if (source && bytes && !copy)
-    __adlir_fail("error: out of memory in a derivative");
+  if (!bytes)
+    return;
+  unsigned char *tags = __adlir_mirror(target);
+  char *copy = source ? checked(malloc(2 * bytes)) : NULL;
   if (copy) {
     memcpy(copy, target, bytes);
     memcpy(copy + bytes, tags, bytes);
   }
-  if (bytes) {
-    memset(target, 0, bytes);
-    memset(tags, 0, bytes);
-  }
+  memset(target, 0, bytes);
+  memset(tags, 0, bytes);
   for (size_t at = 0; copy && at < bytes; at++) {
     unsigned char *tag = (unsigned char *)copy + bytes + at, size = *tag;
     if (size && at + size <= bytes)

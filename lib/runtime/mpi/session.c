@@ -3,7 +3,6 @@
 #include "internal.h"
 #include "runtime/blas/kept.h"
 
-#include <stdio.h>
 #include <string.h>
 
 typedef struct AdLetter Letter;
@@ -16,10 +15,7 @@ struct AdLetter {
 AdMessages *__adlir_messages(void) { return __adlir_requester()->messages; }
 
 void __adlir_message_fail(const Attachment *place, const char *text) {
-  char message[1024];
-  snprintf(message, sizeof message, "%s: error: %s", place->position ? place->position : "adlir",
-           text);
-  __adlir_fail(message);
+  __adlir_failf("%s: error: %s", place->position ? place->position : "adlir", text);
 }
 
 AdMessages *__adlir_messages_open(size_t reverse, size_t lanes) {

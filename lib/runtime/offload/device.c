@@ -72,19 +72,15 @@ int __adlir_coordinate(int which) {
 void __adlir_barrier(void) { __syncthreads(); }
 
 /* A thread's local memory takes no atomics, and needs none. */
-void __adlir_add_float(float *sum, float term) {
-  if (__nvvm_isspacep_local(sum))
-    *sum += term;
-  else
-    __atomic_fetch_add(sum, term, __ATOMIC_RELAXED);
-}
-
-void __adlir_add_double(double *sum, double term) {
-  if (__nvvm_isspacep_local(sum))
-    *sum += term;
-  else
-    __atomic_fetch_add(sum, term, __ATOMIC_RELAXED);
-}
+#define DEFINE_ADD(Real)                                                                           \
+  void __adlir_add_##Real(Real *sum, Real term) {                                                  \
+    if (__nvvm_isspacep_local(sum))                                                                \
+      *sum += term;                                                                                \
+    else                                                                                           \
+      __atomic_fetch_add(sum, term, __ATOMIC_RELAXED);                                             \
+  }
+DEFINE_ADD(float)
+DEFINE_ADD(double)
 
 void __adlir_clear_shared(char *memory, size_t bytes) {
   size_t width = (size_t)__nvvm_read_ptx_sreg_ntid_x(),

@@ -8,6 +8,7 @@
  *
  * An adjoint is read only where the primal wrote, which no other thread may do or watch at the same
  * time. So the reader can gather that adjoint from all windows, whoever owns the page. */
+#include "runtime/core/heap.h"
 #include "runtime/core/thread.h"
 
 #include <stdatomic.h>
@@ -54,12 +55,6 @@ struct AdLedger {
 static _Thread_local AdShare *current;
 static AdClaims alone; /* For all threads without a share: every distance is 0. */
 
-static void *checked(void *block) {
-  if (!block)
-    __adlir_fail("error: out of memory for the adjoints of a team of threads");
-  return block;
-}
-
 static void *cleared_lines(size_t bytes) {
   return memset(checked(aligned_alloc(LINE, bytes)), 0, bytes);
 }
@@ -105,8 +100,8 @@ AdLedger *__adlir_ledger_open(int members) {
   AdLedger *ledger = __adlir_take_ledger();
   if (!ledger || ledger->capacity < members) {
     __adlir_ledger_free(ledger);
-    ledger = checked(calloc(1, sizeof *ledger));
-    ledger->entries = checked(calloc(ENTRIES, sizeof(Entry)));
+    ledger = allocate(1, sizeof *ledger);
+    ledger->entries = allocate(ENTRIES, sizeof(Entry));
     ledger->shares = cleared_lines((size_t)members * sizeof(AdShare));
     ledger->capacity = members;
   }

@@ -4,7 +4,6 @@
 
 #include <sched.h>
 #include <stdatomic.h>
-#include <stdio.h>
 
 typedef struct {
   int32_t reserved, flags, more[2];
@@ -57,9 +56,7 @@ static _Thread_local Member member;
 static _Thread_local int wanted_size;
 
 static _Noreturn void fail_at(const char *position, const char *text) {
-  char message[1024];
-  snprintf(message, sizeof message, "%s: error: %s [ad-unsupported]", position, text);
-  __adlir_fail(message);
+  __adlir_failf("%s: error: %s [ad-unsupported]", position, text);
 }
 
 void __adlir_team_want(int size) { wanted_size = size; }
