@@ -1,5 +1,5 @@
-/* Models of the allocations and array operations of D's runtime, as LDC 1.30 calls them. All come
- * down to gc_malloc, whose effect is known. */
+/* Models of the allocations and array operations of D's runtime, as LDC 1.30 calls them. All reduce
+ * to gc_malloc, whose effect is known. */
 #include "runtime/core/d.h"
 
 #include "model.h"

@@ -129,7 +129,7 @@ INLINE void assign(Array *to, const Array *from) {
   scatter(to, packed);
 }
 
-/* Each operation also gets its place in the source, for messages. */
+/* Each operation also gets its source location, for messages. */
 #define WHERE __attribute__((unused)) const char *file, __attribute__((unused)) int line
 #define STATUS __attribute__((unused)) bool has_status, __attribute__((unused)) const Array *message
 

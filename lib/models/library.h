@@ -1,13 +1,13 @@
 /* How a model describes a routine that stays in its library, such as one of BLAS or MPI.
  *
- * The model calls the routine as __adlir_native_NAME, which the compiler takes to do nothing. What
- * it does is said by calls around it, which have rows in the table of effects and leave no code:
+ * The model calls the routine as __adlir_native_NAME, which the compiler treats as a no-op. Its
+ * effects are declared by calls around it, which are in the table of effects and leave no code:
  *
  * - The four below say what memory it reads and writes.
  * - A rule says what it computes. It takes matrices, then integers. Its derivatives are in the
  *   runtime, and take AdOperands and the same integers.
  *
- * Sparsity patterns and higher orders cannot see into those. For them, the calls of functions named
+ * Sparsity patterns and higher orders cannot analyse those. For them, the calls of functions named
  * adlir_loops_* stay, in place of the routine and its rules; in all other requests they go. */
 #ifndef ADLIR_MODELS_LIBRARY_H
 #define ADLIR_MODELS_LIBRARY_H

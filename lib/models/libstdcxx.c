@@ -2,7 +2,7 @@
  * They keep its layouts and invariants, so that the library can go on with what they build. */
 #include "model.h"
 
-/* A red-black tree hangs from a header, whose `parent` is the root and whose children are the least
+/* A red-black tree has a header node, whose `parent` is the root and whose children are the least
  * and the greatest node. The header is red, and is its own grandparent. */
 typedef struct TreeNode {
   enum { RED, BLACK } colour;
@@ -25,7 +25,7 @@ INLINE TreeNode *step(TreeNode *node, int side) {
     node = above;
     above = above->parent;
   }
-  /* Past the greatest node, the climb may go through the header and come down at the root. */
+  /* Past the greatest node, the ascent may pass through the header and end at the root. */
   return side && node->child[1] == above ? node : above;
 }
 
@@ -55,7 +55,7 @@ INLINE void attach(TreeNode *parent, int side, TreeNode *node) {
     node->parent = parent;
 }
 
-/* `node` goes down to `side`. */
+/* Rotates `node` to `side`. */
 static void rotate(TreeNode *header, TreeNode *node, int side) {
   TreeNode *risen = node->child[!side];
   attach(node, !side, risen->child[side]);
@@ -149,7 +149,7 @@ TreeNode *MODEL(_ZSt28_Rb_tree_rebalance_for_erasePSt18_Rb_tree_node_baseRS_)(Tr
   return gone;
 }
 
-/* A list is a ring. */
+/* Lists are cyclic. */
 typedef struct ListNode {
   struct ListNode *next, *previous;
 } ListNode;

@@ -1,4 +1,4 @@
-/* Bodies that stand in for library functions inside a derivative: adlir_model_NAME replaces NAME.
+/* Bodies that replace library functions inside a derivative: adlir_model_NAME replaces NAME.
  * They are built to bitcode and differentiated like the user's code, so they may call only what has
  * a rule or a known effect. A `pair_` model replaces the LLVM intrinsic of that name. */
 #ifndef ADLIR_MODELS_MODEL_H

@@ -13,7 +13,7 @@ void MODEL(__kmpc_push_num_threads)(void *place, int thread, int count) {
 
 void MODEL(__kmpc_barrier)(void *place, int thread) { __adlir_barrier_op(); }
 
-/* Schedules write their bounds to variables of their own, so that the loop's stay values. */
+/* Schedules write their bounds to variables of their own, so the loop's stay SSA values. */
 #define SCHEDULES(suffix, Bound, Step)                                                             \
   typedef struct {                                                                                 \
     int is_last;                                                                                   \

@@ -1,5 +1,5 @@
-/* Fortran's BLAS. A routine gets fresh copies of its scalars, so that its reading them needs no
- * mention, and lengths for four strings, of which it may take fewer. */
+/* Fortran's BLAS. A routine gets fresh copies of its scalars, so that those reads need no
+ * declaration, and lengths for four strings, of which it may take fewer. */
 #define FORTRAN(Result, name, ...)                                                                 \
   Result FORTRAN_NAME(__adlir_native_, name)(__VA_ARGS__, size_t, size_t, size_t, size_t);         \
   MODEL_ATTRIBUTES Result FORTRAN_NAME(adlir_model_, name)(__VA_ARGS__)

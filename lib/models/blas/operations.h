@@ -1,5 +1,5 @@
 /* The five operations that the routines of BLAS are made of, for matrices of `Real`. Each names its
- * rule, offers plain loops, and says what memory it uses. Strides take care of layouts and
+ * rule, has fallback loops, and declares memory effects. Strides take care of layouts and
  * transposes, and a triangular or symmetric factor is always on the left. */
 #include "models/library.h"
 #include "runtime/blas/forms.h"

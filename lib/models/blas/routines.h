@@ -50,7 +50,7 @@ INLINE void scal(int n, Real alpha, Real *x, int stride) {
   rescale(vector(x, stride > 0 ? n : 0, stride), alpha);
 }
 
-/* Only the last element stays in a target that has no stride, and a copy onto itself is none. */
+/* Only the last element stays in a target that has no stride, and a self-copy is a no-op. */
 INLINE void copy(View x, View y) {
   ptrdiff_t skipped = x.at == y.at && x.down == y.down ? x.rows
                       : y.down || !y.rows              ? 0

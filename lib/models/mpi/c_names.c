@@ -6,7 +6,7 @@ int MODEL(MPI_Comm_size)(Comm comm, int *size) { return *size = __adlir_MPI_size
 int MODEL(MPI_Barrier)(Comm comm) { return replied(__adlir_MPI_barrier(comm)); }
 double MODEL(MPI_Wtime)(void) { return __adlir_reply(0), __adlir_MPI_time(); }
 
-/* The compiler then knows that the way there can only stop the program. */
+/* The compiler then knows that paths to this call never return. */
 int MODEL(MPI_Abort)(Comm comm, int code) {
   MPI_Abort(comm, code);
   abort();

@@ -1,5 +1,5 @@
 /* What the models of MPI's C and Fortran names share. Before each call, the buffers that it sends
- * and receives into are named, which hands their shadows to the runtime. After it comes the reply,
+ * and receives into are named, which gives their shadows to the runtime. After it comes the reply,
  * at which the reverse sweep passes the adjoints back. */
 #include "models/library.h"
 #include "runtime/mpi/calls.h"
@@ -7,7 +7,7 @@
 void __adlir_source(MATRIX), __adlir_target(MATRIX), __adlir_bytes(MATRIX, int target);
 void __adlir_reply(ptrdiff_t latest);
 
-/* As the program is compiled. A datatype that is known only later is left to the runtime. */
+/* At compile time. A datatype that is known only later is left to the runtime. */
 #define IS_KNOWN_AMONG(TYPES) (__builtin_constant_p(IS_AMONG(TYPES)) && IS_AMONG(TYPES))
 
 INLINE ptrdiff_t known_size(Datatype type) {

@@ -22,7 +22,7 @@ double ddot_(In, In, In, In, In);
 #define ROUTINE(name, m) ((m).size == sizeof(float) ? s##name##_ : d##name##_)
 #define INTEGER(n) (&(int64_t){n})
 #define REAL(x, m) ((m).size == sizeof(float) ? (In) & (float){(float)(x)} : (In) & (double){x})
-/* BLAS wants the lowest address of a vector that runs backwards. */
+/* BLAS takes the lowest address of a vector of negative stride. */
 #define VECTOR(x) element(x, (x).down < 0 ? (x).rows - 1 : 0, 0), INTEGER((x).down)
 #define STORED(m) stored(m).values, INTEGER(leading(stored(m)))
 

@@ -1,5 +1,5 @@
 /* Linear algebra on the `values` of matrices of either precision, by the BLAS routine that suits
- * their shapes. A matrix that is not a vector has neighbouring rows or columns. */
+ * their shapes. A matrix that is not a vector has contiguous rows or columns. */
 #ifndef ADLIR_RUNTIME_BLAS_ALGEBRA_H
 #define ADLIR_RUNTIME_BLAS_ALGEBRA_H
 

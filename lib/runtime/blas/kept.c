@@ -11,7 +11,7 @@ AdMatrix __adlir_kept_values(AdMatrix m) {
   return m.kept ? packed_like(m, m.kept, is_by_rows(m)) : m;
 }
 
-/* Copies or compares each run of neighbours; gives false at the first that differs. */
+/* Copies or compares each contiguous run; gives false at the first that differs. */
 static bool visit_runs(char *copy, AdMatrix m, bool compare) {
   m = is_by_rows(m) ? transposed(m) : m;
   ptrdiff_t run = m.down == 1 ? m.rows : 1;

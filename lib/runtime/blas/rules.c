@@ -1,5 +1,5 @@
 /* The derivatives of the five operations that the models of BLAS are made of. A symmetric or
- * triangular matrix is spelled out where the derivative has no routine for its form. */
+ * triangular matrix is made dense where the derivative has no routine for its form. */
 #include "algebra.h"
 
 #include <math.h>
@@ -36,7 +36,7 @@ static bool begin(const AdOperands *operands, Dual output, int form) {
 
 static int without_diagonal(int form) { return transposed_form(form) | UNIT; }
 
-/* What a form stores, as a whole matrix. A unit diagonal is left out, as it has no derivative. */
+/* What a form stores, as a dense matrix. A unit diagonal is left out, as it has no derivative. */
 static AdMatrix spelled_out(AdMatrix m, int form) {
   if (!form)
     return m;
@@ -52,7 +52,7 @@ static void release(AdMatrix whole, int form) {
     free(whole.values);
 }
 
-/* The transpose of spelling out, applied to alpha a b. */
+/* The transpose of making dense, applied to alpha a b. */
 static void add_folded_product(AdMatrix c, int form, double alpha, AdMatrix a, AdMatrix b) {
   AdMatrix whole = form ? zeros_like(c) : c;
   __adlir_add_product(whole, alpha, a, b);
@@ -201,7 +201,7 @@ void __adlir_transform_adjoint(const AdOperands *o, int form) {
   __adlir_scale(x.shadow, WHOLE, scalar(alpha.value));
 }
 
-/* Dividing first keeps clear of overflow, as nrm2 does. */
+/* Dividing first avoids overflow, as nrm2 does. */
 static AdMatrix norm_gradient(AdMatrix x, double norm, int power) {
   AdMatrix gradient = zeros_like(x);
   for (ptrdiff_t i = 0; i < x.rows && norm != 0; i++) {

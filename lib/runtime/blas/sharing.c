@@ -1,5 +1,5 @@
-/* A routine of BLAS knows nothing of a team's claims. So it adds a shared input's adjoint to a
- * stand-in, which is then added to the shadow as generated code would add it. */
+/* A BLAS routine ignores a team's claims. So it adds a shared input's adjoint to a private copy,
+ * which is then added to the shadow as generated code would add it. */
 #include "algebra.h"
 #include "runtime/core/thread.h"
 
@@ -8,7 +8,7 @@ static bool is_shared(const AdOperands *o, size_t at) {
   return (o->shared >> at & 1) && has_shadow(m) && m.rows && m.columns && __adlir_has_share();
 }
 
-/* Whether a column is the longer way through neighbouring elements. */
+/* Whether the columns are the longer contiguous runs. */
 static bool goes_down(AdMatrix m) { return m.columns == 1 || (m.down == 1 && m.rows > 1); }
 
 /* What lies between its elements may be another thread's. */

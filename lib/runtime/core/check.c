@@ -32,7 +32,7 @@ static double difference(const Probe *p, size_t at) {
     double fine = slope(p, at, step /= 3);
     estimates[i] = fine + (fine - coarse) / 8;
     coarse = fine;
-    /* Steps that drown in rounding agree by chance, so a later pair has to be clearly better. */
+    /* Round-off can make small steps agree by chance, so a later pair must be clearly better. */
     if (i && fabs(estimates[i] - estimates[i - 1]) < least / 2) {
       least = fabs(estimates[i] - estimates[i - 1]);
       best = estimates[i - 1];

@@ -20,7 +20,7 @@ struct AdCheckpoints {
   size_t next; /* The step before which the next snapshot is due; 0 for none. */
   Checkpoint *stack; /* The first is the initial state, which needs no copy. */
   size_t depth, capacity;
-  AdSnapshot last; /* What the program left. */
+  AdSnapshot last; /* The final state. */
   bool reversing;
 };
 

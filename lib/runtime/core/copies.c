@@ -1,4 +1,4 @@
-/* Untyped moves in shadow memory. Words may be unaligned, so they are reached through memcpy. */
+/* Untyped moves in shadow memory. Words may be unaligned, so they are accessed by memcpy. */
 #include "platform.h"
 
 #define COPY __builtin_memcpy

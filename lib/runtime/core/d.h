@@ -1,4 +1,4 @@
-/* What the models of D's runtime ask of its type information, and remember between calls. These run
+/* What the models of D's runtime read from its type information, and cache between calls. These run
  * as native code, since they involve no derivative. */
 #ifndef ADLIR_RUNTIME_CORE_D_H
 #define ADLIR_RUNTIME_CORE_D_H
@@ -9,7 +9,7 @@
 /* Of the element of an array type, and of a type itself. */
 size_t __adlir_d_element_size(const void *array_type);
 size_t __adlir_d_size(const void *type);
-/* The bytes that fill new elements, over and over; null for zeros. */
+/* The bytes that repeat to fill new elements; null for zeros. */
 const void *__adlir_d_element_default(const void *array_type);
 size_t __adlir_d_element_default_size(const void *array_type);
 

@@ -32,7 +32,7 @@ size_t __adlir_d_element_default_size(const void *array_type) {
   return element_default(array_type).length;
 }
 
-/* The arrays that grew last. One that drops out is copied on its next append, and comes back in. */
+/* The arrays that grew last. An evicted one is copied on its next append, and cached again. */
 enum { REMEMBERED = 64 };
 static _Thread_local struct {
   const char *ends[REMEMBERED];

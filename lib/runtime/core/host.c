@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-/* A mirror is untouched address space, in which each byte near `centre` has a shadow. It serves the
+/* A mirror is reserved address space, in which each byte near `centre` has a shadow. It serves the
  * pointers within REACH of the centre, and objects that extend up to REACH beyond them. */
 #define REACH ((uintptr_t)1 << 35)
 enum { HUGE_PAGE = 2 << 20 };
@@ -29,7 +29,7 @@ static void end_thread(void *data) {
 
 static void create_key(void) { pthread_key_create(&thread_key, end_thread); }
 
-/* A library that is unloaded must not leave its destructor behind. */
+/* A library that is unloaded must unregister its destructor. */
 __attribute__((destructor)) static void end_program(void) {
   pthread_once(&key_once, create_key);
   pthread_key_delete(thread_key);
@@ -77,8 +77,8 @@ bool __adlir_keep_blocks(AdTapeBlock *blocks) {
   return true;
 }
 
-/* What a member leaves unused is lost to the others, so it takes little more than it needs. But it
- * takes whole pages, within which a processor would fetch ahead into another member's. */
+/* Other members cannot use a member's spare room, so it takes little more than it needs. It takes
+ * whole pages, since the hardware prefetches within a page, and would cause false sharing. */
 AdTapeBlock *__adlir_borrow_block(AdTape *tape, size_t bytes) {
   enum { PAGE = 4096, MOST_EXTRA = 1 << 18 };
   AdLentTape *lent = (AdLentTape *)tape;

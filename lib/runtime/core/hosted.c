@@ -15,7 +15,7 @@
 
 enum { RUNNER_STACK_BYTES = 64 << 20, SPINS = 2000, NAME_BYTES = 16 };
 
-/* A thread inherits the name of the one that starts it, so a team bears its runner's number. */
+/* A thread inherits the name of the one that starts it, so a team has its runner's number. */
 #define RUNNER_NAME "adlir-"
 
 /* In lib/bridge/catch.cpp. False after writing what the exception says. */
@@ -34,7 +34,7 @@ struct Runner {
   void *frame;
   const char *message;
   unsigned number;
-  Runner *next; /* Among the busy, or those left behind. */
+  Runner *next; /* In the busy or the abandoned list. */
 };
 
 static _Thread_local Attempt *innermost;
@@ -119,8 +119,8 @@ static void fail_call(Runner *runner, const char *message) {
   sem_post(&runner->answered);
 }
 
-/* Gives whether this thread belongs to a call. One that fails after its team was left behind must
- * not end a later call. Any other may be lent to any call, as OpenMP's are. */
+/* Gives whether this thread belongs to a call. One that fails after its team was abandoned must
+ * not end a later call. Any other may serve any call, as OpenMP's pool does. */
 static bool fail_calls(const char *message) {
   pthread_mutex_lock(&runners_lock);
   bool is_late = *find(&left_behind, runner_number()), any = busy_runners;

@@ -11,12 +11,12 @@ enum { MESSAGE_BYTES = 8192 };
 __attribute__((weak)) const char *__adlir_attempt(void (*body)(void *), void *data);
 /* Ends the innermost attempt. It returns only if there is none. */
 __attribute__((weak)) void __adlir_recover(const char *message);
-/* Gives up the offload runtime's lock, if this thread has it. */
+/* Releases the offload runtime's lock, if this thread has it. */
 void __adlir_abandon_offload(void);
 
 /* These are for libadlir_hosted itself. A thread that a call has started counts as in one. */
 bool __adlir_is_in_call(void);
-/* Gives this thread a second stack, on which an overflow of its first can be handled. */
+/* Gives this thread an alternate signal stack, to handle a stack overflow on. */
 void __adlir_prepare_for_faults(void);
 
 #endif

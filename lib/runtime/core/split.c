@@ -7,7 +7,7 @@
 #define SUSPENDED UINT64_C(0x61646c6972746170)
 
 struct AdSplit {
-  AdTape tape; /* First, so that generated code takes the one for the other. */
+  AdTape tape; /* First, so that generated code can cast between the two. */
   uint64_t state, fingerprint;
   void *frame;
   AdResume *resume;

@@ -103,7 +103,7 @@ static bool is_touched(AdPages *pages, char *begin, const char *end) {
   return true;
 }
 
-/* A byte counts as touched only once its value has been kept. */
+/* A byte counts as touched only once its value is saved. */
 static void touch_in_page(AdState *state, char *begin, const char *end) {
   if (is_touched(state->pages, begin, end))
     return;
@@ -136,7 +136,7 @@ void __adlir_state_save(const AdState *state, AdSnapshot *snapshot) {
     memcpy(snapshot->bytes + at, state->pieces[i].begin, state->pieces[i].size);
 }
 
-/* Memory that the loop only reads may be read-only, and a piece may reach into it. */
+/* Memory that the loop only reads may be read-only, and a piece may overlap it. */
 static void put_back(char *target, const char *source, size_t bytes) {
   for (size_t count; bytes; target += count, source += count, bytes -= count) {
     count = PAGE - (uintptr_t)target % PAGE;

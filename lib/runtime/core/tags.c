@@ -1,7 +1,7 @@
 /* Run-time types, for an object in which a float may lie where a double or a pointer does at
  * another time. Only the reverse sweep needs them, and only for adjoints that are not zero. So
- * adding to an adjoint notes its size, in the mirror of the shadow, and taking it away forgets that
- * again. */
+ * adding to an adjoint tags it with its size, in the mirror of the shadow, and taking it clears the
+ * tag. */
 #include "heap.h"
 #include "platform.h"
 

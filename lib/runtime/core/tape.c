@@ -39,7 +39,7 @@ static AdTapeBlock *new_block(const AdTape *tape, size_t bytes) {
     if (!extra)
       break;
   }
-  __adlir_free_blocks(tape->used); /* A host that recovers gets its memory back. */
+  __adlir_free_blocks(tape->used); /* A host that recovers must not leak it. */
   __adlir_fail_to_grow(tape->capacity, bytes);
 }
 

@@ -1,4 +1,4 @@
-/* What the host's runtime keeps for each thread, and lends to the threads of its teams. */
+/* The host runtime's state for each thread, which the threads of its teams share. */
 #ifndef ADLIR_RUNTIME_CORE_THREAD_H
 #define ADLIR_RUNTIME_CORE_THREAD_H
 
@@ -30,9 +30,9 @@ typedef struct {
 /* The thread whose request is running. */
 AdThread *__adlir_requester(void);
 typedef enum { AD_ALONE, AD_MASTER, AD_WORKER } AdPart;
-/* What this thread is in the teams of its request. */
+/* This thread's role in the teams of its request. */
 AdPart __adlir_part(void);
-/* Has this thread work for that one, or for itself if it is null. Gives the one before. */
+/* Has this thread work for that one, or for itself if it is null. Gives the old one. */
 AdThread *__adlir_work_for(AdThread *other);
 /* One that this thread has kept, or null. */
 AdLedger *__adlir_take_ledger(void);
@@ -43,7 +43,7 @@ typedef struct {
   AdTape tape, *lender;
   pthread_mutex_t *lock;
   size_t expected; /* Bytes, in all. */
-  bool is_reused; /* Over and over, by both sweeps. Its blocks then keep a page away from others. */
+  bool is_reused; /* By both sweeps. Its blocks then get a page of padding against false sharing. */
 } AdLentTape;
 
 /* How a team adds to shared shadows. Each member has a share in the ledger. */
@@ -51,7 +51,7 @@ typedef struct AdShare AdShare;
 AdLedger *__adlir_ledger_open(int members);
 void __adlir_ledger_free(AdLedger *ledger);
 AdShare *__adlir_ledger_share(AdLedger *ledger, int rank);
-/* Has this thread add through that share, or directly if it is null. Gives the one before. */
+/* Has this thread add through that share, or directly if it is null. Gives the old one. */
 AdShare *__adlir_use_share(AdShare *share);
 /* Whether other threads may be adding to shared shadows. */
 bool __adlir_has_share(void);

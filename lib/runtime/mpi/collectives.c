@@ -1,4 +1,4 @@
-/* A collective is a linear map from the ranks' sources to their targets, or is one near the point.
+/* A collective is a linear map from the ranks' sources to their targets, or is locally linear.
  * Tangents take the same map, and adjoints its transpose. The ranks first agree on whether any
  * source has a shadow, and those without one then take part with zeros. */
 #include "internal.h"
@@ -15,7 +15,7 @@ typedef struct {
   bool varies;
   Side source, target;
   double *weights;      /* For a reduction that is no sum: its partials by this rank's floats. */
-  int *sent, *received; /* For an exchange: the doubles for each rank, then their places. */
+  int *sent, *received; /* For an exchange: the doubles for each rank, then their offsets. */
 } Collective;
 
 static void apply_weights(const Collective *c, double *values) {
@@ -119,7 +119,7 @@ static void open_side(Collective *c, bool target, Datatype type) {
   *side = __adlir_begin_side(side->attached, type, target);
 }
 
-/* Every rank's `type` holds the same things. */
+/* Every rank's `type` has the same contents. */
 static void agree(Collective *c, Datatype type) {
   if (!has_floats(__adlir_contents(type)))
     return;
@@ -133,7 +133,7 @@ static void agree(Collective *c, Datatype type) {
     __adlir_require_shadow(&c->target);
 }
 
-/* A replayed step has its shadows in new places. */
+/* A replayed step has shadows at new addresses. */
 static int end_collective(Collective *c, int error) {
   bool afresh = runs_afresh(c);
   if (afresh && !__adlir_messages()->reverse)

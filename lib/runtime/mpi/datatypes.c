@@ -79,7 +79,7 @@ unsigned __adlir_contents(Datatype type) {
                                        : layout_of(type)->contents;
 }
 
-/* MPI says where they are by packing an item in which each word holds its own number. */
+/* Finds their offsets by packing an item in which each word holds its own index. */
 static void find_offsets(const Side *side, Layout *layout, Datatype type) {
   ptrdiff_t start = 0, length = 0;
   int bytes = 0;

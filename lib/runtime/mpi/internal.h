@@ -1,5 +1,5 @@
-/* What the runtime's files for MPI share. Derivatives travel as doubles, with the lanes of each
- * element side by side. */
+/* What the runtime's files for MPI share. Derivatives are sent as doubles, with the lanes of each
+ * element contiguous. */
 #ifndef ADLIR_RUNTIME_MPI_INTERNAL_H
 #define ADLIR_RUNTIME_MPI_INTERNAL_H
 
@@ -10,7 +10,7 @@
 
 #define MODES_DIFFER "the ranks ask for different kinds of derivative here [ad-bad-request]"
 
-/* What the compiler has said of the buffer that the next call sends, or receives into. */
+/* The compiler's description of the buffer that the next call sends, or receives into. */
 typedef struct {
   char **shadows; /* One for each lane; null if there is none. */
   size_t found;
@@ -60,7 +60,7 @@ void __adlir_reply_adjoint(const AdOperands *o, ptrdiff_t latest);
 /* Null outside a request that has messages. */
 AdMessages *__adlir_messages(void);
 __attribute__((noreturn)) void __adlir_message_fail(const Attachment *place, const char *text);
-/* Leaves an empty one behind. */
+/* Resets it to empty. */
 Attachment __adlir_take_attachment(bool target);
 /* Whether the call that is beginning has run before, and has only to give its results again. */
 bool __adlir_replays(void);
@@ -77,7 +77,7 @@ int __adlir_post(void *block, int bytes, int destination, int tag, Comm comm);
 #define LOGGED(variable, expression)                                                               \
   ((void)(__adlir_replays() || ((variable) = (expression), true)),                                 \
    __adlir_log(&(variable), sizeof(variable)), (variable))
-/* A copy of the world, on which no message of the program's travels. Null if it was not made. */
+/* A duplicate of MPI_COMM_WORLD, which the program never uses. Null if it was not made. */
 Comm __adlir_adjoint_world(void);
 
 typedef enum {
@@ -91,7 +91,7 @@ unsigned __adlir_contents(Datatype type);
 static inline bool has_floats(unsigned contents) { return contents >= HOLDS_FLOATS; }
 
 /* An empty side, whose `size` is 0 unless the type is made of only floats or only doubles. Fails if
- * it would lose a derivative. A muted target of bare bytes has the size 1. */
+ * it would lose a derivative. A muted target of raw bytes has the size 1. */
 Side __adlir_begin_side(Attachment attached, Datatype type, bool target);
 /* Adds items of the type, from the one with this index on. Gives how many floats they have. */
 size_t __adlir_add_items(Side *side, Datatype type, ptrdiff_t first, ptrdiff_t items);

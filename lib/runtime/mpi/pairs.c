@@ -1,8 +1,8 @@
 /* Messages between two ranks.
  *
- * One that has a derivative says so itself: after its floats come their tangents, in forward mode,
+ * One with a derivative is self-describing: after its floats come their tangents, in forward mode,
  * and a trailer. Its length is then odd, as that of floats alone never is. So MPI's own matching
- * pairs derivatives with their messages, wildcards and all, and a sender that has none, or is in no
+ * pairs derivatives with their messages, even wildcards, and a sender that has none, or is in no
  * request, sends as usual. In reverse mode the trailer says where to send the adjoint, on a
  * communicator of Adlir's own and with a tag that the sender uses once. */
 #include "internal.h"
@@ -11,7 +11,7 @@
 #include <string.h>
 
 typedef struct __attribute__((packed)) {
-  int sender, tag; /* In the world. */
+  int sender, tag; /* A world rank. */
   unsigned lanes;
   bool reverse;
 } Trailer;
@@ -162,13 +162,13 @@ struct Receipt {
   Request request;
   Side side;
   char *buffer, *message;
-  size_t span, count; /* The buffer's bytes, and the floats that came. */
+  size_t span, count; /* The buffer's bytes, and the floats received. */
   const AdCheckpoints *loop;
   bool has_trailer;
   Trailer trailer;
 };
 
-/* What is received overwrites the buffer, so the old values' adjoints end here. */
+/* What is received overwrites the buffer, so the old values' adjoints are zeroed. */
 static void send_adjoints(const Record *record) {
   for (const Receipt *r = (const Receipt *)record; r; r = r->next) {
     if (r->has_trailer)

@@ -83,7 +83,7 @@ static void require_turn(const char *position) {
                          "derivative [ad-unsupported]");
 }
 
-/* Comes once for each lane. */
+/* Called once for each lane. */
 static void attach(bool target, const AdOperands *operands) {
   require_turn(operands->position);
   AdMessages *m = __adlir_messages();

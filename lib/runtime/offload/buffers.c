@@ -1,8 +1,8 @@
-/* Buffers, which have a copy on each side when there is a GPU.
+/* Buffers, which have a host and a device copy, given a GPU.
  *
  * The host's pages are protected while its copy is stale, or equal to the device's. So its first
  * read or write faults, and the handler fetches the contents or notes that the device's are stale.
- * Programs, and the reverse sweeps made of them, need not say when they look at a buffer. */
+ * Programs, and the reverse sweeps made of them, need not declare accesses to a buffer. */
 #include "internal.h"
 
 #include <errno.h>
@@ -103,7 +103,7 @@ static char *map_file(int file, size_t bytes) {
   return pages == MAP_FAILED ? NULL : pages;
 }
 
-/* Other threads must not see the contents half copied, so they arrive through a second mapping. */
+/* Other threads must not see the contents half copied, so they are written via a second mapping. */
 static bool map_twice(Buffer *buffer) {
   int file = memfd_create("adlir-buffer", MFD_CLOEXEC);
   size_t bytes = room_for(buffer->size);
@@ -227,7 +227,7 @@ Buffer *__adlir_private_buffer(Offload *o, Buffer *model, size_t size) {
   return buffer;
 }
 
-/* Without a GPU nothing watches for writes, so the contents have to tell. */
+/* Without a GPU writes are not tracked, so the contents are compared. */
 Buffer *__adlir_snapshot(Offload *o, Buffer *buffer) {
   if (!buffer->snapshot ||
       (!o->report.on_gpu && memcmp(buffer->snapshot->host, buffer->host, buffer->size) != 0)) {

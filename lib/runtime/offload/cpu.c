@@ -13,12 +13,12 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 
-/* As much as a GPU's thread may have, and then some for the C library. */
+/* As much as a GPU's thread may have, plus some for the C library. */
 enum { WARP = 32, MOST_THREADS = 1024, STACK_BYTES = 1 << 20, GUARD_BYTES = 1 << 16 };
 
 typedef enum { RUNNING, AT_BARRIER, IN_WARP, RETURNED } State;
 
-/* What a lane brings to a shuffle. */
+/* A lane's operands in a shuffle. */
 typedef struct {
   double value;
   int lane;
@@ -102,7 +102,7 @@ void __adlir_clear_shared(char *memory, size_t bytes) {
   __adlir_barrier();
 }
 
-/* Gives the warp's first thread; its mask says whose settled offers count. */
+/* Gives the warp's first thread; its mask says whose operands are valid. */
 static const Thread *meet(Worker *w, Offer offer, unsigned mask) {
   Thread *thread = &w->threads[w->current];
   thread->offer = offer;
@@ -171,7 +171,7 @@ static void start_fibre(Worker *w) {
   swapcontext(&w->home, fibre);
 }
 
-/* Lets the lanes go that this thread waits for, if they have all come or returned. */
+/* Releases the lanes that this thread waits for, if all have arrived or returned. */
 static bool release_lanes(Worker *w, int at) {
   Thread *warp = &w->threads[at - at % WARP];
   unsigned came = 0;

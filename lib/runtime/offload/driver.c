@@ -90,7 +90,7 @@ static void choose_side(Offload *o) {
   if (obstacle && strcmp(side, "gpu") == 0)
     __adlir_stop(o, "ADLIR_DEVICE is gpu, but %s", obstacle);
   o->report.on_gpu = !obstacle;
-  /* A kernel's fault, and what it prints, arrive only when the host waits. */
+  /* A kernel's fault, and what it prints, show only when the host waits. */
   if (o->report.on_gpu)
     atexit(ad_synchronize);
 }

@@ -1,7 +1,7 @@
 /* Loads PTX, once for each text, and launches its kernels.
  *
- * A thread's tape is an array in local memory, whose size stands in the text. If one turns out too
- * small, the text is loaded again with a larger number. */
+ * A thread's tape is an array in local memory, whose size is a PTX literal. If a tape overflows,
+ * the PTX is loaded again with a larger size. */
 #include "internal.h"
 
 #include <stdio.h>

@@ -42,7 +42,7 @@ typedef struct {
   const char *title, *position; /* Of the latest launch, which a later error may belong to. */
 } Offload;
 
-/* Takes the lock, and on first use chooses the side. */
+/* Takes the lock, and on first use picks GPU or CPU. */
 Offload *__adlir_enter(void);
 void __adlir_leave(void);
 /* Both name the latest launch. */
@@ -59,7 +59,7 @@ struct Buffer {
   size_t size;
   DevicePointer device;
   Whereabouts fresh;
-  Buffer *snapshot; /* Of its present contents, if the GPU side knows of one. */
+  Buffer *snapshot; /* Of its present contents, if the GPU has one cached. */
   size_t users;
 };
 

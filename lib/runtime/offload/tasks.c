@@ -1,4 +1,4 @@
-/* A task collects one launch's kernel, shape and arguments, checks them, and runs on either side.
+/* A task collects one launch's kernel, shape and arguments, checks them, and runs on GPU or CPU.
  */
 #include "internal.h"
 

@@ -42,8 +42,8 @@ static bool is_one_row(AdExclusion exclusion) {
           __nvvm_read_ptx_sreg_nctaid_y() * __nvvm_read_ptx_sreg_nctaid_z() == 1);
 }
 
-/* Unshuffling takes one round for each distance that lanes look over, of which a shift or a
- * butterfly has two. In a uniform addition, the lanes that happen to be together with one address
+/* A shuffle's transpose takes a round for each distinct lane offset, of which a shift or a
+ * butterfly has two. In a uniform addition, the converged lanes that have the same address
  * sum their terms first. */
 #define DEFINE_FOR(Real)                                                                           \
   Real __adlir_unshuffle_##Real(Real value, int lane, unsigned mask) {                             \

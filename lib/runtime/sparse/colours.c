@@ -1,5 +1,5 @@
 /* Greedy colouring of a matrix's columns. One long row would need as many colours as it has
- * entries, so the longest are set aside for as long as that promises to pay. */
+ * entries, so the longest are excluded while that lowers the estimated cost. */
 #include "sparse.h"
 
 /* Rows no longer than this need at least as many colours, and each other costs its own lane. */

@@ -1,7 +1,7 @@
 /* Finds which inputs each output depends on, from one run that carries sets in place of tangents.
  *
- * A union only notes its two parts, so a long sum takes linear time. Afterwards the outputs are
- * spelled out, and of the rest only what several of them are made of. */
+ * A union only stores its operands, so a long sum takes linear time. Afterwards the outputs' sets
+ * are enumerated, and of the rest only the shared subsets. */
 #include "runtime/core/thread.h"
 #include "sparse.h"
 
@@ -52,7 +52,7 @@ typedef struct {
 typedef struct {
   const Trace *trace;
   uint32_t *uses; /* By outputs, and by the unions that they need. */
-  uint32_t *list; /* One more than an index into `lists`, for a union that has been spelled out. */
+  uint32_t *list; /* One more than an index into `lists`, for a union that has been enumerated. */
   uint32_t *seen; /* For each input, the last set that it was found in. */
   List *lists;
   uint32_t *found, *stack;

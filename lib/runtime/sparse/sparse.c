@@ -1,8 +1,8 @@
 /* Evaluates a sparse Jacobian or Hessian, one lane for each colour and each long row.
  *
- * A pattern from another point may lack entries, which would be lost or land in others. So one more
- * lane goes in a random direction, and if the matrix does not give the same, the pattern is traced
- * again. */
+ * A pattern from another point may lack entries, which would be lost or added to others. So one
+ * more lane goes in a random direction, and if the matrix does not give the same, the pattern is
+ * traced again. */
 #include "sparse.h"
 
 #include <math.h>

@@ -6,11 +6,11 @@
 
 #include <stdint.h>
 
-/* Fills in the matrix's row_start and column. `x`, `dx` and `dy` are room to work in. */
+/* Fills in the matrix's row_start and column. `x`, `dx` and `dy` are scratch arrays. */
 void __adlir_trace_pattern(const AdCall *call, AdSweep *sweep, double *x, double *dx, double *dy,
                            AdSparse *matrix);
 
-/* Columns of one colour share no row, leaving aside the long rows, which get a lane each. */
+/* Columns of one colour share no row, except for the long rows, which get a lane each. */
 typedef struct {
   uint32_t *colour, colours;
   size_t *long_rows, long_count, longest; /* A long row has more entries than `longest`. */

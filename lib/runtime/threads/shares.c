@@ -2,12 +2,11 @@
  *
  * Between two barriers, a page of shadow belongs to the first thread that claims it, which adds to
  * it directly. Any other adds to a window of its own, which the barrier adds to the shadows. A
- * claim reaches into the next page, so that a page's worth of additions may start anywhere. A
- * window stands for a span of pages, so that the processor can prefetch along it as along the
- * shadow.
+ * claim extends into the next page, so that a page's worth of additions may start anywhere. A
+ * window covers a span of pages, so that the processor can prefetch along it as along the shadow.
  *
- * An adjoint is read only where the primal wrote, which no other thread may do or watch at the same
- * time. So the reader can gather that adjoint from all windows, whoever owns the page. */
+ * An adjoint is read only where the primal wrote, which no other thread may write or read at the
+ * same time. So the reader can gather that adjoint from all windows, whoever owns the page. */
 #include "runtime/core/heap.h"
 #include "runtime/core/thread.h"
 
@@ -152,8 +151,8 @@ static AdClaim *recent_claim(AdClaims *claims, uintptr_t address, size_t size) {
   return &claims->pages[size == sizeof(double)][address / PAGE % AD_RECENT_CLAIMS];
 }
 
-/* The owner of a page that others need too does better with a window of its own, since its
- * additions would keep taking from them the cache lines of the primal's data next door. */
+/* The owner of a contended page is faster with a window of its own, since its additions would cause
+ * false sharing with the adjacent primal data. */
 static void unseat_owner(AdLedger *ledger, uintptr_t address, size_t size) {
   uint64_t rank = entry_of(ledger, address)->owner % (1 << RANK_BITS);
   __atomic_store_n(&recent_claim(&ledger->shares[rank].recent, address, size)->first, 0,
@@ -198,7 +197,7 @@ uintptr_t __adlir_claim(uintptr_t address, size_t size) {
   return claim.distance;
 }
 
-/* A window reaches past the shadows that it was made for, so only what is not zero may move. */
+/* A window extends past the shadows that it was made for, so only what is not zero may move. */
 #define DEFINE_MOVE(Real)                                                                          \
   static void move_##Real(char *target, char *source, size_t count) {                              \
     typedef Real __attribute__((aligned(1))) Loose;                                                \
@@ -255,7 +254,7 @@ void __adlir_copy_shared_adjoints(char *target, char *source, size_t bytes, cons
   __adlir_move_adjoints(target, source, bytes, pattern, current ? __adlir_claimed : NULL);
 }
 
-/* Each member serves the pages of its rank. */
+/* Each member merges the pages of its rank. */
 static void empty_own_pages(const AdShare *share, Window *window) {
   uintptr_t rank = (uintptr_t)(share - share->ledger->shares), page = span_of(window->first);
   for (uint64_t filled = window->claimed | window->claimed << 1; filled; filled >>= 1, page += PAGE)

@@ -61,7 +61,7 @@ static _Noreturn void fail_at(const char *position, const char *text) {
 
 void __adlir_team_want(int size) { wanted_size = size; }
 
-/* Both sweeps need the same number of threads, so it is settled before either runs. */
+/* Both sweeps need the same number of threads, so it is fixed before either runs. */
 int __adlir_team_size(int parallel) {
   int size = wanted_size > 0 ? wanted_size : omp_get_max_threads(), most = omp_get_thread_limit();
   wanted_size = 0;
@@ -158,7 +158,7 @@ void __adlir_team_recall_last(uint64_t event) {
   __adlir_team_recall(event);
 }
 
-/* What the member has left for the end of the request. */
+/* The frees that it deferred to the end of the request. */
 static void hand_over_releases(Team *team, const AdTape *own) {
   if (!own->releases)
     return;
