@@ -1,8 +1,10 @@
 // The `ad` dialect: derivative requests, the linear ops and the tape.
 
+include "Constraints.td"
 include "mlir/IR/AttrTypeBase.td"
 include "mlir/IR/OpBase.td"
 include "mlir/IR/SymbolInterfaces.td"
+include "mlir/Interfaces/CallInterfaces.td"
 include "mlir/Interfaces/InferTypeOpInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
@@ -16,6 +18,7 @@ def Ad_Dialect : Dialect {
     through the tape ops.
   }];
   let useDefaultTypePrinterParser = 1;
+  let hasOperationAttrVerify = 1;
   let dependentDialects = ["::mlir::LLVM::LLVMDialect"];
 }
 
@@ -45,10 +48,25 @@ class ElementOf<string container, string cppType, string element>
     : TypesMatchWith<"'" # element # "' has the element type of '" # container # "'", container,
                      element, "::llvm::cast<" # cppType # ">($_self).getElement()">;
 
-class Ad_Op<string mnemonic, list<Trait> traits = []> : Op<Ad_Dialect, mnemonic, traits>;
+class Ad_Op<string mnemonic, list<Trait> traits = []> : 
+    Op<Ad_Dialect, mnemonic, !listconcat(traits, [WellSpelt])>;
 
-class CallLike<string mnemonic>
-    : Ad_Op<mnemonic, [DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
+// In bytecode, MLIR writes an op's attributes by position. An op that has gained some since version
+// 1 writes them by name. `old` has those of version 1, with a question mark if they are optional.
+class ByName<string old> {
+  string text = [{
+    ::llvm::LogicalResult $cppClass::readProperties(::mlir::DialectBytecodeReader &reader,
+                                                    ::mlir::OperationState &state) {
+      return ::adlir::readByName(reader, state, "}] # old # [{");
+    }
+    void $cppClass::writeProperties(::mlir::DialectBytecodeWriter &writer) {
+      writer.writeOptionalAttribute((*this)->getPropertiesAsAttribute());
+    }
+  }];
+}
+
+class CallLike<string mnemonic, list<Trait> traits = []>
+    : Ad_Op<mnemonic, !listconcat(traits, [DeclareOpInterfaceMethods<SymbolUserOpInterface>])> {
   let arguments = (ins FlatSymbolRefAttr:$callee, Variadic<AnyType>:$inputs);
   let results = (outs Variadic<AnyType>:$outputs);
   let assemblyFormat = "$callee `(` $inputs `)` attr-dict `:` functional-type($inputs, $outputs)";
@@ -61,19 +79,15 @@ class CallLike<string mnemonic>
 
 //===- Requests ------------------------------------------------------------===//
 
-def Activity : StringBasedAttr<
-    CPred<[{::llvm::isa<::mlir::StringAttr>($_self) &&
-            ::llvm::is_contained({::llvm::StringRef("const"), ::llvm::StringRef("dup"),
-                                  ::llvm::StringRef("out")},
-                                 ::llvm::cast<::mlir::StringAttr>($_self).getValue())}]>,
-    "\"const\", \"dup\" or \"out\"">;
+def Activity : OneOf<["const", "dup", "out"]>;
 
 class Request<string mnemonic> : CallLike<mnemonic> {
   let arguments = (ins FlatSymbolRefAttr:$callee, Variadic<AnyType>:$inputs,
                        TypedArrayAttrBase<Activity, "array of activities">:$activity,
                        OptionalAttr<StrAttr>:$layout, OptionalAttr<StrArrayAttr>:$names,
                        OptionalAttr<ConfinedAttr<I64Attr, [IntMinValue<1>, IntMaxValue<256>]>>:$width,
-                       UnitAttr:$sparsity, UnitAttr:$split, UnitAttr:$uniform, UnitAttr:$derived);
+                       UnitAttr:$sparsity, UnitAttr:$split, UnitAttr:$uniform, UnitAttr:$derived,
+                       OptionalAttr<Letters<"01">>:$needs, UnitAttr:$inner);
   let assemblyFormat = [{
     $callee `(` $inputs `)` $activity attr-dict `:` functional-type($inputs, $outputs)
   }];
@@ -81,7 +95,8 @@ class Request<string mnemonic> : CallLike<mnemonic> {
     ::llvm::LogicalResult $cppClass::verifySymbolUses(::mlir::SymbolTableCollection &symbols) {
       return ::adlir::verifyRequest(*this, getCalleeAttr(), getActivity(), symbols);
     }
-  }];
+  }] # ByName<"activity callee derived? layout? names? sparsity? split? uniform? width?">.text;
+  let useCustomPropertiesEncoding = 1;
 }
 
 def Ad_GradientOp : Request<"gradient"> {
@@ -91,10 +106,10 @@ def Ad_GradientOp : Request<"gradient"> {
     with 1. Gives the callee's result, if it has one, then the adjoint of each `out` argument.
     `layout` lists what debug types say of the memory behind the arguments, and `names` what
     messages call them. With a `width`, each shadow and each adjoint comes that many times.
-    A string `needs` has a 0 for each argument that need not get its primal results.
+    `needs` has a 0 for each argument that need not get its primal results.
 
     In a kernel, `uniform` says that all threads pass the same arguments and make no other request,
-    and `derived` that a host's request has asked for it.
+    and `derived` that a host's request has asked for it. `inner` says that another request differentiates the result.
 
     With `split` it runs only the forward sweep, on the arena that is its last operand. In place
     of adjoints it gives a frame, and the address of a function that takes that frame, a seed and
@@ -114,6 +129,13 @@ def Ad_TangentOp : Request<"tangent"> {
 
 def Ad_DetachOp : Ad_Op<"detach", [Pure, SameOperandsAndResultType]> {
   let summary = "Its operand, with no derivative";
+  let hasFolder = 1;
+  let extraClassDefinition = [{
+    ::mlir::OpFoldResult $cppClass::fold(FoldAdaptor adaptor) {
+      const bool idle = adaptor.getValue() || getValue().getDefiningOp<DetachOp>();
+      return idle ? getValue() : ::mlir::Value();
+    }
+  }];
   let arguments = (ins AnyFloat:$value);
   let results = (outs AnyFloat:$result);
   let assemblyFormat = "$value attr-dict `:` type($result)";
@@ -171,14 +193,16 @@ def Ad_TypedOp : Ad_Op<"typed"> {
   let assemblyFormat = "$address `,` $layout attr-dict `:` type($address)";
 }
 
-def Ad_ObserveOp : Ad_Op<"observe", [NoMemoryEffect]> {
+def Debugger : Resource<"::adlir::DebuggerResource">;
+
+def Ad_ObserveOp : Ad_Op<"observe", [MemoryEffects<[MemWrite<Debugger>]>]> {
   let summary = "Shows its operands to a debugger, or to the check for NaN";
   let description = [{
-    Adlir's passes keep it, though it has no effect. `lib/ir/observers.h` lists the kinds. One that
-    is `backward` runs when the reverse sweep comes back to it, and sees in place of each tangent
-    the adjoint so far.
+    `lib/ir/observers.h` lists the kinds. One that is `backward` runs when the reverse sweep comes
+    back to it, and sees in place of each tangent the adjoint so far.
   }];
-  let arguments = (ins Variadic<AnyType>:$inputs, I64Attr:$kind, StrAttr:$name,
+  let arguments = (ins Variadic<AnyType>:$inputs,
+                       ConfinedAttr<I64Attr, [IntMinValue<0>, IntMaxValue<4>]>:$kind, StrAttr:$name,
                        OptionalAttr<I64Attr>:$variable, OptionalAttr<I64Attr>:$order,
                        OptionalAttr<I64Attr>:$offset, OptionalAttr<I64Attr>:$lane,
                        OptionalAttr<TypeAttr>:$element, UnitAttr:$backward);
@@ -192,6 +216,43 @@ def Ad_ApplyOp : Ad_Op<"apply", [Pure]> {
   let assemblyFormat = "$primitive `(` $inputs `)` attr-dict `:` functional-type($inputs, $result)";
 }
 
+def Ad_YieldOp : Ad_Op<"yield", [Pure, Terminator, ParentOneOf<[
+    "AbortIfOp", "ParallelOp", "FusedOp", "ReplayedOp", "CheckpointedOp"]>]> {
+  let summary = "Ends a region, and gives the results of its op";
+  let arguments = (ins Variadic<AnyType>:$outputs);
+  let assemblyFormat = "attr-dict ($outputs^ `:` type($outputs))?";
+}
+
+def Yields : PredOpTrait<"ends its region with an `ad.yield` of its results",
+                         CPred<"::adlir::yieldsResults(&$_op)">>;
+
+def Ad_AbortIfOp : Ad_Op<"abort_if", [RecursiveMemoryEffects, NoRegionArguments, SingleBlock,
+                                      Yields]> {
+  let summary = "Runs code that never returns, and so needs no derivative, if `condition` holds";
+  let arguments = (ins I1:$condition);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = "$condition attr-dict-with-keyword $region";
+}
+
+// The region takes the op's operands as its arguments and sees nothing else, so that no stock pass
+// moves code into it or out of it.
+class Closure<string mnemonic, list<Trait> traits = []>
+    : Ad_Op<mnemonic, !listconcat(traits, [
+        IsolatedFromAbove, AutomaticAllocationScope, SingleBlock, Yields,
+        PredOpTrait<"has a region that takes its operands",
+                    CPred<"::adlir::takesOperands(&$_op)">>])> {
+  let arguments = (ins Variadic<AnyType>:$inputs);
+  let results = (outs Variadic<AnyType>:$outputs);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    `(` $inputs `)` attr-dict `:` functional-type($inputs, $outputs) $region
+  }];
+}
+
+class OperandIs<int at, Type type, string what> : PredOpTrait<"takes " # what,
+  And<[CPred<"$_op.getNumOperands() > " # at>,
+       SubstLeaves<"$_self", "$_op.getOperand(" # at # ").getType()", type.predicate>]>>;
+
 //===- Linear ops ----------------------------------------------------------===//
 
 def Ad_ZeroOp : Ad_Op<"zero", [Pure]> {
@@ -202,6 +263,14 @@ def Ad_ZeroOp : Ad_Op<"zero", [Pure]> {
 
 def Ad_AddOp : Ad_Op<"add", [Pure, Commutative, AllTypesMatch<["lhs", "rhs", "result"]>]> {
   let summary = "Adds two derivatives, in any order of association";
+  let hasFolder = 1;
+  let extraClassDefinition = [{
+    ::mlir::OpFoldResult $cppClass::fold(FoldAdaptor) {
+      if (getLhs().getDefiningOp<ZeroOp>())
+        return getRhs();
+      return getRhs().getDefiningOp<ZeroOp>() ? getLhs() : ::mlir::Value();
+    }
+  }];
   let arguments = (ins Ad_Linear:$lhs, Ad_Linear:$rhs);
   let results = (outs Ad_Linear:$result);
   let assemblyFormat = "$lhs `,` $rhs attr-dict `:` qualified(type($result))";
@@ -210,6 +279,14 @@ def Ad_AddOp : Ad_Op<"add", [Pure, Commutative, AllTypesMatch<["lhs", "rhs", "re
 def Ad_ScaleOp : Ad_Op<"scale", [Pure, AllTypesMatch<["value", "result"]>,
                                  ElementOf<"result", "::adlir::ad::LinearType", "factor">]> {
   let summary = "Multiplies a derivative by a partial";
+  let hasFolder = 1;
+  let extraClassDefinition = [{
+    ::mlir::OpFoldResult $cppClass::fold(FoldAdaptor adaptor) {
+      const bool idle = getValue().getDefiningOp<ZeroOp>() ||
+                        ::mlir::matchPattern(adaptor.getFactor(), ::mlir::m_OneFloat());
+      return idle ? getValue() : ::mlir::Value();
+    }
+  }];
   let description = [{ A zero derivative stays zero, even where `factor` is infinite or NaN. }];
   let arguments = (ins Ad_Linear:$value, AnyFloat:$factor);
   let results = (outs Ad_Linear:$result);
@@ -218,6 +295,16 @@ def Ad_ScaleOp : Ad_Op<"scale", [Pure, AllTypesMatch<["value", "result"]>,
 
 def Ad_SelectOp : Ad_Op<"select", [Pure, AllTypesMatch<["chosen", "otherwise", "result"]>]> {
   let summary = "Chooses between two derivatives";
+  let hasFolder = 1;
+  let extraClassDefinition = [{
+    ::mlir::OpFoldResult $cppClass::fold(FoldAdaptor adaptor) {
+      if (getChosen() == getOtherwise() ||
+          ::mlir::matchPattern(adaptor.getCondition(), ::mlir::m_One()))
+        return getChosen();
+      const bool never = ::mlir::matchPattern(adaptor.getCondition(), ::mlir::m_Zero());
+      return never ? getOtherwise() : ::mlir::Value();
+    }
+  }];
   let arguments = (ins I1:$condition, Ad_Linear:$chosen, Ad_Linear:$otherwise);
   let results = (outs Ad_Linear:$result);
   let assemblyFormat = [{
@@ -227,6 +314,12 @@ def Ad_SelectOp : Ad_Op<"select", [Pure, AllTypesMatch<["chosen", "otherwise", "
 
 def Ad_CastOp : Ad_Op<"cast", [Pure]> {
   let summary = "Changes a derivative's precision";
+  let hasFolder = 1;
+  let extraClassDefinition = [{
+    ::mlir::OpFoldResult $cppClass::fold(FoldAdaptor) {
+      return getValue().getType() == getType() ? getValue() : ::mlir::Value();
+    }
+  }];
   let arguments = (ins Ad_Linear:$value);
   let results = (outs Ad_Linear:$result);
   let assemblyFormat = "$value attr-dict `:` qualified(type($value)) `to` qualified(type($result))";
@@ -266,6 +359,13 @@ def Ad_WrapOp : Ad_Op<"wrap", [Pure, ElementOf<"result", "::adlir::ad::LinearTyp
 
 def Ad_UnwrapOp : Ad_Op<"unwrap", [Pure, ElementOf<"value", "::adlir::ad::LinearType", "result">]> {
   let summary = "Hands a derivative to the caller as a float";
+  let hasFolder = 1;
+  let extraClassDefinition = [{
+    ::mlir::OpFoldResult $cppClass::fold(FoldAdaptor) {
+      auto wrap = getValue().getDefiningOp<WrapOp>();
+      return wrap ? wrap.getValue() : ::mlir::Value();
+    }
+  }];
   let arguments = (ins Ad_Linear:$value);
   let results = (outs AnyFloat:$result);
   let assemblyFormat = "$value attr-dict `:` qualified(type($value))";
@@ -295,19 +395,28 @@ def Ad_UnusedOp : Ad_Op<"unused", [Pure]> {
   let assemblyFormat = "$message attr-dict `:` qualified(type($result))";
 }
 
+def Sharing : OneOf<["team", "maker", "atomic", "uniform", "block", "grid", "apart"]>;
+
 class ShadowRead<string mnemonic, list<OpVariableDecorator> effects> : Ad_Op<mnemonic> {
   let arguments = (ins Arg<Pointer, "", effects>:$address, UnitAttr:$mixed, UnitAttr:$contended,
-                       UnitAttr:$tagged, UnitAttr:$overlaid);
+                       UnitAttr:$tagged, UnitAttr:$overlaid,
+                       OptionalAttr<Sharing>:$sharing);
   let results = (outs Ad_Linear:$result);
   let assemblyFormat = "$address attr-dict `:` type($address) `->` qualified(type($result))";
+  let extraClassDefinition = ByName<"contended? mixed? overlaid? tagged?">.text;
+  let useCustomPropertiesEncoding = 1;
 }
 
-class ShadowWrite<string mnemonic, list<OpVariableDecorator> effects> : Ad_Op<mnemonic> {
-  let arguments = (ins Ad_Linear:$value, Arg<Pointer, "", effects>:$address, UnitAttr:$mixed,
-                       UnitAttr:$contended, UnitAttr:$tagged, UnitAttr:$overlaid);
+class ShadowWrite<string mnemonic, list<OpVariableDecorator> effects, dag more = (ins)>
+    : Ad_Op<mnemonic> {
+  let arguments = !con((ins Ad_Linear:$value, Arg<Pointer, "", effects>:$address, UnitAttr:$mixed,
+                            UnitAttr:$contended, UnitAttr:$tagged, UnitAttr:$overlaid,
+                            OptionalAttr<Sharing>:$sharing), more);
   let assemblyFormat = [{
     $value `,` $address attr-dict `:` qualified(type($value)) `,` type($address)
   }];
+  let extraClassDefinition = ByName<"contended? mixed? overlaid? tagged?">.text;
+  let useCustomPropertiesEncoding = 1;
 }
 
 def Ad_LoadOp : ShadowRead<"load", [MemRead]> {
@@ -317,11 +426,23 @@ def Ad_LoadOp : ShadowRead<"load", [MemRead]> {
     which must be left alone, and `contended` that other threads may use the address. `tagged` says that floats of
     either size may lie there, so that adjoints carry their size at run time. `overlaid` says that
     a store writes one reading of a word, and others write the rest.
+
+    `sharing` says who else reaches the address:
+
+    - "team": the threads of an OpenMP team may. With "maker", one of them may have allocated it.
+    - "atomic": other threads add to it at the same time.
+    - "uniform": the lanes of a warp probably do. The runtime looks, so this may be a guess.
+    - "block": no other thread of the block, if the block is one row.
+    - "grid": no other thread, if blocks and grid are one row. With "apart", only if also no two of
+      the kernel's arguments have their shadows in one buffer.
   }];
 }
 
-def Ad_StoreOp : ShadowWrite<"store", [MemWrite]> {
+def Ad_StoreOp : ShadowWrite<"store", [MemWrite], (ins UnitAttr:$early)> {
   let summary = "Writes a derivative to shadow memory; transposes to `ad.take`";
+  let description = [{
+    If it is `early`, a function that runs both sweeps at once takes the adjoint as it starts.
+  }];
 }
 
 def Ad_AccumulateOp : ShadowWrite<"accumulate", [MemRead, MemWrite]> {
@@ -338,14 +459,18 @@ def Ad_CopyOp : Ad_Op<"copy"> {
     `sweep` is "tangents" as linearized, and transposes to "pointers" in the forward sweep and
     "adjoints" in the reverse one. A null `source` has no derivative, as in a `memset`.
     `pattern` spells the layout, as `adlir/runtime.h` describes. With a `message`, the
-    reverse sweep stops the program unless the target, at most a word, has no adjoint. Between
-    two tagged shadows the pattern is "t".
+    reverse sweep stops the program unless the target, at most a word, has no adjoint. Between two tagged shadows the pattern is "t". `contended` and `sharing` are as on `ad.load`;
+    `shared_source` says that the sharing is the source's.
   }];
   let arguments = (ins Arg<FlatPointer, "", [MemRead, MemWrite]>:$target,
                        Arg<FlatPointer, "", [MemRead, MemWrite]>:$source,
-                       I64:$bytes, StrAttr:$sweep, StrAttr:$pattern, OptionalAttr<StrAttr>:$message,
-                       UnitAttr:$tagged_target, UnitAttr:$tagged_source);
+                       I64:$bytes, OneOf<["tangents", "pointers", "adjoints"]>:$sweep,
+                       Letters<"fdpmwbt.|()0123456789">:$pattern, OptionalAttr<StrAttr>:$message,
+                       UnitAttr:$tagged_target, UnitAttr:$tagged_source, UnitAttr:$contended,
+                       UnitAttr:$shared_source, OptionalAttr<Sharing>:$sharing);
   let assemblyFormat = "$sweep $pattern $target `from` $source `,` $bytes attr-dict";
+  let extraClassDefinition = ByName<"message? pattern sweep tagged_source? tagged_target?">.text;
+  let useCustomPropertiesEncoding = 1;
 }
 
 def Ad_LibraryOp : Ad_Op<"library"> {
@@ -357,13 +482,32 @@ def Ad_LibraryOp : Ad_Op<"library"> {
     `shared` has a bit for each matrix whose shadow other threads of a team may add to.
   }];
   let arguments = (ins StrAttr:$routine, StrAttr:$uses, Variadic<AnyType>:$inputs,
-                       UnitAttr:$backward, UnitAttr:$muted, OptionalAttr<I64Attr>:$shared);
+                       UnitAttr:$backward, UnitAttr:$muted, OptionalAttr<I64Attr>:$shared,
+                       OptionalAttr<Sharing>:$sharing);
   let assemblyFormat = "$routine $uses `(` $inputs `)` attr-dict (`:` type($inputs)^)?";
+  let extraClassDefinition = ByName<"backward? muted? routine shared? uses">.text;
+  let useCustomPropertiesEncoding = 1;
 }
 
-def Ad_CallOp : CallLike<"call"> {
+def Ad_CallOp : CallLike<"call", [CallOpInterface]> {
   let summary = "Calls a linearized function";
-  let description = [{ Transposes to `ad.forward_call` and `ad.reverse_call`. }];
+  let description = [{
+    Transposes to `ad.forward_call` and `ad.reverse_call`.
+  }];
+  let extraClassDeclaration = [{
+    ::mlir::ArrayAttr getArgAttrsAttr() { return {}; }
+    ::mlir::ArrayAttr getResAttrsAttr() { return {}; }
+    void setArgAttrsAttr(::mlir::ArrayAttr) {}
+    void setResAttrsAttr(::mlir::ArrayAttr) {}
+    ::mlir::Attribute removeArgAttrsAttr() { return {}; }
+    ::mlir::Attribute removeResAttrsAttr() { return {}; }
+    ::mlir::CallInterfaceCallable getCallableForCallee() { return getCalleeAttr(); }
+    void setCalleeFromCallable(::mlir::CallInterfaceCallable callee) {
+      (*this)->setAttr(getCalleeAttrName(), ::llvm::cast<::mlir::SymbolRefAttr>(callee));
+    }
+    operand_range getArgOperands() { return getInputs(); }
+    ::mlir::MutableOperandRange getArgOperandsMutable() { return getInputsMutable(); }
+  }];
 }
 
 def Ad_RuleCallOp : CallLike<"rule_call"> {
@@ -378,21 +522,53 @@ def Ad_PullbackOp : CallLike<"pullback"> {
   }];
 }
 
+//===- Pieces --------------------------------------------------------------===//
+
+def Ad_FusedOp : Closure<"fused"> {
+  let summary = "A piece whose reverse sweep runs right after its forward sweep";
+  let description = [{
+    That needs the adjoints of its results early, from the seeds alone; where they cannot be had, it
+    is an ordinary call. What it puts on the tape is given back at its end, unless it `keeps_tape`.
+  }];
+  let arguments = (ins Variadic<AnyType>:$inputs, UnitAttr:$keeps_tape);
+}
+
+def Ad_ReplayedOp : Closure<"replayed"> {
+  let summary = "A piece that runs without a tape, and again with both sweeps in the reverse sweep";
+}
+
+def Ad_CheckpointedOp : Closure<"checkpointed", [
+    OperandIs<0, FlatPointer, "the loop's snapshots first">,
+    OperandIs<1, I64, "the number of the step second">]> {
+  let summary = "A step of a loop that is replayed from snapshots";
+  let description = [{
+    Before it replays a step, the reverse sweep restores an earlier snapshot and runs the steps in
+    between.
+  }];
+}
+
 //===- Teams ---------------------------------------------------------------===//
 
-def Ad_TeamOp : Ad_Op<"team"> {
-  let summary = "Says that a call of its function runs in each thread of a new OpenMP team";
-  let description = [{
-    The function's first argument is the number of threads, an `i32`. The call gives the sum of
-    their results, and of a pointer the first thread's.
+defvar TeamFlags = (ins UnitAttr:$nested, UnitAttr:$turns, UnitAttr:$reverse_turns, UnitAttr:$adds,
+                        UnitAttr:$events, UnitAttr:$arena);
 
-    - `nested`: another team may be making the call.
+def Ad_ParallelOp : Closure<"parallel", [OperandIs<0, I32, "the number of threads first">]> {
+  let summary = "Runs its region in each thread of a new OpenMP team";
+  let description = [{
+    It gives the sum of the threads' results, and of a pointer the first thread's.
+
+    - `linear`: the region is linearized, so it has a reverse sweep.
+    - `nested`: the thread of another team may be running the op.
     - `turns`: one thread runs at a time. With `reverse_turns`, that holds only in a reverse sweep.
-    - `adds`: the function holds a reverse sweep. With `events`, it numbers or recalls events.
-    - `arena`: its last argument is an arena, for which each thread gets one of its own.
+    - `adds`: the region holds a reverse sweep. With `events`, it numbers or recalls events.
+    - `arena`: its last operand is an arena, for which each thread gets one of its own.
   }];
-  let arguments = (ins UnitAttr:$nested, UnitAttr:$turns, UnitAttr:$reverse_turns, UnitAttr:$adds,
-                       UnitAttr:$events, UnitAttr:$arena);
+  let arguments = !con((ins Variadic<AnyType>:$inputs, UnitAttr:$linear), TeamFlags);
+}
+
+def Ad_TeamOp : Ad_Op<"team", [ParentOneOf<["::mlir::func::FuncOp", "::mlir::LLVM::LLVMFuncOp"]>]> {
+  let summary = "As a module is read or imported, puts each call of its function in an `ad.parallel`";
+  let arguments = TeamFlags;
   let assemblyFormat = "attr-dict";
 }
 
@@ -420,7 +596,7 @@ def Ad_RecallOp : Ad_Op<"recall"> {
 def Tape : Resource<"::adlir::TapeResource">;
 
 def Ad_SlotOp : Ad_Op<"slot"> {
-  let summary = "Names a place that holds one value for each iteration of the loops around its save";
+  let summary = "Names a stack of values on the tape";
   let results = (outs Res<Ad_Slot, "", [MemAlloc<Tape>]>:$slot);
   let assemblyFormat = "attr-dict `:` qualified(type($slot))";
 }
@@ -434,10 +610,11 @@ def Ad_SaveOp : Ad_Op<"save", [ElementOf<"slot", "::adlir::ad::SlotType", "value
 def Ad_RestoreOp : Ad_Op<"restore", [ElementOf<"slot", "::adlir::ad::SlotType", "value">]> {
   let summary = "Gives the reverse sweep a saved value";
   let description = [{
-    It stands in the block that mirrors its save's block. Iteration `k` of a reverse loop of `n`
-    iterations reads what iteration `n - 1 - k` of the forward loop saved.
+    It takes the value that was saved last. Where it stands in loops that mirror those around the
+    slot's one save, the stack becomes an array: iteration `k` of a reverse loop of `n` iterations
+    reads what iteration `n - 1 - k` of the forward loop saved.
   }];
-  let arguments = (ins Arg<Ad_Slot, "", [MemRead<Tape>]>:$slot);
+  let arguments = (ins Arg<Ad_Slot, "", [MemRead<Tape>, MemWrite<Tape>]>:$slot);
   let results = (outs AnyType:$value);
   let assemblyFormat = "$slot attr-dict `:` qualified(type($slot))";
 }
@@ -458,7 +635,6 @@ def Ad_ForwardCallOp : CallLike<"forward_call"> {
 
 def Ad_ReverseCallOp : CallLike<"reverse_call"> {
   let summary = "Resumes the frame that is its first operand, and gives the arguments' adjoints";
-  let description = [{ The size of an `ad.team` comes before the frame. }];
 }
 
 def Ad_ReverseOnlyCallOp : CallLike<"reverse_only_call"> {
@@ -476,6 +652,28 @@ def Ad_ScratchOp : Ad_Op<"scratch"> {
   let arguments = (ins I64:$bytes, I64Attr:$alignment);
   let results = (outs Res<FlatPointer, "", [MemAlloc]>:$address);
   let assemblyFormat = "$bytes `align` $alignment attr-dict";
+}
+
+def Ad_BorrowOp : Ad_Op<"borrow", [HasParent<"::mlir::func::FuncOp">]> {
+  let summary = "Has its function allocate from `arena`, or else from its caller's";
+  let description = [{
+    A function without it, and without an `ad.turn`, opens an arena of its own.
+  }];
+  let arguments = (ins Optional<FlatPointer>:$arena);
+  let assemblyFormat = "(`from` $arena^)? attr-dict";
+}
+
+def Ad_TapeMarkOp : Ad_Op<"tape_mark", [PredOpTrait<"is used by one `ad.tape_rewind` in its block",
+                                                    CPred<"::adlir::isRewound(&$_op)">>]> {
+  let summary = "Gives the arena's present top, and the end of its block";
+  let results = (outs FlatPointer:$top, FlatPointer:$end);
+  let assemblyFormat = "attr-dict";
+}
+
+def Ad_TapeRewindOp : Ad_Op<"tape_rewind"> {
+  let summary = "Gives back what has been allocated since the `ad.tape_mark`";
+  let arguments = (ins FlatPointer:$top, FlatPointer:$end);
+  let assemblyFormat = "operands attr-dict";
 }
 
 def Ad_KeepOp : Ad_Op<"keep"> {

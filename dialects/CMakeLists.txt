@@ -1,7 +1,7 @@
 set(outputs)
 function(tablegen tool source output)
-  add_custom_command(OUTPUT ${GENERATED}/${output} DEPENDS ${source}
-    COMMAND ${LLVM_BIN}/${tool} -I${ADLIR_LLVM_ROOT}/include ${ARGN}
+  add_custom_command(OUTPUT ${GENERATED}/${output} DEPENDS ${source} Constraints.td
+    COMMAND ${LLVM_BIN}/${tool} -I${ADLIR_LLVM_ROOT}/include -I${CMAKE_CURRENT_SOURCE_DIR} ${ARGN}
             ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${GENERATED}/${output})
   set(outputs ${outputs} ${GENERATED}/${output} PARENT_SCOPE)
 endfunction()
@@ -18,10 +18,11 @@ tablegen(mlir-tblgen Ad.td AdTypes.h.inc -gen-typedef-decls)
 tablegen(mlir-tblgen Ad.td AdTypes.cpp.inc -gen-typedef-defs)
 tablegen(llvm-tblgen Rules.td rules.json --dump-json)
 tablegen(llvm-tblgen Effects.td effects.json --dump-json)
+tablegen(llvm-tblgen Marks.td marks.json --dump-json)
 
 function(from_tables what output)
   set(script ${PROJECT_SOURCE_DIR}/python/tables.py)
-  set(records ${GENERATED}/rules.json ${GENERATED}/effects.json)
+  set(records ${GENERATED}/rules.json ${GENERATED}/effects.json ${GENERATED}/marks.json)
   add_custom_command(OUTPUT ${GENERATED}/${output} DEPENDS ${script} ${records}
     COMMAND Python3::Interpreter ${script} ${what} ${records} -o ${GENERATED}/${output})
   set(outputs ${outputs} ${GENERATED}/${output} PARENT_SCOPE)
@@ -31,10 +32,12 @@ from_tables(rules-c rules.inc)
 from_tables(effects-c effects.inc)
 from_tables(rules-test rules-test.inc)
 from_tables(rules-md rules.md)
+from_tables(marks-h marks.h)
+from_tables(marks-md attributes.md)
 add_custom_target(tables DEPENDS ${outputs})
 
 # A test fails when the copies in docs/ are out of date.
 add_custom_target(docs DEPENDS tables
-  COMMAND ${CMAKE_COMMAND} -E copy ad-dialect.md offload-dialect.md rules.md
+  COMMAND ${CMAKE_COMMAND} -E copy ad-dialect.md offload-dialect.md rules.md attributes.md
           ${PROJECT_SOURCE_DIR}/docs
   WORKING_DIRECTORY ${GENERATED})

@@ -1,11 +1,12 @@
 // The `offload` dialect: what device code does that host code cannot.
 
-include "mlir/IR/OpBase.td"
+include "Constraints.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
 def Offload_Dialect : Dialect {
   let name = "offload";
   let cppNamespace = "::adlir::offload";
+  let hasOperationAttrVerify = 1;
   let summary = "Kernels, independent of the device's vendor";
   let description = [{
     A module with the attribute `offload.arch` is device code. These ops stand for the device's
@@ -14,11 +15,7 @@ def Offload_Dialect : Dialect {
   }];
 }
 
-def Axis : StringBasedAttr<
-    CPred<[{::llvm::isa<::mlir::StringAttr>($_self) &&
-            ::llvm::cast<::mlir::StringAttr>($_self).size() == 1 &&
-            ::llvm::StringRef("xyz").contains(::llvm::cast<::mlir::StringAttr>($_self).getValue())}]>,
-    "\"x\", \"y\" or \"z\"">;
+def Axis : OneOf<["x", "y", "z"]>;
 
 class Coordinate<string mnemonic, string what> : Op<Offload_Dialect, mnemonic, [Pure]> {
   let summary = what;
@@ -32,7 +29,8 @@ def Offload_BlockIdOp : Coordinate<"block_id", "The block's index in the grid">;
 def Offload_BlockDimOp : Coordinate<"block_dim", "The number of threads in a block">;
 def Offload_GridDimOp : Coordinate<"grid_dim", "The number of blocks in the grid">;
 
-def Offload_BarrierOp : Op<Offload_Dialect, "barrier", [MemoryEffects<[MemRead, MemWrite]>]> {
+def Offload_BarrierOp : Op<Offload_Dialect, "barrier",
+                           [MemoryEffects<[MemRead, MemWrite]>, WellSpelt]> {
   let summary = "Waits for every thread of the block; the reverse sweep waits at the same point";
   let description = [{
     With `lanes`, it waits only for the lanes of the thread's warp that this mask names.
@@ -53,7 +51,7 @@ def Offload_ShuffleOp : Op<Offload_Dialect, "shuffle",
   let assemblyFormat = "$value `from` $lane `among` $mask attr-dict `:` type($result)";
 }
 
-def Offload_LaunchOp : Op<Offload_Dialect, "launch"> {
+def Offload_LaunchOp : Op<Offload_Dialect, "launch", [WellSpelt]> {
   let summary = "Runs a kernel in each thread of a grid of blocks";
   let description = [{
     It takes the three extents of the grid, those of a block, and the kernel's arguments, flattened
@@ -65,8 +63,8 @@ def Offload_LaunchOp : Op<Offload_Dialect, "launch"> {
   }];
   let arguments = (ins StrAttr:$kernel, I64:$grid_x, I64:$grid_y, I64:$grid_z, I64:$block_x,
                        I64:$block_y, I64:$block_z, Variadic<AnyType>:$arguments,
-                       OptionalAttr<DenseI32ArrayAttr>:$writes, OptionalAttr<StrAttr>:$derivative,
-                       OptionalAttr<StrAttr>:$activities);
+                       OptionalAttr<DenseI32ArrayAttr>:$writes, OptionalAttr<OneOf<["tangent", "gradient"]>>:$derivative,
+                       OptionalAttr<Letters<"cdo">>:$activities);
   let results = (outs Optional<AnyType>:$task);
   let assemblyFormat = [{
     $kernel `blocks` `(` $grid_x `,` $grid_y `,` $grid_z `)`

@@ -1,8 +1,9 @@
-"""Turns the rule and effect tables into C data, documentation and a numeric test.
+"""Turns the tables of rules, effects and attributes into C data, documentation and a numeric test.
 
-usage: tables.py {rules-c,effects-c,rules-md,rules-test} RECORDS.json... -o OUTPUT
+usage: tables.py WHAT RECORDS.json... -o OUTPUT
 
-The records are what `llvm-tblgen --dump-json` prints for dialects/Rules.td and Effects.td.
+The records are what `llvm-tblgen --dump-json` prints for dialects/Rules.td, Effects.td and
+Marks.td.
 """
 
 import argparse
@@ -104,11 +105,58 @@ def rules_test(tables: Tables) -> Iterator[str]:
             yield f"RULE({rule['!name']}, {in_c(rule)}, {single}, {point})"
 
 
+def marks_h(tables: Tables) -> Iterator[str]:
+    """A macro for each name, and one for each list."""
+
+    def quoted(words: list[str]) -> str:
+        return ", ".join(map(json.dumps, words))
+
+    for mark in tables["Mark"]:
+        yield f'#define MARK_{mark["!name"]} "{mark["name"]}"'
+    for note in tables["Note"]:
+        yield f'#define {note["!name"]} "{note["name"]}"'
+    for kind in ("Hint", "Fact"):
+        yield f"#define {kind.upper()}_MARKS {quoted([mark['name'] for mark in tables[kind]])}"
+    yield "#define EACH_MARK(X) " + " ".join(
+        f'X("{mark["name"]}", {mark["type"]}, {{{quoted(mark["on"])}}}, '
+        f"{{{quoted(mark['values'])}}})"
+        for mark in tables["Mark"]
+    )
+    yield "#define NOTE_ROWS " + ", ".join(
+        f'{{"{note["name"]}", "{note["becomes"]}", AS_{note["form"] or "NOTE"}}}'
+        for note in tables["Note"]
+    )
+
+
+MARK_KINDS = {
+    "Hint": ("Hints", "Each holds within one request. Dropping one costs only speed."),
+    "Fact": ("Facts of the source", "They stay on an op for as long as it is differentiated."),
+    "Setting": ("Settings", "They hold for a whole module."),
+    "Retired": (
+        "Version 1",
+        "A module without `ad.version` is upgraded as it is read: each of these becomes what the"
+        " last column says.",
+    ),
+}
+
+
+def marks_md(tables: Tables) -> Iterator[str]:
+    yield "<!-- Generated from dialects/Marks.td. -->\n\n# Attributes\n"
+    yield "The verifier refuses any other attribute whose name starts with `ad.` or `offload.`."
+    for kind, (title, text) in MARK_KINDS.items():
+        yield f"\n## {title}\n\n{text}\n\n| Attribute | Type | On | |\n|---|---|---|---|"
+        for mark in tables[kind]:
+            ops = ", ".join(f"`{op}`" for op in mark["on"]) or "any op"
+            yield f"| `{mark['name']}` | `{mark['type']}` | {ops} | {mark['summary']} |"
+
+
 WRITERS: dict[str, Callable[[Tables], Iterator[str]]] = {
     "rules-c": rules_c,
     "effects-c": effects_c,
     "rules-md": rules_md,
     "rules-test": rules_test,
+    "marks-h": marks_h,
+    "marks-md": marks_md,
 }
 
 

@@ -34,17 +34,6 @@ Matrices matrices_of(Ir *ir, Op op) {
 
 bool is_output(char use) { return strchr("aut", use); }
 
-bool may_be_floats(const Program *p, Matrix matrix) {
-  Cell cell = cell_of(p, matrix.address);
-  if (!cell.node || !may_hold_floats(cell.node))
-    return false;
-  if (matrix.kind || matrix.bytes == UNKNOWN_LENGTH)
-    return true;
-  Pattern pattern = pattern_at(p, cell, matrix.bytes);
-  return pattern.incomplete || (pattern.kinds & HOLDS_FLOAT) ||
-         window_at(p, cell, matrix.bytes < 8 ? matrix.bytes : 0).partial;
-}
-
 char access_use(Ir *ir, Op op) { return operand_effect(effect_of(ir, op), 0); }
 
 bool is_described(Ir *ir, Op op) {

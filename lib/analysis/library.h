@@ -35,8 +35,6 @@ Matrix matrix_at(const Ir *ir, Op op, int first);
 /* Of an op of ROLE_ROUTINE, or an ad.library. */
 Matrices matrices_of(Ir *ir, Op op);
 bool is_output(char use);
-/* False where its bytes are known to be something else, as in a message of integers. */
-bool may_be_floats(const Program *p, Matrix matrix);
 /* The letter of an op of ROLE_ACCESS. */
 char access_use(Ir *ir, Op op);
 

@@ -6,8 +6,8 @@
 #include "ir/symbols.h"
 
 static bool is_raised(const Ir *ir, Op function) {
-  return kind_of(ir, function) == OP_FUNCTION && function_body(function).ptr &&
-         IS_NULL(mlirBlockGetNextInRegion(function_body(function)));
+  return (kind_of(ir, function) == OP_FUNCTION || is_closure(ir, function)) &&
+         function_body(function).ptr && IS_NULL(mlirBlockGetNextInRegion(function_body(function)));
 }
 
 static bool collect_steps(Program *p, Op function, Block block, Map *seen) {
@@ -15,7 +15,9 @@ static bool collect_steps(Program *p, Op function, Block block, Map *seen) {
   EACH_OP (op, block) {
     Role role = role_of(ir, op);
     PUSH(ir->arena, p->steps, (Step){op, function, role});
-    Op symbol = role == ROLE_CALL || role == ROLE_GLOBAL ? referenced_symbol(ir, op) : (Op){0};
+    Op symbol = role == ROLE_CALL     ? callee_of(ir, op)
+                : role == ROLE_GLOBAL ? referenced_symbol(ir, op)
+                                      : (Op){0};
     if ((role == ROLE_LOOP && !is_canonical_loop(ir, op)) ||
         (role == ROLE_CALL && !is_raised(ir, symbol))) {
       report(ir, op, "this '%s' is not in the form that ad-raise gives [ad-unsupported]",
@@ -34,13 +36,14 @@ static bool collect_steps(Program *p, Op function, Block block, Map *seen) {
   return true;
 }
 
-Program *analyze_request(Ir *ir, Op request) {
+Program *list_steps(Ir *ir, Op request) {
   Program *p = NEW(ir->arena, Program);
   *p = (Program){ir, request, referenced_symbol(ir, request), kind_of(ir, request) == OP_GRADIENT};
   p->split = has_attr(request, "split");
   p->shapes.arena = ir->arena;
+  p->ranges = (Ranges){ir, .modular = true};
   if (!is_raised(ir, p->root)) {
-    const char *obstacle = function_note(ir, p->root, "adlir-opaque");
+    const char *obstacle = text_attr(ir, p->root, MARK_OPAQUE);
     report(ir, request, "cannot differentiate '%s', which %s [ad-unsupported]",
            display_name(ir, p->root), obstacle ? obstacle : "has not been through ad-raise");
     return NULL;
@@ -50,9 +53,6 @@ Program *analyze_request(Ir *ir, Op request) {
   EACH (function, p->functions)
     if (!collect_steps(p, function, function_body(function), &seen))
       return NULL;
-  find_shapes(p);
-  find_activity(p);
-  find_teams(p);
   return p;
 }
 
@@ -69,48 +69,10 @@ bool takes_route(const Program *p, Op op, Route route) {
          route_of(p->ir, op, p->request) == route;
 }
 
-Nodes reachable_nodes(const Program *p, Cell cell) {
-  Nodes nodes = {0};
-  Map seen = {0};
-  if (resolve(cell).node && map_add(p->ir->arena, &seen, resolve(cell).node))
-    PUSH(p->ir->arena, nodes, resolve(cell).node);
-  EACH (node, nodes)
-    EACH (field, node->fields)
-      if (field.pointee.node && map_add(p->ir->arena, &seen, resolve(field.pointee).node))
-        PUSH(p->ir->arena, nodes, resolve(field.pointee).node);
-  return nodes;
-}
-
 int root_parameter_of(const Program *p, Value address) {
   Value base = base_of(p->ir, address);
   bool parameter = IS_NULL(definition(base)) && SAME(defining_block(base), function_body(p->root));
   return parameter ? (int)mlirBlockArgumentGetArgNumber(base) : -1;
-}
-
-bool has_no_origin(const Program *p, Value address) {
-  Cell cell = cell_of(p, address);
-  return cell.node && !has_flag(cell, NODE_SHADOWABLE | NODE_FOREIGN | NODE_ALIASED);
-}
-
-Origin origin_of(const Program *p, Value address) {
-  int parameter = root_parameter_of(p, address);
-  if (parameter >= 0)
-    return activity_of(p, parameter) == ACTIVITY_DUP ? ORIGIN_SHADOWED : ORIGIN_CONSTANT;
-  Op op = definition(base_of(p->ir, address));
-  Role role = op.ptr ? role_of(p->ir, op) : ROLE_INERT;
-  if (role == ROLE_GLOBAL) {
-    Op global = referenced_symbol(p->ir, op);
-    bool writable = kind_of(p->ir, global) == OP_GLOBAL && !has_attr(global, "constant");
-    return writable ? ORIGIN_SHADOWED : ORIGIN_CONSTANT;
-  }
-  if (role == ROLE_NO_DIFF)
-    return ORIGIN_CONSTANT;
-  if (role == ROLE_ALLOCA || role == ROLE_ALLOCATE)
-    return ORIGIN_SHADOWED;
-  Cell cell = cell_of(p, address);
-  if (!has_flag(cell, NODE_SHADOWABLE))
-    return ORIGIN_CONSTANT;
-  return has_flag(cell, NODE_FOREIGN) ? ORIGIN_UNKNOWN : ORIGIN_SHADOWED;
 }
 
 Value accessed_value(const Ir *ir, Op access) {

@@ -2,6 +2,7 @@
  * left. For a loop index that puts in its bound, as in Blume and Eigenmann's range test. */
 #include "analysis/ranges.h"
 
+#include "ir/calls.h"
 #include "ir/control.h"
 
 #include <stdlib.h>
@@ -136,6 +137,8 @@ Polynomials facts_in(Ranges *r, Block block) {
     *facts = with_condition(r, facts_in(r, mlirOperationGetBlock(op)), operand(op, 0), first);
   else if (is_loop(r->ir, op) && first && is_canonical_loop(r->ir, op))
     *facts = with_index(r, facts_in(r, mlirOperationGetBlock(op)), op);
+  else if (kind_of(r->ir, op) == OP_PARALLEL && !is_closure(r->ir, op))
+    *facts = facts_in(r, mlirOperationGetBlock(op));
   return *facts;
 }
 
@@ -160,6 +163,9 @@ static Polynomial expand_choice(Ranges *r, Op op) {
 
 static Polynomial expand_cast(Ranges *r, Op op, OpKind kind) {
   Polynomial from = polynomial_of(r, operand(op, 0));
+  if (r->modular && mlirIntegerTypeGetWidth(type_of(result(op, 0))) >= 32 &&
+      mlirIntegerTypeGetWidth(type_of(operand(op, 0))) >= 32)
+    return from;
   if (kind == OP_ZEXT)
     from.unknown |= !has_attr(op, "nonNeg") &&
                     !proves_order(r, facts_in(r, mlirOperationGetBlock(op)), (Polynomial){0}, from);
@@ -171,7 +177,8 @@ static Polynomial expand_arithmetic(Ranges *r, Op op, OpKind kind) {
   Arena *arena = r->ir->arena;
   Polynomial a = polynomial_of(r, operand(op, 0)), b = polynomial_of(r, operand(op, 1));
   int64_t number;
-  a.unknown |= !SAME(type_of(result(op, 0)), r->ir->i64) && !bridge_has_no_signed_wrap(op);
+  a.unknown |= mlirIntegerTypeGetWidth(type_of(result(op, 0))) < (r->modular ? 32 : 64) &&
+               !bridge_has_no_signed_wrap(op);
   if (kind == OP_ADD || kind == OP_ARITH_ADD || kind == OP_SUB || kind == OP_ARITH_SUB)
     return add_multiple(arena, a, b, kind == OP_ADD || kind == OP_ARITH_ADD ? 1 : -1);
   if (kind == OP_MUL || kind == OP_ARITH_MUL)
@@ -192,7 +199,7 @@ static Polynomial expand(Ranges *r, Value value) {
   OpKind kind = kind_of(r->ir, op);
   if (kind == OP_SEXT || kind == OP_ZEXT || kind == OP_TRUNC || kind == OP_ARITH_TRUNC)
     return expand_cast(r, op, kind);
-  if (kind == OP_SELECT || same_text(op_name(op), "llvm.intr.smax"))
+  if (!r->modular && (kind == OP_SELECT || same_text(op_name(op), "llvm.intr.smax")))
     return expand_choice(r, op);
   if (kind == OP_ADD || kind == OP_ARITH_ADD || kind == OP_SUB || kind == OP_ARITH_SUB ||
       kind == OP_MUL || kind == OP_ARITH_MUL || kind == OP_SHL || kind == OP_UDIV)
@@ -212,22 +219,15 @@ Polynomial polynomial_of(Ranges *r, Value integer) {
 
 Address split_address(Ranges *r, Value address) {
   Ir *ir = r->ir;
-  Op gep = defined_by(ir, address, OP_GEP);
+  Op gep = defined_by(ir, address, OP_GEP), cast = defined_by(ir, address, OP_SPACE_CAST);
   if (IS_NULL(gep))
-    return (Address){address};
+    return cast.ptr && r->modular ? split_address(r, operand(cast, 0)) : (Address){address};
   Address place = split_address(r, operand(gep, 0));
-  Type type = element_type(gep);
   GepIndices indices = gep_indices(ir, gep);
   EACH (index, indices) {
-    if (index_at && is_struct_type(type)) {
-      place.offset = add_number(ir->arena, place.offset, member_offset(ir, type, index.number));
-      type = member_type(type, index.number);
-      continue;
-    }
-    type = index_at ? member_type(type, 0) : type;
     Polynomial steps =
         index.known ? number_polynomial(ir->arena, index.number) : polynomial_of(r, index.value);
-    place.offset = add_multiple(ir->arena, place.offset, steps, size_of(ir, type));
+    place.offset = add_multiple(ir->arena, place.offset, steps, index.stride);
   }
   return place;
 }

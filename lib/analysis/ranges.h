@@ -9,6 +9,8 @@
 typedef struct {
   Ir *ir;
   Map polynomials, facts;
+  /* For strides and remainders, not for order: 32 bits are taken not to wrap either. */
+  bool modular;
 } Ranges;
 
 typedef struct {

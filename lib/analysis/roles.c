@@ -1,5 +1,6 @@
 #include "analysis/roles.h"
 
+#include "ir/calls.h"
 #include "ir/control.h"
 #include "ir/symbols.h"
 #include "ir/teams.h"
@@ -187,13 +188,14 @@ static const Role roles[OP_KIND_COUNT] = {
     [OP_FOR] = ROLE_LOOP,           [OP_WHILE] = ROLE_LOOP,
     [OP_FUNCTION_CALL] = ROLE_CALL, [OP_BARRIER] = ROLE_BARRIER,
     [OP_NO_DIFF] = ROLE_NO_DIFF,    [OP_CUSTOM] = ROLE_OPAQUE,
-    [OP_TEAM] = ROLE_TEAMWORK,      [OP_TEAM_BARRIER] = ROLE_TEAMWORK,
+    [OP_PARALLEL] = ROLE_CALL,      [OP_TEAM_BARRIER] = ROLE_TEAMWORK,
     [OP_EVENT] = ROLE_TEAMWORK,     [OP_RECALL] = ROLE_TEAMWORK};
 
 static const bool inert[OP_KIND_COUNT] = {
-    [OP_ICMP] = true,   [OP_FCMP] = true,  [OP_INT_TO_FLOAT] = true, [OP_UINT_TO_FLOAT] = true,
-    [OP_DETACH] = true, [OP_YIELD] = true, [OP_CONDITION] = true,    [OP_RETURN] = true,
-    [OP_FENCE] = true,  [OP_TYPED] = true, [OP_OBSERVE] = true};
+    [OP_ICMP] = true,    [OP_FCMP] = true,  [OP_INT_TO_FLOAT] = true, [OP_UINT_TO_FLOAT] = true,
+    [OP_DETACH] = true,  [OP_YIELD] = true, [OP_CONDITION] = true,    [OP_RETURN] = true,
+    [OP_FENCE] = true,   [OP_TYPED] = true, [OP_OBSERVE] = true,      [OP_END] = true,
+    [OP_ABORT_IF] = true};
 
 static const Role effect_roles[] = {
     [EffectAllocate] = ROLE_ALLOCATE, [EffectAllocateZeroed] = ROLE_ALLOCATE,
@@ -221,7 +223,7 @@ static Role role_of_pure(Ir *ir, Op op) {
 
 Role role_of(Ir *ir, Op op) {
   OpKind kind = kind_of(ir, op);
-  if (inert[kind] || has_attr(op, MARK_DOOMED))
+  if (inert[kind])
     return ROLE_INERT;
   if (roles[kind])
     return kind == OP_SELECT && !is_integer(operand(op, 0)) ? ROLE_NO_RULE : roles[kind];
@@ -269,7 +271,7 @@ Links links_of(Ir *ir, Op op, Role role) {
     link_values(ir, &links, loop.next, loop.carried);
     link_values(ir, &links, loop.carried, loop.results);
   } else if (role == ROLE_CALL) {
-    Block body = function_body(referenced_symbol(ir, op));
+    Block body = function_body(callee_of(ir, op));
     link_values(ir, &links, operands(ir, op), block_arguments(ir, body));
     link_values(ir, &links, operands(ir, terminator(body)), results(ir, op));
   }

@@ -18,6 +18,8 @@ void bridge_add_stock_dialects(MlirDialectRegistry registry);
 void bridge_register_stock_passes(void);
 void bridge_register_pass(MlirPass (*create)(const void *), const void *data);
 void bridge_register_pipeline(const char *name, const char *description, const char *passes);
+/* Runs a list of passes on the module from inside `pass`, as a part of the same pipeline. */
+bool bridge_run_nested(MlirExternalPass pass, MlirOperation module, const char *passes);
 int bridge_opt_main(int argc, char **argv, MlirDialectRegistry registry);
 
 /* Exports MLIR's plugin entry points, which call `add_dialects` and `add_passes`. */
@@ -50,6 +52,17 @@ void bridge_set_inbounds(MlirOperation gep);
 MlirStringRef bridge_access_type(MlirOperation op);
 /* A fresh alias scope; `sibling` is a scope of the same domain, or null for a new domain. */
 MlirAttribute bridge_alias_scope(MlirContext context, MlirAttribute sibling);
+/* LLVM's data layout for a target. MLIR's differs from it for `long double` and for odd vectors. */
+typedef struct BridgeLayouts BridgeLayouts;
+typedef struct {
+  int64_t size, alignment, stored;
+  const int64_t *offsets;
+} BridgeLayout;
+BridgeLayouts *bridge_open_layouts(const char *triple);
+void bridge_close_layouts(BridgeLayouts *layouts);
+/* `offsets` has room for a struct's members. */
+BridgeLayout bridge_layout(BridgeLayouts *layouts, MlirType type, int64_t *offsets);
+
 int64_t bridge_array_length(MlirType type);
 bool bridge_is_array(MlirType type);
 MlirType bridge_linear_type(MlirType element);

@@ -1,13 +1,18 @@
 // The generated classes of the `ad` and `offload` dialects, behind C API handles.
 #include "bridge/bridge.h"
+#include "marks.h"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/ADT/TypeSwitch.h>
+#include <mlir/Bytecode/BytecodeImplementation.h>
 #include <mlir/CAPI/IR.h>
 #include <mlir/CAPI/Registration.h>
 #include <mlir/Dialect/Func/IR/FuncOps.h>
 #include <mlir/Dialect/LLVMIR/LLVMDialect.h>
 #include <mlir/IR/Builders.h>
 #include <mlir/IR/DialectImplementation.h>
+#include <mlir/IR/Matchers.h>
+#include <mlir/Transforms/InliningUtils.h>
 
 namespace adlir {
 
@@ -22,7 +27,72 @@ static llvm::LogicalResult verifyCallee(mlir::Operation *op, mlir::FlatSymbolRef
   return op->emitOpError() << callee << " is not a function";
 }
 
+struct DebuggerResource : mlir::SideEffects::Resource::Base<DebuggerResource> {
+  llvm::StringRef getName() final { return "Debugger"; }
+};
+
 static bool areLanesOf(mlir::Type wide, mlir::TypeRange lanes);
+
+static bool isWellSpelt(mlir::Operation *op) {
+  for (const mlir::NamedAttribute given : op->getDiscardableAttrs())
+    for (const mlir::StringAttr own : op->getName().getAttributeNames())
+      if (!given.getNameDialect() && own.strref().edit_distance(given.getName()) <= own.size() / 4)
+        return false;
+  return true;
+}
+
+static bool takesOperands(mlir::Operation *op) {
+  return llvm::equal(op->getRegion(0).getArgumentTypes(), op->getOperandTypes());
+}
+
+static bool yieldsResults(mlir::Operation *op) {
+  mlir::Block &body = op->getRegion(0).front();
+  return body.back().getName().getStringRef() == "ad.yield" &&
+         llvm::equal(body.back().getOperandTypes(), op->getResultTypes());
+}
+
+static bool isRewound(mlir::Operation *mark) {
+  mlir::Operation *user = mark->getResult(0).hasOneUse() ? *mark->getResult(0).user_begin() : mark;
+  return user->getName().getStringRef() == "ad.tape_rewind" && user->getBlock() == mark->getBlock();
+}
+
+static llvm::LogicalResult readByName(mlir::DialectBytecodeReader &reader,
+                                      mlir::OperationState &state, llvm::StringRef old) {
+  const bool named = mlir::succeeded(reader.getDialectVersion("ad"));
+  for (llvm::StringRef name : llvm::split(named ? "?" : old, ' ')) {
+    mlir::Attribute value;
+    if (mlir::failed(name.consume_back("?") ? reader.readOptionalAttribute(value)
+                                            : reader.readAttribute(value)))
+      return mlir::failure();
+    if (const auto all = llvm::dyn_cast_or_null<mlir::DictionaryAttr>(value))
+      state.addAttributes(all.getValue());
+    else if (value && !named)
+      state.addAttribute(name, value);
+  }
+  return mlir::success();
+}
+
+using Words = std::initializer_list<llvm::StringRef>;
+
+template <typename Type>
+static llvm::LogicalResult verifyAs(mlir::Operation *op, mlir::NamedAttribute mark, Words ops,
+                                    Words values) {
+  const auto text = llvm::dyn_cast<mlir::StringAttr>(mark.getValue());
+  if (ops.size() && !llvm::is_contained(ops, op->getName().getStringRef()))
+    return op->emitOpError() << "cannot have the attribute " << mark.getName();
+  if (!llvm::isa<Type>(mark.getValue()) ||
+      (values.size() && !llvm::is_contained(values, text.strref())))
+    return op->emitOpError() << "cannot have " << mark.getValue() << " as its " << mark.getName();
+  return mlir::success();
+}
+
+static llvm::LogicalResult verifyMark(mlir::Operation *op, mlir::NamedAttribute mark) {
+#define VERIFY(name, Type, ...)                                                                    \
+  if (mark.getName() == name)                                                                      \
+    return verifyAs<mlir::Type>(op, mark, __VA_ARGS__);
+  EACH_MARK(VERIFY)
+  return op->emitOpError() << "has the unknown attribute " << mark.getName();
+}
 
 static llvm::LogicalResult verifyRequest(mlir::Operation *op, mlir::FlatSymbolRefAttr callee,
                                          mlir::ArrayAttr activity,
@@ -87,7 +157,47 @@ bool adlir::areLanesOf(mlir::Type wide, mlir::TypeRange lanes) {
          llvm::all_of(lanes, [&](mlir::Type one) { return one == lane; });
 }
 
+namespace adlir::ad {
+// Some ops speak of the function that they stand in, and so have to stay there.
+struct Inliner : mlir::DialectInlinerInterface {
+  using DialectInlinerInterface::DialectInlinerInterface;
+  bool isLegalToInline(mlir::Operation *, mlir::Operation *callee, bool) const final {
+    return llvm::isa<mlir::func::FuncOp>(callee) && !callee->hasAttr("no_inline");
+  }
+  bool isLegalToInline(mlir::Region *, mlir::Region *, bool, mlir::IRMapping &) const final {
+    return true;
+  }
+  bool isLegalToInline(mlir::Operation *op, mlir::Region *, bool, mlir::IRMapping &) const final {
+    return !llvm::isa<SlotOp, TurnOp, BorrowOp, FusedOp, TeamOp>(op) && !op->hasAttr("early");
+  }
+};
+
+// Version 1 wrote no number.
+struct Versioned : mlir::BytecodeDialectInterface {
+  explicit Versioned(mlir::Dialect *dialect) : BytecodeDialectInterface(dialect) {}
+  void writeVersion(mlir::DialectBytecodeWriter &writer) const final { writer.writeVarInt(2); }
+  std::unique_ptr<mlir::DialectVersion>
+  readVersion(mlir::DialectBytecodeReader &reader) const final {
+    uint64_t number = 0;
+    return mlir::succeeded(reader.readVarInt(number)) ? std::make_unique<mlir::DialectVersion>()
+                                                      : nullptr;
+  }
+};
+} // namespace adlir::ad
+
+llvm::LogicalResult adlir::ad::AdDialect::verifyOperationAttribute(mlir::Operation *op,
+                                                                   mlir::NamedAttribute mark) {
+  return verifyMark(op, mark);
+}
+
+llvm::LogicalResult
+adlir::offload::OffloadDialect::verifyOperationAttribute(mlir::Operation *op,
+                                                         mlir::NamedAttribute mark) {
+  return verifyMark(op, mark);
+}
+
 void adlir::ad::AdDialect::initialize() {
+  addInterfaces<Inliner, Versioned>();
   addTypes<LinearType, SlotType>();
   addOperations<
 #define GET_OP_LIST
@@ -96,6 +206,7 @@ void adlir::ad::AdDialect::initialize() {
 }
 
 void adlir::offload::OffloadDialect::initialize() {
+  addInterfaces<ad::Inliner>();
   addOperations<
 #define GET_OP_LIST
 #include "OffloadOps.cpp.inc"

@@ -11,6 +11,8 @@ extern "C" {
 #include <llvm/Support/InitLLVM.h>
 #include <llvm/Support/MemoryBuffer.h>
 #include <mlir/CAPI/IR.h>
+#include <mlir/Pass/PassManager.h>
+#include <mlir/Pass/PassRegistry.h>
 #include <mlir/Tools/mlir-opt/MlirOptMain.h>
 
 namespace {
@@ -26,6 +28,23 @@ bool transform(Source source, void *data) {
   llvm::raw_string_ostream stream(run.output);
   auto buffer = llvm::MemoryBuffer::getMemBuffer({source.data, source.size}, source.name);
   return mlir::succeeded(mlir::MlirOptMain(stream, std::move(buffer), run.registry, run.config));
+}
+
+// The upgrade comes before any stock pass, which would not know what version 1 means by its marks.
+mlir::MlirOptMainConfig upgrading(const mlir::MlirOptMainConfig &config) {
+  return mlir::MlirOptMainConfig(config).setPassPipelineSetupFn([&](mlir::PassManager &manager) {
+    const llvm::LogicalResult status = config.setupPassPipeline(manager);
+    std::string text;
+    llvm::raw_string_ostream stream(text);
+    manager.printAsTextualPipeline(stream);
+    llvm::StringRef passes = text;
+    if (mlir::failed(status) || !passes.consume_front("builtin.module(") ||
+        !passes.consume_back(")"))
+      return status;
+    manager.clear();
+    return mlir::parsePassPipeline(
+        ("ad-upgrade" + llvm::Twine(passes.empty() ? "" : ",") + passes).str(), manager);
+  });
 }
 
 bool transform_file(Arena *arena, const char *input, const char *output, Run run) {
@@ -54,7 +73,8 @@ int bridge_opt_main(int argc, char **argv, MlirDialectRegistry registry) {
     return mlir::asMainReturnCode(mlir::MlirOptMain(argc, argv, input, output, dialects));
   const llvm::InitLLVM process(argc, argv);
   Arena arena{};
-  const bool done = transform_file(&arena, input.c_str(), output.c_str(), {dialects, config, {}});
+  const bool done =
+      transform_file(&arena, input.c_str(), output.c_str(), {dialects, upgrading(config), {}});
   arena_free(&arena);
   return done ? 0 : 1;
 }

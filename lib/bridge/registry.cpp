@@ -26,6 +26,12 @@ struct Strict : mlir::Dialect {
   }
 };
 
+struct Nesting : mlir::Pass {
+  static bool run(mlir::Pass *pass, mlir::OpPassManager &passes, mlir::Operation *module) {
+    return mlir::succeeded((pass->*&Nesting::runPipeline)(passes, module));
+  }
+};
+
 } // namespace
 
 void bridge_add_stock_dialects(MlirDialectRegistry registry) {
@@ -39,6 +45,12 @@ void bridge_add_stock_dialects(MlirDialectRegistry registry) {
   mlir::registerNVVMDialectTranslation(all);
   mlir::registerLLVMDialectImport(all);
   mlir::registerNVVMDialectImport(all);
+}
+
+bool bridge_run_nested(MlirExternalPass pass, MlirOperation module, const char *passes) {
+  mlir::OpPassManager manager("builtin.module");
+  return mlir::succeeded(mlir::parsePassPipeline(passes, manager)) &&
+         Nesting::run(static_cast<mlir::Pass *>(pass.ptr), manager, unwrap(module));
 }
 
 void bridge_register_stock_passes(void) { mlir::registerAllPasses(); }

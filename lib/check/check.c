@@ -146,7 +146,7 @@ static bool is_system_library(const char *name) {
 static Op exposed_global(const Program *p, Op op, Op callee) {
   Ir *ir = p->ir;
   bool has_source =
-      IS_NULL(callee) || function_note(ir, callee, "adlir-opaque") || openmp_construct(ir, op);
+      IS_NULL(callee) || text_attr(ir, callee, MARK_OPAQUE) || openmp_construct(ir, op);
   if (kind_of(ir, op) != OP_CALL || (callee.ptr && is_system_library(symbol_name(ir, callee))))
     return (Op){0};
   EACH (global, p->globals)
@@ -167,7 +167,7 @@ static const char *describe_opaque(const Program *p, Op op, Op callee) {
   if (IS_NULL(callee))
     return format(ir->arena, "'%s'",
                   has_attr(op, "intrin") ? text_attr(ir, op, "intrin") : op_name(op));
-  const char *obstacle = function_note(ir, callee, "adlir-opaque");
+  const char *obstacle = text_attr(ir, callee, MARK_OPAQUE);
   return format(ir->arena, "'%s', which %s", display_name(ir, callee),
                 obstacle ? obstacle : "has no body and no derivative rule");
 }
@@ -217,7 +217,7 @@ static void check_launch(const Program *p, Op op) {
 }
 
 static const char *opaque_hint(const Program *p, Op callee) {
-  if (callee.ptr && !function_note(p->ir, callee, "adlir-opaque"))
+  if (callee.ptr && !text_attr(p->ir, callee, MARK_OPAQUE))
     return "compile its source with ad-cc or give it a rule; wrap the call in ad_no_diff() if it "
            "has no derivative";
   return callee.ptr ? "give it a rule; wrap the call in ad_no_diff() if it has no derivative"
@@ -396,7 +396,10 @@ static void check_barriers(const Program *p) {
              "the reverse sweep cannot wait at this kind of barrier [ad-unsupported]");
 }
 
-static void check_program(const Program *p) {
+void check_request(Ir *ir, Op request) {
+  const Program *p = analyze_request(ir, request);
+  if (!p)
+    return;
   if (!has_attr(p->request, "derived"))
     check_ends(p);
   check_boundary(p);
@@ -418,9 +421,6 @@ static void check_program(const Program *p) {
 
 void check_requests(Ir *ir) {
   Ops requests = chosen_requests(ir);
-  EACH (request, requests) {
-    const Program *p = analyze_request(ir, request);
-    if (p)
-      check_program(p);
-  }
+  EACH (request, requests)
+    check_request(ir, request);
 }

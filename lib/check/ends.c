@@ -6,9 +6,9 @@
 typedef struct {
   Map read, written; /* Nodes. */
   bool sends, receives;
-} Uses;
+} Traffic;
 
-static void add_reachable(const Program *p, Uses *uses, Values values) {
+static void add_reachable(const Program *p, Traffic *uses, Values values) {
   EACH (value, values) {
     Nodes nodes = reachable_nodes(p, cell_of(p, value));
     EACH (node, nodes) {
@@ -23,8 +23,8 @@ static void add_use(const Program *p, Map *nodes, Value address) {
     map_add(p->ir->arena, nodes, cell_of(p, address).node);
 }
 
-static Uses find_uses(const Program *p) {
-  Uses uses = {0};
+static Traffic find_uses(const Program *p) {
+  Traffic uses = {0};
   EACH (step, p->steps) {
     if (step.role == ROLE_LOAD || step.role == ROLE_COPY)
       add_use(p, &uses.read, operand(step.op, step.role == ROLE_COPY));
@@ -47,7 +47,7 @@ typedef struct {
   bool input, output, pure_output, constant_floats;
 } Ends;
 
-static void add_parameter(const Program *p, const Uses *uses, Value parameter, Activity activity,
+static void add_parameter(const Program *p, const Traffic *uses, Value parameter, Activity activity,
                           Ends *ends) {
   bool floats = is_float(parameter) || (window_kinds(value_window(p, parameter)) & HOLDS_FLOAT);
   ends->input |= activity != ACTIVITY_CONST && (floats || is_varied(p, parameter));
@@ -71,7 +71,7 @@ static bool may_carry_derivative(const Program *p, Value returned) {
 void check_ends(const Program *p) {
   Block body = function_body(p->root);
   Values parameters = block_arguments(p->ir, body), returned = operands(p->ir, terminator(body));
-  Uses uses = find_uses(p);
+  Traffic uses = find_uses(p);
   Ends ends = {.input = uses.receives, .output = uses.sends};
   EACH (parameter, parameters)
     add_parameter(p, &uses, parameter, activity_of(p, parameter_at), &ends);

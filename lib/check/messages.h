@@ -2,7 +2,7 @@
 #ifndef ADLIR_CHECK_MESSAGES_H
 #define ADLIR_CHECK_MESSAGES_H
 
-#include "analysis/program.h"
+#include "analysis/activity/activity.h"
 #include "ir/report.h"
 #include "ir/symbols.h"
 

@@ -1,6 +1,6 @@
 /* A tree lists a node's fields from the pointer on, as `offset: kinds`. `*` leads to a pointer's
  * own tree, `[length/step]` marks an array in a struct, and `every N` a layout that repeats. */
-#include "analysis/program.h"
+#include "analysis/activity/activity.h"
 #include "check/check.h"
 #include "ir/report.h"
 #include "ir/symbols.h"
@@ -84,6 +84,6 @@ void forget_debug_types(Ir *ir) {
     if (kind_of(ir, op) == OP_TYPED)
       mlirOperationDestroy(op);
     else if (is_request(ir, op))
-      mlirOperationRemoveAttributeByName(op, text_ref("layout"));
+      take_mark(op, "layout");
   }
 }

@@ -52,7 +52,7 @@ static void name_arguments(Ir *ir, const Origins *origins, Op function, Op call)
     return;
   /* A thunk ignores the markers among a request's arguments. */
   EACH (argument, arguments)
-    if (mlirValueGetFirstUse(argument).ptr || !function_note(ir, function, "adlir-thunk"))
+    if (mlirValueGetFirstUse(argument).ptr || !function_note(ir, function, NOTE_THUNK))
       build_observer(&b, new_observer(SEE_VALUE, format(ir->arena, "arg%d", argument_at)),
                      VALUES(argument));
 }

@@ -22,7 +22,7 @@ static Metadata request_behind(Arena *arena, LLVMValueRef driver) {
   EACH (entry, seen.entries) {
     LlvmValues named = named_functions(arena, entry.value);
     EACH (function, named) {
-      if (get_note(arena, function, "adlir-thunk") && LLVMGetSubprogram(function))
+      if (get_note(arena, function, NOTE_THUNK) && LLVMGetSubprogram(function))
         return LLVMGetSubprogram(function);
       if (is_undescribed(function))
         map_add(arena, &seen, function);
@@ -41,7 +41,7 @@ static bool calls_indirectly(Arena *arena, LLVMValueRef function) {
 
 static void give_line(const Describer *d, LLVMValueRef function, BridgeNode place) {
   const char *name = readable_name(d->arena, name_of(function), NULL);
-  if (get_note(d->arena, function, "adlir-place"))
+  if (get_note(d->arena, function, NOTE_PLACE))
     name = format(d->arena, "%s_driver", name);
   Metadata subprogram = new_subprogram(d, name, place.file, place.line, NULL);
   LLVMSetSubprogram(function, subprogram);
@@ -76,7 +76,7 @@ void describe_drivers(LLVMModuleRef program, DebugOptions options) {
   Describer d = {&arena, program, LLVMGetModuleContext(program), .options = options};
   Map requests = {0};
   EACH_FUNCTION (function, program)
-    if (options.level && !options.optimized && get_note(&arena, function, "adlir-place") &&
+    if (options.level && !options.optimized && get_note(&arena, function, NOTE_PLACE) &&
         is_bare(&arena, function))
       map_put(&arena, &requests, function, request_behind(&arena, function));
   EACH (entry, requests.entries)

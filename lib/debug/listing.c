@@ -212,10 +212,6 @@ static void move_into_listing(Lister *l, unsigned earlier_lines) {
   }
 }
 
-static bool take_mark(Op module, const char *name) {
-  return mlirOperationRemoveDiscardableAttributeByName(module, text_ref(name));
-}
-
 static Bytes earlier_modules(const Lister *l) {
   size_t size = 0;
   char *text = take_mark(l->ir->module, MARK_LISTING_GOES_ON)

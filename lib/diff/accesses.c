@@ -18,7 +18,7 @@ static Attr space_attr(Linearizer *l, Value address, bool shadow) {
   return mlirIntegerAttrGet(l->ir->i64, 2 * *number + shadow);
 }
 
-void set_space(Linearizer *l, Op op, Value address, bool shadow) {
+void set_space_of(Linearizer *l, Op op, Value address, bool shadow) {
   Attr space = space_attr(l, address, shadow);
   if (space.ptr)
     set_attr(op, MARK_SPACE, space);
@@ -31,11 +31,11 @@ static bool is_tagged(const Linearizer *l, Value address) {
 static void set_sharing(const Linearizer *l, Op op, Value address) {
   const char *sharing = map_get(&l->sharing, address.ptr);
   if (sharing && (!l->ir->device || kind_of(l->ir, op) == OP_LINEAR_LOAD))
-    set_attr(op, MARK_SHARING, string_attr(l->ir, sharing));
+    set_attr(op, "sharing", string_attr(l->ir, sharing));
 }
 
 static void describe_shadow_access(Linearizer *l, Op op, Value address, Part part) {
-  set_space(l, op, address, true);
+  set_space_of(l, op, address, true);
   if (is_tagged(l, address))
     set_mark(op, "tagged");
   else if (part.mixed)
@@ -84,14 +84,14 @@ static Value load_shadow_pointer(Linearizer *l, const Builder *b, Op op, Part pa
   if (map_get(&l->stability.stable_loads, op.ptr) && !shares_word)
     set_mark(definition(found), MARK_STABLE);
   if (origin_of(l->p, address) == ORIGIN_SHADOWED)
-    set_space(l, definition(found), address, true);
+    set_space_of(l, definition(found), address, true);
   return found;
 }
 
 void linearize_load(Linearizer *l, const Builder *b, Op op) {
   Op copy = clone_op(b, op, &l->values);
   Value address = operand(op, 0), output = result(op, 0);
-  set_space(l, copy, address, false);
+  set_space_of(l, copy, address, false);
   if (map_get(&l->stability.stable_loads, op.ptr))
     set_mark(copy, MARK_STABLE);
   if (has_no_origin(l->p, address) && value_window(l->p, output).parts.count)
@@ -166,7 +166,7 @@ static void store_part(Linearizer *l, const Builder *b, Op op, Part part, bool o
     build_external_call(b, "__adlir_store_mixed", (Type){0},
                         VALUES(build_flat_pointer(b, place), stored));
   else
-    set_space(l, build_store(b, stored, place), address, true);
+    set_space_of(l, build_store(b, stored, place), address, true);
 }
 
 static void store_shadow(Linearizer *l, const Builder *b, Op op) {
@@ -232,7 +232,7 @@ static bool is_unneeded(const Linearizer *l, Value address) {
 void linearize_store(Linearizer *l, const Builder *b, Op op) {
   Op copy = clone_op(b, op, &l->values);
   Value address = operand(op, 1);
-  set_space(l, copy, address, false);
+  set_space_of(l, copy, address, false);
   if (is_float(operand(op, 0)) && is_unneeded(l, address))
     set_mark(copy, MARK_UNNEEDED);
   if (map_get(&l->stability.undone_stores, op.ptr))
@@ -269,7 +269,7 @@ static void add_to_shadow(Linearizer *l, const Builder *b, Value address, Part p
   Op sum = build_effect(b, OP_LINEAR_ACCUMULATE, VALUES(term, place));
   describe_shadow_access(l, sum, address, part);
   if (!l->ir->device && !l->p->reverse)
-    set_attr(sum, MARK_SHARING, string_attr(l->ir, SHARED_ATOMICALLY));
+    set_attr(sum, "sharing", string_attr(l->ir, SHARED_ATOMICALLY));
 }
 
 void linearize_atomic(Linearizer *l, const Builder *b, Op op) {
@@ -341,7 +341,7 @@ static void check_unshadowed_transfer(Linearizer *l, const Builder *b, Transfer 
 }
 
 void linearize_copy(Linearizer *l, const Builder *b, Op op) {
-  set_space(l, clone_op(b, op, &l->values), operand(op, 0), false);
+  set_space_of(l, clone_op(b, op, &l->values), operand(op, 0), false);
   Transfer t = {operand(op, 0)};
   if (result_count(op))
     set_shadow(l, result(op, 0), shadow_of(l, t.target));

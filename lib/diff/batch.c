@@ -6,6 +6,7 @@
 #include "diff/batch.h"
 
 #include "analysis/roles.h"
+#include "ir/calls.h"
 #include "ir/control.h"
 #include "ir/observers.h"
 #include "ir/symbols.h"
@@ -21,8 +22,8 @@ typedef struct {
   Map twins;     /* Shadow global -> the name of one for each lane. */
 } Batch;
 
-static bool is_linear_call(const Ir *ir, Op op) {
-  return kind_of(ir, op) == OP_LINEAR_CALL || kind_of(ir, op) == OP_PULLBACK;
+static bool is_widened_call(const Ir *ir, Op op) {
+  return is_linear_call(ir, op) || kind_of(ir, op) == OP_PULLBACK;
 }
 
 /* The program goes on with the least of the lanes' answers. */
@@ -51,13 +52,14 @@ static void link_others(Batch *batch, Values from, Values to) {
 static void link_op(Batch *batch, Op op) {
   Ir *ir = batch->ir;
   Values inputs = operands(ir, op), outputs = results(ir, op);
-  if (is_linear_call(ir, op)) {
-    Op callee = referenced_symbol(ir, op);
+  if (is_widened_call(ir, op)) {
+    Op callee = callee_of(ir, op);
     if (!map_get(&batch->functions, callee.ptr))
-      map_put(ir->arena, &batch->functions, callee.ptr, begin_function(ir, callee, "wide").ptr);
+      map_put(ir->arena, &batch->functions, callee.ptr,
+              SAME(callee, op) ? op.ptr : begin_function(ir, callee, "wide").ptr);
     link_others(batch, inputs, block_arguments(ir, function_body(callee)));
     link_others(batch, operands(ir, terminator(function_body(callee))), outputs);
-  } else if (mlirOperationGetNumRegions(op)) {
+  } else if (mlirOperationGetNumRegions(op) && !is_closure(ir, op)) {
     Links links = links_of(ir, op, is_loop(ir, op) ? ROLE_LOOP : ROLE_IF);
     EACH (link, links)
       add_edge(batch, link.from, link.to);
@@ -137,13 +139,6 @@ static void bind_arguments(Batch *batch, const Builder *b, Values values) {
   bind(batch, values, values, all);
 }
 
-static void copy_marks(Op from, Op to) {
-  for (int i = 0; i < mlirOperationGetNumDiscardableAttributes(from); i++) {
-    MlirNamedAttribute mark = mlirOperationGetDiscardableAttribute(from, i);
-    mlirOperationSetDiscardableAttributeByName(to, mlirIdentifierStr(mark.name), mark.attribute);
-  }
-}
-
 static void batch_block(Batch *batch, const Builder *b, Block block);
 
 /* Such a condition asks whether there is a shadow. */
@@ -164,13 +159,14 @@ static Value common_condition(const Batch *batch, const Builder *b, Value condit
 
 static void batch_if(Batch *batch, const Builder *b, Op op) {
   Values outputs = results(batch->ir, op);
-  Arm arms[] = {begin_arm(b), begin_arm(b)};
+  Arm arms[] = {begin_arm(b), is_doomed(batch->ir, op) ? (Arm){0} : begin_arm(b)};
   for (int i = 0; i < 2 && region_block(op, i).ptr; i++) {
     batch_block(batch, &arms[i].builder, region_block(op, i));
     arms[i].yields = spread(batch, arm_yields(batch->ir, op, i), outputs);
   }
-  Op copy = build_if(b, common_condition(batch, b, operand(op, 0)), arms[0], arms[1]);
-  copy_marks(op, copy);
+  Value condition = common_condition(batch, b, operand(op, 0));
+  Op copy = is_doomed(batch->ir, op) ? build_abort_if(b, condition, &arms[0].builder)
+                                     : build_if(b, condition, arms[0], arms[1]);
   bind(batch, outputs, outputs, results(batch->ir, copy));
 }
 
@@ -188,7 +184,6 @@ static void batch_loop(Batch *batch, const Builder *b, Op op) {
                   : build_counted_loop(b, &body, copy_of(batch, loop.count, 0), initial, next);
   if (loop.proceed.ptr)
     PUSH(batch->ir->arena, *new_copies(batch, loop.count), copy.count);
-  copy_marks(op, copy.op);
   bind(batch, loop.results, loop.carried, copy.results);
 }
 
@@ -206,12 +201,17 @@ static Values counterparts(const Ir *ir, Values own, Values callees) {
 
 static void batch_call(Batch *batch, const Builder *b, Op op) {
   Ir *ir = batch->ir;
-  Op callee = referenced_symbol(ir, op);
+  Op callee = callee_of(ir, op);
   Values inputs = operands(ir, op), outputs = results(ir, op);
   Values parameters = counterparts(ir, inputs, block_arguments(ir, function_body(callee)));
-  Op call = build_call(b, kind_of(ir, op), (Op){map_get(&batch->functions, callee.ptr)},
-                       spread_types(batch, outputs), spread(batch, inputs, parameters));
-  copy_marks(op, call);
+  Types types = spread_types(batch, outputs);
+  inputs = spread(batch, inputs, parameters);
+  Op call = SAME(callee, op)
+                ? begin_closure_like(b, op, types, inputs)
+                : build_call(b, kind_of(ir, op), (Op){map_get(&batch->functions, callee.ptr)},
+                             types, inputs);
+  if (SAME(callee, op))
+    map_put(ir->arena, &batch->functions, op.ptr, call.ptr);
   bind(batch, outputs, outputs, results(ir, call));
 }
 
@@ -259,7 +259,7 @@ static void repeat_op(Batch *batch, const Builder *b, Op op) {
       inputs.items[i] = lanes[i].items[lane % lanes[i].count];
     Op copy = clone_with_operands(b, op, inputs);
     if (lane) /* The first lane's keeps it, for ad-merge-lanes. */
-      mlirOperationRemoveDiscardableAttributeByName(copy, text_ref(MARK_LANES));
+      take_mark(copy, MARK_LANES);
     set_observed_lane(ir, copy, lane, batch->width);
     if (kind_of(ir, op) == OP_ADDRESS_OF)
       name_own_twin(batch, copy, lane);
@@ -296,9 +296,9 @@ static void batch_block(Batch *batch, const Builder *b, Block block) {
     here.location = location_of(op);
     if (SAME(op, terminator(block)))
       break;
-    if (is_linear_call(batch->ir, op))
+    if (is_widened_call(batch->ir, op))
       batch_call(batch, &here, op);
-    else if (mlirOperationGetNumRegions(op))
+    else if (mlirOperationGetNumRegions(op) && !is_closure(batch->ir, op))
       (is_loop(batch->ir, op) ? batch_loop : batch_if)(batch, &here, op);
     else
       (is_repeated(batch, op) ? repeat_op : keep_op)(batch, &here, op);

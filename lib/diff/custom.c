@@ -116,7 +116,8 @@ static Types linear_types(const Ir *ir, Values values) {
   return types;
 }
 
-/* The two rules as one function that stops at a turn, as transposing would have made it. */
+/* The two rules as one function that is split between its sweeps, as transposing would have made
+ * it. */
 static Op build_sweeps(Ir *ir, Op op, Types parameters) {
   Op function = begin_function(ir, referenced_symbol(ir, op), "sweeps");
   Builder b = builder_at_end(ir, function_body(function), location_of(op));

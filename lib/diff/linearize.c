@@ -70,7 +70,7 @@ static void linearize_loop(Linearizer *l, const Builder *b, Op op) {
 
 static void linearize_call(Linearizer *l, const Builder *b, Op op) {
   Ir *ir = l->ir;
-  Op callee = referenced_symbol(ir, op);
+  Op callee = callee_of(ir, op);
   if (!map_get(&l->active, callee.ptr)) {
     clone_op(b, op, &l->values);
     return;
@@ -78,8 +78,13 @@ static void linearize_call(Linearizer *l, const Builder *b, Op op) {
   Block body = function_body(callee);
   Values returned = operands(ir, terminator(body));
   Values inputs = with_channels(l, b, operands(ir, op), block_arguments(ir, body));
-  Op call = build_call(b, OP_LINEAR_CALL, linearized(l, callee), types_with_channels(l, returned),
-                       inputs);
+  Types types = types_with_channels(l, returned);
+  Op call = SAME(callee, op) ? begin_closure_like(b, op, types, inputs)
+                             : build_call(b, OP_LINEAR_CALL, linearized(l, callee), types, inputs);
+  if (SAME(callee, op)) {
+    set_mark(call, "linear");
+    map_put(ir->arena, &l->functions, op.ptr, call.ptr);
+  }
   bind(l, results(ir, op), returned, results(ir, call));
 }
 
@@ -222,32 +227,21 @@ static bool makes_active(const Linearizer *l, Step step) {
          any_needs_channels(l, results(l->ir, step.op));
 }
 
-typedef VEC(Step) Steps;
-
-static void activate_callers(Linearizer *l, Steps calls) {
-  for (bool changed = true; changed;) {
-    changed = false;
-    EACH_REVERSED (call, calls)
-      if (map_get(&l->active, referenced_symbol(l->ir, call.op).ptr))
-        changed |= map_add(l->ir->arena, &l->active, call.function.ptr);
-  }
-}
-
 static void find_active_functions(Linearizer *l) {
   Arena *arena = l->ir->arena;
-  Steps calls = {0};
+  Ops calls = {0};
   bool waits = false;
   EACH (step, l->p->steps) {
     if (!map_get(&l->active, step.function.ptr) && makes_active(l, step))
       map_add(arena, &l->active, step.function.ptr);
     if (step.role == ROLE_CALL)
-      PUSH(arena, calls, step);
+      PUSH(arena, calls, step.op);
     waits |= step.role == ROLE_TEAMWORK;
   }
-  activate_callers(l, calls);
+  add_callers(l->ir, calls, &l->active);
   if (waits && l->p->reverse) {
-    activate_waits(l);
-    activate_callers(l, calls);
+    activate_waits(l, calls);
+    add_callers(l->ir, calls, &l->active);
   }
 }
 
@@ -255,7 +249,8 @@ void linearize_functions(Linearizer *l) {
   mark_nested_teams(l->p);
   find_active_functions(l);
   find_observed_derivatives(l);
-  linearized(l, l->p->root);
+  /* Alias spaces hold within one request. */
+  set_mark(linearized(l, l->p->root), "no_inline");
   EACH (entry, l->functions.entries)
     linearize_body(l, (Op){(void *)entry.key}, (Op){entry.value});
   mark_turns(l);

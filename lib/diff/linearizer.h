@@ -77,7 +77,7 @@ Op build_shadow_copy(const Linearizer *l, const Builder *b, Value target, Values
                      Value bytes, const char *pattern);
 /* Has the reverse sweep leave no adjoint in a new object, so that it can run again. */
 void forget_adjoints(Linearizer *l, const Builder *b, Value object, Value bytes);
-void set_space(Linearizer *l, Op op, Value address, bool shadow);
+void set_space_of(Linearizer *l, Op op, Value address, bool shadow);
 bool may_have_shadow(const Linearizer *l, Value address);
 /* Null when the pointer is known to have a shadow. */
 Value shadow_test(const Linearizer *l, const Builder *b, Value address);
@@ -96,7 +96,7 @@ void guard_bit_manipulation(Linearizer *l, const Builder *b, Op op);
 void require_no_shadow(const Builder *b, Value word, Value shadow);
 
 /* Adds to `active` the functions whose barriers and events the reverse sweep has to mirror. */
-void activate_waits(Linearizer *l);
+void activate_waits(Linearizer *l, Ops calls);
 /* Whether all the request's teams run one thread at a time, so that no shadow is contended. */
 bool takes_turns(const Program *p);
 void mark_nested_teams(const Program *p);

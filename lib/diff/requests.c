@@ -163,6 +163,7 @@ static Values build_wide(Linearizer *l, const Builder *b, Values inputs) {
   }
   finish_function(&inside, entry, build_whole(l, &inside, block_arguments(ir, inside.block)));
   Op wide = widen_function(ir, entry, request_width(l->p->request), partners);
+  set_mark(wide, "no_inline");
   return results(
       ir, build_call(b, OP_FUNCTION_CALL, wide, types_of(ir, results(ir, l->p->request)), inputs));
 }
@@ -193,9 +194,10 @@ static Values build_split(Linearizer *l, const Builder *b, Values inputs) {
   Ir *ir = l->ir;
   Op version = linearized(l, l->p->root), entry = begin_function(ir, l->p->root, "entry");
   Builder inside = builder_at_end(ir, function_body(entry), b->location);
-  set_mark(entry, MARK_ARENA);
+  set_mark(entry, "no_inline");
   EACH (input, inputs)
     add_argument(&inside, type_of(input));
+  build_effect(&inside, OP_BORROW, VALUES(LAST(block_arguments(ir, inside.block))));
   prepare_globals(l, &inside);
   Value messages = open_messages(l, &inside);
   Types types = select_types(ir, returned_by(ir, version), false);

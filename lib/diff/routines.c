@@ -10,7 +10,7 @@
 void linearize_access(Linearizer *l, const Builder *b, Op op) {
   Op copy = clone_op(b, op, &l->values);
   if (operand_count(op))
-    set_space(l, copy, operand(op, 0), false);
+    set_space_of(l, copy, operand(op, 0), false);
   if (map_get(&l->stability.stable_loads, op.ptr))
     set_mark(copy, MARK_STABLE);
 }
@@ -30,7 +30,7 @@ static bool needs_values(const Linearizer *l, Op op, Matrices all, Matrix matrix
 
 static Value build_keep(Linearizer *l, const Builder *b, Matrix matrix, Values members) {
   Value copy = build_value(b, OP_KEEP, l->ir->pointer, members);
-  set_space(l, definition(copy), matrix.address, false);
+  set_space_of(l, definition(copy), matrix.address, false);
   return copy;
 }
 
@@ -57,7 +57,7 @@ static void describe_sharing(const Linearizer *l, Op call, Matrices matrices) {
     const char *sharing = l->p->reverse ? map_get(&l->sharing, matrix.address.ptr) : NULL;
     shared |= (int64_t)(sharing != NULL) << matrix_at;
     if (sharing && same_text(sharing, SHARED_BY_MAKER))
-      set_attr(call, MARK_SHARING, string_attr(l->ir, sharing));
+      set_attr(call, "sharing", string_attr(l->ir, sharing));
   }
   if (shared)
     set_attr(call, "shared", mlirIntegerAttrGet(l->ir->i64, shared));

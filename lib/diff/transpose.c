@@ -5,51 +5,13 @@
  * mirroring block. Choosing better than that is the tape passes' job.
  *
  * An adjoint is summed as a value within its own block. Nested blocks add to a stack variable
- * instead, which LLVM puts back into registers.
- *
- * A call marked ad.joint runs both its sweeps during the forward sweep, from adjoints that are
- * built early. One marked ad.replay runs without a tape there, and both its sweeps in the reverse
- * sweep. */
-#include "analysis/loops/sums.h"
+ * instead, which LLVM puts back into registers. */
 #include "diff/diff.h"
+#include "diff/transposer.h"
 #include "ir/control.h"
+#include "ir/motion.h"
 #include "ir/observers.h"
 #include "ir/report.h"
-#include "ir/symbols.h"
-#include "ir/teams.h"
-
-typedef struct {
-  Value sum, variable;
-} Adjoint;
-
-/* A function stops at a turn, runs both sweeps at once, or runs forwards only. */
-typedef enum { SPLIT, JOINT, FORWARD_ONLY, FORM_COUNT } Form;
-
-typedef struct {
-  Op function, version;
-  Form form;
-} Version;
-
-typedef struct {
-  VEC(Version) all;
-  Map of[FORM_COUNT]; /* Linearized function -> its transposed version. */
-} Versions;
-
-typedef struct {
-  Ir *ir;
-  Versions *versions;
-  Form form;
-  Values seeds; /* Known from the start, in a joint function. */
-  Map taken;    /* Store marked ad.early -> its adjoint. */
-  Map forward;  /* Value -> its copy in the forward sweep. */
-  Map restored; /* Value -> its copy in the reverse sweep. */
-  Map adjoints; /* Linear value -> Adjoint. */
-  Map mirrors;  /* Block -> the Builder at the end of its mirror. */
-  Map frames;   /* ad.call -> the frame that its forward half gave. */
-  Map linear;   /* The ops that have a transpose, or hold one that has. */
-  Block block;  /* The one being reversed. */
-  Builder entry, variables;
-} Transposer;
 
 static Values select_values(const Ir *ir, Values values, bool linear) {
   Values chosen = {0};
@@ -59,63 +21,34 @@ static Values select_values(const Ir *ir, Values values, bool linear) {
   return chosen;
 }
 
-static Values linear_only(const Ir *ir, Values all) { return select_values(ir, all, true); }
-static Values others_only(const Ir *ir, Values all) { return select_values(ir, all, false); }
+Values linear_only(const Ir *ir, Values all) { return select_values(ir, all, true); }
+Values others_only(const Ir *ir, Values all) { return select_values(ir, all, false); }
 
-static Values forward_values(const Transposer *t, Values all) {
+Values forward_values(const Transposer *t, Values all) {
   return mapped_values(t->ir, &t->forward, others_only(t->ir, all));
 }
 
 static void find_linear_ops(Transposer *t, Op function) {
   static const bool mirrored[OP_KIND_COUNT] = {
-      [OP_LINEAR_COPY] = true,       [OP_LINEAR_CALL] = true,
-      [OP_RULE_CALL] = true,         [OP_BARRIER] = true,
-      [OP_REVERSE_ONLY_CALL] = true, [OP_UNDO] = true,
-      [OP_TEAM_BARRIER] = true,      [OP_EVENT] = true};
-  Ops ops = nested_ops(t->ir, function);
+      [OP_LINEAR_COPY] = true, [OP_RULE_CALL] = true,
+      [OP_BARRIER] = true,     [OP_REVERSE_ONLY_CALL] = true,
+      [OP_UNDO] = true,        [OP_TEAM_BARRIER] = true,
+      [OP_EVENT] = true};
+  Ops ops = own_ops(t->ir, function);
   EACH (op, ops) {
     OpKind kind = kind_of(t->ir, op);
+    if (is_doomed(t->ir, parent_op(op)))
+      continue;
     if (is_backward_observer(t->ir, op) && !linear_only(t->ir, operands(t->ir, op)).count)
       map_add(t->ir->arena, &t->linear, op.ptr);
-    if (!mirrored[kind] && !(kind == OP_LIBRARY && has_attr(op, "backward")) &&
+    if (!mirrored[kind] && !is_linear_call(t->ir, op) &&
+        !(kind == OP_LIBRARY && has_attr(op, "backward")) &&
         !linear_only(t->ir, operands(t->ir, op)).count &&
         !linear_only(t->ir, results(t->ir, op)).count)
       continue;
     for (Op at = op; !SAME(at, function) && map_add(t->ir->arena, &t->linear, at.ptr);)
       at = parent_op(at);
   }
-}
-
-static Op called_version(const Transposer *t, Op call, Form form) {
-  static const char *const suffixes[] = {"sweeps", "joint", "forward"};
-  Op callee = referenced_symbol(t->ir, call);
-  Op version = {map_get(&t->versions->of[form], callee.ptr)};
-  if (kind_of(t->ir, call) == OP_RULE_CALL)
-    return callee;
-  if (version.ptr)
-    return version;
-  version = begin_function(t->ir, callee, suffixes[form]);
-  if (form != SPLIT)
-    set_mark(version, MARK_BORROWS);
-  map_put(t->ir->arena, &t->versions->of[form], callee.ptr, version.ptr);
-  PUSH(t->ir->arena, t->versions->all, (Version){callee, version, form});
-  return version;
-}
-
-/* Gives the call's other results, and in the joint form then the adjoints of its arguments. */
-static Values call_whole(const Transposer *t, const Builder *b, Op op, Form form, Values inputs) {
-  Ir *ir = t->ir;
-  Types types = types_of(ir, others_only(ir, results(ir, op)));
-  if (form == JOINT)
-    APPEND(ir->arena, types, types_of(ir, linear_only(ir, operands(ir, op))));
-  Op call = build_call(b, OP_FUNCTION_CALL, called_version(t, op, form), types, inputs);
-  if (has_attr(op, MARK_REWIND) || has_attr(op, MARK_REPLAY))
-    set_mark(call, MARK_REWIND);
-  return results(ir, call);
-}
-
-static bool runs_jointly(const Transposer *t, Op call) {
-  return t->form == JOINT && has_attr(call, MARK_JOINT);
 }
 
 /* The forward sweep. */
@@ -148,60 +81,6 @@ static void forward_loop(Transposer *t, const Builder *b, Op op) {
   map_values(t->ir, &t->forward, others_only(t->ir, loop.results), copy.results);
 }
 
-static Value early_seed(EarlyAdjoints *e, Op user, int at) {
-  const Transposer *t = e->data;
-  if (kind_of(t->ir, user) != OP_RETURN)
-    return (Value){map_get(&t->taken, user.ptr)};
-  return t->seeds.items[linear_only(t->ir, (Values){operands(t->ir, user).items, at, 0}).count];
-}
-
-static Value early_primal(EarlyAdjoints *e, Value value) {
-  return (Value){map_get(&((const Transposer *)e->data)->forward, value.ptr)};
-}
-
-static Value build_zero(const Builder *b, Value like);
-static Value adjoint_variable(Transposer *t, Value value, const Builder *start);
-
-static void joint_call(Transposer *t, const Builder *b, Op op) {
-  Ir *ir = t->ir;
-  EarlyAdjoints early = {*b, early_seed, early_primal, t};
-  Values inputs = forward_values(t, operands(ir, op)), linear = linear_only(ir, results(ir, op));
-  EACH (output, linear) {
-    Value seed = build_early_adjoint(&early, output);
-    if (IS_NULL(seed))
-      report(ir, op, "this call is marked joint, but its adjoint is not known early");
-    PUSH(ir->arena, inputs, seed.ptr ? seed : build_zero(b, output));
-  }
-  Values outputs = others_only(ir, results(ir, op)), given = call_whole(t, b, op, JOINT, inputs);
-  map_values(ir, &t->forward, outputs, given);
-  Values arguments = linear_only(ir, operands(ir, op));
-  EACH (argument, arguments)
-    if (IS_NULL(defined_by(ir, argument, OP_LINEAR_ZERO)))
-      build_effect(b, OP_LINEAR_ACCUMULATE,
-                   VALUES(given.items[outputs.count + argument_at],
-                          adjoint_variable(t, argument, &t->variables)));
-}
-
-static void split_call(Transposer *t, const Builder *b, Op op) {
-  Ir *ir = t->ir;
-  Values outputs = others_only(ir, results(ir, op));
-  Types types = types_of(ir, outputs);
-  PUSH(ir->arena, types, ir->pointer);
-  Op call = build_call(b, OP_FORWARD_CALL, called_version(t, op, SPLIT), types,
-                       forward_values(t, operands(ir, op)));
-  map_values(ir, &t->forward, outputs, results(ir, call));
-  map_put(ir->arena, &t->frames, op.ptr, result(call, outputs.count).ptr);
-}
-
-static void forward_call(Transposer *t, const Builder *b, Op op) {
-  Ir *ir = t->ir;
-  if (t->form == FORWARD_ONLY || has_attr(op, MARK_REPLAY))
-    map_values(ir, &t->forward, others_only(ir, results(ir, op)),
-               call_whole(t, b, op, FORWARD_ONLY, forward_values(t, operands(ir, op))));
-  else
-    (runs_jointly(t, op) ? joint_call : split_call)(t, b, op);
-}
-
 static void forward_copy(Transposer *t, const Builder *b, Op op) {
   set_attr(clone_op(b, op, &t->forward), "sweep", string_attr(t->ir, "pointers"));
 }
@@ -222,7 +101,6 @@ typedef void Handler(Transposer *, const Builder *, Op);
 static Handler *const forward_handlers[OP_KIND_COUNT] = {[OP_IF] = forward_if,
                                                          [OP_FOR] = forward_loop,
                                                          [OP_WHILE] = forward_loop,
-                                                         [OP_LINEAR_CALL] = forward_call,
                                                          [OP_RULE_CALL] = forward_call,
                                                          [OP_LINEAR_COPY] = forward_copy,
                                                          [OP_BARRIER] = forward_barrier,
@@ -233,7 +111,9 @@ static void forward_block(Transposer *t, const Builder *b, Block block) {
   Builder here = *b;
   EACH_OP (op, block) {
     here.location = location_of(op);
-    Handler *handler = map_get(&t->linear, op.ptr) ? forward_handlers[kind_of(t->ir, op)] : repeat;
+    Handler *handler = is_linear_call(t->ir, op)     ? forward_call
+                       : map_get(&t->linear, op.ptr) ? forward_handlers[kind_of(t->ir, op)]
+                                                     : repeat;
     if (handler && !SAME(op, terminator(block)))
       handler(t, &here, op);
   }
@@ -245,7 +125,7 @@ static const Builder *mirror_of(const Transposer *t, Value value) {
   return map_get(&t->mirrors, defining_block(value).ptr);
 }
 
-static Value recall(Transposer *t, const Builder *b, Value value) {
+Value recall(Transposer *t, const Builder *b, Value value) {
   if (is_constant(t->ir, value))
     return result(clone_with_operands(b, definition(value), NO_VALUES), 0);
   Value restored = {map_get(&t->restored, value.ptr)};
@@ -269,7 +149,7 @@ static bool wants_adjoint(const Transposer *t, Value value) {
 }
 
 /* A new one is cleared at `start`. */
-static Value adjoint_variable(Transposer *t, Value value, const Builder *start) {
+Value adjoint_variable(Transposer *t, Value value, const Builder *start) {
   Adjoint *adjoint = RECORD(t->ir->arena, &t->adjoints, value.ptr, Adjoint);
   if (IS_NULL(adjoint->variable)) {
     adjoint->variable = build_variable(&t->variables, lanes_type(type_of(value)));
@@ -290,7 +170,7 @@ static void add_adjoint(Transposer *t, const Builder *b, Value value, Value term
   build_effect(b, OP_LINEAR_ACCUMULATE, VALUES(term, variable));
 }
 
-static void add_adjoints(Transposer *t, const Builder *b, Values values, Values terms) {
+void add_adjoints(Transposer *t, const Builder *b, Values values, Values terms) {
   EACH (value, values)
     add_adjoint(t, b, value, terms.items[value_at]);
 }
@@ -304,7 +184,7 @@ static Value adjoint_of(const Transposer *t, const Builder *b, Value value) {
   return add_optional(b, adjoint->sum, nested);
 }
 
-static Values adjoints_or_zeros(const Transposer *t, const Builder *b, Values values) {
+Values adjoints_or_zeros(const Transposer *t, const Builder *b, Values values) {
   Values adjoints = {0};
   EACH (value, values) {
     Value adjoint = adjoint_of(t, b, value);
@@ -351,7 +231,7 @@ static void reverse_unpack(Transposer *t, const Builder *b, Op op) {
 
 static Attrs access_attrs(const Ir *ir, Op op) {
   static const char *const names[] = {"mixed",    "contended", "tagged",
-                                      "overlaid", MARK_SPACE,  MARK_SHARING};
+                                      "overlaid", MARK_SPACE,  "sharing"};
   Attrs attrs = {0};
   for (int i = 0; i < COUNT_OF(names); i++)
     PUSH(ir->arena, attrs, (Named){names[i], attr_of(op, names[i])});
@@ -401,26 +281,13 @@ static void reverse_store(Transposer *t, const Builder *b, Op op) {
               taken.ptr ? taken : build_take(b, op, recall(t, b, operand(op, 1))));
 }
 
-static Values recall_all(Transposer *t, const Builder *b, Values values) {
+Values recall_all(Transposer *t, const Builder *b, Values values) {
   Values recalled = {0};
   EACH (value, values) {
     Value one = recall(t, b, value);
     PUSH(t->ir->arena, recalled, one);
   }
   return recalled;
-}
-
-static void reverse_only_call(Transposer *t, const Builder *b, Op op) {
-  call_whole(t, b, op, FORWARD_ONLY, recall_all(t, b, operands(t->ir, op)));
-}
-
-static void replay_call(Transposer *t, const Builder *b, Op op) {
-  Ir *ir = t->ir;
-  Values inputs = recall_all(t, b, others_only(ir, operands(ir, op)));
-  APPEND(ir->arena, inputs, adjoints_or_zeros(t, b, linear_only(ir, results(ir, op))));
-  Values given = call_whole(t, b, op, JOINT, inputs);
-  add_adjoints(t, b, linear_only(ir, operands(ir, op)),
-               values_from(given, others_only(ir, results(ir, op)).count));
 }
 
 static void reverse_undo(Transposer *t, const Builder *b, Op op) {
@@ -435,25 +302,7 @@ static void reverse_copy(Transposer *t, const Builder *b, Op op) {
 
 static void reverse_library(Transposer *t, const Builder *b, Op op) {
   Op call = clone_with_operands(b, op, recall_all(t, b, operands(t->ir, op)));
-  mlirOperationRemoveAttributeByName(call, text_ref("backward"));
-}
-
-static void resume_call(Transposer *t, const Builder *b, Op op) {
-  Ir *ir = t->ir;
-  Values inputs = {0};
-  if (called_team(ir, op).ptr)
-    PUSH(ir->arena, inputs, recall(t, b, operand(op, 0)));
-  PUSH(ir->arena, inputs, build_saved(b, t->entry.block, (Value){map_get(&t->frames, op.ptr)}));
-  APPEND(ir->arena, inputs, adjoints_or_zeros(t, b, linear_only(ir, results(ir, op))));
-  Values arguments = linear_only(ir, operands(ir, op));
-  Op call =
-      build_call(b, OP_REVERSE_CALL, called_version(t, op, SPLIT), types_of(ir, arguments), inputs);
-  add_adjoints(t, b, arguments, results(ir, call));
-}
-
-static void reverse_call(Transposer *t, const Builder *b, Op op) {
-  if (!runs_jointly(t, op))
-    (has_attr(op, MARK_REPLAY) ? replay_call : resume_call)(t, b, op);
+  take_mark(call, "backward");
 }
 
 static void reverse_block(Transposer *t, const Builder *b, Block block, Values seeds);
@@ -512,7 +361,6 @@ static void reverse_observer(Transposer *t, const Builder *b, Op op) {
 static Handler *const reverse_handlers[OP_KIND_COUNT] = {[OP_IF] = reverse_if,
                                                          [OP_FOR] = reverse_loop,
                                                          [OP_WHILE] = reverse_loop,
-                                                         [OP_LINEAR_CALL] = reverse_call,
                                                          [OP_RULE_CALL] = reverse_call,
                                                          [OP_LINEAR_UNPACK] = reverse_unpack,
                                                          [OP_LINEAR_ACCUMULATE] =
@@ -529,7 +377,9 @@ static Handler *const reverse_handlers[OP_KIND_COUNT] = {[OP_IF] = reverse_if,
 
 static void reverse_op(Transposer *t, const Builder *b, Op op) {
   OpKind kind = kind_of(t->ir, op);
-  if (reverse_handlers[kind]) {
+  if (is_linear_call(t->ir, op)) {
+    reverse_call(t, b, op);
+  } else if (reverse_handlers[kind]) {
     reverse_handlers[kind](t, b, op);
   } else if (transposes[kind]) {
     Value adjoint = adjoint_of(t, b, result(op, 0));
@@ -568,13 +418,13 @@ static Value from_arguments(Transposer *t, Value value) {
   return result(clone_with_operands(&t->entry, op, inputs), 0);
 }
 
-static bool waits_for_block(Ir *ir, Op function, Map *seen) {
-  Ops ops = map_add(ir->arena, seen, function.ptr) ? nested_ops(ir, function) : (Ops){0};
-  EACH (op, ops) {
-    OpKind kind = kind_of(ir, op);
-    if ((kind == OP_BARRIER && !operand_count(op)) ||
-        (kind == OP_LINEAR_CALL && waits_for_block(ir, referenced_symbol(ir, op), seen)))
-      return true;
+static bool waits_for_block(const Ir *ir, Op root) {
+  Ops functions = functions_under(ir, root, is_linear_call);
+  EACH (function, functions) {
+    Ops barriers = nested_ops_of_kind(ir, function, OP_BARRIER);
+    EACH (barrier, barriers)
+      if (!operand_count(barrier))
+        return true;
   }
   return false;
 }
@@ -584,7 +434,7 @@ static void receive_seeds(Transposer *t, Block body, Types types) {
     PUSH(t->ir->arena, t->seeds, add_argument(&t->entry, type));
   Ops ops = block_ops(t->ir, body);
   EACH_REVERSED (op, ops)
-    if (kind_of(t->ir, op) == OP_LINEAR_STORE && has_attr(op, MARK_EARLY))
+    if (kind_of(t->ir, op) == OP_LINEAR_STORE && has_attr(op, "early"))
       map_put(t->ir->arena, &t->taken, op.ptr,
               build_take(&t->entry, op, from_arguments(t, operand(op, 1))).ptr);
 }
@@ -592,17 +442,6 @@ static void receive_seeds(Transposer *t, Block body, Types types) {
 /* LLVM promotes only the variables that a function starts with. */
 static void begin_variables(Transposer *t) {
   t->variables = builder_before(t->ir, definition(build_size(&t->entry, 0)));
-}
-
-/* Gives the event with which a thread ends its forward sweep, if its team has any. */
-static Value end_team_sweep(Transposer *t, Version v) {
-  Op team = v.form == FORWARD_ONLY ? (Op){0} : team_of(t->ir, v.version);
-  if (team.ptr)
-    set_mark(team, "adds");
-  if (IS_NULL(team) || !reaches_kind(t->ir, v.function, OP_EVENT))
-    return NO_VALUE;
-  set_mark(team, "events");
-  return build_value(&t->entry, OP_EVENT, t->ir->i64, NO_VALUES);
 }
 
 static void transpose_function(Ir *ir, Versions *versions, Version v) {
@@ -617,9 +456,11 @@ static void transpose_function(Ir *ir, Versions *versions, Version v) {
   if (v.form == JOINT)
     receive_seeds(&t, body, seed_types);
   forward_block(&t, &t.entry, body);
-  if (ir->device && v.form == JOINT && waits_for_block(ir, v.function, &(Map){0}))
+  if (ir->device && v.form == JOINT && waits_for_block(ir, v.function))
     set_mark(build_effect(&t.entry, OP_BARRIER, NO_VALUES), "turn");
-  Value last_event = end_team_sweep(&t, v);
+  /* A thread ends its forward sweep with an event, if its team has any. */
+  bool numbered = v.in_team && v.form != FORWARD_ONLY && has_events(ir, v.function);
+  Value last_event = numbered ? build_value(&t.entry, OP_EVENT, ir->i64, NO_VALUES) : NO_VALUE;
   Values outputs = forward_values(&t, returned);
   if (v.form == SPLIT) {
     t.seeds = results(ir, build_op(&t.entry, OP_TURN, seed_types, outputs, NO_ATTRS));
@@ -643,7 +484,7 @@ static void redirect_halves(const Transposer *t) {
   Ops ops = nested_ops(t->ir, t->ir->module);
   EACH (op, ops)
     if ((kind_of(t->ir, op) == OP_FORWARD_CALL || kind_of(t->ir, op) == OP_REVERSE_CALL) &&
-        !nested_ops_of_kind(t->ir, referenced_symbol(t->ir, op), OP_TURN).count)
+        !holds_kind(t->ir, referenced_symbol(t->ir, op), OP_TURN))
       set_attr(op, "callee", symbol_attr(t->ir, symbol_name(t->ir, called_version(t, op, SPLIT))));
 }
 
@@ -653,6 +494,7 @@ void transpose_pullbacks(Ir *ir) {
   Ops pullbacks = nested_ops_of_kind(ir, ir->module, OP_PULLBACK);
   EACH (op, pullbacks) {
     Op function = referenced_symbol(ir, op), version = begin_function(ir, function, "gradient");
+    set_mark(version, "no_inline");
     transpose_function(ir, &versions, (Version){function, version, JOINT});
     replace_call(ir, op, version, operands(ir, op));
   }

@@ -1,6 +1,7 @@
 #include "adlir/editor.h"
 
 #include "bridge/recovery.h"
+#include "ir/forms.h"
 #include "ir/report.h"
 
 #include <mlir-c/Diagnostics.h>
@@ -90,6 +91,12 @@ static Task run(void (*body)(void *), Task task) {
 static void parse_module(void *data) {
   Task *t = data;
   t->module = bridge_parse(t->editor->context, t->text, strlen(t->text), "<text>");
+  if (IS_NULL(t->module))
+    return;
+  mlirContextGetOrLoadDialect(t->editor->context, text_ref("ad"));
+  Ir ir = ir_open(&t->editor->arena, mlirModuleGetOperation(t->module));
+  upgrade_module(&ir);
+  ir_close(&ir);
 }
 
 MlirModule ad_editor_parse_module(AdEditor *editor, const char *text) {

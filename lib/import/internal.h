@@ -7,13 +7,6 @@
 #include "ir/kernel_names.h"
 #include "support/system.h"
 
-/* Notes on a function: it has no derivative on purpose; it has custom rules. */
-#define NOTE_NO_DIFF "adlir-no-diff"
-#define NOTE_RULES "adlir-rules"
-/* It is an AD_KERNEL; it is what a launch runs, and then "derived" if that is a derivative. */
-#define NOTE_KERNEL "adlir-kernel"
-#define NOTE_ENTRY "adlir-entry"
-
 typedef enum { MODE_REVERSE, MODE_FORWARD, MODE_AUGMENT, MODE_RESUME } Mode;
 
 /* An operand of the ad op: an argument of the call, plus `lane` times the argument `stride`. */

@@ -181,6 +181,10 @@ Op build_store(const Builder *b, Value value, Value address) {
                   ATTRS(word_alignment(b, type_of(value))));
 }
 
+void set_space(const Ir *ir, Op access, int64_t space) {
+  set_attr(access, MARK_SPACE, mlirIntegerAttrGet(ir->i64, space));
+}
+
 Op unaligned(Op access) {
   set_attr(access, "alignment",
            mlirIntegerAttrGet(mlirIntegerTypeGet(mlirOperationGetContext(access), 64), 1));
@@ -201,6 +205,8 @@ Value build_saved(const Builder *b, Block entry, Value value) {
   Value slot = build_value(&top, OP_SLOT, bridge_slot_type(type_of(value)), NO_VALUES);
   bool parameter = IS_NULL(definition(value)) && SAME(defining_block(value), entry);
   Builder after = builder_after_value(b->ir, parameter ? slot : value);
+  if (after.before.ptr && kind_of(b->ir, after.before) == OP_TAPE_REWIND)
+    after.before = mlirOperationGetNextInBlock(after.before);
   build_effect(&after, OP_SAVE, VALUES(value, slot));
   return build_value(b, OP_RESTORE, type_of(value), VALUES(slot));
 }
@@ -248,11 +254,25 @@ Op clone_with_operands(const Builder *b, Op op, Values inputs) {
   return clone;
 }
 
-void move_ops_from(const Builder *b, Op op) {
-  while (op.ptr) {
-    Op next = mlirOperationGetNextInBlock(op);
+void move_ops(const Builder *b, Op first, Op end) {
+  for (Op op = first, next; !SAME(op, end); op = next) {
+    next = mlirOperationGetNextInBlock(op);
     mlirOperationRemoveFromParent(op);
     insert(b, op);
-    op = next;
   }
+}
+
+void add_operand(const Ir *ir, Op op, Value value) {
+  Values inputs = operands(ir, op);
+  PUSH(ir->arena, inputs, value);
+  mlirOperationSetOperands(op, inputs.count, inputs.items);
+}
+
+Attrs attrs_of(const Ir *ir, Op op) {
+  Attrs attrs = {0};
+  for (int i = 0; i < mlirOperationGetNumAttributes(op); i++) {
+    MlirNamedAttribute attr = mlirOperationGetAttribute(op, i);
+    PUSH(ir->arena, attrs, (Named){mlirIdentifierStr(attr.name).data, attr.attribute});
+  }
+  return attrs;
 }

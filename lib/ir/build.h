@@ -68,11 +68,13 @@ Value build_load(const Builder *b, Type type, Value address);
 Op build_store(const Builder *b, Value value, Value address);
 /* Takes back the promise of alignment that these two make. */
 Op unaligned(Op access);
+void set_space(const Ir *ir, Op access, int64_t space);
 /* OP_MEMCPY or OP_MEMMOVE. */
 void build_copy(const Builder *b, OpKind kind, Value target, Value source, Value bytes);
 void build_clear(const Builder *b, Value target, Value bytes);
 
-/* Saves `value` where it is made, in a slot declared in `entry`, and restores it at `b`. */
+/* Saves `value` where it is made, but outside the part of the tape that its call gives back, in a
+ * slot declared in `entry`. Restores it at `b`. */
 Value build_saved(const Builder *b, Block entry, Value value);
 Value build_scratch(const Builder *b, Value bytes, int64_t alignment);
 
@@ -83,7 +85,9 @@ void map_values(const Ir *ir, Map *map, Values from, Values to);
 /* Clones `op` with its regions, and maps its results to the clone's. */
 Op clone_op(const Builder *b, Op op, Map *map);
 Op clone_with_operands(const Builder *b, Op op, Values inputs);
-/* Moves `op` and the ops after it in its block. */
-void move_ops_from(const Builder *b, Op op);
+/* Moves the ops from `first` up to `end`, or to the end of their block if that is null. */
+void move_ops(const Builder *b, Op first, Op end);
+void add_operand(const Ir *ir, Op op, Value value);
+Attrs attrs_of(const Ir *ir, Op op);
 
 #endif

@@ -1,9 +1,12 @@
 #include "ir/control.h"
+#include "ir/calls.h"
 
 bool is_loop(const Ir *ir, Op op) {
   OpKind kind = kind_of(ir, op);
   return kind == OP_FOR || kind == OP_WHILE;
 }
+
+bool is_doomed(const Ir *ir, Op op) { return kind_of(ir, op) == OP_ABORT_IF; }
 
 static bool is_size(const Ir *ir, Value value, int64_t wanted) {
   int64_t number;
@@ -50,7 +53,7 @@ Loop loop_of(const Ir *ir, Op op) {
 Op enclosing_scope(const Ir *ir, Op op) {
   do
     op = parent_op(op);
-  while (kind_of(ir, op) == OP_IF);
+  while (!is_loop(ir, op) && !is_callable(ir, op));
   return op;
 }
 
@@ -117,7 +120,34 @@ Op build_when(const Builder *b, Value condition, const Builder *chosen) {
   return build_if(b, condition, (Arm){*chosen}, begin_arm(b));
 }
 
+Op build_abort_if(const Builder *b, Value condition, const Builder *stop) {
+  build_effect(stop, OP_END, NO_VALUES);
+  return build_named(b, kind_name(OP_ABORT_IF), NO_TYPES, VALUES(condition), NO_ATTRS,
+                     BLOCKS(stop->block));
+}
+
+Builder take_body(Ir *ir, Op op) {
+  Block body = region_block(op, 0);
+  mlirOperationDestroy(terminator(body));
+  mlirBlockDetach(body);
+  return builder_at_end(ir, body, location_of(op));
+}
+
 Values arm_yields(const Ir *ir, Op op, int arm) {
   Block block = region_block(op, arm);
   return block.ptr ? operands(ir, terminator(block)) : NO_VALUES;
+}
+
+bool is_outermost_loop(const Ir *ir, Op op) {
+  return is_loop(ir, op) && !is_loop(ir, enclosing_scope(ir, op)) && is_canonical_loop(ir, op);
+}
+
+Op begin_loop_tail(Ir *ir, const Loop *loop) {
+  Op last = terminator(loop->body);
+  Builder b = builder_before(ir, last);
+  Value one = build_size(&b, 1);
+  if (loop->proceed.ptr)
+    mlirOperationSetOperand(last, 1,
+                            build_exact(&b, OP_ARITH_ADD, ir->i64, VALUES(loop->index, one)));
+  return definition(one);
 }

@@ -18,9 +18,14 @@ typedef struct {
 } Loop;
 
 bool is_loop(const Ir *ir, Op op);
+/* An ad.abort_if. */
+bool is_doomed(const Ir *ir, Op op);
 bool is_canonical_loop(const Ir *ir, Op op);
 Loop loop_of(const Ir *ir, Op op);
-/* The closest loop around `op`, or else the function. */
+bool is_outermost_loop(const Ir *ir, Op op);
+/* Gives the first of the ops that have to stay in a loop whose body becomes a closure. */
+Op begin_loop_tail(Ir *ir, const Loop *loop);
+/* The closest loop around `op`, or else the function or closure. */
 Op enclosing_scope(const Ir *ir, Op op);
 
 /* A loop's body, whose first argument is the index. Add one argument for each carried value. */
@@ -43,6 +48,9 @@ Arm begin_arm(const Builder *b);
 Op build_if(const Builder *b, Value condition, Arm chosen, Arm otherwise);
 /* An scf.if with no results and nothing to do otherwise. */
 Op build_when(const Builder *b, Value condition, const Builder *chosen);
+Op build_abort_if(const Builder *b, Value condition, const Builder *stop);
+/* Takes the block of an op's first region away from it, for another terminator and another op. */
+Builder take_body(Ir *ir, Op op);
 /* What an arm of an scf.if yields. */
 Values arm_yields(const Ir *ir, Op op, int arm);
 

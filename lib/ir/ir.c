@@ -16,6 +16,7 @@ Ir ir_open(Arena *arena, Op module) {
            .module = module,
            .symbols = mlirSymbolTableCreate(module),
            .device = has_attr(module, MARK_ARCH),
+           .inner = has_attr(module, MARK_INNER),
            .i1 = mlirIntegerTypeGet(context, 1),
            .i8 = mlirIntegerTypeGet(context, 8),
            .i32 = mlirIntegerTypeGet(context, 32),
@@ -30,7 +31,16 @@ Ir ir_open(Arena *arena, Op module) {
   return ir;
 }
 
-void ir_close(Ir *ir) { mlirSymbolTableDestroy(ir->symbols); }
+void ir_close(Ir *ir) {
+  mlirSymbolTableDestroy(ir->symbols);
+  bridge_close_layouts(ir->target);
+}
+
+void run_passes(Ir *ir, const char *passes) {
+  ir->failed = ir->failed || !bridge_run_nested(ir->pass, ir->module, passes);
+  mlirSymbolTableDestroy(ir->symbols);
+  ir->symbols = mlirSymbolTableCreate(ir->module);
+}
 
 MlirStringRef text_ref(const char *text) { return mlirStringRefCreateFromCString(text); }
 
@@ -100,7 +110,8 @@ Values values_from(Values values, int first) {
 }
 
 Block region_block(Op op, int region) {
-  return mlirRegionGetFirstBlock(mlirOperationGetRegion(op, region));
+  bool exists = region < mlirOperationGetNumRegions(op);
+  return exists ? mlirRegionGetFirstBlock(mlirOperationGetRegion(op, region)) : (Block){0};
 }
 
 Ops block_ops(const Ir *ir, Block block) {
@@ -158,6 +169,10 @@ void set_attr(Op op, const char *name, Attr value) {
 
 void set_mark(Op op, const char *name) {
   set_attr(op, name, mlirUnitAttrGet(mlirOperationGetContext(op)));
+}
+
+bool take_mark(Op op, const char *name) {
+  return mlirOperationRemoveAttributeByName(op, text_ref(name));
 }
 
 bool lists_number(Op op, const char *name, int number) {

@@ -3,6 +3,7 @@
 #define ADLIR_IR_IR_H
 
 #include "bridge/bridge.h"
+#include "marks.h"
 #include "support/map.h"
 
 #include <mlir-c/BuiltinAttributes.h>
@@ -28,31 +29,6 @@ typedef VEC(Value) Values;
 #define NO_TYPES ((Types){0})
 #define NO_VALUE ((Value){0})
 
-/* Attributes by which one stage tells a later one what it knows. docs/architecture.md lists them.
- */
-#define MARK_ARCH "offload.arch"
-#define MARK_ARENA "ad.arena"
-#define MARK_BORROWS "ad.borrows"
-#define MARK_BUDGET "ad.budget"
-#define MARK_DOOMED "ad.doomed"
-#define MARK_EARLY "ad.early"
-#define MARK_FINITE "ad.finite"
-#define MARK_INTERLEAVED "ad.interleaved"
-#define MARK_JOINT "ad.joint"
-#define MARK_LANES "ad.lanes"
-#define MARK_MUTED "ad.muted"
-#define MARK_PARTIAL "ad.partial"
-#define MARK_REPLAY "ad.replay"
-#define MARK_REPORT "ad.report"
-#define MARK_RESTRICT "ad.restrict"
-#define MARK_REVERSE "ad.reverse"
-#define MARK_REWIND "ad.rewind"
-#define MARK_SHARING "ad.sharing"
-#define MARK_SPACE "ad.space"
-#define MARK_STABLE "ad.stable"
-#define MARK_UNNEEDED "ad.unneeded"
-#define MARK_VECTOR "ad.vector"
-
 typedef enum {
   OP_OTHER,
 #define KIND(kind, name) OP_##kind,
@@ -66,20 +42,23 @@ typedef struct {
   MlirContext context;
   Op module;
   MlirSymbolTable symbols;
-  bool device; /* The module is code for kernels. */
-  bool gpu;    /* And not for the CPU. */
-  Ops chosen;  /* The requests to work on; all if there is none. */
-  bool inner;  /* Their derivatives will be differentiated again. */
-  bool failed; /* An error has been reported. */
+  MlirExternalPass pass; /* That is running, if one is. */
+  bool device;           /* The module is code for kernels. */
+  bool gpu;              /* And not for the CPU. */
+  bool inner;            /* The derivatives being made will be differentiated again. */
+  bool failed;           /* An error has been reported. */
   Type i1, i8, i32, i64, f32, f64, pointer;
   Map kinds;          /* Op name -> its entry in the table of names. */
   Map rules, effects; /* Interned spelling -> row. */
   Map layouts;        /* Type -> its size and alignment. */
-  Map reported;       /* Interned place and text of each error so far. */
+  BridgeLayouts *target;
+  Map reported; /* Interned place and text of each error so far. */
 } Ir;
 
 Ir ir_open(Arena *arena, Op module);
 void ir_close(Ir *ir);
+/* Runs a list of registered passes, unless this one has failed. */
+void run_passes(Ir *ir, const char *passes);
 
 MlirStringRef text_ref(const char *text);
 /* Equal strings give equal pointers, which live as long as the MLIR context. */
@@ -107,7 +86,7 @@ Values results(const Ir *ir, Op op);
 Values block_arguments(const Ir *ir, Block block);
 Types types_of(const Ir *ir, Values values);
 Values values_from(Values values, int first);
-/* The first block of a region; null if it has none. */
+/* The first block of a region; null if it has none, or there is no such region. */
 Block region_block(Op op, int region);
 
 /* Visits a block's ops. The current one may be erased or moved. */
@@ -133,6 +112,8 @@ Attr attr_of(Op op, const char *name);
 bool has_attr(Op op, const char *name);
 void set_attr(Op op, const char *name, Attr value);
 void set_mark(Op op, const char *name);
+/* Removes an attribute, and gives whether it was there. */
+bool take_mark(Op op, const char *name);
 /* Whether a dense array of i32 has this number; false if there is none. */
 bool lists_number(Op op, const char *name, int number);
 /* A string or symbol attribute's text; null if there is none. */

@@ -143,7 +143,7 @@ bool is_address_taken(Arena *arena, LLVMValueRef function) {
     LLVMValueRef user = LLVMGetUser(use), callee = is_call(user) ? LLVMGetCalledValue(user) : NULL;
     if (!callee)
       return true;
-    if (LLVMIsAFunction(callee) && get_note(arena, callee, "adlir-request"))
+    if (LLVMIsAFunction(callee) && get_note(arena, callee, NOTE_ACTIVITY))
       continue;
     if (use != LLVMGetOperandUse(user, (unsigned)LLVMGetNumOperands(user) - 1))
       return true;

@@ -3,6 +3,7 @@
 #define ADLIR_IR_LLVM_H
 
 #include "bridge/bridge.h"
+#include "marks.h"
 #include "support/map.h"
 #include "support/source.h"
 

@@ -1,6 +1,6 @@
 #include "ir/motion.h"
 
-#include "ir/symbols.h"
+#include "ir/calls.h"
 
 #include <string.h>
 
@@ -22,7 +22,7 @@ bool is_available(Value value, Op op) {
 }
 
 Op outermost_loop(const Ir *ir, Op op) {
-  for (Op at = parent_op(op); !is_function(ir, at); at = parent_op(at))
+  for (Op at = parent_op(op); !is_callable(ir, at); at = parent_op(at))
     op = is_loop(ir, at) ? at : op;
   return op;
 }
@@ -63,8 +63,7 @@ bool find_hoisted(const Ir *ir, Value value, Op place, const Map *also, Map *ops
   return true;
 }
 
-/* The op that holds `place`, or is it, in the innermost block that also holds `op`. */
-static Op ancestor_beside(Op place, Op op) {
+Op ancestor_beside(Op place, Op op) {
   for (;; place = parent_op(place))
     for (Op at = op; at.ptr; at = parent_op(at))
       if (SAME(mlirOperationGetBlock(at), mlirOperationGetBlock(place)))
@@ -99,64 +98,14 @@ void resume_loop(const Builder *b, const Loop *loop, Value done, Values state) {
   mlirOperationSetOperand(definition(index), 1, loop->index);
 }
 
-Values capture_values(Ir *ir, Op function) {
-  Builder top = builder_at_start(ir, function_body(function), location_of(function));
-  Values inputs = {0};
-  Map inner = {0};
-  Ops ops = nested_ops(ir, function);
-  EACH (op, ops)
-    for (int i = 0; i < operand_count(op); i++) {
-      Value value = operand(op, i);
-      if (!map_get(&inner, value.ptr) && !is_defined_inside(value, function)) {
-        if (is_constant(ir, value) || defined_by(ir, value, OP_LINEAR_ZERO).ptr) {
-          clone_op(&top, definition(value), &inner);
-        } else {
-          map_put(ir->arena, &inner, value.ptr, add_argument(&top, type_of(value)).ptr);
-          PUSH(ir->arena, inputs, value);
-        }
-      }
-      mlirOperationSetOperand(op, i, mapped(&inner, value));
-    }
-  return inputs;
-}
-
-typedef VEC(MlirOpOperand) Uses;
-
-static Uses outside_uses(const Ir *ir, Value value, Op function) {
+Uses outside_uses(const Ir *ir, Value value, Op outer) {
   Uses uses = {0};
   EACH_USE (use, value)
-    if (!is_inside(mlirOpOperandGetOwner(use), function))
+    if (!is_inside(mlirOpOperandGetOwner(use), outer))
       PUSH(ir->arena, uses, use);
   return uses;
 }
 
-static Values escaping_values(const Ir *ir, Op function) {
-  Values outputs = {0};
-  EACH_OP (op, function_body(function))
-    for (int i = 0; i < result_count(op); i++)
-      if (outside_uses(ir, result(op, i), function).count)
-        PUSH(ir->arena, outputs, result(op, i));
-  return outputs;
-}
-
-Op outline_ops(Ir *ir, Op first, Op end, const char *suffix) {
-  Op function = begin_function(ir, enclosing_function(ir, first), suffix);
-  Builder b = builder_before(ir, end);
-  b.location = location_of(first);
-  Builder body = builder_at_end(ir, function_body(function), b.location);
-  for (Op op = first, next; !SAME(op, end); op = next) {
-    next = mlirOperationGetNextInBlock(op);
-    mlirOperationRemoveFromParent(op);
-    mlirBlockAppendOwnedOperation(body.block, op);
-  }
-  Values inputs = capture_values(ir, function), outputs = escaping_values(ir, function);
-  Op call = build_call(&b, OP_LINEAR_CALL, function, types_of(ir, outputs), inputs);
-  EACH (output, outputs) {
-    Uses uses = outside_uses(ir, output, function);
-    EACH (use, uses)
-      mlirOperationSetOperand(mlirOpOperandGetOwner(use), mlirOpOperandGetOperandNumber(use),
-                              result(call, output_at));
-  }
-  finish_function(&body, function, outputs);
-  return call;
+void set_use(MlirOpOperand use, Value value) {
+  mlirOperationSetOperand(mlirOpOperandGetOwner(use), mlirOpOperandGetOperandNumber(use), value);
 }

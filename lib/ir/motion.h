@@ -1,4 +1,4 @@
-/* Where ops stand relative to each other, and moving them: earlier, or into a function. */
+/* Where ops stand relative to each other, and moving them earlier. */
 #ifndef ADLIR_IR_MOTION_H
 #define ADLIR_IR_MOTION_H
 
@@ -7,6 +7,11 @@
 /* True also of `outer` itself. */
 bool is_inside(Op op, Op outer);
 bool is_defined_inside(Value value, Op outer);
+typedef VEC(MlirOpOperand) Uses;
+Uses outside_uses(const Ir *ir, Value value, Op outer);
+void set_use(MlirOpOperand use, Value value);
+/* The op that holds `place`, or is it, in the innermost block that also holds `op`. */
+Op ancestor_beside(Op place, Op op);
 /* Whether `op` could use the value. */
 bool is_available(Value value, Op op);
 /* The outermost loop around `op` in its function, or else `op` itself. */
@@ -25,11 +30,5 @@ bool hoist(const Ir *ir, Value value, Op place);
 
 /* Has a counted loop start at iteration `done`, with these carried values. */
 void resume_loop(const Builder *b, const Loop *loop, Value done, Values state);
-
-/* Gives the values that the function has to take as arguments. Constants are copied in. */
-Values capture_values(Ir *ir, Op function);
-/* Moves the ops from `first` up to but not including `end` into a new function, and gives the
- * ad.call that takes their place. */
-Op outline_ops(Ir *ir, Op first, Op end, const char *suffix);
 
 #endif

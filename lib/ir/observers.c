@@ -1,4 +1,5 @@
 #include "ir/observers.h"
+#include "ir/report.h"
 
 #include <stdlib.h>
 
@@ -107,8 +108,11 @@ static const char *tag_of(Location location) {
 
 Lineage lineage_of(Location location) {
   Lineage lineage = {-1, 0, ""};
-  for (; same_text(tag_of(location), reverse_tag); lineage.reversals++)
-    location = mlirLocationNameGetChildLoc(location);
+  while (mlirLocationIsACallSite(location) || same_text(tag_of(location), reverse_tag)) {
+    bool inlined = mlirLocationIsACallSite(location); /* By MLIR. */
+    lineage.reversals += !inlined;
+    location = (inlined ? mlirLocationCallSiteGetCallee : mlirLocationNameGetChildLoc)(location);
+  }
   const char *tag = tag_of(location);
   char *end = NULL;
   long origin = *tag == '@' ? strtol(tag + 1, &end, 10) : -1;
@@ -118,6 +122,12 @@ Lineage lineage_of(Location location) {
 bool has_lineage(Location location) {
   Lineage lineage = lineage_of(location);
   return lineage.origin >= 0 || lineage.reversals;
+}
+
+Location unscoped_location(Op op) {
+  Location position =
+      has_lineage(location_of(op)) ? location_of(op) : source_position(location_of(op));
+  return position.ptr ? position : mlirLocationUnknownGet(mlirOperationGetContext(op));
 }
 
 const char *unique_name(const Ir *ir, Map *taken, const char *name) {

@@ -8,11 +8,7 @@
 
 #include "ir/build.h"
 
-/* On the module: a DebugLevel, the path of a listing, and whether to stop at the first NaN. */
-#define MARK_DEBUG "ad.debug"
-#define MARK_LISTING "ad.listing"
-#define MARK_LISTING_GOES_ON "ad.listing_goes_on"
-#define MARK_TRAP "ad.trap"
+/* What the module's ad.debug holds. */
 
 typedef enum {
   DEBUG_NONE,
@@ -81,6 +77,8 @@ Location with_origin(const Ir *ir, Location position, int origin, const char *va
 Location reversed_location(const Ir *ir, Location location);
 Lineage lineage_of(Location location);
 bool has_lineage(Location location);
+/* The op's location without its debug scopes, which belong to the function that it stands in. */
+Location unscoped_location(Op op);
 
 /* `name`, with a number after it if `taken` has it already. */
 const char *unique_name(const Ir *ir, Map *taken, const char *name);

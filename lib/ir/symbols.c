@@ -1,13 +1,25 @@
 #include "ir/symbols.h"
 
+#include "ir/calls.h"
 #include "ir/kernel_names.h"
 #include "ir/llvm.h"
+#include "ir/motion.h"
+#include "ir/observers.h"
 #include "ir/report.h"
 
 #include <mlir-c/Dialect/LLVM.h>
 #include <string.h>
 
-const char *symbol_name(const Ir *ir, Op symbol) { return text_attr(ir, symbol, "sym_name"); }
+/* A closure is named after its function and its purpose. */
+const char *symbol_name(const Ir *ir, Op symbol) {
+  static const char *const roles[OP_KIND_COUNT] = {[OP_FUSED] = "iteration",
+                                                   [OP_REPLAYED] = "loop",
+                                                   [OP_CHECKPOINTED] = "step",
+                                                   [OP_PARALLEL] = "team"};
+  const char *role = roles[kind_of(ir, symbol)];
+  return role ? format(ir->arena, "%s.%s", symbol_name(ir, enclosing_function(ir, symbol)), role)
+              : text_attr(ir, symbol, "sym_name");
+}
 
 const char *display_name(const Ir *ir, Op symbol) {
   const char *name = symbol_name(ir, symbol);
@@ -40,7 +52,11 @@ Ops requests_in(const Ir *ir, Op root) {
 }
 
 Ops chosen_requests(const Ir *ir) {
-  return ir->chosen.count ? ir->chosen : requests_in(ir, ir->module);
+  Ops all = requests_in(ir, ir->module), chosen = {0};
+  EACH (request, all)
+    if (!ir->inner || has_attr(request, "inner"))
+      PUSH(ir->arena, chosen, request);
+  return chosen;
 }
 
 int request_width(Op request) {
@@ -50,23 +66,21 @@ int request_width(Op request) {
 const char *const callee_roles[CALLEE_ROLES] = {"callee", "forward", "augment", "reverse",
                                                 "partials"};
 
-Ops referenced_symbols(const Ir *ir, Op op) {
-  Ops symbols = {0};
-  Op first = referenced_symbol(ir, op);
-  if (first.ptr)
-    PUSH(ir->arena, symbols, first);
-  for (int i = 1; first.ptr && kind_of(ir, op) == OP_CUSTOM && i < CALLEE_ROLES; i++)
-    if (has_attr(op, callee_roles[i]))
-      PUSH(ir->arena, symbols, find_symbol(ir, text_attr(ir, op, callee_roles[i])));
-  return symbols;
-}
-
 Block function_body(Op function) { return region_block(function, 0); }
 
 Op enclosing_function(const Ir *ir, Op op) {
-  while (op.ptr && !is_function(ir, op))
+  do
     op = parent_op(op);
+  while (op.ptr && !is_callable(ir, op));
   return op;
+}
+
+Op outer_function(const Ir *ir, Op op) {
+  return is_function(ir, op) ? op : outer_function(ir, parent_op(op));
+}
+
+Builder builder_at_entry(Ir *ir, Op op) {
+  return builder_at_start(ir, function_body(enclosing_function(ir, op)), location_of(op));
 }
 
 Ops module_functions(const Ir *ir) {
@@ -77,29 +91,6 @@ Ops module_functions(const Ir *ir) {
   return functions;
 }
 
-const char *function_note(const Ir *ir, Op function, const char *key) {
-  Attr notes = attr_of(function, "passthrough");
-  for (int i = 0; notes.ptr && i < mlirArrayAttrGetNumElements(notes); i++) {
-    Attr note = mlirArrayAttrGetElement(notes, i);
-    bool pair = mlirAttributeIsAArray(note) && mlirArrayAttrGetNumElements(note) == 2;
-    const char *name = text_of(ir, pair ? mlirArrayAttrGetElement(note, 0) : note);
-    if (name && same_text(name, key))
-      return pair ? text_of(ir, mlirArrayAttrGetElement(note, 1)) : "";
-  }
-  return NULL;
-}
-
-void add_function_flag(const Ir *ir, Op function, const char *flag) {
-  if (function_note(ir, function, flag))
-    return;
-  Attr notes = attr_of(function, "passthrough");
-  VEC(Attr) all = {0};
-  for (int i = 0; notes.ptr && i < mlirArrayAttrGetNumElements(notes); i++)
-    PUSH(ir->arena, all, mlirArrayAttrGetElement(notes, i));
-  PUSH(ir->arena, all, string_attr(ir, flag));
-  set_attr(function, "passthrough", mlirArrayAttrGet(ir->context, all.count, all.items));
-}
-
 Attr argument_attr(Op function, int at, const char *name) {
   Attr all = attr_of(function, "arg_attrs");
   if (IS_NULL(all) || at >= mlirArrayAttrGetNumElements(all))
@@ -107,31 +98,7 @@ Attr argument_attr(Op function, int at, const char *name) {
   return mlirDictionaryAttrGetElementByName(mlirArrayAttrGetElement(all, at), text_ref(name));
 }
 
-static bool is_private_function(const Ir *ir, Op op) {
-  if (kind_of(ir, op) == OP_FUNCTION)
-    return has_attr(op, "llvm.linkage");
-  return kind_of(ir, op) == OP_LLVM_FUNCTION && function_note(ir, op, "adlir-copy");
-}
-
-void erase_unused_functions(Ir *ir) {
-  Ops live = {0};
-  Map seen = {0};
-  EACH_OP (op, region_block(ir->module, 0))
-    if (!is_private_function(ir, op) && map_add(ir->arena, &seen, op.ptr))
-      PUSH(ir->arena, live, op);
-  EACH (user, live) {
-    Ops ops = nested_ops(ir, user);
-    EACH (op, ops) {
-      Ops symbols = referenced_symbols(ir, op);
-      EACH (symbol, symbols)
-        if (map_add(ir->arena, &seen, symbol.ptr))
-          PUSH(ir->arena, live, symbol);
-    }
-  }
-  EACH_OP (op, region_block(ir->module, 0))
-    if (!map_get(&seen, op.ptr))
-      mlirSymbolTableErase(ir->symbols, op);
-}
+void erase_unused_functions(Ir *ir) { run_passes(ir, "symbol-dce"); }
 
 /* The symbol table renames it if the name is taken. */
 static Op add_symbol(Ir *ir, OpKind kind, Location location, const char *name, Attrs attrs,
@@ -152,29 +119,17 @@ static Attr function_type_attr(const Ir *ir, Types inputs, Types outputs) {
       mlirFunctionTypeGet(ir->context, inputs.count, inputs.items, outputs.count, outputs.items));
 }
 
-/* Keeps LLVM's string attributes, which tune code generation. The others describe the model. */
-static Attr tuning_notes(const Ir *ir, Op model) {
-  Attr notes = attr_of(model, "passthrough");
-  VEC(Attr) kept = {0};
-  for (int i = 0; notes.ptr && i < mlirArrayAttrGetNumElements(notes); i++) {
-    Attr note = mlirArrayAttrGetElement(notes, i);
-    const char *text = print_attr(ir, note);
-    if (mlirAttributeIsAArray(note) ? strchr(text, '-') && !strstr(text, "adlir-")
-                                    : starts_with(text, "\"sanitize_"))
-      PUSH(ir->arena, kept, note);
-  }
-  return kept.count ? mlirArrayAttrGet(ir->context, kept.count, kept.items) : (Attr){0};
-}
-
 static Op begin_like(Ir *ir, OpKind kind, Op model, const char *suffix, Attrs attrs) {
   static const char *const inherited[] = {"target_cpu",    "tune_cpu",     "target_features",
                                           "frame_pointer", "uwtable_kind", "convergent",
                                           "no_unwind"};
-  PUSH(ir->arena, attrs, (Named){"passthrough", tuning_notes(ir, model)});
+  Op outer = outer_function(ir, model);
+  PUSH(ir->arena, attrs, (Named){"passthrough", tuning_notes(ir, outer)});
   for (int i = 0; i < COUNT_OF(inherited); i++)
-    PUSH(ir->arena, attrs, (Named){inherited[i], attr_of(model, inherited[i])});
+    PUSH(ir->arena, attrs, (Named){inherited[i], attr_of(outer, inherited[i])});
   const char *name = format(ir->arena, "%s.%s", symbol_name(ir, model), suffix);
-  return add_symbol(ir, kind, location_of(model), name, attrs, mlirBlockCreate(0, NULL, NULL));
+  return add_symbol(ir, kind, unscoped_location(model), name, attrs,
+                    mlirBlockCreate(0, NULL, NULL));
 }
 
 Op begin_function(Ir *ir, Op model, const char *suffix) {
@@ -206,9 +161,14 @@ void update_function_type(const Ir *ir, Op function) {
            function_type_attr(ir, inputs, types_of(ir, operands(ir, terminator(body)))));
 }
 
+/* MLIR's inliner would leave a variable inside the caller's loops, where it grows the stack. */
 void finish_function(const Builder *b, Op function, Values returned) {
-  build_effect(b, OP_RETURN, returned);
-  update_function_type(b->ir, function);
+  bool named = is_function(b->ir, function);
+  build_effect(b, named ? OP_RETURN : OP_END, returned);
+  if (named)
+    update_function_type(b->ir, function);
+  if (named && holds_kind(b->ir, function, OP_ALLOCA))
+    set_mark(function, "no_inline");
 }
 
 Op replace_call(Ir *ir, Op op, Op callee, Values inputs) {

@@ -19,15 +19,25 @@ int request_width(Op request);
 /* The attributes by which an op may name a function; ad.custom has them all. */
 enum { CALLEE_ROLES = 5 };
 extern const char *const callee_roles[CALLEE_ROLES];
-Ops referenced_symbols(const Ir *ir, Op op);
 /* The entry block; null for a declaration. */
 Block function_body(Op function);
+/* The closest function or closure around `op`; the function that is or holds it. */
 Op enclosing_function(const Ir *ir, Op op);
+Op outer_function(const Ir *ir, Op op);
+/* At the start of that closest one. */
+Builder builder_at_entry(Ir *ir, Op op);
 Ops module_functions(const Ir *ir);
 /* The value of one of LLVM's string attributes on a function, or null. */
 const char *function_note(const Ir *ir, Op function, const char *key);
 /* Adds one of LLVM's attributes that take no value. */
 void add_function_flag(const Ir *ir, Op function, const char *flag);
+/* Those of its attributes that tune code generation, and so suit a function made from it. */
+Attr tuning_notes(const Ir *ir, Op model);
+/* The attributes that its notes stand for, as dialects/Marks.td lists them. */
+Attrs noted_attrs(const Ir *ir, Op function);
+/* Replaces the notes that passes read by attributes of the function. */
+void adopt_notes(Ir *ir, Op function);
+Location parse_place(const Ir *ir, const char *place);
 Attr argument_attr(Op function, int at, const char *name);
 /* Erases the functions private to the module that nothing uses. */
 void erase_unused_functions(Ir *ir);

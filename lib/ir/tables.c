@@ -100,7 +100,7 @@ const Effect *effect_of(Ir *ir, Op op) {
     Op callee = referenced_symbol(ir, op);
     if (IS_NULL(callee) || function_body(callee).ptr)
       return NULL;
-    name = function_note(ir, callee, "adlir-prints") ? "sprintf" : symbol_name(ir, callee);
+    name = has_attr(callee, MARK_PRINTS) ? "sprintf" : symbol_name(ir, callee);
   }
   static const Effect none = {0};
   if (!map_get(&ir->effects, name))

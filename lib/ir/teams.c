@@ -1,46 +1,44 @@
 #include "ir/teams.h"
 
-#include "ir/motion.h"
-#include "ir/symbols.h"
-
-Op team_of(const Ir *ir, Op function) {
-  if (IS_NULL(function) || !is_function(ir, function) || IS_NULL(function_body(function)))
-    return (Op){0};
-  EACH_OP (op, function_body(function))
-    if (kind_of(ir, op) == OP_TEAM)
-      return op;
-  return (Op){0};
-}
-
-Op called_team(const Ir *ir, Op op) {
-  return has_attr(op, "callee") ? team_of(ir, referenced_symbol(ir, op)) : (Op){0};
-}
-
 bool is_shared_by_team(const Ir *ir, Op access) {
-  const char *sharing = text_attr(ir, access, MARK_SHARING);
+  const char *sharing = text_attr(ir, access, "sharing");
   return sharing && (same_text(sharing, SHARED_BY_TEAM) || same_text(sharing, SHARED_BY_MAKER));
 }
 
-Ops functions_under(const Ir *ir, Op function) {
-  Ops functions = {0};
-  Map seen = {0};
-  PUSH(ir->arena, functions, function);
-  map_add(ir->arena, &seen, function.ptr);
-  EACH (caller, functions) {
-    Ops ops = nested_ops(ir, caller);
-    EACH (op, ops) {
-      Op callee = has_attr(op, "callee") ? referenced_symbol(ir, op) : (Op){0};
-      if (callee.ptr && function_body(callee).ptr && map_add(ir->arena, &seen, callee.ptr))
-        PUSH(ir->arena, functions, callee);
-    }
-  }
-  return functions;
+static Value own_entry(const Builder *b, Value frames) {
+  Value rank = result(build_external_call(b, "__adlir_team_rank", b->ir->i32, NO_VALUES), 0);
+  return build_element(b, b->ir->pointer, frames, build_resize(b, rank, b->ir->i64, false));
 }
 
-bool reaches_kind(const Ir *ir, Op function, OpKind kind) {
-  Ops functions = functions_under(ir, function);
-  EACH (one, functions)
-    if (holds_kind(ir, one, kind))
-      return true;
-  return false;
+static void collect_frames(Ir *ir, Op team, Op call) {
+  Builder b = builder_before(ir, team);
+  Value size = build_resize(&b, operand(team, 0), ir->i64, false),
+        word = build_size(&b, sizeof(void *));
+  Value frames = pass_to_closure(
+      ir, team, build_scratch(&b, build_binary(&b, OP_MUL, size, word), sizeof(void *)));
+  b = builder_before(ir, terminator(function_body(team)));
+  int last = result_count(call) - 1;
+  set_space(ir, build_store(&b, result(call, last), own_entry(&b, frames)), RECORD_SPACE);
+  mlirOperationSetOperand(b.before, last, frames);
+  take_mark(team, "adds");
+}
+
+static void hand_out_frames(Ir *ir, Op call) {
+  Builder b = builder_before(ir, call);
+  Values inputs = values_from(operands(ir, call), 1);
+  inputs.items[0] = build_load(&b, ir->pointer, own_entry(&b, inputs.items[0]));
+  set_space(ir, definition(inputs.items[0]), RECORD_SPACE);
+  mlirOperationSetOperands(call, inputs.count, inputs.items);
+}
+
+Op enclose_in_team(Ir *ir, Op call, Attrs flags, bool split) {
+  Op team = enclose_call(ir, call, OP_PARALLEL, flags);
+  take_mark(team, "linear");
+  if (kind_of(ir, call) == OP_LINEAR_CALL)
+    set_mark(team, "linear");
+  else if (split && kind_of(ir, call) == OP_FORWARD_CALL)
+    collect_frames(ir, team, call);
+  else if (split)
+    hand_out_frames(ir, call);
+  return team;
 }

@@ -1,25 +1,21 @@
-/* Finding the functions that run in a team of threads. */
+/* Teams of OpenMP threads. */
 #ifndef ADLIR_IR_TEAMS_H
 #define ADLIR_IR_TEAMS_H
 
-#include "ir/ir.h"
+#include "ir/calls.h"
 
-/* Values of ad.sharing on the host. A team's threads may all reach the shadow; they may, and it may
- * be one that a thread of theirs has allocated; the addition has to be atomic. */
+/* The values of `sharing` on the host, which docs/ad-dialect.md describes under ad.load. */
 #define SHARED_BY_TEAM "team"
 #define SHARED_BY_MAKER "maker"
 #define SHARED_ATOMICALLY "atomic"
-
 /* The numbers of an llvm.atomicrmw's `bin_op` and `ordering`. */
 enum { ATOMIC_FLOAT_ADD = 11, ATOMIC_RELAXED = 2 };
+/* The alias space of records on the tape. Arrays there count down from it. */
+enum { RECORD_SPACE = -1 };
 
-/* The function's ad.team, or null. */
-Op team_of(const Ir *ir, Op function);
-/* The same for the function that `op` calls, if it is a call. */
-Op called_team(const Ir *ir, Op op);
 bool is_shared_by_team(const Ir *ir, Op access);
-/* `function`, and all that it calls at any depth. */
-Ops functions_under(const Ir *ir, Op function);
-bool reaches_kind(const Ir *ir, Op function, OpKind kind);
+/* Has each thread of a team make the call. If that is half of a `split` one, it gives or takes the
+ * address of a list of the threads' frames, and the reverse half takes the team's size first. */
+Op enclose_in_team(Ir *ir, Op call, Attrs flags, bool split);
 
 #endif

@@ -29,53 +29,16 @@ Type member_type(Type type, int64_t index) {
                                : mlirShapedTypeGetElementType(type);
 }
 
-typedef struct {
-  int64_t size, alignment, stored;
-  int64_t *offsets;
-} Layout;
-
-static int64_t round_up(int64_t size, int64_t alignment) {
-  return (size + alignment - 1) / alignment * alignment;
-}
-
-static int64_t bits_of(Type type) {
-  if (mlirTypeIsAInteger(type))
-    return mlirIntegerTypeGetWidth(type);
-  if (mlirTypeIsAVector(type))
-    return member_count(type) * bits_of(member_type(type, 0));
-  return mlirTypeIsAFloat(type) ? mlirFloatTypeGetWidth(type) : 64;
-}
-
-static Layout struct_layout(Ir *ir, Type type) {
-  int64_t count = member_count(type), size = 0, widest = 1;
-  int64_t *offsets = NEW_ARRAY(ir->arena, int64_t, count);
-  for (int64_t i = 0; i < count; i++) {
-    Type member = member_type(type, i);
-    int64_t alignment = mlirLLVMStructTypeIsPacked(type) ? 1 : alignment_of(ir, member);
-    offsets[i] = round_up(size, alignment);
-    size = offsets[i] + size_of(ir, member);
-    widest = alignment > widest ? alignment : widest;
-  }
-  return (Layout){round_up(size, widest), widest, round_up(size, widest), offsets};
-}
-
-static Layout compute_layout(Ir *ir, Type type) {
-  if (is_struct_type(type))
-    return struct_layout(ir, type);
-  if (bridge_is_array(type)) {
-    int64_t size = member_count(type) * size_of(ir, member_type(type, 0));
-    return (Layout){size, alignment_of(ir, member_type(type, 0)), size};
-  }
-  int64_t bytes = (bits_of(type) + 7) / 8, alignment = 1;
-  while (alignment < bytes && (alignment < 16 || mlirTypeIsAVector(type)))
-    alignment *= 2;
-  return (Layout){round_up(bytes, alignment), alignment, bytes};
-}
-
-static const Layout *layout_of(Ir *ir, Type type) {
-  Layout *layout = RECORD(ir->arena, &ir->layouts, type.ptr, Layout);
-  if (!layout->alignment)
-    *layout = compute_layout(ir, type);
+static const BridgeLayout *layout_of(Ir *ir, Type type) {
+  BridgeLayout *layout = RECORD(ir->arena, &ir->layouts, type.ptr, BridgeLayout);
+  if (layout->alignment)
+    return layout;
+  const char *triple = text_attr(ir, ir->module, "llvm.target_triple");
+  if (!ir->target)
+    ir->target = bridge_open_layouts(triple && *triple ? triple : "x86_64-linux-gnu");
+  *layout = bridge_layout(ir->target, type,
+                          is_struct_type(type) ? NEW_ARRAY(ir->arena, int64_t, member_count(type))
+                                               : NULL);
   return layout;
 }
 
@@ -88,8 +51,9 @@ int64_t member_offset(Ir *ir, Type type, int64_t index) {
   return offsets ? offsets[index] : index * size_of(ir, member_type(type, 0));
 }
 
-GepIndices gep_indices(const Ir *ir, Op gep) {
+GepIndices gep_indices(Ir *ir, Op gep) {
   Attr raw = attr_of(gep, "rawConstantIndices");
+  Type type = element_type(gep);
   GepIndices indices = {0};
   for (int i = 0, next_operand = 1; i < mlirDenseArrayGetNumElements(raw); i++) {
     GepIndex index = {.known = true, .number = mlirDenseI32ArrayGetElement(raw, i)};
@@ -97,6 +61,11 @@ GepIndices gep_indices(const Ir *ir, Op gep) {
       index.value = operand(gep, next_operand++);
       index.known = constant_integer(ir, index.value, &index.number);
     }
+    bool member = i && is_struct_type(type);
+    Type inner = i ? member_type(type, member ? index.number : 0) : type;
+    index.number = member ? member_offset(ir, type, index.number) : index.number;
+    index.stride = member ? 1 : size_of(ir, inner);
+    type = inner;
     PUSH(ir->arena, indices, index);
   }
   return indices;

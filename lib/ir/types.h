@@ -1,4 +1,4 @@
-/* Kinds, sizes and members of types, on the 64-bit targets that Adlir supports. */
+/* Kinds, sizes and members of types, as the module's target lays them out. */
 #ifndef ADLIR_IR_TYPES_H
 #define ADLIR_IR_TYPES_H
 
@@ -25,14 +25,15 @@ int64_t member_count(Type type);
 Type member_type(Type type, int64_t index);
 int64_t member_offset(Ir *ir, Type type, int64_t index);
 
-/* One index of a getelementptr: `value` if it is an operand, `number` if it is a known one. */
+/* One index of a getelementptr: `value` if it is an operand, `number` if it is a known one. A
+ * struct's member counts in bytes. */
 typedef struct {
   Value value;
   bool known;
-  int64_t number;
+  int64_t number, stride;
 } GepIndex;
 typedef VEC(GepIndex) GepIndices;
-GepIndices gep_indices(const Ir *ir, Op gep);
+GepIndices gep_indices(Ir *ir, Op gep);
 /* The `elem_type` of a getelementptr or an alloca. */
 Type element_type(Op op);
 

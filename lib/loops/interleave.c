@@ -5,7 +5,7 @@
 #include "ir/motion.h"
 #include "ir/report.h"
 #include "ir/symbols.h"
-#include "tape/tape.h"
+#include "loops/loops.h"
 
 enum { COPIES = 4, OP_LIMIT = 120 };
 
@@ -157,7 +157,7 @@ static Values weave_body(Weaver *w, const Builder *b, Value round) {
   return state;
 }
 
-/* Once is enough, also for the loops that ad-fuse moves into another function. */
+/* Once is enough, also for the loops that ad-fuse moves into a closure. */
 static void mark_nest(const Ir *ir, Op outer) {
   Ops loops = nested_ops_of_kind(ir, outer, OP_FOR);
   PUSH(ir->arena, loops, outer);
@@ -180,17 +180,17 @@ static void interleave(Weaver *w) {
 }
 
 static bool is_candidate(const Ir *ir, Op op) {
-  for (Op around = op; !is_function(ir, around); around = parent_op(around))
-    if (has_attr(around, MARK_INTERLEAVED) || has_attr(around, MARK_DOOMED))
+  for (Op around = op; !is_callable(ir, around); around = parent_op(around))
+    if (has_attr(around, MARK_INTERLEAVED))
       return false;
   Ops ops = holds_loop(ir, op) && is_canonical_loop(ir, op) ? nested_ops(ir, op) : (Ops){0};
   int size = 0;
   bool linear = false;
   EACH (inner, ops) {
     OpKind kind = kind_of(ir, inner);
-    if (has_attr(inner, MARK_DOOMED) || has_attr(inner, MARK_INTERLEAVED) || kind == OP_WHILE ||
-        kind == OP_LINEAR_CALL || kind == OP_FUNCTION_CALL || kind == OP_ALLOCA ||
-        kind == OP_LINEAR_REQUIRE_ZERO)
+    if (is_doomed(ir, inner) || has_attr(inner, MARK_INTERLEAVED) || kind == OP_WHILE ||
+        is_closure(ir, inner) || kind == OP_LINEAR_CALL || kind == OP_FUNCTION_CALL ||
+        kind == OP_ALLOCA || kind == OP_LINEAR_REQUIRE_ZERO)
       return false;
     size += operand_count(inner) > 0;
     linear |= result_count(inner) && is_linear(result(inner, 0));

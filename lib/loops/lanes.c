@@ -5,7 +5,7 @@
 #include "analysis/roles.h"
 #include "ir/control.h"
 #include "ir/symbols.h"
-#include "tape/tape.h"
+#include "loops/loops.h"
 
 typedef struct {
   Ir *ir;

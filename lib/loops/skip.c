@@ -3,7 +3,7 @@
 #include "ir/motion.h"
 #include "ir/report.h"
 #include "ir/symbols.h"
-#include "tape/tape.h"
+#include "loops/loops.h"
 
 enum { TEST_LIMIT = 4 };
 
@@ -69,16 +69,16 @@ static Value chosen_condition(const Builder *b, Value adjoint) {
 }
 
 /* An adjoint that is zero by value may still have a derivative of its own. */
-static Value may_be_nonzero(const Builder *b, Value adjoint, bool by_value) {
-  return by_value ? build_not(b, build_value(b, OP_LINEAR_IS_ZERO, b->ir->i1, VALUES(adjoint)))
-                  : chosen_condition(b, adjoint);
+static Value may_be_nonzero(const Builder *b, Value adjoint) {
+  return !b->ir->inner ? build_not(b, build_value(b, OP_LINEAR_IS_ZERO, b->ir->i1, VALUES(adjoint)))
+                       : chosen_condition(b, adjoint);
 }
 
-static void guard_loop(Ir *ir, Op loop, const Map *given, bool by_value) {
+static void guard_loop(Ir *ir, Op loop, const Map *given) {
   Builder b = builder_before(ir, loop);
   Value needed = build_integer(&b, ir->i1, 0);
   EACH (entry, given->entries) {
-    Value test = may_be_nonzero(&b, (Value){entry.key}, by_value);
+    Value test = may_be_nonzero(&b, (Value){entry.key});
     if (IS_NULL(test))
       return;
     needed = build_binary(&b, OP_OR, needed, test);
@@ -101,15 +101,12 @@ static bool is_worth_testing(const Ir *ir, Op loop, const Map *given) {
   return false;
 }
 
-static void skip_loops(Ir *ir, bool by_value) {
+void skip_zero_adjoints(Ir *ir) {
   Ops loops = ir->device ? (Ops){0} : nested_ops_of_kind(ir, ir->module, OP_FOR);
   EACH_REVERSED (loop, loops) {
     Map given = {0};
     if (has_attr(loop, MARK_REVERSE) && find_given(ir, loop, &given) &&
         is_worth_testing(ir, loop, &given))
-      guard_loop(ir, loop, &given, by_value);
+      guard_loop(ir, loop, &given);
   }
 }
-
-void skip_zero_adjoints(Ir *ir) { skip_loops(ir, true); }
-void skip_unchosen_adjoints(Ir *ir) { skip_loops(ir, false); }

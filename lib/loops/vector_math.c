@@ -1,8 +1,8 @@
 /* glibc's libmvec computes several results of a math function at once, to within 4 ulps. */
 #include "ir/symbols.h"
 #include "ir/tables.h"
+#include "loops/loops.h"
 #include "loops/vectorizer.h"
-#include "lower/lower.h"
 
 #include <dlfcn.h>
 #include <string.h>

@@ -1,6 +1,7 @@
 /* Decides whether an innermost loop can run several iterations at once. Each op then runs for all
  * lanes before the next does, which is right unless two accesses within that many iterations of
  * each other overlap. Two additions to memory may overlap in any way, since their order is free. */
+#include "analysis/loops/sums.h"
 #include "ir/motion.h"
 #include "ir/symbols.h"
 #include "ir/tables.h"
@@ -42,21 +43,12 @@ static int use_count(Value value) {
   return count;
 }
 
-static bool is_free_addition(const Ir *ir, Op op) {
-  const char *flags = op.ptr && kind_of(ir, op) == OP_FLOAT_ADD ? fastmath_of(ir, op) : NULL;
-  return flags && (strstr(flags, "reassoc") || strstr(flags, "fast"));
-}
-
-static Carry carry_of(const VectorPlan *p, Value value, Value next) {
-  if (SAME(value, next))
+static Carry carry_of(const VectorPlan *p, int at) {
+  Value value = p->loop.carried.items[at];
+  if (SAME(value, p->loop.next.items[at]))
     return CARRY_UNCHANGED;
-  while (use_count(value) == 1 && !SAME(value, next)) {
-    Op user = mlirOpOperandGetOwner(mlirValueGetFirstUse(value));
-    if (!is_free_addition(p->ir, user) || !is_elementwise(p->ir, user))
-      return CARRY_SERIAL;
-    value = result(user, 0);
-  }
-  return use_count(value) == 1 ? CARRY_SUM : CARRY_SERIAL;
+  return is_number_type(p->ir, type_of(value)) && is_sum(p->ir, &p->loop, at) ? CARRY_SUM
+                                                                              : CARRY_SERIAL;
 }
 
 /* A stack variable whose address goes nowhere. */
@@ -101,11 +93,11 @@ static const char *find_varying(VectorPlan *p, Ops ops) {
   map_add(ir->arena, &p->varying, p->loop.index.ptr);
   p->carries = NEW_ARRAY(ir->arena, Carry, p->loop.carried.count);
   EACH (carried, p->loop.carried)
-    if ((p->carries[carried_at] = carry_of(p, carried, p->loop.next.items[carried_at])))
+    if ((p->carries[carried_at] = carry_of(p, carried_at)))
       map_add(ir->arena, &p->varying, carried.ptr);
   EACH (op, ops) {
     OpKind kind = kind_of(ir, op);
-    if (kind == OP_IF && (varies(p, operand(op, 0)) || has_attr(op, MARK_DOOMED)))
+    if (kind == OP_ABORT_IF || (kind == OP_IF && varies(p, operand(op, 0))))
       return "it branches";
     if (kind != OP_IF && kind != OP_YIELD && kind != OP_LOAD && kind != OP_STORE &&
         (mlirOperationGetNumRegions(op) || !bridge_is_effect_free(op) || result_count(op) != 1))
@@ -125,7 +117,8 @@ static const char *find_varying(VectorPlan *p, Ops ops) {
 /* Absorbs the load and the add that stand right before the store. */
 static Value added_term(VectorPlan *p, Op store) {
   Op add = kind_of(p->ir, store) == OP_STORE ? definition(operand(store, 0)) : (Op){0};
-  Op load = is_free_addition(p->ir, add) ? defined_by(p->ir, operand(add, 0), OP_LOAD) : (Op){0};
+  Op load =
+      is_reassociable_addition(p->ir, add) ? defined_by(p->ir, operand(add, 0), OP_LOAD) : (Op){0};
   if (IS_NULL(load) || !SAME(operand(load, 0), operand(store, 1)) || !is_elementwise(p->ir, add) ||
       !SAME(mlirOperationGetNextInBlock(load), add) ||
       !SAME(mlirOperationGetNextInBlock(add), store) || use_count(result(load, 0)) != 1 ||
@@ -335,7 +328,7 @@ static void choose_lanes(VectorPlan *p, Ops ops) {
       widest = 8;
   EACH (s, p->streams)
     direction += s->walk != WALK_CONSECUTIVE ? 0 : s->stride > 0 ? 1 : -1;
-  p->lanes = (int)(vector_bytes(p->ir, enclosing_function(p->ir, p->loop.op)) / widest);
+  p->lanes = (int)(vector_bytes(p->ir, outer_function(p->ir, p->loop.op)) / widest);
   p->descending = direction < 0;
 }
 

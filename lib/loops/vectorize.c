@@ -4,8 +4,8 @@
 #include "ir/motion.h"
 #include "ir/report.h"
 #include "ir/symbols.h"
+#include "loops/loops.h"
 #include "loops/vectorizer.h"
-#include "lower/lower.h"
 
 /* A varying value in the vector loop: a vector, or a scalar for each lane. */
 typedef struct {
@@ -97,8 +97,7 @@ static void add_at(const Builder *b, const Stream *s, Value term, Value address)
 }
 
 static Value new_variable(const Emitter *e, Type element) {
-  Op function = enclosing_function(e->ir, e->p->loop.op);
-  Builder top = builder_at_start(e->ir, function_body(function), location_of(function));
+  Builder top = builder_at_entry(e->ir, e->p->loop.op);
   return build_variable(&top, vector_type(e, element));
 }
 

@@ -60,22 +60,29 @@ void lower_alias_spaces(Ir *ir) {
   Ops calls = nested_ops_of_kind(ir, ir->module, OP_FUNCTION_CALL),
       functions = module_functions(ir);
   EACH (call, calls)
-    if (kind_of(ir, enclosing_function(ir, call)) == OP_LLVM_FUNCTION)
+    if (kind_of(ir, outer_function(ir, call)) == OP_LLVM_FUNCTION)
       map_add(ir->arena, &outermost, referenced_symbol(ir, call).ptr);
   EACH (function, functions)
     if (kind_of(ir, function) == OP_FUNCTION && !ir->device)
       lower_function(ir, function, map_get(&outermost, function.ptr));
 }
 
+/* What describes the source holds for an outer request too. */
 void remove_marks(Ir *ir) {
-  enum { LASTING = 3 }; /* These describe the source, and so hold for an outer request too. */
-  static const char *const marks[] = {MARK_DOOMED,   MARK_MUTED,   MARK_RESTRICT, MARK_ARENA,
-                                      MARK_PARTIAL,  MARK_SPACE,   MARK_STABLE,   MARK_BORROWS,
-                                      MARK_REWIND,   MARK_REVERSE, MARK_VECTOR,   MARK_INTERLEAVED,
-                                      MARK_UNNEEDED, MARK_LANES,   MARK_SHARING};
+  Strings marks = LIST(Strings, const char *, HINT_MARKS);
+  if (!ir->inner)
+    APPEND(ir->arena, marks, LIST(Strings, const char *, FACT_MARKS));
   Ops ops = nested_ops(ir, ir->module);
-  EACH (op, ops)
-    for (int i = ir->inner ? LASTING : 0;
-         i < COUNT_OF(marks) && mlirOperationGetNumDiscardableAttributes(op); i++)
-      mlirOperationRemoveDiscardableAttributeByName(op, text_ref(marks[i]));
+  EACH_REVERSED (op, ops) {
+    for (int i = 0; i < marks.count && mlirOperationGetNumDiscardableAttributes(op); i++)
+      take_mark(op, marks.items[i]);
+    OpKind kind = kind_of(ir, op);
+    if (kind == OP_ABORT_IF && !ir->inner) {
+      Builder b = builder_before(ir, op), stop = take_body(ir, op);
+      build_when(&b, operand(op, 0), &stop);
+      mlirOperationDestroy(op);
+    } else if (kind == OP_BORROW || kind == OP_TAPE_MARK || kind == OP_TAPE_REWIND) {
+      mlirOperationDestroy(op); /* Version 1 kept their marks past ad-tape-arena. */
+    }
+  }
 }

@@ -117,7 +117,7 @@ static void copy_adjoints(const Copy *c) {
       build_op(b, OP_LINEAR_ACCUMULATE, NO_TYPES,
                VALUES(adjoints[item_at], build_offset(b, c->source, item.offset)),
                ATTRS({"contended", attr_of(c->op, "contended")},
-                     {MARK_SHARING, to_shared ? attr_of(c->op, MARK_SHARING) : (Attr){0}}));
+                     {"sharing", to_shared ? attr_of(c->op, "sharing") : (Attr){0}}));
 }
 
 static void copy_tagged_adjoints(const Copy *c) {

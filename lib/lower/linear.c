@@ -193,14 +193,14 @@ static Value lower_accumulate(const Builder *b, Op op) {
                         VALUES(build_flat_pointer(b, address), term));
     return NO_VALUE;
   }
-  if (!b->ir->device && has_attr(op, MARK_SHARING) && !is_shared_by_team(b->ir, op)) {
+  if (!b->ir->device && has_attr(op, "sharing") && !is_shared_by_team(b->ir, op)) {
     build_op(b, OP_ATOMIC_RMW, TYPES(type_of(term)), VALUES(address, term),
              ATTRS({"bin_op", mlirIntegerAttrGet(b->ir->i64, ATOMIC_FLOAT_ADD)},
                    {"ordering", mlirIntegerAttrGet(b->ir->i64, ATOMIC_RELAXED)}));
     return NO_VALUE;
   }
   if (has_attr(op, "contended")) {
-    add_contended(b, address, term, text_attr(b->ir, op, MARK_SHARING));
+    add_contended(b, address, term, text_attr(b->ir, op, "sharing"));
     return NO_VALUE;
   }
   Value old = read_shadow(b, op, type_of(term), address);
@@ -263,6 +263,8 @@ void lower_linear_ops(Ir *ir) {
     Builder b = builder_before(ir, op);
     if (kind == OP_LINEAR_CALL) {
       replace_call(ir, op, referenced_symbol(ir, op), operands(ir, op));
+    } else if (kind == OP_PARALLEL) {
+      take_mark(op, "linear");
     } else if (kind == OP_LINEAR_UNPACK) {
       replace_op(op, lower_unpack(&b, op));
     } else if (kind == OP_CALL && ir->inner) {

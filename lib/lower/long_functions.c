@@ -1,6 +1,7 @@
 /* Cuts a very long function into pieces. LLVM's scheduler, register allocator and vectorisers take
  * quadratic time in a function's length, and a gradient keeps thousands of values alive from its
  * forward sweep to its reverse. What one piece leaves for another lies in a frame in the caller. */
+#include "ir/calls.h"
 #include "ir/motion.h"
 #include "ir/symbols.h"
 #include "lower/lower.h"
@@ -28,7 +29,7 @@ static bool is_pinned(const Ir *ir, Op op) {
 
 static Weight weigh(Cutter *c, Op op) {
   const Weight *known = map_get(&c->weights, op.ptr);
-  if (known || !mlirOperationGetNumRegions(op))
+  if (known || !mlirOperationGetNumRegions(op) || is_closure(c->ir, op))
     return known ? *known : (Weight){1, is_pinned(c->ir, op)};
   Weight whole = {1};
   for (int i = 0; i < mlirOperationGetNumRegions(op); i++)
@@ -62,10 +63,7 @@ static Value load_before(Cutter *c, Op user, Type type, int64_t offset) {
 
 /* Each use loads the value for itself, so the load goes along into the user's piece. */
 static void pass_through_frame(Cutter *c, Op piece, Value value) {
-  VEC(MlirOpOperand) outside = {0};
-  EACH_USE (use, value)
-    if (!is_inside(mlirOpOperandGetOwner(use), piece))
-      PUSH(c->ir->arena, outside, use);
+  Uses outside = outside_uses(c->ir, value, piece);
   if (!outside.count)
     return;
   int64_t alignment = alignment_of(c->ir, type_of(value));
@@ -73,11 +71,9 @@ static void pass_through_frame(Cutter *c, Op piece, Value value) {
   c->frame_bytes = offset + size_of(c->ir, type_of(value));
   Builder b = builder_after_value(c->ir, value);
   unaligned(build_store(&b, value, build_offset(&b, c->frame, offset)));
-  EACH (use, outside) {
-    Op user = mlirOpOperandGetOwner(use);
-    Value loaded = load_before(c, whole_around(c, user), type_of(value), offset);
-    mlirOperationSetOperand(user, mlirOpOperandGetOperandNumber(use), loaded);
-  }
+  EACH (use, outside)
+    set_use(use,
+            load_before(c, whole_around(c, mlirOpOperandGetOwner(use)), type_of(value), offset));
 }
 
 /* Constants stay behind, since each piece copies those that it uses. */
@@ -104,8 +100,7 @@ static Op outline_piece(Cutter *c, Op first, Op last) {
   build_effect(&body, OP_RETURN, NO_VALUES);
   EACH (value, defined)
     pass_through_frame(c, piece, value);
-  Values inputs = capture_values(c->ir, piece);
-  mlirOperationSetOperands(call, inputs.count, inputs.items);
+  capture_values(c->ir, piece, call);
   update_function_type(c->ir, piece);
   add_function_flag(c->ir, piece, "noinline");
   return mlirOperationGetNextInBlock(call);

@@ -11,16 +11,13 @@ void claim_by_strips(Ir *ir);
 void lower_shared_accesses(Ir *ir);
 void unmask_scales(Ir *ir);
 void lower_linear_ops(Ir *ir);
-/* Marks the calls that libmvec has a vector form of. */
-void mark_vector_math(Ir *ir);
-void vectorize_loops(Ir *ir);
 /* Also removes ad.detach, ad.no_diff, ad.custom and ad.typed. */
 void lower_primitives(Ir *ir);
 void lower_alias_spaces(Ir *ir);
 void lower_teams(Ir *ir);
 void cut_long_functions(Ir *ir);
 void limit_effort(Ir *ir);
-/* Removes the attributes by which the stages talk to each other. */
+/* Removes the hints and the facts of dialects/Marks.td, and lowers ad.abort_if. */
 void remove_marks(Ir *ir);
 
 #endif

@@ -105,7 +105,7 @@ static LLVMValueRef add_kernel(const Maker *m, const char *full_name, const char
   LLVMValueRef kernel = add_private_function(m->arena, entry, "adlir.derived", m->nothing,
                                              derived_types(m, entry, name.activities));
   set_note(kernel, NOTE_ENTRY, "derived");
-  set_note(kernel, "adlir-place", place);
+  set_note(kernel, NOTE_PLACE, place);
   build_derived_body(m, kernel, entry, name);
   return kernel;
 }
@@ -127,10 +127,10 @@ Strings add_launched_kernels(Arena *arena, LLVMModuleRef program, LLVMModuleRef 
     LLVMValueRef kernel = add_kernel(&m, name, text_argument(LLVMGetOperand(call, 0), 1));
     rename_value(kernel, short_kernel_name(arena, name));
     LLVMSetLinkage(kernel, LLVMExternalLinkage);
-    set_note(kernel, "adlir-launched", "");
+    set_note(kernel, NOTE_LAUNCHED, "");
   }
   EACH_FUNCTION (function, kernels)
-    if (get_note(arena, function, NOTE_ENTRY) && !get_note(arena, function, "adlir-launched"))
+    if (get_note(arena, function, NOTE_ENTRY) && !get_note(arena, function, NOTE_LAUNCHED))
       LLVMSetLinkage(function, LLVMInternalLinkage);
   run_llvm_passes(kernels, "globaldce", NULL);
   return names;
@@ -160,7 +160,7 @@ static void add_host_form(const Maker *m, LLVMValueRef kernel) {
 static LlvmValues launched_kernels(Arena *arena, LLVMModuleRef module) {
   LlvmValues kernels = {0};
   EACH_FUNCTION (function, module)
-    if (get_note(arena, function, "adlir-launched"))
+    if (get_note(arena, function, NOTE_LAUNCHED))
       PUSH(arena, kernels, function);
   return kernels;
 }

@@ -64,7 +64,7 @@ static void mark_convergent(Ir *ir) {
 static void move_to_gpu_module(Ir *ir) {
   Builder b = builder_at_end(ir, region_block(ir->module, 0), location_of(ir->module));
   Builder inside = builder_in_new_block(&b);
-  move_ops_from(&inside, mlirBlockGetFirstOperation(b.block));
+  move_ops(&inside, mlirBlockGetFirstOperation(b.block), (Op){0});
   const char *target = format(ir->arena, "[#nvvm.target<chip = %s>]",
                               print_attr(ir, attr_of(ir->module, MARK_ARCH)));
   build_named(&b, kind_name(OP_GPU_MODULE), NO_TYPES, NO_VALUES,
@@ -82,5 +82,5 @@ void lower_to_gpu_module(Ir *ir) {
   mark_convergent(ir);
   if (ir->gpu)
     move_to_gpu_module(ir);
-  mlirOperationRemoveDiscardableAttributeByName(ir->module, text_ref(MARK_ARCH));
+  take_mark(ir->module, MARK_ARCH);
 }

@@ -99,7 +99,7 @@ static LLVMValueRef build_launch_thunk(Arena *arena, LLVMValueRef call, LlvmValu
   LLVMValueRef thunk =
       add_private_function(arena, function_of(call), format(arena, "%s.launch", name_of(kernel)),
                            result_type(kernel), value_types(arena, arguments));
-  set_note(thunk, "adlir-thunk", "");
+  set_note(thunk, NOTE_THUNK, "");
   LLVMBuilderRef builder = begin_body(thunk);
   LlvmValues given = parameters_of(arena, thunk), flat = {0};
   int count = (int)LLVMCountParams(kernel);
@@ -109,8 +109,9 @@ static LLVMValueRef build_launch_thunk(Arena *arena, LLVMValueRef call, LlvmValu
   LLVMValueRef marker = add_private_function(arena, thunk, "adlir.launch", result_type(kernel),
                                              value_types(arena, flat));
   LLVMSetLinkage(marker, LLVMExternalLinkage);
-  set_note(marker, "adlir-launch", name_of(entry_of(arena, kernel)));
-  set_note(marker, "adlir-place", place_of(arena, call));
+  set_note(marker, NOTE_OP, kind_name(OP_LAUNCH));
+  set_note(marker, NOTE_LAUNCH, name_of(entry_of(arena, kernel)));
+  set_note(marker, NOTE_PLACE, place_of(arena, call));
   build_return(builder, build_plain_call(builder, marker, flat));
   LLVMDisposeBuilder(builder);
   return thunk;
@@ -199,10 +200,9 @@ static void note_writes(Arena *arena, LLVMModuleRef program, LLVMModuleRef kerne
   }
   run_llvm_passes(copy, "function(sroa),always-inline,cgscc(inline),function(sroa)", NULL);
   EACH_FUNCTION (marker, program) {
-    const char *entry = get_note(arena, marker, "adlir-launch");
+    const char *entry = get_note(arena, marker, NOTE_LAUNCH);
     if (entry)
-      set_note(marker, "adlir-writes",
-               written_parameters(arena, LLVMGetNamedFunction(copy, entry)));
+      set_note(marker, NOTE_WRITES, written_parameters(arena, LLVMGetNamedFunction(copy, entry)));
   }
   LLVMDisposeModule(copy);
 }
@@ -246,7 +246,7 @@ LLVMModuleRef separate_kernels(Arena *arena, LLVMModuleRef program, bool *ok) {
   note_writes(arena, program, kernels);
   erase_kernel_code(arena, program, kernels);
   EACH_FUNCTION (function, kernels)
-    if (get_note(arena, function, "adlir-launch"))
+    if (get_note(arena, function, NOTE_LAUNCH))
       *ok = report_at(
           direct_calls(arena, function_of(direct_calls(arena, function).items[0])).items[0],
           "a kernel cannot launch another [ad-bad-launch]");

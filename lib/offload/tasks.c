@@ -22,8 +22,7 @@ static void serialise(const Builder *b, Value task, int index, Value value, bool
                  VALUES(build_size(b, index), value));
     return;
   }
-  Block entry = function_body(enclosing_function(ir, b->before));
-  Builder start = builder_at_start(ir, entry, b->location);
+  Builder start = builder_at_entry(ir, b->before);
   value = SAME(type_of(value), ir->i1) ? build_resize(b, value, ir->i8, false) : value;
   Value home = build_variable(&start, type_of(value));
   build_store(b, value, home);

@@ -27,7 +27,7 @@ const char *openmp_construct(const Ir *ir, Op call) {
 }
 
 static bool has_derivative(const Program *p, Op function) {
-  Ops functions = functions_under(p->ir, function);
+  Ops functions = functions_under(p->ir, function, NULL);
   EACH (one, functions) {
     Ops ops = nested_ops(p->ir, one);
     EACH (op, ops)
@@ -39,11 +39,11 @@ static bool has_derivative(const Program *p, Op function) {
 
 /* It may change who waits for whom, whatever its operands are. */
 static void check_region(const Program *p, Op region) {
-  Ops functions = has_derivative(p, region) ? functions_under(p->ir, region) : (Ops){0};
-  EACH (function, functions) {
+  Ops functions = has_derivative(p, region) ? functions_under(p->ir, region, NULL) : (Ops){0};
+  EACH_REVERSED (function, functions) {
     Ops calls = nested_ops_of_kind(p->ir, function, OP_CALL);
     EACH (call, calls)
-      if (role_of(p->ir, call) == ROLE_OPAQUE && !has_attr(parent_op(call), MARK_DOOMED) &&
+      if (role_of(p->ir, call) == ROLE_OPAQUE && !is_doomed(p->ir, parent_op(call)) &&
           openmp_construct(p->ir, call)) {
         refuse(p, call, NULL, "cannot differentiate through %s [ad-unsupported]",
                openmp_construct(p->ir, call));
@@ -66,7 +66,7 @@ static void check_global(const Program *p, Step step) {
 
 void check_threads(const Program *p) {
   EACH (function, p->functions)
-    if (team_of(p->ir, function).ptr)
+    if (is_closure(p->ir, function))
       check_region(p, function);
   EACH (step, p->steps)
     if (step.role == ROLE_GLOBAL && runs_in_team(p, step.function))

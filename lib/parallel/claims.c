@@ -16,9 +16,7 @@ int64_t shadow_size(Ir *ir, Op access) {
   return size_of(ir, bridge_linear_element(type_of(value)));
 }
 
-void unshare(Op access) {
-  mlirOperationRemoveDiscardableAttributeByName(access, text_ref(MARK_SHARING));
-}
+void unshare(Op access) { take_mark(access, "sharing"); }
 
 bool is_exclusive(const Ir *ir, Op accumulate) {
   EACH_USE (use, shadow_address(accumulate)) {
@@ -45,7 +43,7 @@ static Value recent_claims(const Builder *b, Map *tables) {
 
 static Value read_claim(const Builder *b, Value claim, size_t member) {
   Value word = build_load(b, b->ir->i64, build_offset(b, claim, (int64_t)member));
-  set_attr(definition(word), MARK_SPACE, mlirIntegerAttrGet(b->ir->i64, CLAIM_SPACE));
+  set_space(b->ir, definition(word), CLAIM_SPACE);
   return word;
 }
 

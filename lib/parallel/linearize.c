@@ -8,29 +8,24 @@
 
 #include <string.h>
 
-static bool waits(const Ir *ir, Op function) {
-  return holds_kind(ir, function, OP_TEAM_BARRIER) || holds_kind(ir, function, OP_EVENT);
-}
-
 /* A team that touches no derivative needs no reverse sweep, whatever it waits for. */
-void activate_waits(Linearizer *l) {
+void activate_waits(Linearizer *l, Ops calls) {
   Ir *ir = l->ir;
   Map live = {0};
   map_add(ir->arena, &live, l->p->root.ptr);
-  EACH (entry, live.entries) {
-    Op function = {(void *)entry.key};
-    Ops calls = nested_ops_of_kind(ir, function, OP_FUNCTION_CALL);
+  for (int before = 0; before != live.entries.count;) {
+    before = live.entries.count;
     EACH (call, calls) {
-      Op callee = referenced_symbol(ir, call);
-      if (!has_attr(parent_op(call), MARK_DOOMED) &&
-          (IS_NULL(team_of(ir, callee)) || map_get(&l->active, callee.ptr) ||
-           runs_in_team(l->p, function)))
-        map_add(ir->arena, &live, callee.ptr);
+      Op caller = enclosing_function(ir, call);
+      if (map_get(&live, caller.ptr) &&
+          (!is_closure(ir, call) || map_get(&l->active, call.ptr) || runs_in_team(l->p, caller)))
+        map_add(ir->arena, &live, callee_of(ir, call).ptr);
     }
   }
-  EACH (entry, live.entries)
-    if (waits(ir, (Op){(void *)entry.key}))
-      map_add(ir->arena, &l->active, entry.key);
+  EACH (step, l->p->steps)
+    if (step.role == ROLE_TEAMWORK && kind_of(ir, step.op) != OP_RECALL &&
+        map_get(&live, step.function.ptr))
+      map_add(ir->arena, &l->active, step.function.ptr);
 }
 
 /* Words that are told apart at run time are added to in place. */
@@ -57,8 +52,8 @@ static bool hands_shared_to_rule(const Program *p, Op op) {
 }
 
 static Op find_turn_taker(const Linearizer *l, Op function) {
-  Ops functions = functions_under(l->ir, function);
-  EACH (one, functions) {
+  Ops functions = functions_under(l->ir, function, NULL);
+  EACH_REVERSED (one, functions) {
     Op version = {map_get(&l->functions, one.ptr)};
     Ops ops = version.ptr ? nested_ops(l->ir, one) : (Ops){0};
     EACH (op, ops)
@@ -76,13 +71,13 @@ bool takes_turns(const Program *p) { return p->ir->inner || has_attr(p->request,
 
 void mark_nested_teams(const Program *p) {
   EACH (step, p->steps)
-    if (step.role == ROLE_CALL && runs_in_team(p, step.function) && called_team(p->ir, step.op).ptr)
-      set_mark(called_team(p->ir, step.op), "nested");
+    if (kind_of(p->ir, step.op) == OP_PARALLEL && runs_in_team(p, step.function))
+      set_mark(step.op, "nested");
 }
 
 void mark_turns(const Linearizer *l) {
   EACH (entry, l->functions.entries) {
-    Op team = team_of(l->ir, (Op){entry.value});
+    Op team = {is_closure(l->ir, (Op){entry.value}) ? entry.value : NULL};
     Op cause = team.ptr && l->p->reverse ? find_turn_taker(l, (Op){(void *)entry.key}) : (Op){0};
     if (team.ptr && takes_turns(l->p)) {
       set_mark(team, "turns");

@@ -1,8 +1,9 @@
-/* Lowers the calls of team functions to the runtime's. The arguments wait in a record on the stack,
+/* Lowers ad.parallel to a call of the runtime. The arguments wait in a record on the stack,
  * with the address of a row of results for each thread, which are summed in the threads' order. */
 #include "lower/lower.h"
 #include "adlir/runtime.h"
 #include "ir/control.h"
+#include "ir/observers.h"
 #include "ir/report.h"
 #include "ir/symbols.h"
 #include "ir/teams.h"
@@ -11,7 +12,7 @@
 
 typedef struct {
   Ir *ir;
-  Op function, marker;
+  Op op;
   Types inputs, outputs;
   Type record, row;
 } Team;
@@ -38,23 +39,21 @@ static void store_members(const Builder *b, Type record, Value base, Values memb
     unaligned(build_store(b, member, member_address(b, record, base, member_at)));
 }
 
-static Values build_own_call(const Team *t, const Builder *b, Values inputs) {
-  if (kind_of(t->ir, t->function) == OP_FUNCTION)
-    return results(t->ir, build_call(b, OP_FUNCTION_CALL, t->function, t->outputs, inputs));
-  Type type = t->outputs.count ? t->outputs.items[0] : (Type){0};
-  return results(t->ir, build_external_call(b, symbol_name(t->ir, t->function), type, inputs));
-}
-
 /* An AdTeamBody. */
 static Op build_member(const Team *t) {
   Ir *ir = t->ir;
-  Op body = begin_callback(ir, t->function, "member", TYPES(ir->pointer, ir->i32, ir->pointer));
-  Builder b = builder_at_end(ir, function_body(body), location_of(t->marker));
+  Op body = begin_callback(ir, t->op, "member", TYPES(ir->pointer, ir->i32, ir->pointer));
+  Builder b = builder_at_end(ir, function_body(body), location_of(body));
   Values given = block_arguments(ir, b.block), inputs = load_members(&b, t->record, given.items[0]);
   Value rows = POP(inputs);
-  if (has_attr(t->marker, "arena"))
+  if (has_attr(t->op, "arena"))
     LAST(inputs) = LAST(given);
-  Values outputs = build_own_call(t, &b, inputs);
+  Values arguments = block_arguments(ir, function_body(t->op));
+  EACH (argument, arguments)
+    mlirValueReplaceAllUsesOfWith(argument, inputs.items[argument_at]);
+  Op end = terminator(function_body(t->op));
+  move_ops(&b, mlirBlockGetFirstOperation(function_body(t->op)), end);
+  Values outputs = operands(ir, end);
   store_members(&b, t->row, build_element(&b, t->row, rows, given.items[1]), outputs);
   build_effect(&b, OP_LLVM_RETURN, NO_VALUES);
   return body;
@@ -90,18 +89,19 @@ static Values sum_rows(const Team *t, const Builder *b, Value rows, Value size) 
   return build_counted_loop(b, &body, build_binary(b, OP_SUB, size, one), first, next).results;
 }
 
-static int64_t flags_of(Op marker) {
-  bool adds = has_attr(marker, "adds");
-  bool turns = has_attr(marker, "turns") || (adds && has_attr(marker, "reverse_turns"));
+static int64_t flags_of(Op team) {
+  bool adds = has_attr(team, "adds");
+  bool turns = has_attr(team, "turns") || (adds && has_attr(team, "reverse_turns"));
   return (adds ? AD_TEAM_ADDS : 0) | (turns ? AD_TEAM_TURNS : 0) |
-         (has_attr(marker, "events") ? AD_TEAM_EVENTS : 0) |
-         (has_attr(marker, "nested") ? AD_TEAM_NESTED : 0);
+         (has_attr(team, "events") ? AD_TEAM_EVENTS : 0) |
+         (has_attr(team, "nested") ? AD_TEAM_NESTED : 0);
 }
 
 /* A function of the same type, which one thread calls. */
-static Op build_fork(const Team *t, Location location) {
+static Op build_fork(const Team *t) {
   Ir *ir = t->ir;
-  Op fork = begin_function(ir, t->function, "fork");
+  Location location = unscoped_location(t->op);
+  Op fork = begin_function(ir, t->op, "fork");
   Builder b = builder_at_end(ir, function_body(fork), location);
   Values inputs = {0};
   EACH (type, t->inputs)
@@ -109,11 +109,11 @@ static Op build_fork(const Team *t, Location location) {
   Value record = build_variable(&b, t->record);
   Value size = build_resize(&b, inputs.items[0], ir->i64, false);
   Value rows = build_alloca(&b, t->row, size, alignment_of(ir, t->row));
-  Value tape = has_attr(t->marker, "arena") ? LAST(inputs) : build_null(&b, ir->pointer);
+  Value tape = has_attr(t->op, "arena") ? LAST(inputs) : build_null(&b, ir->pointer);
   PUSH(ir->arena, inputs, rows);
   store_members(&b, t->record, record, inputs);
   build_external_call(&b, "__adlir_team_run", (Type){0},
-                      VALUES(inputs.items[0], build_integer(&b, ir->i32, flags_of(t->marker)),
+                      VALUES(inputs.items[0], build_integer(&b, ir->i32, flags_of(t->op)),
                              build_address(&b, build_member(t)), record, tape,
                              build_string(&b, position_text(ir, location))));
   finish_function(&b, fork, sum_rows(t, &b, rows, size));
@@ -121,21 +121,14 @@ static Op build_fork(const Team *t, Location location) {
   return fork;
 }
 
-static void lower_call(Ir *ir, Map *forks, Op call) {
-  Team t = {ir, referenced_symbol(ir, call), called_team(ir, call),
-            types_of(ir, operands(ir, call)), types_of(ir, results(ir, call))};
-  if (!t.inputs.count || !SAME(t.inputs.items[0], ir->i32)) {
-    report(ir, call, "a team's first argument must be its size, an i32");
-    return;
-  }
+static void lower_team(Ir *ir, Op op) {
+  Team t = {ir, op, types_of(ir, operands(ir, op)), types_of(ir, results(ir, op))};
   Types members = {0};
   APPEND(ir->arena, members, t.inputs);
   PUSH(ir->arena, members, ir->pointer);
   t.record = record_type(ir, members);
   t.row = record_type(ir, t.outputs);
-  if (!map_get(forks, t.function.ptr))
-    map_put(ir->arena, forks, t.function.ptr, build_fork(&t, location_of(call)).ptr);
-  replace_call(ir, call, (Op){map_get(forks, t.function.ptr)}, operands(ir, call));
+  replace_call(ir, op, build_fork(&t), operands(ir, op));
 }
 
 static void lower_wait(Ir *ir, Op op) {
@@ -154,19 +147,12 @@ static void lower_wait(Ir *ir, Op op) {
 }
 
 void lower_teams(Ir *ir) {
-  Map forks = {0};
   Ops ops = nested_ops(ir, ir->module);
-  Ops calls = {0}, markers = nested_ops_of_kind(ir, ir->module, OP_TEAM);
-  EACH (op, ops)
-    if (markers.count && called_team(ir, op).ptr)
-      PUSH(ir->arena, calls, op);
-  EACH (op, ops) {
+  EACH_REVERSED (op, ops) {
     OpKind kind = kind_of(ir, op);
     if (kind == OP_TEAM_BARRIER || kind == OP_EVENT || kind == OP_RECALL)
       lower_wait(ir, op);
+    else if (kind == OP_PARALLEL)
+      lower_team(ir, op);
   }
-  EACH (call, calls)
-    lower_call(ir, &forks, call);
-  EACH (marker, markers)
-    mlirOperationDestroy(marker);
 }

@@ -6,7 +6,6 @@
 
 /* An outlined region starts with the addresses of two thread numbers. */
 enum { THREAD_PARAMETERS = 2 };
-static const char team_note[] = "adlir-team";
 
 LLVMValueRef add_team_function(Arena *arena, LLVMValueRef model, LLVMTypeRef returned,
                                LlvmTypes parameters) {
@@ -14,20 +13,20 @@ LLVMValueRef add_team_function(Arena *arena, LLVMValueRef model, LLVMTypeRef ret
   LLVMValueRef function =
       add_private_function(arena, model, format(arena, "%.*s.team", (int)strcspn(name, "."), name),
                            returned, parameters);
-  set_note(function, team_note, "");
+  set_note(function, NOTE_TEAM, "");
   forbid_inlining(function);
   return function;
 }
 
 bool is_team_call(Arena *arena, LLVMValueRef instruction) {
   LLVMValueRef callee = is_call(instruction) ? LLVMGetCalledValue(instruction) : NULL;
-  return callee && LLVMIsAFunction(callee) && get_note(arena, callee, team_note);
+  return callee && LLVMIsAFunction(callee) && get_note(arena, callee, NOTE_TEAM);
 }
 
 LlvmValues team_calls(Arena *arena, LLVMModuleRef part) {
   LlvmValues calls = {0};
   EACH_FUNCTION (function, part)
-    if (get_note(arena, function, team_note))
+    if (get_note(arena, function, NOTE_TEAM))
       APPEND(arena, calls, direct_calls(arena, function));
   return calls;
 }

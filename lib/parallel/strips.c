@@ -207,7 +207,7 @@ static bool is_straight(const Ir *ir, Ops ops) {
   EACH (op, ops) {
     OpKind kind = kind_of(ir, op);
     if (is_loop(ir, op) || kind == OP_TEAM_BARRIER || kind == OP_RECALL || kind == OP_EVENT ||
-        (has_attr(op, "callee") && !has_attr(parent_op(op), MARK_DOOMED)))
+        (callee_of(ir, op).ptr && !is_doomed(ir, parent_op(op))))
       return false;
   }
   return true;
@@ -215,8 +215,8 @@ static bool is_straight(const Ir *ir, Ops ops) {
 
 void claim_by_strips(Ir *ir) {
   Map tables = {0};
-  Ops loops =
-      holds_kind(ir, ir->module, OP_TEAM) ? nested_ops_of_kind(ir, ir->module, OP_FOR) : (Ops){0};
+  Ops loops = holds_kind(ir, ir->module, OP_PARALLEL) ? nested_ops_of_kind(ir, ir->module, OP_FOR)
+                                                      : (Ops){0};
   EACH (op, loops) {
     Ops ops = is_canonical_loop(ir, op) && !holds_loop(ir, op) ? nested_ops(ir, op) : (Ops){0};
     if (!ops.count || !is_straight(ir, ops))

@@ -1,28 +1,12 @@
 /* Derivatives of derivatives, from the inside out. An inner request is taken as far as ordinary
  * arithmetic, loads and stores, which the request around it then differentiates as any other code.
  * No linear value is left between two levels, so none can be mistaken for another level's. */
-#include "pipeline/nest.h"
+#include "pipeline/passes.h"
 
 #include "check/check.h"
-#include "diff/diff.h"
 #include "ir/report.h"
 #include "ir/symbols.h"
-#include "lower/lower.h"
 #include "raise/raise.h"
-#include "tape/tape.h"
-
-/* The tape's other optimisations would hide from the outer request what memory holds. */
-static void (*const inner_passes[])(Ir *) = {check_requests,
-                                             linearize_requests,
-                                             interleave_sums,
-                                             transpose_pullbacks,
-                                             recompute_saved_values,
-                                             lay_out_tapes,
-                                             skip_unchosen_adjoints,
-                                             lower_arenas,
-                                             lower_shadow_copies,
-                                             lower_linear_ops,
-                                             remove_marks};
 
 typedef struct {
   Ops outer, innermost;
@@ -46,25 +30,21 @@ static Levels find_levels(Ir *ir) {
 }
 
 static void differentiate_level(Ir *ir, Levels levels) {
-  ir->chosen = levels.innermost;
-  ir->inner = true;
-  for (int i = 0; i < COUNT_OF(inner_passes) && !ir->failed; i++)
-    inner_passes[i](ir);
-  ir->inner = false;
-  ir->chosen = levels.outer;
+  EACH (request, levels.innermost)
+    set_mark(request, "inner");
+  set_mark(ir->module, MARK_INNER);
+  run_passes(ir, inner_pipeline(ir->arena));
+  take_mark(ir->module, MARK_INNER);
   if (!ir->failed)
-    specialize_requests(ir);
-  ir->chosen = (Ops){0};
+    specialize_some(ir, levels.outer);
 }
 
 /* No later pass runs after an error, and the other requests may have their own. */
 static void check_the_rest(Ir *ir) {
   Ops requests = requests_in(ir, ir->module);
   EACH (request, requests)
-    if (!inner_requests(ir, request).count)
-      PUSH(ir->arena, ir->chosen, request);
-  if (ir->chosen.count)
-    check_requests(ir);
+    if (!has_attr(request, "inner") && !inner_requests(ir, request).count)
+      check_request(ir, request);
 }
 
 void differentiate_inner_requests(Ir *ir) {

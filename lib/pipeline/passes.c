@@ -4,11 +4,13 @@
 #include "adlir/editor.h"
 #include "check/check.h"
 #include "diff/diff.h"
+#include "ir/forms.h"
 #include "ir/report.h"
+#include "loops/loops.h"
 #include "lower/lower.h"
 #include "offload/offload.h"
-#include "pipeline/nest.h"
 #include "raise/raise.h"
+#include "schedule/schedule.h"
 #include "support/system.h"
 #include "tape/tape.h"
 
@@ -22,63 +24,82 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef enum { RAISE, DIFFERENTIATE, TAPE, LOWER, EVERYTHING, ON_REQUEST } Stage;
+
+enum {
+  OPTIONAL = 1, /* An optimisation. */
+  INNER = 2,    /* It also runs on inner requests. The others would hide from the outer request what
+                   memory holds. */
+};
 
 typedef struct {
   Stage stage;
   const char *name;
   void (*run)(Ir *); /* Null for one of MLIR's. */
   const char *description;
-  bool optimization;
+  unsigned flags;
 } Pass;
 
 static const Pass passes[] = {
     {RAISE, "ad-raise-control-flow", raise_control_flow, "Turn branches into scf.if and scf.while"},
-    {RAISE, "ad-raise-loops", raise_loops, "Recover induction variables and trip counts", true},
+    {RAISE, "ad-raise-loops", raise_loops, "Recover induction variables and trip counts", OPTIONAL},
     {RAISE, "ad-raise-primitives", raise_primitives, "Spell primitives as arith and math ops"},
     {RAISE, "ad-specialize", specialize_requests, "Give each request its own functions"},
 
     {DIFFERENTIATE, "ad-nest", differentiate_inner_requests, "Finish the requests inside others"},
-    {DIFFERENTIATE, "ad-check", check_requests, "Refuse what would lose a derivative"},
-    {DIFFERENTIATE, "ad-linearize", linearize_requests, "Add the linear ops that give tangents"},
+    {DIFFERENTIATE, "ad-check", check_requests, "Refuse what would lose a derivative", INNER},
+    {DIFFERENTIATE, "ad-linearize", linearize_requests, "Add the linear ops that give tangents",
+     INNER},
     {DIFFERENTIATE, "ad-drop-unneeded", drop_unneeded_stores, "Leave out results not asked for",
-     true},
+     OPTIONAL},
     {DIFFERENTIATE, "ad-merge-lanes", merge_lane_shadows, "Keep a shadow's lanes side by side",
-     true},
-    {DIFFERENTIATE, "ad-checkpoint", checkpoint_loops, "Reverse time steps from snapshots", true},
-    {DIFFERENTIATE, "ad-interleave-sums", interleave_sums, "Run a sum's terms side by side", true},
-    {DIFFERENTIATE, "ad-fuse", fuse_sweeps, "Run an iteration's reverse right after it", true},
-    {DIFFERENTIATE, "ad-save-arrays", save_arrays_once, "Save an array that is reread once", true},
-    {DIFFERENTIATE, "ad-interleave-nests", interleave_nests, "Run inner sums side by side", true},
-    {DIFFERENTIATE, "ad-transpose", transpose_pullbacks, "Turn linear ops into a reverse sweep"},
+     OPTIONAL},
+    {DIFFERENTIATE, "ad-checkpoint", checkpoint_loops, "Reverse time steps from snapshots",
+     OPTIONAL},
+    {DIFFERENTIATE, "ad-interleave-sums", interleave_sums, "Run a sum's terms side by side",
+     OPTIONAL | INNER},
+    {DIFFERENTIATE, "ad-fuse", fuse_sweeps, "Run an iteration's reverse right after it", OPTIONAL},
+    {DIFFERENTIATE, "ad-save-arrays", save_arrays_once, "Save an array that is reread once",
+     OPTIONAL},
+    {DIFFERENTIATE, "ad-interleave-nests", interleave_nests, "Run inner sums side by side",
+     OPTIONAL},
+    {DIFFERENTIATE, "ad-transpose", transpose_pullbacks, "Turn linear ops into a reverse sweep",
+     INNER},
 
     {TAPE, "ad-tape-keep", keep_matrices, "Copy the operands of libraries that are overwritten"},
-    {TAPE, "ad-tape-recompute", recompute_saved_values, "Recompute where saving costs more", true},
-    {TAPE, "ad-tape-layout", lay_out_tapes, "Give saved values addresses; split at turns"},
-    {TAPE, "ad-tape-inline", inline_iterations, "Put fused iterations back into their loops", true},
-    {TAPE, "ad-skip-zeros", skip_zero_adjoints, "Skip reverse loops whose adjoint is zero", true},
-    {TAPE, "ad-simplify-updates", simplify_updates, "Only read the adjoint of a += b", true},
-    {TAPE, "ad-tape-arena", lower_arenas, "Allocate the tape from one arena"},
+    {TAPE, "ad-tape-recompute", recompute_saved_values, "Recompute where saving costs more",
+     OPTIONAL | INNER},
+    {TAPE, "ad-tape-layout", lay_out_tapes, "Give saved values addresses; split at turns", INNER},
+    {TAPE, "ad-tape-inline", inline_iterations, "Put fused iterations back into their loops",
+     OPTIONAL},
+    {TAPE, "ad-skip-zeros", skip_zero_adjoints, "Skip reverse loops whose adjoint is zero",
+     OPTIONAL | INNER},
+    {TAPE, "ad-simplify-updates", simplify_updates, "Only read the adjoint of a += b", OPTIONAL},
+    {TAPE, "ad-tape-arena", lower_arenas, "Allocate the tape from one arena", INNER},
 
     {LOWER, "ad-watch", watch_linear_ops, "Check each derivative, if the module asks for that"},
     {LOWER, "ad-list", write_listing, "Make a listing the source, if the module asks for one"},
-    {LOWER, "ad-lower-copies", lower_shadow_copies, "Lower ad.copy"},
+    {LOWER, "ad-lower-copies", lower_shadow_copies, "Lower ad.copy", INNER},
     {LOWER, "ad-lower-library", lower_library_calls, "Call libraries, and their derivatives"},
-    {LOWER, "ad-claim-strips", claim_by_strips, "Claim shared shadows outside inner loops", true},
+    {LOWER, "ad-claim-strips", claim_by_strips, "Claim shared shadows outside inner loops",
+     OPTIONAL},
     {LOWER, "ad-lower-sharing", lower_shared_accesses, "Claim and gather a team's shadows"},
-    {LOWER, "ad-unmask", unmask_scales, "Test for zero times infinity only on failure", true},
-    {LOWER, "ad-lower-linear", lower_linear_ops, "Lower linear values and ops to floats"},
+    {LOWER, "ad-unmask", unmask_scales, "Test for zero times infinity only on failure", OPTIONAL},
+    {LOWER, "ad-lower-linear", lower_linear_ops, "Lower linear values and ops to floats", INNER},
     {LOWER, "ad-lower-observers", lower_observers,
      "Make the checks calls; remove unused observers"},
-    {LOWER, "ad-limit-effort", limit_effort, "Optimise huge derivatives for size", true},
-    {LOWER, "ad-vector-math", mark_vector_math, "Let vector loops call libmvec", true},
-    {LOWER, "ad-vectorize", vectorize_loops, "Vectorise reverse loops and math calls", true},
+    {LOWER, "ad-limit-effort", limit_effort, "Optimise huge derivatives for size", OPTIONAL},
+    {LOWER, "ad-vector-math", mark_vector_math, "Let vector loops call libmvec", OPTIONAL},
+    {LOWER, "ad-vectorize", vectorize_loops, "Vectorise reverse loops and math calls", OPTIONAL},
     {LOWER, "ad-lower-launches", lower_launches, "Serialise launches into the runtime's tasks"},
     {LOWER, "ad-lower-primitives", lower_primitives, "Call libm or libdevice; remove ad.detach"},
-    {LOWER, "ad-alias-scopes", lower_alias_spaces, "Tell LLVM which accesses cannot overlap", true},
-    {LOWER, "ad-lower-teams", lower_teams, "Run team functions on OpenMP's threads"},
-    {LOWER, "ad-remove-marks", remove_marks, "Remove the attributes that the stages exchange"},
+    {LOWER, "ad-alias-scopes", lower_alias_spaces, "Tell LLVM which accesses cannot overlap",
+     OPTIONAL},
+    {LOWER, "ad-lower-teams", lower_teams, "Run ad.parallel on OpenMP's threads"},
+    {LOWER, "ad-remove-marks", remove_marks, "Remove the attributes that the stages exchange",
+     INNER},
     {LOWER, "convert-scf-to-cf"},
     {LOWER, "convert-func-to-llvm"},
     {LOWER, "ad-offload", lower_to_gpu_module, "Move device code into a gpu.module"},
@@ -87,6 +108,8 @@ static const Pass passes[] = {
     {LOWER, "convert-cf-to-llvm"},
     {LOWER, "reconcile-unrealized-casts"},
 
+    {ON_REQUEST, "ad-upgrade", upgrade_module,
+     "Bring version 1 up to date, as every pass does first"},
     {ON_REQUEST, "ad-forget-debug-types", forget_debug_types, "Turn off seeding from debug types"},
     {ON_REQUEST, "ad-report", ask_for_remarks, "Have later passes say what they do to each loop"},
     {ON_REQUEST, "ad-print-types", print_type_trees, "Print the type tree of each pointer"},
@@ -102,14 +125,14 @@ static const char *const stages[][2] = {
 bool is_optimization(const char *pass) {
   for (int i = 0; i < COUNT_OF(passes); i++)
     if (same_text(passes[i].name, pass))
-      return passes[i].optimization;
+      return passes[i].flags & OPTIONAL;
   return false;
 }
 
 const char *optimization_list(Arena *arena) {
   const char *text = "";
   for (int i = 0; i < COUNT_OF(passes); i++)
-    if (passes[i].optimization)
+    if (passes[i].flags & OPTIONAL)
       text = format(arena, "%s    %-22s%s\n", text, passes[i].name, passes[i].description);
   return text;
 }
@@ -121,21 +144,35 @@ const char *ad_pipeline_pass(int number, const char **stage) {
   return passes[number].name;
 }
 
-static const char *pipeline_text(Arena *arena, Stage stage, Strings disabled) {
+static const char *pipeline_text(Arena *arena, Stage stage, unsigned flags) {
   const char *text = "";
   for (int i = 0; i < COUNT_OF(passes); i++)
     if ((stage == EVERYTHING ? passes[i].stage < stage : passes[i].stage == stage) &&
-        !contains(disabled, passes[i].name))
+        (passes[i].flags & flags) == flags)
       text = format(arena, "%s%s%s", text, *text ? "," : "", passes[i].name);
   return text;
 }
 
-static void run_pass(Op module, MlirExternalPass pass, void *data) {
+const char *inner_pipeline(Arena *arena) { return pipeline_text(arena, EVERYTHING, INNER); }
+
+static bool is_disabled(const Ir *ir, const Pass *pass) {
+  const char *names = text_attr(ir, ir->module, MARK_DISABLED);
+  return names && (pass->flags & OPTIONAL) &&
+         strstr(format(ir->arena, ",%s,", names), format(ir->arena, ",%s,", pass->name));
+}
+
+static void run_pass(Op module, MlirExternalPass running, void *data) {
+  const Pass *pass = data;
   Arena arena = {0};
   Ir ir = ir_open(&arena, module);
-  ((const Pass *)data)->run(&ir);
+  ir.pass = running;
+  upgrade_module(&ir);
+  if (pass->stage == DIFFERENTIATE)
+    normalize_module(&ir);
+  if (!ir.failed && !is_disabled(&ir, pass))
+    pass->run(&ir);
   if (ir.failed)
-    mlirExternalPassSignalFailure(pass);
+    mlirExternalPassSignalFailure(running);
   ir_close(&ir);
   arena_free(&arena);
 }
@@ -162,8 +199,7 @@ static void add_own_passes(void) {
     if (passes[i].run)
       bridge_register_pass(create_pass, &passes[i]);
   for (int i = 0; i < COUNT_OF(stages); i++)
-    bridge_register_pipeline(stages[i][0], stages[i][1],
-                             pipeline_text(&arena, (Stage)i, (Strings){0}));
+    bridge_register_pipeline(stages[i][0], stages[i][1], pipeline_text(&arena, (Stage)i, 0));
   arena_free(&arena);
 }
 
@@ -241,6 +277,31 @@ MlirContext create_context(void) {
   return context;
 }
 
+static void mark_settings(Arena *arena, MlirModule module, const PipelineOptions *options) {
+  Op top = mlirModuleGetOperation(module);
+  MlirContext context = mlirModuleGetContext(module);
+  mark_for_debugging(module, options->debug);
+  if (options->budget)
+    set_attr(top, MARK_BUDGET,
+             mlirIntegerAttrGet(mlirIntegerTypeGet(context, 64), options->budget));
+  const char *names = "";
+  EACH (name, options->disabled)
+    names = format(arena, "%s%s%s", names, *names ? "," : "", name);
+  if (*names)
+    set_attr(top, MARK_DISABLED, mlirStringAttrGet(context, text_ref(names)));
+}
+
+/* The tests have MLIR's own passes run before each stage. */
+static const char *whole_pipeline(Arena *arena, const PipelineOptions *options) {
+  const char *stock = getenv("ADLIR_BETWEEN_STAGES");
+  const char *text = format(arena, "%s%s", options->report ? "ad-report," : "",
+                            options->no_debug_types ? "ad-forget-debug-types," : "");
+  for (Stage stage = RAISE; stage < EVERYTHING; stage++)
+    text = format(arena, "%s%s%s%s%s", text, stage ? "," : "", stock ? stock : "", stock ? "," : "",
+                  stages[stage][0]);
+  return format(arena, "builtin.module(%s)", text);
+}
+
 bool run_pipeline(MlirModule module, const PipelineOptions *options) {
   ad_register_passes();
   Arena arena = {0};
@@ -248,17 +309,11 @@ bool run_pipeline(MlirModule module, const PipelineOptions *options) {
   MlirPassManager manager = mlirPassManagerCreate(mlirModuleGetContext(module));
   /* Verifying after each pass takes longer than the passes, so only the tests ask for it. */
   mlirPassManagerEnableVerifier(manager, getenv("ADLIR_VERIFY") || options->print_after_all);
-  mark_for_debugging(module, options->debug);
-  if (options->budget)
-    set_attr(
-        mlirModuleGetOperation(module), MARK_BUDGET,
-        mlirIntegerAttrGet(mlirIntegerTypeGet(mlirModuleGetContext(module), 64), options->budget));
+  mark_settings(&arena, module, options);
   MlirOpPrintingFlags flags = mlirOpPrintingFlagsCreate();
   if (options->print_after_all)
     mlirPassManagerEnableIRPrinting(manager, false, true, false, false, false, flags, text_ref(""));
-  const char *text = format(&arena, "builtin.module(%s%s%s)", options->report ? "ad-report," : "",
-                            options->no_debug_types ? "ad-forget-debug-types," : "",
-                            pipeline_text(&arena, EVERYTHING, options->disabled));
+  const char *text = whole_pipeline(&arena, options);
   MlirLogicalResult status = mlirParsePassPipeline(mlirPassManagerGetAsOpPassManager(manager),
                                                    text_ref(text), print_piece, &errors);
   if (mlirLogicalResultIsSuccess(status))

@@ -22,4 +22,8 @@ MlirContext create_context(void);
 /* From what import gives to what export takes. */
 bool run_pipeline(MlirModule module, const PipelineOptions *options);
 
+/* The passes that an inner request goes through, and the pass that sends it there. */
+const char *inner_pipeline(Arena *arena);
+void differentiate_inner_requests(Ir *ir);
+
 #endif

@@ -9,6 +9,7 @@
  * Blocks that can only stop the program are copied into each branch to them and count as no exit,
  * so that an assertion does not hide a loop's trip count. */
 #include "ir/control.h"
+#include "ir/motion.h"
 #include "ir/report.h"
 #include "ir/symbols.h"
 #include "raise/raise.h"
@@ -117,7 +118,7 @@ static const Node *node_around(const Structurer *s, Op op) {
 
 /* Import leaves none of these: values leave its loops as block arguments. */
 static void spill_if_used_outside(Structurer *s, Value value, int loop) {
-  VEC(MlirOpOperand) outside = {0};
+  Uses outside = {0};
   EACH_USE (use, value)
     if (!loop_holds(&s->graph, loop, node_around(s, mlirOpOperandGetOwner(use))->index))
       PUSH(s->ir->arena, outside, use);
@@ -126,10 +127,8 @@ static void spill_if_used_outside(Structurer *s, Value value, int loop) {
   Builder b = builder_at_start(s->ir, s->nodes[0].block, mlirValueGetLocation(value));
   Value variable = build_variable(&b, type_of(value));
   EACH (use, outside) {
-    Op user = mlirOpOperandGetOwner(use);
-    b = builder_before(s->ir, user);
-    mlirOperationSetOperand(user, mlirOpOperandGetOperandNumber(use),
-                            build_load(&b, type_of(value), variable));
+    b = builder_before(s->ir, mlirOpOperandGetOwner(use));
+    set_use(use, build_load(&b, type_of(value), variable));
   }
   b = builder_after_value(s->ir, value);
   build_store(&b, value, variable);
@@ -179,13 +178,13 @@ typedef struct {
   VEC(Value *) waiting;
 } Merge;
 
-static bool is_inside(const Merge *m, int arm, Value value) {
+static bool is_in_arm(const Merge *m, int arm, Value value) {
   return value.ptr && SAME(defining_block(value), m->arms[arm].builder.block);
 }
 
 /* A null value is one that nobody reads on that arm. */
 static void merge_values(const Structurer *s, Merge *m, Value chosen, Value otherwise, Value *out) {
-  if (is_inside(m, 0, chosen) || is_inside(m, 1, otherwise) ||
+  if (is_in_arm(m, 0, chosen) || is_in_arm(m, 1, otherwise) ||
       (chosen.ptr && otherwise.ptr && !SAME(chosen, otherwise) &&
        !SAME(type_of(chosen), s->ir->i1))) {
     Value sides[] = {chosen, otherwise};
@@ -260,7 +259,7 @@ static Outcome emit_choice(Structurer *s, const Builder *b, int at) {
     if (s->nodes[s->graph.vertices.items[at].successors.items[side]].doomed) {
       Builder stop = builder_in_new_block(b);
       emit_edge(s, &stop, at, side);
-      set_mark(build_when(b, side ? build_not(b, condition) : condition, &stop), MARK_DOOMED);
+      build_abort_if(b, side ? build_not(b, condition) : condition, &stop);
       return emit_edge(s, b, at, !side);
     }
   Merge merge = begin_merge(b, condition);

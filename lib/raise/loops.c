@@ -4,6 +4,7 @@
  * reverse sweep can compute it instead of saving it. When the condition compares such a value with
  * a bound, the trip count follows, and the scf.while becomes an scf.for. */
 #include "ir/control.h"
+#include "ir/motion.h"
 #include "ir/report.h"
 #include "raise/raise.h"
 
@@ -15,13 +16,6 @@ typedef struct {
   int64_t stride;                    /* The multiple, in bytes for a pointer. */
   bool signed_exact, unsigned_exact; /* It does not wrap. */
 } Induction;
-
-static bool is_invariant(const Loop *loop, Value value) {
-  Op around = mlirBlockGetParentOperation(defining_block(value));
-  while (around.ptr && !SAME(around, loop->op))
-    around = parent_op(around);
-  return IS_NULL(around);
-}
 
 /* Looks through the merges with paths that leave the loop, where the value is poison. */
 static Value when_defined(const Ir *ir, Value value) {
@@ -70,7 +64,7 @@ static bool match_induction(Ir *ir, const Loop *loop, int at, Induction *inducti
   *induction = (Induction){loop->initial.items[at], loop->carried.items[at], loop->next.items[at]};
   Op op = definition(when_defined(ir, induction->next));
   return op.ptr && !SAME(type_of(induction->carried), ir->i1) && match_step(ir, op, induction) &&
-         (IS_NULL(induction->step) || is_invariant(loop, induction->step));
+         (IS_NULL(induction->step) || !is_defined_inside(induction->step, loop->op));
 }
 
 static Value closed_form(const Builder *b, const Induction *induction, Value index) {
@@ -110,9 +104,9 @@ static bool match_exit(const Ir *ir, const Loop *loop, Exit *exit) {
     return false;
   IntegerTest test = (IntegerTest)integer_attr(compare, "predicate");
   test = flip.ptr ? negated[test] : test;
-  bool swap = is_invariant(loop, operand(compare, 0));
+  bool swap = !is_defined_inside(operand(compare, 0), loop->op);
   *exit = (Exit){swap ? swapped[test] : test, operand(compare, swap), operand(compare, !swap)};
-  return is_invariant(loop, exit->bound);
+  return !is_defined_inside(exit->bound, loop->op);
 }
 
 static bool is_countable(const Induction *induction, IntegerTest test) {
@@ -153,8 +147,7 @@ static bool is_used(Value value) { return mlirValueGetFirstUse(value).ptr; }
 /* It no longer carries the values that nothing reads. */
 static void make_counted(Ir *ir, const Loop *loop, Value count) {
   Builder b = builder_before(ir, loop->op);
-  mlirOperationDestroy(terminator(loop->body));
-  mlirBlockDetach(loop->body);
+  Builder body = take_body(ir, loop->op);
   Values initial = {0}, next = {0}, kept = {0};
   Map passed_on = {0};
   EACH (value, loop->next)
@@ -169,7 +162,6 @@ static void make_counted(Ir *ir, const Loop *loop, Value count) {
     PUSH(ir->arena, next, loop->next.items[carried_at]);
     PUSH(ir->arena, kept, loop->results.items[carried_at]);
   }
-  Builder body = builder_at_end(ir, loop->body, b.location);
   Loop counted = build_counted_loop(&b, &body, count, initial, next);
   EACH (value, kept)
     mlirValueReplaceAllUsesOfWith(value, counted.results.items[value_at]);

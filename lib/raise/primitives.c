@@ -10,7 +10,7 @@ static const char *spelling_of(const Ir *ir, Op op) {
   if (kind_of(ir, op) != OP_CALL)
     return starts_with(op_name(op), "llvm.") ? op_name(op) : NULL;
   Op callee = referenced_symbol(ir, op);
-  if (IS_NULL(callee) || function_body(callee).ptr || function_note(ir, callee, "adlir-no-diff"))
+  if (IS_NULL(callee) || function_body(callee).ptr || has_attr(callee, MARK_NO_DIFF))
     return NULL;
   return symbol_name(ir, callee);
 }

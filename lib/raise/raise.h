@@ -9,6 +9,7 @@ void raise_control_flow(Ir *ir);
 void raise_loops(Ir *ir);
 void raise_primitives(Ir *ir);
 void specialize_requests(Ir *ir);
+void specialize_some(Ir *ir, Ops requests);
 
 /* The functions with bodies that requests reach by direct calls. */
 Ops requested_functions(Ir *ir);

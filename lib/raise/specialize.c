@@ -2,6 +2,8 @@
  * calling convention. Within a budget each call gets a copy too, so that an analysis that treats a
  * function's calls alike still tells a constant argument at one from an active one at another. */
 #include "analysis/library.h"
+#include "ir/calls.h"
+#include "ir/control.h"
 #include "ir/observers.h"
 #include "ir/report.h"
 #include "ir/symbols.h"
@@ -26,25 +28,19 @@ static Op called_body(const Ir *ir, Op op) {
   return callee.ptr && function_body(callee).ptr ? callee : (Op){0};
 }
 
-static Ops reached_functions(Ir *ir, Ops calls) {
-  Ops functions = {0}, work = {calls.items, calls.count, 0};
-  Map seen = {0};
-  EACH (op, work) {
-    bool calls_any = called_body(ir, op).ptr || kind_of(ir, op) == OP_CUSTOM;
-    Ops callees = calls_any ? referenced_symbols(ir, op) : (Ops){0};
-    EACH (callee, callees)
-      if (function_body(callee).ptr && map_add(ir->arena, &seen, callee.ptr)) {
-        PUSH(ir->arena, functions, callee);
-        APPEND(ir->arena, work, nested_ops(ir, callee));
-      }
-  }
+Ops requested_functions(Ir *ir) {
+  CallWalk walk = {ir};
+  Ops requests = requests_in(ir, ir->module), functions = {0};
+  EACH (request, requests)
+    walk_calls(&walk, request);
+  EACH_REVERSED (function, walk.functions)
+    if (is_function(ir, function))
+      PUSH(ir->arena, functions, function);
   return functions;
 }
 
-Ops requested_functions(Ir *ir) { return reached_functions(ir, requests_in(ir, ir->module)); }
-
 Ops inner_requests(Ir *ir, Op request) {
-  Ops functions = reached_functions(ir, LIST(Ops, Op, request)), inner = {0};
+  Ops functions = functions_under(ir, request, NULL), inner = {0};
   EACH (function, functions)
     APPEND(ir->arena, inner, requests_in(ir, function));
   return inner;
@@ -61,13 +57,16 @@ static Value receive_argument(const Builder *b, Op function, Value parameter, in
   return copy;
 }
 
-/* Debug scopes belong to the original function, so the copy keeps only file positions. */
-static void keep_position(Op op) {
-  if (has_lineage(location_of(op)))
-    return;
-  Location position = source_position(location_of(op));
-  mlirOperationSetLocation(op, position.ptr ? position
-                                            : mlirLocationUnknownGet(mlirOperationGetContext(op)));
+/* MLIR's inliner leaves hints that would be wrong for a reverse sweep, which comes back to memory
+ * later. Gives whether the op was one. */
+static bool erase_hint(Op op) {
+  take_mark(op, "alias_scopes");
+  take_mark(op, "noalias_scopes");
+  if (!starts_with(op_name(op), "llvm.intr.lifetime.") &&
+      !starts_with(op_name(op), "llvm.intr.experimental.noalias."))
+    return false;
+  mlirOperationDestroy(op);
+  return true;
 }
 
 static Op copy_function(Ir *ir, Op function, bool muted) {
@@ -101,7 +100,7 @@ static bool is_structured(Op function) {
 
 static bool calls_without_derivative(const Ir *ir, Op op) {
   Op callee = kind_of(ir, op) == OP_CALL ? referenced_symbol(ir, op) : (Op){0};
-  return callee.ptr && function_note(ir, callee, "adlir-no-diff");
+  return callee.ptr && has_attr(callee, MARK_NO_DIFF);
 }
 
 /* Where all that such a function does is to call foreign code, that call takes its place, so that
@@ -142,7 +141,7 @@ static void specialize_op(Specializer *s, Op op, bool muted) {
   if (kind_of(ir, op) == OP_CUSTOM && (muted || route_of(ir, op, s->request) == BY_BODY))
     callee = referenced_symbol(ir, op);
   if (callee.ptr && function_body(callee).ptr && is_structured(callee) &&
-      !has_attr(parent_op(op), MARK_DOOMED) && !has_attr(op, "var_callee_type"))
+      !is_doomed(ir, parent_op(op)) && !has_attr(op, "var_callee_type"))
     op = replace_call(ir, op, specialize(s, callee, false, muted), operands(ir, op));
   if (muted)
     set_mark(op, MARK_MUTED);
@@ -160,10 +159,9 @@ static Op specialize(Specializer *s, Op function, bool is_root, bool muted) {
   map_put(ir->arena, open, function.ptr, is_root ? NULL : copy.ptr);
   Ops ops = nested_ops(ir, copy);
   s->ops += count_unobserved(ir, ops);
-  keep_position(copy);
   EACH (op, ops) {
-    keep_position(op);
-    if (!erase_other_form(s, op))
+    mlirOperationSetLocation(op, unscoped_location(op));
+    if (!erase_hint(op) && !erase_other_form(s, op))
       specialize_op(s, op, muted || has_attr(op, MARK_MUTED));
   }
   map_put(ir->arena, open, function.ptr, NULL);
@@ -182,8 +180,7 @@ static Map all_inner_requests(Ir *ir) {
 }
 
 /* One that reaches another has to wait until that is a derivative. */
-void specialize_requests(Ir *ir) {
-  Ops requests = chosen_requests(ir);
+void specialize_some(Ir *ir, Ops requests) {
   Map inner = all_inner_requests(ir);
   EACH (request, requests) {
     Specializer s = {ir, request};
@@ -196,3 +193,5 @@ void specialize_requests(Ir *ir) {
   }
   erase_unused_functions(ir);
 }
+
+void specialize_requests(Ir *ir) { specialize_some(ir, requests_in(ir, ir->module)); }

@@ -5,7 +5,8 @@
 #include "ir/motion.h"
 #include "ir/report.h"
 #include "ir/symbols.h"
-#include "tape/tape.h"
+#include "schedule/schedule.h"
+#include "schedule/tape_size.h"
 
 enum { COPY_SPACE = -(1 << 29), USE_DEPTH = 3, ALIGNMENT = 8, ACCESS_LIMIT = 4000 };
 
@@ -73,7 +74,7 @@ static Nest find_nest(Ranges *r, Access load, Accesses writes) {
   Ir *ir = r->ir;
   Address address = split_address(r, load.address);
   Nest nest = {.base = address.base, .start = address.offset}, best = {0};
-  for (Op op = load.op; !is_function(ir, parent_op(op)); op = parent_op(op)) {
+  for (Op op = load.op; !is_callable(ir, parent_op(op)); op = parent_op(op)) {
     Op around = parent_op(op);
     if (kind_of(ir, around) == OP_IF) {
       PUSH(ir->arena, nest.guards, op);
@@ -119,7 +120,7 @@ static void read_from_copy(Ranges *r, Access load, const Nest *nest) {
       add_multiple(ir->arena, split_address(r, load.address).offset, nest->start, -1);
   Value value = build_load(&b, type_of(result(load.op, 0)),
                            build_element(&b, ir->i8, copy, build_polynomial(&b, offset)));
-  set_attr(definition(value), MARK_SPACE, mlirIntegerAttrGet(ir->i64, COPY_SPACE));
+  set_space(ir, definition(value), COPY_SPACE);
   set_mark(definition(value), MARK_STABLE);
   mlirValueReplaceAllUsesOfWith(result(load.op, 0), value);
   remark(ir, nest->top, "an array that it reads many times is saved once");
@@ -148,15 +149,15 @@ static void save_arrays_in(Footprints *footprints, Op function, bool joint) {
 
 void save_arrays_once(Ir *ir) {
   Footprints footprints = {ir};
-  Ops calls = ir->device ? (Ops){0} : nested_ops_of_kind(ir, ir->module, OP_PULLBACK);
-  Map seen = {0};
-  EACH (call, calls) {
-    Op function = referenced_symbol(ir, call);
-    if (IS_NULL(function_body(function)) || !map_add(ir->arena, &seen, function.ptr))
-      continue;
-    APPEND(ir->arena, calls, nested_ops_of_kind(ir, function, OP_LINEAR_CALL));
-    save_arrays_in(&footprints, function,
-                   kind_of(ir, call) == OP_PULLBACK || has_attr(call, MARK_JOINT) ||
-                       has_attr(call, MARK_REPLAY));
+  CallWalk walk = {ir, is_linear_call};
+  Map joint = {0};
+  Ops ops = ir->device ? (Ops){0} : nested_ops(ir, ir->module);
+  EACH (op, ops) {
+    if (kind_of(ir, op) == OP_PULLBACK)
+      walk_calls(&walk, callee_of(ir, op));
+    if (kind_of(ir, op) == OP_PULLBACK || is_piece(ir, op))
+      map_add(ir->arena, &joint, code_run_by(ir, op).ptr);
   }
+  EACH_REVERSED (function, walk.functions)
+    save_arrays_in(&footprints, function, map_get(&joint, function.ptr));
 }

@@ -9,8 +9,4 @@ const char *find_state_obstacle(Ranges *r, Accesses all, Op loop);
 /* Has the loop tell the runtime of each byte of its state before it changes it. */
 void touch_state(Ranges *r, Accesses all, Op loop, Value checkpoints);
 
-/* Puts one thread's code in the place of a team's call, until all are closed again. */
-void open_team(Ir *ir, Op call);
-void close_teams(Ir *ir);
-
 #endif

@@ -5,14 +5,15 @@
  * Where they are not, a long loop is replayed: the forward sweep runs it without a tape, and the
  * reverse sweep, which knows the adjoints, runs it again, fused.
  *
- * This pass makes each piece a function and marks its call. ad-transpose does the rest. */
+ * This pass puts each piece in an ad.fused or an ad.replayed. ad-transpose does the rest. */
 #include "analysis/loops/coverage.h"
 #include "analysis/loops/sums.h"
 #include "ir/motion.h"
 #include "ir/report.h"
 #include "ir/symbols.h"
 #include "ir/teams.h"
-#include "tape/tape.h"
+#include "schedule/schedule.h"
+#include "schedule/tape_size.h"
 
 /* A tape with fewer entries than this costs less than a second forward sweep. */
 enum { REPLAY_FROM = 1 << 20 };
@@ -38,6 +39,8 @@ typedef struct {
   Ranges ranges;
   Accesses all;
   int effort;
+  Map fused, replayed; /* The loops and calls that will be. */
+  Map last;            /* The calls among them that nothing follows. */
 } Scope;
 
 typedef struct {
@@ -54,7 +57,7 @@ static void count_calls(Fuser *f, Op root) {
 }
 
 static void add_root(Fuser *f, Op call, bool exclusive) {
-  Op function = referenced_symbol(f->ir, call);
+  Op function = code_run_by(f->ir, call);
   exclusive &= *RECORD(f->ir->arena, &f->call_counts, function.ptr, int) <= 1;
   if (map_add(f->ir->arena, &f->seen, function.ptr))
     PUSH(f->ir->arena, f->roots, (Root){function, exclusive});
@@ -83,7 +86,7 @@ static void mark_early_stores(Scope *s) {
         definition(access.object).ptr ||
         !find_hoisted(s->ir, access.address, mlirBlockGetFirstOperation(body), NULL, &ops))
       return;
-    set_mark(access.op, MARK_EARLY);
+    set_mark(access.op, "early");
   }
 }
 
@@ -106,7 +109,7 @@ static Piece piece_of(Scope *s, Op op) {
   EACH (access, from) {
     if (is_inside(access.op, op))
       PUSH(arena, piece.inside, access);
-    else if (!has_attr(access.op, MARK_EARLY))
+    else if (!has_attr(access.op, "early"))
       PUSH(arena, piece.later, access);
     int64_t offset;
     if (can_load_before(s, access, op, kinds) &&
@@ -131,7 +134,7 @@ static Value hoisted_primal(EarlyAdjoints *e, Value value) {
 /* Builds them in a block that is thrown away. */
 static bool has_early_adjoints(Scope *s, Piece *piece) {
   Builder b = builder_before(s->ir, piece->op);
-  EarlyAdjoints e = {builder_in_new_block(&b), any_seed, hoisted_primal, piece};
+  EarlyAdjoints e = {builder_in_new_block(&b), any_seed, hoisted_primal, piece, &s->replayed};
   bool known = true;
   Values outputs = results(s->ir, piece->op);
   EACH (output, outputs)
@@ -187,18 +190,14 @@ static void fuse_loop(Scope *s, Op op) {
                                   build_value(&start, OP_LINEAR_ZERO, type_of(carried), NO_VALUES));
     mlirOperationSetOperand(last, at, build_binary(&b, OP_LINEAR_ADD, carried, operand(last, at)));
   }
-  Op call = outline_ops(ir, mlirBlockGetFirstOperation(loop.body), end, "iteration");
-  set_mark(call, MARK_JOINT);
-  set_mark(call, MARK_REWIND);
-  add_root(s->f, call, s->root.exclusive);
+  Op piece = enclose_ops(ir, mlirBlockGetFirstOperation(loop.body), end, OP_FUSED, NO_VALUES);
+  add_root(s->f, piece, s->root.exclusive);
 }
 
 static void replay_loop(Scope *s, Op op) {
-  mlirOperationRemoveDiscardableAttributeByName(op, text_ref(MARK_REPLAY));
   count_calls(s->f, op);
   op = copy_for_long_runs(s->ir, op, REPLAY_FROM);
-  Op call = outline_ops(s->ir, op, mlirOperationGetNextInBlock(op), "loop");
-  set_mark(call, MARK_REPLAY);
+  enclose_ops(s->ir, op, mlirOperationGetNextInBlock(op), OP_REPLAYED, NO_VALUES);
   fuse_loop(s, op);
 }
 
@@ -207,32 +206,31 @@ static bool is_short(Scope *s, Op loop) {
   return is_number(tape_entries(&s->ranges, loop), &count) && count < REPLAY_FROM;
 }
 
-/* Marks it as one to replay, or gives whether to fuse it. */
-static bool plan_loop(Scope *s, Piece *piece, Op op) {
+static void plan_loop(Scope *s, Op op) {
   Ir *ir = s->ir;
   if (!carries_only_sums(ir, op)) {
     remark(ir, op, "not fused: it carries a derivative that is not a sum");
-    return false;
+    return;
   }
   if (!can_afford_piece(s)) {
     remark(ir, op, "not fused: its function is too large");
-    return false;
+    return;
   }
-  *piece = piece_of(s, op);
-  const char *obstacle = memory_obstacle(s, piece);
+  Piece piece = piece_of(s, op);
+  const char *obstacle = memory_obstacle(s, &piece);
   if (obstacle) {
     remark(ir, op, "not fused: %s", obstacle);
-  } else if (has_early_adjoints(s, piece)) {
+  } else if (has_early_adjoints(s, &piece)) {
     remark(ir, op, "fused with its reverse; the tape holds one iteration");
-    return true;
-  } else if (is_repeatable(s, piece) && !is_short(s, op)) {
+    move_before(&piece.hoisted, op);
+    map_add(ir->arena, &s->fused, op.ptr);
+  } else if (is_repeatable(s, &piece) && !is_short(s, op)) {
     remark(ir, op, "replayed and fused when it is long, as its adjoint is known only later");
-    set_mark(op, MARK_REPLAY);
+    map_add(ir->arena, &s->replayed, op.ptr);
   } else {
     remark(ir, op, "not fused: its adjoint is known only later, and it is %s",
            is_short(s, op) ? "short" : "not repeatable");
   }
-  return false;
 }
 
 /* The reverse sweep would begin with it anyway. */
@@ -257,7 +255,7 @@ static bool takes_derivative_from_loop(const Ir *ir, Op call) {
 /* How long a team's loops are is not known before it runs. A tape for a nest is taken to be long.
  */
 static bool tapes_a_nest(Ir *ir, Op function) {
-  Ops ops = nested_ops(ir, function);
+  Ops ops = own_ops(ir, function);
   EACH (op, ops)
     if (is_outermost_loop(ir, op) && (holds_loop(ir, op) || holds_kind(ir, op, OP_LINEAR_CALL)) &&
         needs_tape(ir, op) && carries_only_sums(ir, op))
@@ -266,17 +264,15 @@ static bool tapes_a_nest(Ir *ir, Op function) {
 }
 
 static void consider_replay(Scope *s, const Piece *piece, Op call) {
-  if (IS_NULL(called_team(s->ir, call)) || !is_repeatable(s, piece) ||
-      !tapes_a_nest(s->ir, referenced_symbol(s->ir, call)))
+  if (!is_closure(s->ir, call) || !is_repeatable(s, piece) ||
+      !tapes_a_nest(s->ir, code_run_by(s->ir, call)))
     return;
   remark(s->ir, call, "the region is replayed, as its adjoint is known only later");
-  set_mark(call, MARK_REPLAY);
-  add_root(s->f, call, true);
+  map_add(s->ir->arena, &s->replayed, call.ptr);
 }
 
 static void plan_call(Scope *s, Op call) {
-  if (has_attr(call, MARK_REPLAY) || takes_derivative_from_loop(s->ir, call) ||
-      !can_afford_piece(s))
+  if (takes_derivative_from_loop(s->ir, call) || !can_afford_piece(s))
     return;
   Piece piece = piece_of(s, call);
   bool last = is_last(s, &piece);
@@ -288,52 +284,49 @@ static void plan_call(Scope *s, Op call) {
     return;
   }
   move_before(&piece.hoisted, call);
-  set_mark(call, MARK_JOINT);
-  if (!last)
-    set_mark(call, MARK_REWIND);
-  add_root(s->f, call, s->root.exclusive);
-}
-
-static bool is_planned(const Scope *s, const Map *fused, Op op) {
-  op = outermost_loop(s->ir, op);
-  return map_get(fused, op.ptr) || (is_loop(s->ir, op) && has_attr(op, MARK_REPLAY));
+  map_add(s->ir->arena, &s->fused, call.ptr);
+  if (last)
+    map_add(s->ir->arena, &s->last, call.ptr);
 }
 
 /* Later loops come first, since a sum's adjoint cannot be followed through one that is replayed. */
-static Map plan_loops(Scope *s, Ops ops) {
-  Map fused = {0};
-  EACH_REVERSED (op, ops) {
-    Piece piece;
-    if (is_outermost_loop(s->ir, op) && !holds_kind(s->ir, op, OP_REVERSE_ONLY_CALL) &&
-        needs_tape(s->ir, op) && plan_loop(s, &piece, op)) {
-      move_before(&piece.hoisted, op);
-      map_add(s->ir->arena, &fused, op.ptr);
-    }
+static void plan_pieces(Scope *s) {
+  Ir *ir = s->ir;
+  Ops ops = own_ops(ir, s->root.function);
+  EACH_REVERSED (op, ops)
+    if (is_outermost_loop(ir, op) && !holds_kind(ir, op, OP_CHECKPOINTED) && needs_tape(ir, op))
+      plan_loop(s, op);
+  EACH (op, ops) {
+    const void *loop = is_linear_call(ir, op) ? outermost_loop(ir, op).ptr : NULL;
+    if (is_piece(ir, op) && kind_of(ir, op) != OP_FUSED)
+      add_root(s->f, op, true);
+    else if (loop && !is_piece(ir, op) && !map_get(&s->fused, loop) && !map_get(&s->replayed, loop))
+      plan_call(s, op);
   }
-  return fused;
+}
+
+static void make_piece(Scope *s, Op op, bool replayed) {
+  if (is_loop(s->ir, op)) {
+    (replayed ? replay_loop : fuse_loop)(s, op);
+    return;
+  }
+  Op piece = enclose_call(s->ir, op, replayed ? OP_REPLAYED : OP_FUSED, NO_ATTRS);
+  if (map_get(&s->last, op.ptr))
+    set_mark(piece, "keeps_tape");
+  add_root(s->f, piece, replayed || s->root.exclusive);
 }
 
 static void fuse_in_root(Fuser *f, Root root) {
   Ir *ir = f->ir;
   Scope s = {f, ir, root, {ir}, accesses_in(&f->footprints, root.function)};
-  Ops ops = nested_ops(ir, root.function);
   if (traits_of(s.all) & MIXED)
     return;
   mark_early_stores(&s);
-  Map fused = plan_loops(&s, ops);
-  Ops replayed = {0};
-  EACH (op, ops) {
-    if (kind_of(ir, op) == OP_LINEAR_CALL && has_attr(op, MARK_REPLAY))
-      add_root(f, op, true);
-    else if (kind_of(ir, op) == OP_LINEAR_CALL && !is_planned(&s, &fused, op))
-      plan_call(&s, op);
-    else if (is_loop(ir, op) && has_attr(op, MARK_REPLAY))
-      PUSH(ir->arena, replayed, op);
-  }
-  EACH (entry, fused.entries)
-    fuse_loop(&s, (Op){(void *)entry.key});
-  EACH (loop, replayed)
-    replay_loop(&s, loop);
+  plan_pieces(&s);
+  EACH (entry, s.fused.entries)
+    make_piece(&s, (Op){(void *)entry.key}, false);
+  EACH (entry, s.replayed.entries)
+    make_piece(&s, (Op){(void *)entry.key}, true);
 }
 
 void fuse_sweeps(Ir *ir) {

@@ -4,7 +4,6 @@
 #include "ir/motion.h"
 #include "ir/symbols.h"
 #include "schedule/checkpoint.h"
-#include "tape/tape.h"
 
 #include <string.h>
 

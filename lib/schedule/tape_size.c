@@ -1,9 +1,7 @@
-/* What the passes before ad-transpose ask of a linearized loop, and do to one. */
+#include "schedule/tape_size.h"
 #include "analysis/library.h"
-#include "analysis/loops/sums.h"
 #include "ir/motion.h"
 #include "ir/tables.h"
-#include "tape/tape.h"
 
 typedef struct {
   Ir *ir;
@@ -44,7 +42,7 @@ bool needs_tape(Ir *ir, Op loop) {
   Estimate e = {ir, loop};
   Ops ops = nested_ops(ir, loop);
   EACH (op, ops) {
-    if (kind_of(ir, op) == OP_LINEAR_CALL || kind_of(ir, op) == OP_RULE_CALL ||
+    if (is_linear_call(ir, op) || kind_of(ir, op) == OP_RULE_CALL ||
         kind_of(ir, op) == OP_SCRATCH || kind_of(ir, op) == OP_LIBRARY)
       return true;
     if (!has_transpose(ir, op))
@@ -71,12 +69,11 @@ static Polynomial entries_in(Ranges *r, Op op, Op outermost) {
   Arena *arena = r->ir->arena;
   if (kind_of(r->ir, op) == OP_KEEP)
     return kept_entries(r, op, outermost);
-  if (kind_of(r->ir, op) == OP_LINEAR_CALL)
+  if (is_linear_call(r->ir, op))
     return number_polynomial(arena, GUESSED_CALL);
   bool repeats = is_loop(r->ir, op);
   Polynomial sum = number_polynomial(arena, repeats);
-  if (!mlirOperationGetNumRegions(op) || has_attr(op, MARK_DOOMED) ||
-      (repeats && !needs_tape(r->ir, op)))
+  if (repeats ? !needs_tape(r->ir, op) : kind_of(r->ir, op) != OP_IF)
     return (Polynomial){0};
   for (int i = 0; i < (repeats ? 1 : 2) && region_block(op, i).ptr; i++)
     EACH_OP (inner, region_block(op, i))
@@ -90,53 +87,6 @@ static Polynomial entries_in(Ranges *r, Op op, Op outermost) {
 
 Polynomial tape_entries(Ranges *r, Op loop) {
   return kind_of(r->ir, loop) == OP_FOR ? entries_in(r, loop, loop) : (Polynomial){.unknown = true};
-}
-
-static bool is_numeric(Type type) {
-  for (int64_t i = 0; is_struct_type(type) && i < member_count(type); i++)
-    if (!is_numeric(member_type(type, i)))
-      return false;
-  return is_struct_type(type) || mlirTypeIsAFloat(type) || mlirTypeIsAInteger(type) ||
-         bridge_linear_element(type).ptr;
-}
-
-bool passes_on_pointers(const Ir *ir, Op op) {
-  bool repeats = is_loop(ir, op);
-  Values outputs = repeats ? loop_of(ir, op).next : results(ir, op);
-  EACH (output, outputs)
-    if (!is_numeric(type_of(output)) &&
-        (!repeats || (definition(output).ptr && is_defined_inside(output, op))))
-      return true;
-  return false;
-}
-
-Op begin_loop_tail(Ir *ir, const Loop *loop) {
-  Op last = terminator(loop->body);
-  Builder b = builder_before(ir, last);
-  Value one = build_size(&b, 1);
-  if (loop->proceed.ptr)
-    mlirOperationSetOperand(last, 1,
-                            build_exact(&b, OP_ARITH_ADD, ir->i64, VALUES(loop->index, one)));
-  return definition(one);
-}
-
-bool carries_only_sums(const Ir *ir, Op op) {
-  Loop loop = loop_of(ir, op);
-  EACH (carried, loop.carried)
-    if (is_linear(carried) && !is_sum(ir, &loop, carried_at))
-      return false;
-  return true;
-}
-
-static bool is_doomed(Op op) {
-  while (op.ptr && !has_attr(op, MARK_DOOMED))
-    op = parent_op(op);
-  return op.ptr;
-}
-
-bool is_outermost_loop(const Ir *ir, Op op) {
-  return is_loop(ir, op) && SAME(outermost_loop(ir, op), op) && !is_doomed(op) &&
-         is_canonical_loop(ir, op);
 }
 
 Op copy_for_long_runs(Ir *ir, Op loop, int64_t least) {

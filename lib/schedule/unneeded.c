@@ -1,7 +1,8 @@
 /* A store to an argument that the caller passed as enzyme_dupnoneed is left out, unless the
  * function may read it. LLVM then removes the arithmetic that served only that store. */
 #include "ir/symbols.h"
-#include "tape/tape.h"
+#include "schedule/schedule.h"
+#include "schedule/tape_size.h"
 
 static Op only_user(const Ir *ir, Op op, OpKind kind) {
   MlirOpOperand use =

@@ -1,7 +1,7 @@
 /* A request's outermost function opens the arena, on its own stack, and closes it when the reverse
  * sweep has ended. The forward halves that it calls get it as a last argument. Allocating is a
- * pointer bump, with a call of the runtime only when the current block is full. Functions marked
- * ad.borrows get it too, and a call marked ad.rewind gives back what it has allocated. */
+ * pointer bump, with a call of the runtime only when the current block is full. Teams, and
+ * functions that hold an ad.borrow, get it too. */
 #include "adlir/runtime.h"
 #include "ir/control.h"
 #include "ir/symbols.h"
@@ -12,7 +12,7 @@ enum { WORD = 8, ARENA_SPACE = -(1 << 30) };
 
 static Value read_word(const Builder *b, Value tape, size_t offset) {
   Value word = build_load(b, b->ir->pointer, build_offset(b, tape, (int64_t)offset));
-  set_attr(definition(word), MARK_SPACE, mlirIntegerAttrGet(b->ir->i64, ARENA_SPACE));
+  set_space(b->ir, definition(word), ARENA_SPACE);
   return word;
 }
 
@@ -43,7 +43,7 @@ static void lower_scratch(Ir *ir, Op op, Value tape) {
   full.yields = VALUES(build_growth(&full.builder, tape, bytes));
   Value start = result(build_if(&b, fits, room, full), 0);
   Op bump = build_store(&b, build_element(&b, ir->i8, start, bytes), tape);
-  set_attr(bump, MARK_SPACE, mlirIntegerAttrGet(ir->i64, ARENA_SPACE));
+  set_space(ir, bump, ARENA_SPACE);
   if (slack) {
     Value gap = build_binary(&b, OP_SUB, build_size(&b, 0), address_bits(&b, start));
     start = build_element(&b, ir->i8, start,
@@ -67,39 +67,48 @@ static void lower_inner_use(Ir *ir, Op op, Value tape) {
   replace_op(op, results(ir, call));
 }
 
-/* The same bytes then serve other alias spaces, which holds only if the call stays one. */
-static void rewind_after(Ir *ir, Op call, Value tape) {
-  Builder b = builder_before(ir, call);
+static void lower_mark(Ir *ir, Op op, Value tape) {
+  Builder b = builder_before(ir, op);
   Value top = read_word(&b, tape, offsetof(AdTape, top));
-  Value end = read_word(&b, tape, offsetof(AdTape, end));
-  b = builder_before(ir, mlirOperationGetNextInBlock(call));
-  Builder grown = builder_in_new_block(&b);
+  replace_op(op, VALUES(top, read_word(&b, tape, offsetof(AdTape, end))));
+}
+
+static void lower_rewind(Ir *ir, Op op, Value tape) {
+  Builder b = builder_before(ir, op), grown = builder_in_new_block(&b);
+  Value end = operand(op, 1);
   build_external_call(&grown, "__adlir_tape_rewind", (Type){0}, VALUES(tape, end));
   build_when(&b, build_compare(&b, NE, read_word(&b, tape, offsetof(AdTape, end)), end), &grown);
-  set_attr(build_store(&b, top, tape), MARK_SPACE, mlirIntegerAttrGet(ir->i64, ARENA_SPACE));
-  add_function_flag(ir, referenced_symbol(ir, call), "noinline");
+  set_space(ir, build_store(&b, operand(op, 0), tape), ARENA_SPACE);
+  mlirOperationDestroy(op);
+}
+
+static void lower_release(Ir *ir, Op op, Value tape) {
+  Builder b = builder_before(ir, op);
+  add_operand(ir, op, tape);
+  build_external_call(&b, "__adlir_tape_release", (Type){0}, operands(ir, op));
+  mlirOperationDestroy(op);
+}
+
+/* An inner request's threads take turns, and so can use the same arena. */
+static void pass_arena(Ir *ir, Op op, Value tape) {
+  add_operand(ir, op, tape);
+  if (!is_closure(ir, op))
+    replace_call(ir, op, referenced_symbol(ir, op), operands(ir, op));
+  else if (!ir->inner)
+    set_mark(op, "arena");
 }
 
 static void lower_use(Ir *ir, Op op, Value tape) {
-  if (ir->inner && (kind_of(ir, op) == OP_SCRATCH || kind_of(ir, op) == OP_RELEASE)) {
+  static void (*const lowerings[OP_KIND_COUNT])(Ir *, Op,
+                                                Value) = {[OP_SCRATCH] = lower_scratch,
+                                                          [OP_RELEASE] = lower_release,
+                                                          [OP_TAPE_MARK] = lower_mark,
+                                                          [OP_TAPE_REWIND] = lower_rewind};
+  OpKind kind = kind_of(ir, op);
+  if (ir->inner && (kind == OP_SCRATCH || kind == OP_RELEASE))
     lower_inner_use(ir, op, tape);
-    return;
-  }
-  if (kind_of(ir, op) == OP_SCRATCH) {
-    lower_scratch(ir, op, tape);
-    return;
-  }
-  Values inputs = operands(ir, op);
-  PUSH(ir->arena, inputs, tape);
-  if (kind_of(ir, op) != OP_RELEASE) {
-    if (has_attr(op, MARK_REWIND))
-      rewind_after(ir, op, tape);
-    replace_call(ir, op, referenced_symbol(ir, op), inputs);
-    return;
-  }
-  Builder b = builder_before(ir, op);
-  build_external_call(&b, "__adlir_tape_release", (Type){0}, inputs);
-  mlirOperationDestroy(op);
+  else
+    (lowerings[kind] ? lowerings[kind] : pass_arena)(ir, op, tape);
 }
 
 static Value open_arena(Ir *ir, Op function) {
@@ -117,49 +126,72 @@ static Value open_arena(Ir *ir, Op function) {
 static bool uses_arena(const Ir *ir, const Map *takers, Op op) {
   OpKind kind = kind_of(ir, op);
   return kind == OP_SCRATCH || kind == OP_RELEASE || kind == OP_FORWARD_CALL ||
-         (kind == OP_FUNCTION_CALL && map_get(takers, referenced_symbol(ir, op).ptr));
+         ((kind == OP_FUNCTION_CALL || kind == OP_PARALLEL) &&
+          map_get(takers, callee_of(ir, op).ptr));
 }
 
-static bool add_taker(const Ir *ir, Map *takers, Op function) {
-  if (!has_attr(function, MARK_BORROWS) || map_get(takers, function.ptr))
-    return false;
-  Ops ops = nested_ops(ir, function);
-  EACH (op, ops)
-    if (uses_arena(ir, takers, op))
-      return map_add(ir->arena, takers, function.ptr);
-  return false;
+static Map find_takers(const Ir *ir, Ops ops) {
+  Map takers = {0}, borrowers = {0};
+  EACH (op, ops) {
+    OpKind kind = kind_of(ir, op);
+    if (kind == OP_FORWARD_CALL)
+      map_add(ir->arena, &takers, callee_of(ir, op).ptr);
+    else if (kind == OP_PARALLEL || (kind == OP_BORROW && !operand_count(op)))
+      map_add(ir->arena, &borrowers, (kind == OP_BORROW ? parent_op(op) : op).ptr);
+  }
+  Ops calls = {0};
+  EACH (borrower, borrowers.entries) {
+    Ops own = own_ops(ir, (Op){(void *)borrower.key});
+    EACH (op, own)
+      if (uses_arena(ir, &takers, op))
+        map_add(ir->arena, &takers, borrower.key);
+      else if (kind_of(ir, op) == OP_FUNCTION_CALL || is_closure(ir, op))
+        PUSH(ir->arena, calls, op);
+  }
+  add_callers(ir, calls, &takers);
+  return takers;
+}
+
+/* Bytes that are given back serve other alias spaces next, which holds only if a call stays one. */
+static void settle_rewind(Ir *ir, const Map *takers, Op mark) {
+  Op rewind = mlirOpOperandGetOwner(mlirValueGetFirstUse(result(mark, 0)));
+  bool needed = false;
+  for (Op op = mark; !SAME(op, rewind); op = mlirOperationGetNextInBlock(op)) {
+    needed |= uses_arena(ir, takers, op);
+    if (uses_arena(ir, takers, op) && kind_of(ir, op) == OP_FUNCTION_CALL)
+      add_function_flag(ir, callee_of(ir, op), "noinline");
+  }
+  if (!needed) {
+    mlirOperationDestroy(rewind);
+    mlirOperationDestroy(mark);
+  }
 }
 
 static void lower_function(Ir *ir, const Map *takers, Op function) {
   Value tape = NO_VALUE;
-  if (has_attr(function, MARK_ARENA))
-    tape = LAST(block_arguments(ir, function_body(function)));
-  if (map_get(takers, function.ptr)) {
+  if (map_get(takers, function.ptr))
     tape = mlirBlockAddArgument(function_body(function), ir->pointer, location_of(function));
+  if (tape.ptr && is_function(ir, function))
     update_function_type(ir, function);
-    /* An inner request's threads take turns, and so can use the same arena. */
-    if (team_of(ir, function).ptr && !ir->inner)
-      set_mark(team_of(ir, function), "arena");
-  }
-  Ops ops = nested_ops(ir, function);
+  Ops ops = own_ops(ir, function);
   EACH (op, ops) {
-    if (!uses_arena(ir, takers, op))
-      continue;
-    tape = tape.ptr ? tape : open_arena(ir, function);
-    lower_use(ir, op, tape);
+    OpKind kind = kind_of(ir, op);
+    if (kind == OP_BORROW) {
+      tape = operand_count(op) ? operand(op, 0) : tape;
+      mlirOperationDestroy(op);
+    } else if (kind == OP_TAPE_MARK || kind == OP_TAPE_REWIND || uses_arena(ir, takers, op)) {
+      tape = tape.ptr ? tape : open_arena(ir, function);
+      lower_use(ir, op, tape);
+    }
   }
 }
 
 void lower_arenas(Ir *ir) {
-  Map takers = {0};
-  Ops calls = nested_ops_of_kind(ir, ir->module, OP_FORWARD_CALL), functions = module_functions(ir);
-  EACH (call, calls)
-    map_add(ir->arena, &takers, referenced_symbol(ir, call).ptr);
-  for (bool grew = true; grew;) {
-    grew = false;
-    EACH_REVERSED (function, functions)
-      grew |= add_taker(ir, &takers, function);
-  }
+  Map takers = find_takers(ir, nested_ops(ir, ir->module));
+  Ops marks = nested_ops_of_kind(ir, ir->module, OP_TAPE_MARK), functions = module_functions(ir);
+  EACH (mark, marks)
+    settle_rewind(ir, &takers, mark);
+  APPEND(ir->arena, functions, nested_ops_of_kind(ir, ir->module, OP_PARALLEL));
   EACH (function, functions)
     lower_function(ir, &takers, function);
 }

@@ -22,7 +22,7 @@ static Value build_matrix_copy(const Builder *b, Op keep) {
 /* Nothing that a function puts on the tape is given back before it returns. */
 static Value build_shared_copy(const Builder *b, Op keep) {
   Ir *ir = b->ir;
-  Builder top = builder_at_start(ir, function_body(enclosing_function(ir, keep)), b->location);
+  Builder top = builder_at_entry(ir, keep);
   Value variable = build_variable(&top, ir->pointer);
   build_store(&top, build_null(&top, ir->pointer), variable);
   Values inputs = VALUES(build_load(b, ir->pointer, variable));

@@ -3,15 +3,17 @@
  * A counted loop takes room for all its iterations before it starts: one array for each slot if it
  * is innermost, so that both sweeps vectorise, and one record for each iteration otherwise. A loop
  * without a count takes a record in each iteration, linked to the one before. Either way its
- * storage is one pointer, which is saved in the scope around it. A function that stops at a turn
- * has a frame, which its caller saves in turn. */
+ * storage is one pointer, which is saved in the scope around it. A function that is split
+ * between its sweeps has a frame, which its caller saves in turn. A slot whose save and restore do
+ * not stand in mirrored loops, as after some of MLIR's passes, is a linked stack. */
 #include "ir/control.h"
+#include "ir/motion.h"
 #include "ir/symbols.h"
 #include "ir/teams.h"
 #include "tape/names.h"
 #include "tape/tape.h"
 
-enum { WORD = 8, RECORD_SPACE = -1 };
+enum { WORD = 8 };
 
 typedef struct {
   Op forward, reverse; /* The two loops, or the function twice. */
@@ -46,19 +48,11 @@ static void add_slot(Layout *l, Saved saved) {
 static Value hand_over(Layout *l, const Scope *scope, Value storage) {
   Builder b = builder_before(l->ir, scope->reverse);
   Value restored = build_saved(&b, function_body(l->function), storage);
-  Saved saved = {definition(operand(definition(restored), 0)), {0}, definition(restored)};
-  EACH_USE (use, result(saved.slot, 0))
-    if (!SAME(mlirOpOperandGetOwner(use), saved.restore))
-      saved.save = mlirOpOperandGetOwner(use);
-  add_slot(l, saved);
+  add_slot(l, saved_in(l->ir, definition(operand(definition(restored), 0))));
   return restored;
 }
 
 static Type slot_type(Saved saved) { return type_of(result(saved.restore, 0)); }
-
-static void set_space(const Ir *ir, Op access, int64_t space) {
-  set_attr(access, MARK_SPACE, mlirIntegerAttrGet(ir->i64, space));
-}
 
 /* An i1 is kept as a byte, since a vector of them is packed in another way than an array. */
 static Type stored_type(const Ir *ir, Saved saved) {
@@ -180,7 +174,26 @@ static Value sweep_variable(const Layout *l, bool reverse, Type type) {
   Builder b = builder_at_start(l->ir, function_body(l->function), location_of(l->function));
   if (reverse && l->turn.ptr)
     b.before = mlirOperationGetNextInBlock(l->turn);
+  set_mark(l->function, "no_inline"); /* As finish_function says. */
   return build_variable(&b, type);
+}
+
+/* `newest` is a variable that holds the address of the last record. The link follows `size` bytes.
+ */
+static Value push_record(const Builder *b, Value newest, int64_t size) {
+  Value record = build_scratch(b, build_size(b, size + WORD), WORD);
+  Value previous = build_load(b, b->ir->pointer, newest);
+  set_space(b->ir, build_store(b, previous, build_offset(b, record, size)), RECORD_SPACE);
+  build_store(b, record, newest);
+  return record;
+}
+
+static Value pop_record(const Builder *b, Value newest, int64_t size) {
+  Value record = build_load(b, b->ir->pointer, newest);
+  Value previous = build_load(b, b->ir->pointer, build_offset(b, record, size));
+  set_space(b->ir, definition(previous), RECORD_SPACE);
+  build_store(b, previous, newest);
+  return record;
 }
 
 static void lower_linked(Layout *l, const Scope *scope, const int64_t *offsets, int64_t size) {
@@ -188,57 +201,65 @@ static void lower_linked(Layout *l, const Scope *scope, const int64_t *offsets, 
   Loop loop = loop_of(ir, scope->forward);
   Value newest = sweep_variable(l, false, ir->pointer),
         unread = sweep_variable(l, true, ir->pointer);
-  size = whole_words(size);
   Builder b = builder_at_start(ir, loop.body, location_of(loop.op));
-  Value record = build_scratch(&b, build_size(&b, size + WORD), WORD);
-  Value previous = build_load(&b, ir->pointer, newest);
-  set_space(ir, build_store(&b, previous, build_offset(&b, record, size)), RECORD_SPACE);
-  build_store(&b, record, newest);
+  Value record = push_record(&b, newest, whole_words(size));
   b = builder_after_value(ir, loop.count);
   Value last = hand_over(l, scope, build_load(&b, ir->pointer, newest));
   b = builder_before(ir, scope->reverse);
   build_store(&b, last, unread);
   b = builder_at_start(ir, region_block(scope->reverse, 0), b.location);
-  Value current = build_load(&b, ir->pointer, unread);
-  previous = build_load(&b, ir->pointer, build_offset(&b, current, size));
-  set_space(ir, definition(previous), RECORD_SPACE);
-  build_store(&b, previous, unread);
-  lower_record(ir, scope, offsets, record, current);
+  lower_record(ir, scope, offsets, record, pop_record(&b, unread, whole_words(size)));
 }
 
-/* What a function hands to its caller at the turn, and where each of its halves finds its frame. */
-typedef struct {
-  Value handle, forward, reverse;
-} Frame;
-
-static Frame build_frame(const Builder *top, const Builder *reverse, int64_t size) {
-  Type pointer = top->ir->pointer;
-  Value frame = size ? build_scratch(top, build_size(top, size), WORD) : build_null(top, pointer);
-  return (Frame){frame, frame, add_argument(reverse, pointer)};
+static void lower_stack(Layout *l, Op slot) {
+  Ir *ir = l->ir;
+  Value newest = sweep_variable(l, false, ir->pointer), unread = newest;
+  if (l->turn.ptr) {
+    unread = sweep_variable(l, true, ir->pointer);
+    Builder b = builder_before(ir, l->turn), reverse = builder_after_value(ir, unread);
+    build_store(&reverse, build_saved(&reverse, b.block, build_load(&b, ir->pointer, newest)),
+                unread);
+  }
+  for (MlirOpOperand use; (use = mlirValueGetFirstUse(result(slot, 0))).ptr;) {
+    Op op = mlirOpOperandGetOwner(use);
+    Builder b = builder_before(ir, op);
+    Type type = type_of(result_count(op) ? result(op, 0) : operand(op, 0));
+    int64_t size = whole_words(size_of(ir, type));
+    if (!result_count(op))
+      build_store(&b, operand(op, 0), push_record(&b, newest, size));
+    replace_op(op, result_count(op) ? VALUES(build_load(&b, type, pop_record(&b, unread, size)))
+                                    : NO_VALUES);
+  }
+  mlirOperationDestroy(slot);
 }
 
-static Value member_frame(const Builder *b, Value frames, int64_t size) {
-  Ir *ir = b->ir;
-  Value rank = result(build_external_call(b, "__adlir_team_rank", ir->i32, NO_VALUES), 0);
-  return build_element(b, ir->i8, frames, times(b, build_resize(b, rank, ir->i64, false), size));
+/* Merging equal ops or hoisting constants may leave the reverse sweep with a forward one's value.
+ */
+static Value past_turn(const Layout *l, const Builder *b, Map *copies, Value value) {
+  Op op = definition(value);
+  if (map_get(copies, value.ptr) || !is_available(value, l->turn) ||
+      defined_by(l->ir, value, OP_SLOT).ptr)
+    return mapped(copies, value);
+  bool pure = op.ptr && is_speculable(l->ir, op);
+  for (int i = 0; pure && i < operand_count(op); i++)
+    past_turn(l, b, copies, operand(op, i));
+  if (pure)
+    clone_op(b, op, copies);
+  else
+    map_put(l->ir->arena, copies, value.ptr, build_saved(b, b->block, value).ptr);
+  return mapped(copies, value);
 }
 
-/* The caller of a team passes room for each thread's frame, and the size again to resume it. */
-static Frame build_team_frame(Op team, const Builder *top, const Builder *reverse, int64_t size) {
-  Ir *ir = top->ir;
-  clone_with_operands(reverse, team, NO_VALUES);
-  mlirOperationRemoveAttributeByName(team, text_ref("adds"));
-  Value frames = add_argument(top, ir->pointer), own = member_frame(top, frames, size);
-  add_argument(reverse, ir->i32);
-  return (Frame){frames, own, member_frame(reverse, add_argument(reverse, ir->pointer), size)};
-}
-
-static void pass_frames(Ir *ir, Op call, int64_t size) {
-  Builder b = builder_before(ir, call);
-  Values inputs = operands(ir, call);
-  Value threads = build_resize(&b, inputs.items[0], ir->i64, false);
-  PUSH(ir->arena, inputs, build_scratch(&b, times(&b, threads, size), WORD));
-  mlirOperationSetOperands(call, inputs.count, inputs.items);
+static void separate_sweeps(const Layout *l) {
+  Builder b = builder_before(l->ir, mlirOperationGetNextInBlock(l->turn));
+  Ops ops = nested_ops(l->ir, l->function);
+  Map copies = {0};
+  bool reverse = false;
+  EACH (op, ops) {
+    for (int i = 0; reverse && i < operand_count(op); i++)
+      mlirOperationSetOperand(op, i, past_turn(l, &b, &copies, operand(op, i)));
+    reverse |= SAME(op, l->turn);
+  }
 }
 
 /* The function keeps its forward sweep, and gives its frame as a last result. */
@@ -247,27 +268,22 @@ static void split_function(Layout *l, Op reverse, const Scope *scope, const int6
   Ir *ir = l->ir;
   Builder top = builder_at_start(ir, function_body(l->function), location_of(l->function));
   Builder b = builder_at_end(ir, function_body(reverse), top.location);
-  Op team = team_of(ir, l->function);
-  Frame frame = team.ptr ? build_team_frame(team, &top, &b, size) : build_frame(&top, &b, size);
-  lower_record(ir, scope, offsets, frame.forward, frame.reverse);
+  Value frame =
+      size ? build_scratch(&top, build_size(&top, size), WORD) : build_null(&top, ir->pointer);
+  lower_record(ir, scope, offsets, frame, add_argument(&b, ir->pointer));
   Values outputs = operands(ir, l->turn), seeds = {0};
   for (int i = 0; i < result_count(l->turn); i++)
     PUSH(ir->arena, seeds, add_argument(&b, type_of(result(l->turn, i))));
   Op last = terminator(top.block);
-  move_ops_from(&b, mlirOperationGetNextInBlock(l->turn));
+  move_ops(&b, mlirOperationGetNextInBlock(l->turn), (Op){0});
   replace_op(l->turn, seeds);
   Values adjoints = operands(ir, last);
   mlirOperationDestroy(last);
   finish_function(&b, reverse, adjoints);
-  PUSH(ir->arena, outputs, frame.handle);
+  PUSH(ir->arena, outputs, frame);
   top.before = (Op){0};
   finish_function(&top, l->function, outputs);
 }
-
-typedef struct {
-  Op reverse;
-  int64_t frame_size;
-} Half;
 
 static void lower_scope(Layout *l, Map *halves, const Scope *scope) {
   Ir *ir = l->ir;
@@ -278,9 +294,9 @@ static void lower_scope(Layout *l, Map *halves, const Scope *scope) {
   } else if (kind_of(ir, scope->forward) == OP_WHILE) {
     lower_linked(l, scope, offsets, size);
   } else if (l->turn.ptr) {
-    Half *half = RECORD(ir->arena, halves, l->function.ptr, Half);
-    *half = (Half){begin_function(ir, l->function, "reverse"), whole_words(size)};
-    split_function(l, half->reverse, scope, offsets, half->frame_size);
+    Op reverse = begin_function(ir, l->function, "reverse");
+    map_put(ir->arena, halves, l->function.ptr, reverse.ptr);
+    split_function(l, reverse, scope, offsets, whole_words(size));
   } else {
     EACH (saved, scope->slots) {
       Value variable = sweep_variable(l, false, stored_type(ir, saved));
@@ -291,7 +307,14 @@ static void lower_scope(Layout *l, Map *halves, const Scope *scope) {
 
 static void lay_out_function(Ir *ir, Map *halves, Op function) {
   Layout l = {ir, function, find_turn(ir, function)};
-  SavedValues all = find_saved_values(ir, function);
+  if (l.turn.ptr)
+    separate_sweeps(&l);
+  Ops stacks = {0};
+  SavedValues all = find_saved_values(ir, function, &stacks);
+  EACH (slot, stacks)
+    lower_stack(&l, slot);
+  if (stacks.count)
+    all = find_saved_values(ir, function, &stacks);
   scope_of(&l, function, function);
   EACH (saved, all)
     add_slot(&l, saved);
@@ -301,18 +324,14 @@ static void lay_out_function(Ir *ir, Map *halves, Op function) {
 }
 
 void lay_out_tapes(Ir *ir) {
-  Map halves = {0}; /* Function -> Half. */
+  Map halves = {0}; /* Function -> its reverse half. */
   Ops functions = module_functions(ir);
   EACH (function, functions)
     lay_out_function(ir, &halves, function);
-  Ops ops = nested_ops(ir, ir->module);
-  EACH (op, ops) {
-    OpKind kind = kind_of(ir, op);
-    bool calls = kind == OP_FORWARD_CALL || kind == OP_REVERSE_CALL;
-    const Half *half = calls ? map_get(&halves, referenced_symbol(ir, op).ptr) : NULL;
-    if (half && kind == OP_REVERSE_CALL)
-      replace_call(ir, op, half->reverse, operands(ir, op));
-    else if (half && called_team(ir, op).ptr)
-      pass_frames(ir, op, half->frame_size);
+  Ops calls = nested_ops_of_kind(ir, ir->module, OP_REVERSE_CALL);
+  EACH (call, calls) {
+    Op half = {map_get(&halves, callee_of(ir, call).ptr)};
+    if (half.ptr)
+      replace_call(ir, call, half, operands(ir, call));
   }
 }

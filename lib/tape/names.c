@@ -48,8 +48,8 @@ static Observer tape_observer(const Ir *ir, Value saved) {
   Observer observer = new_observer(SEE_TAPE, text_attr(ir, row, row_name));
   observer.element = mlirTypeAttrGetValue(attr_of(row, row_element));
   observer.order = 1;
-  mlirOperationRemoveDiscardableAttributeByName(row, text_ref(row_name));
-  mlirOperationRemoveDiscardableAttributeByName(row, text_ref(row_element));
+  take_mark(row, row_name);
+  take_mark(row, row_element);
   return observer;
 }
 

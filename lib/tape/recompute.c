@@ -103,10 +103,35 @@ static void add_edges(Planner *p, const Candidate *c) {
     cut_add_edge(&p->graph, candidate(p, operand(op, i))->available, c->made, CUT_NEVER);
 }
 
-static void pair_blocks(Planner *p, Op forward, Op reverse) {
-  for (; !SAME(forward, p->function); forward = parent_op(forward), reverse = parent_op(reverse))
-    map_put(p->ir->arena, &p->mirrors, mlirOperationGetBlock(forward).ptr,
-            mlirOperationGetBlock(reverse).ptr);
+/* The count of a loop, or the condition of an scf.if. */
+static Value control_of(const Ir *ir, Op op) {
+  return is_loop(ir, op) ? loop_of(ir, op).count : operand(op, 0);
+}
+
+/* Whether the reverse op is steered by the forward one's own value, and these are the same arm. */
+static bool are_mirrors(const Ir *ir, Block forward, Block reverse) {
+  Op there = mlirBlockGetParentOperation(forward), back = mlirBlockGetParentOperation(reverse);
+  if (is_loop(ir, there) ? !is_loop(ir, back)
+                         : kind_of(ir, there) != OP_IF || kind_of(ir, back) != OP_IF)
+    return false;
+  Value given = control_of(ir, there), taken = control_of(ir, back);
+  Op restore = defined_by(ir, taken, OP_RESTORE),
+     save = restore.ptr ? saved_in(ir, definition(operand(restore, 0))).save : restore;
+  return SAME(forward, region_block(there, 0)) == SAME(reverse, region_block(back, 0)) &&
+         (is_constant(ir, taken) || SAME(given, save.ptr ? operand(save, 0) : taken));
+}
+
+/* False where MLIR's passes have changed the blocks of only one sweep. The slot then stays. */
+static bool pair_blocks(Planner *p, Op forward, Op reverse) {
+  Block there = mlirOperationGetBlock(forward), back = mlirOperationGetBlock(reverse);
+  const void *known = map_get(&p->mirrors, there.ptr);
+  if (known)
+    return known == back.ptr;
+  bool paired =
+      are_mirrors(p->ir, there, back) && pair_blocks(p, parent_op(forward), parent_op(reverse));
+  if (paired)
+    map_put(p->ir->arena, &p->mirrors, there.ptr, back.ptr);
+  return paired;
 }
 
 /* Makes `value` available before `user`, in the block that mirrors its own. */
@@ -184,15 +209,18 @@ static void report_loops(const Planner *p) {
 }
 
 static void plan_function(Ir *ir, Footprints *footprints, Op function) {
-  SavedValues all = find_saved_values(ir, function);
-  if (!all.count)
+  SavedValues found = find_saved_values(ir, function, &(Ops){0}), all = {0};
+  if (!found.count)
     return;
   share_partials(ir, function);
   Planner p = {ir, function, find_turn(ir, function).ptr, cut_graph(ir->arena)};
   if (!p.split && !ir->device)
     mark_unchanged_loads(footprints, function);
-  EACH (saved, all) {
-    pair_blocks(&p, saved.save, saved.restore);
+  map_put(ir->arena, &p.mirrors, function_body(function).ptr, function_body(function).ptr);
+  EACH (saved, found) {
+    if (!pair_blocks(&p, saved.save, saved.restore))
+      continue;
+    PUSH(ir->arena, all, saved);
     cut_add_edge(&p.graph, candidate(&p, operand(saved.save, 0))->available, CUT_SINK, CUT_NEVER);
   }
   EACH (entry, p.candidates.entries)

@@ -3,44 +3,59 @@
 #include "ir/symbols.h"
 #include "tape/tape.h"
 
-static bool mirrors(const Ir *ir, Op save, Op restore) {
-  for (save = parent_op(save), restore = parent_op(restore); !SAME(save, restore);
-       save = parent_op(save), restore = parent_op(restore)) {
-    bool loops = is_loop(ir, save) && kind_of(ir, restore) == OP_FOR &&
-                 is_canonical_loop(ir, save) && is_canonical_loop(ir, restore);
-    if (!loops && (kind_of(ir, save) != OP_IF || kind_of(ir, restore) != OP_IF))
+static bool stand_in_mirrored_loops(const Ir *ir, Op save, Op restore) {
+  for (save = enclosing_scope(ir, save), restore = enclosing_scope(ir, restore);
+       !SAME(save, restore);
+       save = enclosing_scope(ir, save), restore = enclosing_scope(ir, restore))
+    if (!is_loop(ir, save) || kind_of(ir, restore) != OP_FOR || !is_canonical_loop(ir, save) ||
+        !is_canonical_loop(ir, restore))
       return false;
-  }
   return is_function(ir, save);
 }
 
-SavedValues find_saved_values(Ir *ir, Op function) {
+Saved saved_in(const Ir *ir, Op slot) {
+  Saved saved = {slot};
+  int uses = 0;
+  EACH_USE (use, result(slot, 0)) {
+    Op user = mlirOpOperandGetOwner(use);
+    *(kind_of(ir, user) == OP_SAVE ? &saved.save : &saved.restore) = user;
+    uses++;
+  }
+  saved.save = uses > 2 ? (Op){0} : saved.save;
+  return saved;
+}
+
+static bool is_slot_user(const Ir *ir, Op op, int at) {
+  return kind_of(ir, op) == (at ? OP_SAVE : OP_RESTORE) &&
+         defined_by(ir, operand(op, at), OP_SLOT).ptr;
+}
+
+SavedValues find_saved_values(Ir *ir, Op function, Ops *others) {
+  Ops ops = nested_ops(ir, function), slots = nested_ops_of_kind(ir, function, OP_SLOT);
   SavedValues all = {0};
-  Ops restores = nested_ops_of_kind(ir, function, OP_RESTORE);
-  EACH (restore, restores) {
-    Saved saved = {definition(operand(restore, 0)), {0}, restore};
-    int uses = 0;
-    EACH_USE (use, operand(restore, 0)) {
-      uses++;
-      if (kind_of(ir, mlirOpOperandGetOwner(use)) == OP_SAVE)
-        saved.save = mlirOpOperandGetOwner(use);
-    }
-    if (uses != 2 || IS_NULL(saved.slot) || IS_NULL(saved.save) ||
-        !mirrors(ir, saved.save, restore)) {
-      report(ir, restore, "a slot needs one save, and one restore in the block that mirrors it");
-      return (SavedValues){0};
-    }
-    PUSH(ir->arena, all, saved);
+  Map seen = {0};
+  EACH (op, ops) {
+    for (int i = 0; i < operand_count(op); i++)
+      if (!is_slot_user(ir, op, i) &&
+          (defined_by(ir, operand(op, i), OP_SLOT).ptr || kind_of(ir, op) == OP_RESTORE)) {
+        report(ir, op, "a slot goes from its ad.slot straight to ad.save and ad.restore");
+        return (SavedValues){0};
+      }
+    if (kind_of(ir, op) != OP_RESTORE || !map_add(ir->arena, &seen, definition(operand(op, 0)).ptr))
+      continue;
+    Saved saved = saved_in(ir, definition(operand(op, 0)));
+    if (saved.save.ptr && stand_in_mirrored_loops(ir, saved.save, op))
+      PUSH(ir->arena, all, saved);
+    else
+      PUSH(ir->arena, *others, saved.slot);
   }
   /* Nothing restores the other slots. */
-  Ops slots = nested_ops_of_kind(ir, function, OP_SLOT);
   EACH (slot, slots) {
-    MlirOpOperand use = mlirValueGetFirstUse(result(slot, 0));
-    if (use.ptr && mlirOpOperandGetNextUse(use).ptr)
-      continue;
-    if (use.ptr)
+    for (MlirOpOperand use;
+         !map_get(&seen, slot.ptr) && (use = mlirValueGetFirstUse(result(slot, 0))).ptr;)
       mlirOperationDestroy(mlirOpOperandGetOwner(use));
-    mlirOperationDestroy(slot);
+    if (!map_get(&seen, slot.ptr))
+      mlirOperationDestroy(slot);
   }
   return all;
 }

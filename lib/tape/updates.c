@@ -39,6 +39,6 @@ void simplify_updates(Ir *ir) {
     replace_op(take, results(ir, build_op(&b, OP_LINEAR_LOAD, types_of(ir, results(ir, take)),
                                           operands(ir, take),
                                           ATTRS({MARK_SPACE, attr_of(take, MARK_SPACE)},
-                                                {MARK_SHARING, attr_of(take, MARK_SHARING)}))));
+                                                {"sharing", attr_of(take, "sharing")}))));
   }
 }

@@ -59,7 +59,7 @@ func.func @nested_turn(%c: i1) {
 // -----
 
 func.func @axis() {
-  // expected-error @+1 {{"x", "y" or "z"}}
+  // expected-error @+1 {{one of "x", "y", "z"}}
   %0 = offload.thread_id "w"
   return
 }

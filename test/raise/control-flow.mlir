@@ -4,9 +4,8 @@
 // a block argument.
 // CHECK-LABEL: llvm.func @power
 // CHECK: scf.for
-// CHECK: scf.if
+// CHECK: ad.abort_if
 // CHECK-NEXT: llvm.call @abort
-// CHECK: {ad.doomed}
 // CHECK: llvm.fmul
 llvm.func @abort()
 llvm.func @power(%x: f64, %n: i32, %bad: i1) -> f64 {

@@ -11,10 +11,6 @@ static bool may_be_float(const Program *p, Value value) {
   return cell.node && !is_pointer(value) && !node_kinds(cell.node);
 }
 
-bool may_hold_floats(const Node *node) {
-  return !node_kinds(node) || (node_kinds(node) & HOLDS_FLOAT);
-}
-
 static void carry(Program *p, const void *from, Value to) {
   if (may_be_float(p, to))
     connect_marks(p, VARIED, from, to.ptr);
@@ -244,14 +240,6 @@ static void mark_shadows(Program *p) {
       mark_key(p, node, SHADOWED);
 }
 
-bool carries_shadow(const Program *p, Value value) {
-  Window window = value_window(p, value);
-  EACH (part, window.parts)
-    if (part.kind == HOLDS_POINTER && part_has_shadow(p, value, part))
-      return true;
-  return false;
-}
-
 static bool comes_from_global(const Program *p, Value address) {
   return has_flag(cell_of(p, address), NODE_FROM_GLOBAL) && origin_of(p, address) == ORIGIN_UNKNOWN;
 }
@@ -284,7 +272,7 @@ static void find_mirror(Program *p) {
   mark_shadows(p);
 }
 
-void find_activity(Program *p) {
+static void find_activity(Program *p) {
   Values parameters = block_arguments(p->ir, function_body(p->root));
   EACH (parameter, parameters)
     if (activity_of(p, parameter_at) != ACTIVITY_CONST && may_be_float(p, parameter))
@@ -297,4 +285,14 @@ void find_activity(Program *p) {
   find_mangled(p);
   mark_shadows(p);
   find_tagged(p);
+}
+
+Program *analyze_request(Ir *ir, Op request) {
+  Program *p = list_steps(ir, request);
+  if (!p)
+    return NULL;
+  find_shapes(p);
+  find_teams(p);
+  find_activity(p);
+  return p;
 }

@@ -37,7 +37,7 @@ static bool is_only_compared(const Ir *ir, Value value) {
     Op user = mlirOpOperandGetOwner(use), around = parent_op(user);
     bool yielded = kind_of(ir, user) == OP_YIELD && kind_of(ir, around) == OP_IF;
     if (yielded ? !is_only_compared(ir, result(around, (int)mlirOpOperandGetOperandNumber(use)))
-                : kind_of(ir, user) != OP_ICMP && !has_attr(around, MARK_DOOMED))
+                : kind_of(ir, user) != OP_ICMP && !is_doomed(ir, around))
       return false;
   }
   return true;

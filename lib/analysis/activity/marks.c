@@ -61,3 +61,18 @@ void connect_marks(Program *p, Mark mark, const void *from, const void *to) {
   if (source->marked[mark])
     spread(p, target, source, mark);
 }
+
+bool part_has_shadow(const Program *p, Value value, Part part) {
+  if (is_pointer(value))
+    return has_shadow(p, cell_of(p, value));
+  const Field *field = find_field(shifted(cell_of(p, value), part.offset));
+  return field && has_shadow(p, field->pointee);
+}
+
+bool carries_shadow(const Program *p, Value value) {
+  Window window = value_window(p, value);
+  EACH (part, window.parts)
+    if (part.kind == HOLDS_POINTER && part_has_shadow(p, value, part))
+      return true;
+  return false;
+}

@@ -3,7 +3,7 @@
 #ifndef ADLIR_ANALYSIS_ACTIVITY_MARKS_H
 #define ADLIR_ANALYSIS_ACTIVITY_MARKS_H
 
-#include "analysis/program.h"
+#include "analysis/activity/activity.h"
 
 typedef enum { VARIED, SHADOWED, MANGLED, BECOMES_FLOAT, HIDES_FLOATS, MARK_COUNT } Mark;
 

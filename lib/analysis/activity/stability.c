@@ -24,7 +24,7 @@ typedef struct {
 typedef struct {
   const Program *p;
   Ir *ir;
-  Map moments;      /* Op of the root, or other function -> Moments. */
+  Map moments;      /* Op of the root, or another function's body -> Moments. */
   Map writes;       /* Node -> Writes. The aliased ones share the entry of the program itself. */
   bool replays;     /* Some loop may be run again from snapshots, so must leave nothing to undo. */
   int deepest_load; /* Of aliased memory. */
@@ -36,16 +36,17 @@ bool is_deferred_free(const Program *p, Op op) {
          (has_shadow(p, cell_of(p, operand(op, 0))) || SAME(enclosing_scope(p->ir, op), p->root));
 }
 
-static Moments *moments_of(Timeline *t, Op op) {
-  return RECORD(t->ir->arena, &t->moments, op.ptr, Moments);
+static Moments *moments_of(Timeline *t, const void *key) {
+  return RECORD(t->ir->arena, &t->moments, key, Moments);
 }
 
 static Moments when(Timeline *t, Step step) {
-  Moments moments = *moments_of(t, SAME(step.function, t->p->root) ? step.op : step.function);
+  Moments moments = *moments_of(
+      t, SAME(step.function, t->p->root) ? step.op.ptr : function_body(step.function).ptr);
   for (Op scope = enclosing_scope(t->ir, step.op); is_loop(t->ir, scope);
        scope = enclosing_scope(t->ir, scope))
     moments.depth++;
-  moments.depth += step.role == ROLE_CALL && SAME(referenced_symbol(t->ir, step.op), step.function);
+  moments.depth += step.role == ROLE_CALL && SAME(callee_of(t->ir, step.op), step.function);
   return moments;
 }
 
@@ -63,13 +64,14 @@ static void number_moments(Timeline *t) {
     if (SAME(step.function, p->root)) {
       Op scope = enclosing_scope(t->ir, step.op);
       Moments now = {step_at + 1, step_at + 1};
-      *moments_of(t, step.op) = SAME(scope, p->root) ? now : *moments_of(t, scope);
+      *moments_of(t, step.op.ptr) = SAME(scope, p->root) ? now : *moments_of(t, scope.ptr);
     }
   for (bool changed = true; changed;) {
     changed = false;
     EACH (step, p->steps)
       if (step.role == ROLE_CALL)
-        changed |= widen(moments_of(t, referenced_symbol(t->ir, step.op)), when(t, step));
+        changed |=
+            widen(moments_of(t, function_body(callee_of(t->ir, step.op)).ptr), when(t, step));
   }
 }
 
@@ -239,7 +241,7 @@ static Map find_holders(const Timeline *t, const Map *undone) {
     before = holders.entries.count;
     EACH (step, t->p->steps)
       if (map_get(undone, step.op.ptr) ||
-          (step.role == ROLE_CALL && map_get(&holders, referenced_symbol(t->ir, step.op).ptr)))
+          (step.role == ROLE_CALL && map_get(&holders, callee_of(t->ir, step.op).ptr)))
         for (Op op = step.op; !SAME(op, t->ir->module) && map_add(t->ir->arena, &holders, op.ptr);)
           op = parent_op(op);
   }

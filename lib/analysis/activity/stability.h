@@ -2,7 +2,7 @@
 #ifndef ADLIR_ANALYSIS_ACTIVITY_STABILITY_H
 #define ADLIR_ANALYSIS_ACTIVITY_STABILITY_H
 
-#include "analysis/program.h"
+#include "analysis/activity/activity.h"
 
 typedef struct {
   Map stable_loads;    /* And the ops that say what a library reads. */

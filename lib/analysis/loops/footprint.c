@@ -18,7 +18,7 @@ static bool is_null_pointer(const Ir *ir, Value value) {
 static Value object_of(const Ir *ir, Value address) {
   Op op = definition(address);
   if (IS_NULL(op))
-    return is_function(ir, mlirBlockGetParentOperation(defining_block(address))) ? address
+    return is_callable(ir, mlirBlockGetParentOperation(defining_block(address))) ? address
                                                                                  : NO_VALUE;
   OpKind kind = kind_of(ir, op);
   if (kind == OP_GEP)
@@ -83,8 +83,9 @@ unsigned traits_of(Accesses accesses) {
 }
 
 bool may_follow(const Ir *ir, Access access, Op op) {
-  for (op = outermost_loop(ir, op); !is_function(ir, op); op = parent_op(op))
-    for (Op at = access.op; !is_function(ir, at); at = parent_op(at))
+  Op function = enclosing_function(ir, op);
+  for (op = outermost_loop(ir, op); !SAME(op, function); op = parent_op(op))
+    for (Op at = access.op; !SAME(at, function); at = parent_op(at))
       if (SAME(mlirOperationGetBlock(at), mlirOperationGetBlock(op)))
         return !mlirOperationIsBeforeInBlock(at, op);
   return true;
@@ -153,9 +154,12 @@ static void add_shadow_copy(Collector *c, Op op) {
 }
 
 static void add_call(Collector *c, Op op) {
-  const Accesses *summary = map_get(&c->f->summaries, referenced_symbol(c->ir, op).ptr);
-  if (!summary)
-    return;
+  Op callee = callee_of(c->ir, op);
+  const Accesses *summary = RECORD(c->ir->arena, &c->f->summaries, callee.ptr, Accesses);
+  if (IS_NULL(function_body(callee)))
+    add_traits(c, op, OPAQUE | READS | WRITES | MIXED);
+  if (kind_of(c->ir, op) == OP_CHECKPOINTED)
+    add_traits(c, op, DEFERS | OPAQUE | WRITES);
   EACH (access, *summary) {
     Value parameter = access.object;
     access.op = op;
@@ -272,11 +276,6 @@ static void add_op(Collector *c, Op op) {
   case OP_REVERSE_ONLY_CALL:
     add_traits(c, op, DEFERS | OPAQUE | WRITES);
     break;
-  case OP_LINEAR_CALL:
-  case OP_FUNCTION_CALL:
-  case OP_FORWARD_CALL:
-    add_call(c, op);
-    break;
   case OP_LIBRARY:
     add_library(c, op);
     break;
@@ -296,7 +295,9 @@ static void add_op(Collector *c, Op op) {
   case OP_RECALL:
     add_traits(c, op, TEAMWORK | OPAQUE | WRITES | DEFERS | MIXED);
     break;
-  case OP_TEAM:
+  case OP_BORROW:
+  case OP_TAPE_MARK:
+  case OP_TAPE_REWIND:
   case OP_ALLOCA:
   case OP_ANNOTATION:
   case OP_SLOT:
@@ -309,29 +310,40 @@ static void add_op(Collector *c, Op op) {
   }
 }
 
-static void collect(Collector *c, Op op) {
-  if (has_attr(op, MARK_DOOMED))
+static bool is_summarized(const Ir *ir, Op op) {
+  OpKind kind = kind_of(ir, op);
+  return kind == OP_LINEAR_CALL || kind == OP_FUNCTION_CALL || kind == OP_FORWARD_CALL ||
+         is_closure(ir, op);
+}
+
+/* A closure is a call, unless it is the root. */
+static void collect(Collector *c, Op op, bool is_root) {
+  if (is_doomed(c->ir, op))
     return;
+  if (is_summarized(c->ir, op) && !(is_root && is_closure(c->ir, op))) {
+    add_call(c, op);
+    return;
+  }
   add_op(c, op);
   /* Windows on it have to be emptied before the arena may take it back. */
-  const char *sharing = text_attr(c->ir, op, MARK_SHARING);
+  const char *sharing = text_attr(c->ir, op, "sharing");
   if (sharing && same_text(sharing, SHARED_BY_MAKER))
     add_traits(c, op, TEAMWORK | MIXED);
   for (int i = 0; i < mlirOperationGetNumRegions(op); i++)
     EACH_BLOCK (block, mlirOperationGetRegion(op, i))
       EACH_OP (inner, block)
         if (!SAME(inner, terminator(block)))
-          collect(c, inner);
+          collect(c, inner, false);
 }
 
 /* Gives whether the summary grew. */
 static bool summarize(Footprints *f, Op function) {
   Collector c = {f, f->ir};
-  collect(&c, function);
-  Op team = team_of(f->ir, function);
+  collect(&c, function, true);
+  bool hides = kind_of(f->ir, function) == OP_PARALLEL && !has_attr(function, "nested");
   for (int i = 0; i < c.found.count; i++) {
     Access access = c.found.items[i];
-    if (team.ptr && !has_attr(team, "nested") && (access.traits & TEAMWORK))
+    if (hides && (access.traits & TEAMWORK))
       access = (Access){0};
     bool fresh = is_allocation(access);
     c.found.items[i] = (Access){.traits = access.traits | (fresh ? FRESH : 0),
@@ -344,36 +356,33 @@ static bool summarize(Footprints *f, Op function) {
   return summary->count != before;
 }
 
-/* The functions that `root` reaches and that have no summary yet, callees first. */
-static void find_unsummarized(Footprints *f, Op root, Ops *functions) {
-  Ops ops = nested_ops(f->ir, root);
-  PUSH(f->ir->arena, ops, root);
-  EACH (op, ops) {
-    OpKind kind = kind_of(f->ir, op);
-    if (kind != OP_LINEAR_CALL && kind != OP_FUNCTION_CALL && kind != OP_FORWARD_CALL)
-      continue;
-    Op callee = referenced_symbol(f->ir, op);
-    if (map_get(&f->summaries, callee.ptr))
-      continue;
-    Accesses *summary = RECORD(f->ir->arena, &f->summaries, callee.ptr, Accesses);
-    if (IS_NULL(function_body(callee))) {
-      PUSH(f->ir->arena, *summary, (Access){.traits = OPAQUE | READS | WRITES | MIXED});
-      continue;
-    }
-    find_unsummarized(f, callee, functions);
-    PUSH(f->ir->arena, *functions, callee);
-  }
-}
-
 Accesses accesses_in(Footprints *f, Op root) {
-  Ops functions = {0};
-  find_unsummarized(f, root, &functions);
-  for (bool grew = true; grew;) {
+  f->walk = (CallWalk){f->ir, is_summarized, f->walk.seen};
+  (is_callable(f->ir, root) ? walk_inside : walk_calls)(&f->walk, root);
+  for (bool grew = true; grew; grew &= f->walk.recursive) {
     grew = false;
-    EACH (function, functions)
+    EACH (function, f->walk.functions)
       grew |= summarize(f, function);
   }
   Collector c = {f, f->ir};
-  collect(&c, root);
+  collect(&c, root, true);
   return c.found;
+}
+
+static bool is_numeric(Type type) {
+  for (int64_t i = 0; is_struct_type(type) && i < member_count(type); i++)
+    if (!is_numeric(member_type(type, i)))
+      return false;
+  return is_struct_type(type) || mlirTypeIsAFloat(type) || mlirTypeIsAInteger(type) ||
+         bridge_linear_element(type).ptr;
+}
+
+bool passes_on_pointers(const Ir *ir, Op op) {
+  bool repeats = is_loop(ir, op);
+  Values outputs = repeats ? loop_of(ir, op).next : results(ir, op);
+  EACH (output, outputs)
+    if (!is_numeric(type_of(output)) &&
+        (!repeats || (definition(output).ptr && is_defined_inside(output, op))))
+      return true;
+  return false;
 }

@@ -3,7 +3,7 @@
 #ifndef ADLIR_ANALYSIS_LOOPS_FOOTPRINT_H
 #define ADLIR_ANALYSIS_LOOPS_FOOTPRINT_H
 
-#include "ir/build.h"
+#include "ir/calls.h"
 
 /* Functions of the runtime that change none of the program's memory. */
 #define LIMIT_FUNCTION "__adlir_checkpoints_limit"
@@ -38,6 +38,7 @@ typedef VEC(Access) Accesses;
 typedef struct {
   Ir *ir;
   Map summaries;
+  CallWalk walk;
 } Footprints;
 
 /* Of `root` and the ops inside it, in their order. */
@@ -58,5 +59,8 @@ Accesses accesses_from(const Ir *ir, Accesses all, Op op);
 bool is_local(Access access);
 /* It is of memory that `part` allocates. */
 bool is_allocated_in(Access access, Op part);
+
+/* Whether a result of the op may hold a pointer that it has made. */
+bool passes_on_pointers(const Ir *ir, Op op);
 
 #endif

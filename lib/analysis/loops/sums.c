@@ -1,4 +1,6 @@
 #include "analysis/loops/sums.h"
+#include "ir/tables.h"
+#include <string.h>
 
 /* How often a value holds the carried one as a term. */
 typedef enum { NEVER, ONCE, OTHERWISE } Share;
@@ -20,6 +22,11 @@ static bool note_share(Terms *t, Value value, Share share) {
 
 static bool note_choice(Terms *t, Value value, Value a, Value b) {
   return note_share(t, value, share_of(t, a) == share_of(t, b) ? share_of(t, a) : OTHERWISE);
+}
+
+bool is_reassociable_addition(const Ir *ir, Op op) {
+  const char *flags = op.ptr && kind_of(ir, op) == OP_FLOAT_ADD ? fastmath_of(ir, op) : NULL;
+  return flags && (strstr(flags, "reassoc") || strstr(flags, "fast"));
 }
 
 static bool follow_block(Terms *t, Block block);
@@ -51,7 +58,7 @@ static bool follow_op(Terms *t, Op op) {
   OpKind kind = kind_of(t->ir, op);
   if (kind == OP_IF || is_loop(t->ir, op))
     return (kind == OP_IF ? follow_if : follow_loop)(t, op);
-  if (kind == OP_LINEAR_ADD)
+  if (kind == OP_LINEAR_ADD || is_reassociable_addition(t->ir, op))
     return note_share(t, result(op, 0), share_of(t, operand(op, 0)) + share_of(t, operand(op, 1)));
   if (kind == OP_LINEAR_SELECT)
     return note_choice(t, result(op, 0), operand(op, 1), operand(op, 2));
@@ -63,7 +70,7 @@ static bool follow_op(Terms *t, Op op) {
 
 static bool follow_block(Terms *t, Block block) {
   EACH_OP (op, block)
-    if (!SAME(op, terminator(block)) && !has_attr(op, MARK_DOOMED) && !follow_op(t, op))
+    if (!SAME(op, terminator(block)) && !is_doomed(t->ir, op) && !follow_op(t, op))
       return false;
   return true;
 }
@@ -95,7 +102,7 @@ static Value masked(EarlyAdjoints *e, Value adjoint, Value condition, bool holds
 /* `at` counts from the first carried value. */
 static Value through_loop(EarlyAdjoints *e, Op op, int at) {
   Loop loop = loop_of(e->builder.ir, op);
-  return !has_attr(op, MARK_REPLAY) && is_sum(e->builder.ir, &loop, at)
+  return !(e->replayed && map_get(e->replayed, op.ptr)) && is_sum(e->builder.ir, &loop, at)
              ? build_early_adjoint(e, loop.results.items[at])
              : NO_VALUE;
 }
@@ -144,8 +151,9 @@ static Value through_user(EarlyAdjoints *e, Op user, int at) {
   case OP_WHILE:
     return through_loop(e, user, at - (kind_of(ir, user) == OP_FOR ? 3 : 1));
   case OP_LINEAR_STORE:
-    return has_attr(user, MARK_EARLY) ? e->seed(e, user, at) : NO_VALUE;
+    return has_attr(user, "early") ? e->seed(e, user, at) : NO_VALUE;
   case OP_RETURN:
+  case OP_END:
     return e->seed(e, user, at);
   default:
     return NO_VALUE;
@@ -179,4 +187,12 @@ Value build_early_adjoint(EarlyAdjoints *e, Value value) {
   sum = sum.ptr ? sum : zero_like(e, value);
   map_put(e->builder.ir->arena, &e->known, value.ptr, sum.ptr);
   return sum;
+}
+
+bool carries_only_sums(const Ir *ir, Op op) {
+  Loop loop = loop_of(ir, op);
+  EACH (carried, loop.carried)
+    if (is_linear(carried) && !is_sum(ir, &loop, carried_at))
+      return false;
+  return true;
 }

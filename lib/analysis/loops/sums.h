@@ -4,17 +4,23 @@
 
 #include "ir/control.h"
 
-/* Whether a carried derivative is only added to, so that its adjoint is the same throughout. */
+/* Of floats, where the flags leave the order free. The op may be null. */
+bool is_reassociable_addition(const Ir *ir, Op op);
+/* Whether a carried value is a reduction: only added to, in any order. The adjoint of such a
+ * derivative is the same throughout. */
 bool is_sum(const Ir *ir, const Loop *loop, int at);
+/* Among its derivatives. */
+bool carries_only_sums(const Ir *ir, Op op);
 
 typedef struct EarlyAdjoints EarlyAdjoints;
 struct EarlyAdjoints {
   Builder builder;
-  /* The adjoint of an operand of the function's return or of a store marked ad.early. */
+  /* The adjoint of an operand of the function's return or of an early store. */
   Value (*seed)(EarlyAdjoints *, Op user, int at);
   /* A factor or a condition of the forward sweep, at the builder; null if it is not to be had. */
   Value (*primal)(EarlyAdjoints *, Value);
   void *data;
+  const Map *replayed; /* The loops that will be, through which no adjoint can be followed. */
   Map known;
 };
 

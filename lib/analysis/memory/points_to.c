@@ -3,20 +3,10 @@
  * An aggregate, and an integer wide enough to carry a float or a pointer, is treated as a small
  * object of its own, which loads, stores and casts copy to and from. That is how a double keeps its
  * derivative on the way through an i64 or a struct returned in registers. */
-#include "analysis/library.h"
-#include "analysis/program.h"
+#include "analysis/memory/memory.h"
 #include "ir/symbols.h"
 
 #include <mlir-c/Dialect/LLVM.h>
-
-enum { FACTOR_DEPTH = 5 };
-
-Cell cell_of(const Program *p, Value value) {
-  const Cell *cell = map_get(&p->cells, value.ptr);
-  return cell ? resolve(*cell) : (Cell){0};
-}
-
-Cell global_cell(const Program *p, Op global) { return cell_of(p, (Value){global.ptr}); }
 
 static Cell *cell_slot(Program *p, const void *key) {
   return RECORD(p->ir->arena, &p->cells, key, Cell);
@@ -95,25 +85,12 @@ static bool is_named_struct(Type type) {
 }
 
 /* A number that surely divides `value`; 0 if it is zero. */
-static int64_t known_factor(const Ir *ir, Value value, int depth) {
-  enum { LARGEST = 1 << 20 };
-  int64_t number;
-  if (constant_integer(ir, value, &number))
-    return number > -LARGEST && number < LARGEST ? gcd(number, 0) : 1;
-  Op op = definition(value);
-  OpKind kind = op.ptr && depth ? kind_of(ir, op) : OP_OTHER;
-  if (kind == OP_SEXT || kind == OP_ZEXT)
-    return known_factor(ir, operand(op, 0), depth - 1);
-  if (kind == OP_SHL)
-    return constant_integer(ir, operand(op, 1), &number) && number >= 0 && number < 16
-               ? INT64_C(1) << number
-               : 1;
-  kind = kind == OP_ARITH_MUL ? OP_MUL : kind;
-  if (kind != OP_MUL && kind != OP_ADD && kind != OP_SUB && kind != OP_ARITH_ADD)
-    return 1;
-  int64_t left = known_factor(ir, operand(op, 0), depth - 1),
-          right = known_factor(ir, operand(op, 1), depth - 1);
-  return kind != OP_MUL ? gcd(left, right) : left * right < LARGEST ? left * right : left;
+static int64_t known_factor(Program *p, Value value) {
+  Polynomial sum = polynomial_of(&p->ranges, value);
+  int64_t factor = sum.unknown;
+  EACH (term, sum.terms)
+    factor = gcd(factor, term.factor);
+  return factor;
 }
 
 /* A typed index means an array whether or not it is constant, so only member offsets and constant
@@ -124,20 +101,13 @@ static Cell indexed_cell(Program *p, Op gep, Cell cell) {
   if (is_named_struct(type))
     seed_type(p, cell, type);
   GepIndices indices = gep_indices(ir, gep);
-  EACH (index, indices) {
-    if (index_at && is_struct_type(type)) {
-      cell = shifted(cell, member_offset(ir, type, index.number));
-      type = member_type(type, index.number);
-      continue;
-    }
-    type = index_at ? member_type(type, 0) : type;
-    if (index.known && size_of(ir, type) == 1)
+  EACH (index, indices)
+    if (index.known && index.stride == 1)
       cell = shifted(cell, index.number);
-    else if (size_of(ir, type) == 1)
-      add_stride(&p->shapes, cell, known_factor(ir, index.value, FACTOR_DEPTH));
+    else if (index.stride == 1)
+      add_stride(&p->shapes, cell, known_factor(p, index.value));
     else if (!index.known || index.number)
-      add_stride(&p->shapes, cell, size_of(ir, type));
-  }
+      add_stride(&p->shapes, cell, index.stride);
   return cell;
 }
 
@@ -188,19 +158,6 @@ static void visit_allocate(Program *p, Op op) {
 static void visit_measure(Program *p, Op op) {
   add_flags(&p->shapes, value_cell(p, operand(op, 0)), NODE_PINNED);
   visit_integers(p, op);
-}
-
-/* Where members have folded together, the source's own word that this one is an integer. */
-bool is_declared_integer(const Program *p, Op access) {
-  static const char *const integers[] = {"_Bool", "bool",      "short",  "int",
-                                         "long",  "long long", "integer"};
-  if (!is_integer(accessed_value(p->ir, access)) ||
-      !has_flag(cell_of(p, accessed_address(p->ir, access)), NODE_SMEARED))
-    return false;
-  for (int i = 0; i < COUNT_OF(integers); i++)
-    if (mlirStringRefEqual(bridge_access_type(access), text_ref(integers[i])))
-      return true;
-  return false;
 }
 
 static void place_access(Program *p, Op op) {
@@ -289,7 +246,7 @@ static void visit_doomed(Program *p, Op doomed) {
 }
 
 static void visit_inert(Program *p, Op op) {
-  if (has_attr(op, MARK_DOOMED))
+  if (is_doomed(p->ir, op))
     visit_doomed(p, op);
   else if (!SAME(op, terminator(mlirOperationGetBlock(op))))
     visit_integers(p, op);

@@ -1,17 +1,11 @@
 /* What types say about memory: those in the IR, and the debug types of parameters and variables,
  * in the rows that import/types/debug_types.c describes. */
-#include "analysis/program.h"
+#include "analysis/memory/memory.h"
 #include "ir/symbols.h"
 
 #include <mlir-c/Dialect/LLVM.h>
 #include <stdlib.h>
 #include <string.h>
-
-unsigned scalar_kind(const Ir *ir, Type type) {
-  if (mlirTypeIsAFloat(type))
-    return SAME(type, ir->f32) ? HOLDS_F32 : SAME(type, ir->f64) ? HOLDS_F64 : HOLDS_OTHER_FLOAT;
-  return is_pointer_type(type) ? HOLDS_POINTER : 0;
-}
 
 static Type innermost_element(Type type) {
   while (is_sequence_type(type))

@@ -449,3 +449,7 @@ int64_t known_extent(Cell cell) {
     end = span.begin + span.length > end ? span.begin + span.length : end;
   return end > cell.offset ? end - cell.offset : 0;
 }
+
+bool may_hold_floats(const Node *node) {
+  return !node_kinds(node) || (node_kinds(node) & HOLDS_FLOAT);
+}

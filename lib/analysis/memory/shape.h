@@ -112,6 +112,7 @@ const Span *endless_span(const Node *node);
 int64_t run_length(Cell cell);
 bool is_in_span(Cell cell);
 unsigned node_kinds(const Node *node);
+bool may_hold_floats(const Node *node);
 bool has_flag(Cell cell, unsigned flags);
 /* How far past `cell` anything is known, in a node without a period. */
 int64_t known_extent(Cell cell);

@@ -2,7 +2,7 @@
  *
  * A word that may be a double or a pointer is no obstacle: read as a double, an address is smaller
  * than the least normal number, so the runtime tells the two apart. A float leaves no such room. */
-#include "analysis/program.h"
+#include "analysis/memory/memory.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -61,13 +61,6 @@ unsigned window_kinds(Window window) {
   EACH (part, window.parts)
     kinds |= part.kind;
   return kinds;
-}
-
-bool part_has_shadow(const Program *p, Value value, Part part) {
-  if (is_pointer(value))
-    return has_shadow(p, cell_of(p, value));
-  const Field *field = find_field(shifted(cell_of(p, value), part.offset));
-  return field && has_shadow(p, field->pointee);
 }
 
 static char letter_for(Part part) {
@@ -181,4 +174,15 @@ Pattern pattern_at(const Program *p, Cell cell, int64_t length) {
       format(p->ir->arena, is_uniform(cycle.text) ? "%s|%.1s" : "%s|%s", head.text, cycle.text),
       head.kinds | cycle.kinds, head.ambiguous || cycle.ambiguous,
       head.incomplete || cycle.incomplete};
+}
+
+bool may_be_floats(const Program *p, Matrix matrix) {
+  Cell cell = cell_of(p, matrix.address);
+  if (!cell.node || !may_hold_floats(cell.node))
+    return false;
+  if (matrix.kind || matrix.bytes == UNKNOWN_LENGTH)
+    return true;
+  Pattern pattern = pattern_at(p, cell, matrix.bytes);
+  return pattern.incomplete || (pattern.kinds & HOLDS_FLOAT) ||
+         window_at(p, cell, matrix.bytes < 8 ? matrix.bytes : 0).partial;
 }

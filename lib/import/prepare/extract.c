@@ -39,7 +39,7 @@ static void expose_locals(Arena *arena, LLVMModuleRef program, Extraction *extra
 }
 
 static bool is_thunk(Arena *arena, LLVMValueRef symbol) {
-  return LLVMIsAFunction(symbol) && get_note(arena, symbol, "adlir-thunk");
+  return LLVMIsAFunction(symbol) && get_note(arena, symbol, NOTE_THUNK);
 }
 
 void lend_definitions(Arena *arena, LLVMModuleRef module) {
@@ -101,7 +101,7 @@ static void make_private_copy(Arena *arena, LLVMModuleRef part, LLVMValueRef fun
   LLVMSetUnnamedAddress(original, LLVMGetUnnamedAddress(function));
   LLVMSetFunctionCallConv(original, LLVMGetFunctionCallConv(function));
   LLVMSetLinkage(function, LLVMInternalLinkage);
-  set_note(function, "adlir-copy", "");
+  set_note(function, NOTE_COPY, "");
   LLVMReplaceAllUsesWith(function, original);
   LlvmValues users = {0};
   EACH_LLVM_USE (use, original)
@@ -111,7 +111,7 @@ static void make_private_copy(Arena *arena, LLVMModuleRef part, LLVMValueRef fun
     LLVMValueRef callee = LLVMGetCalledValue(call);
     if (callee == original)
       LLVMSetOperand(call, (unsigned)LLVMGetNumOperands(call) - 1, function);
-    else if (LLVMIsAFunction(callee) && get_note(arena, callee, "adlir-request") &&
+    else if (LLVMIsAFunction(callee) && get_note(arena, callee, NOTE_ACTIVITY) &&
              LLVMGetOperand(call, 0) == original)
       LLVMSetOperand(call, 0, function);
   }
@@ -122,7 +122,7 @@ static void return_definitions(Arena *arena, LLVMModuleRef part) {
   EACH (symbol, symbols) {
     if (LLVMGetLinkage(symbol) != LLVMAvailableExternallyLinkage) {
       if (LLVMIsAFunction(symbol) && has_local_linkage(symbol))
-        set_note(symbol, "adlir-copy", "");
+        set_note(symbol, NOTE_COPY, "");
     } else if (LLVMIsAFunction(symbol)) {
       make_private_copy(arena, part, symbol);
     } else {

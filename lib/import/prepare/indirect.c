@@ -105,7 +105,7 @@ static bool is_optional(LLVMValueRef call) {
 /* Null unless it calls or differentiates a function that is known. */
 static LLVMValueRef function_run_by(Arena *arena, LLVMValueRef one) {
   LLVMValueRef callee = is_call(one) ? LLVMIsAFunction(LLVMGetCalledValue(one)) : NULL;
-  bool requests = callee && get_note(arena, callee, "adlir-request");
+  bool requests = callee && get_note(arena, callee, NOTE_ACTIVITY);
   return requests ? LLVMIsAFunction(LLVMGetOperand(one, 0)) : callee;
 }
 
@@ -159,7 +159,7 @@ bool promote_calls(Arena *arena, LLVMModuleRef module, CallTargets targets) {
   Promotion p = {arena, module, targets};
   LlvmValues calls = indirect_calls(arena, module);
   EACH_FUNCTION (function, module) {
-    bool marks = calls.count && get_note(arena, function, "adlir-request");
+    bool marks = calls.count && get_note(arena, function, NOTE_ACTIVITY);
     LlvmValues requests = marks ? direct_calls(arena, function) : (LlvmValues){0};
     EACH (request, requests)
       bar_askers(&p, request);

@@ -20,7 +20,7 @@ static bool is_leaf(LlvmValues instructions) {
 static bool may_inline(Arena *arena, LLVMValueRef call, LLVMValueRef callee) {
   const char *own = get_note(arena, function_of(call), "target-features");
   const char *other = get_note(arena, callee, "target-features");
-  return !get_note(arena, function_of(call), "adlir-thunk") &&
+  return !get_note(arena, function_of(call), NOTE_THUNK) &&
          LLVMGetCalledFunctionType(call) == LLVMGlobalGetValueType(callee) &&
          !find_attribute(call, LLVMAttributeFunctionIndex, "noinline") &&
          same_text(own ? own : "", other ? other : "");

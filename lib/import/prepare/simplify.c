@@ -149,7 +149,7 @@ static void prepare_function(Arena *arena, LLVMValueRef function) {
   }
   const char *obstacle = obstacle_in(arena, function);
   if (obstacle) {
-    set_note(function, only_prints(arena, function) ? "adlir-prints" : "adlir-opaque", obstacle);
+    set_note(function, only_prints(arena, function) ? NOTE_PRINTS : NOTE_OPAQUE, obstacle);
     bridge_delete_body(function);
     return;
   }
@@ -159,7 +159,7 @@ static void prepare_function(Arena *arena, LLVMValueRef function) {
   }
   if (get_note(arena, function, NOTE_NO_DIFF) || get_note(arena, function, NOTE_RULES))
     forbid_inlining(function);
-  else if (get_note(arena, function, "adlir-thunk"))
+  else if (get_note(arena, function, NOTE_THUNK))
     add_attribute(function, "alwaysinline", 0); /* An inner request belongs to the outer one. */
   set_note(function, "function-inline-threshold", inline_threshold);
   LlvmValues instructions = instructions_of(arena, function);
@@ -291,7 +291,7 @@ bool simplify_part(Arena *arena, LLVMModuleRef part, LLVMTargetMachineRef machin
   }
   EACH_FUNCTION (function, part) {
     remove_note(function, "function-inline-threshold");
-    if (get_note(arena, function, "adlir-thunk"))
+    if (get_note(arena, function, NOTE_THUNK))
       remove_attribute(function, "alwaysinline");
   }
   return run_llvm_passes(part, shaping_passes, machine);

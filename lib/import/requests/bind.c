@@ -114,8 +114,8 @@ static void build_adapter(Binding *b) {
   b->adapter = add_private_function(
       b->arena, function_of(b->call), format(b->arena, "%s.bound", callee_name(b)), b->real,
       LIST(LlvmTypes, LLVMTypeRef, b->pointer, b->pointer, b->pointer));
-  set_note(b->adapter, "adlir-layout", "0 p 0 1 0;0 p 1 1 0;1 r 0 8 0;1 d 0 0 0;");
-  set_note(b->adapter, "adlir-names",
+  set_note(b->adapter, NOTE_LAYOUT, "0 p 0 1 0;0 p 1 1 0;1 r 0 8 0;1 d 0 0 0;");
+  set_note(b->adapter, NOTE_NAMES,
            "the ad_input();the ad_output();an argument other than ad_output() or ad_scratch();");
   LLVMBuilderRef builder = begin_body(b->adapter);
   build_adapter_body(b, builder);
@@ -192,7 +192,7 @@ static LLVMValueRef instance_of(Binding *b, LLVMValueRef value) {
   LLVMValueRef copy = bridge_clone_function(value);
   map_put(b->arena, &b->instances, value, copy);
   rename_value(copy, format(b->arena, "%s.driver", callee_name(b)));
-  set_note(copy, "adlir-place", place_of(b->arena, b->call));
+  set_note(copy, NOTE_PLACE, place_of(b->arena, b->call));
   LlvmValues instructions = instructions_of(b->arena, copy);
   EACH (one, instructions)
     if (is_call_of(one, "__adlir_known"))

@@ -16,12 +16,13 @@ LLVMValueRef build_no_diff(Arena *arena, LLVMValueRef before, LLVMValueRef addre
                             place.lenient, place.passed, LLVMGetPointerAddressSpace(pointer));
   LLVMValueRef marker = LLVMGetOrInsertFunction(module, name, strlen(name), type);
   make_pure(marker);
-  set_note(marker, "adlir-no-diff-place", place.name);
-  set_note(marker, "adlir-declared", place.declared);
+  set_note(marker, NOTE_OP, kind_name(OP_NO_DIFF));
+  set_note(marker, NOTE_VARIABLE, place.name);
+  set_note(marker, NOTE_DECLARED, place.declared);
   if (place.lenient)
-    set_note(marker, "adlir-lenient", "");
+    set_note(marker, NOTE_LENIENT, "");
   if (place.passed)
-    set_note(marker, "adlir-passed", "");
+    set_note(marker, NOTE_PASSED, "");
   LLVMBuilderRef builder = llvm_builder_before(before);
   LLVMValueRef call = LLVMBuildCall2(builder, type, marker, &address, 1, "");
   LLVMDisposeBuilder(builder);
@@ -57,12 +58,12 @@ static void mark_passed(Arena *arena, LLVMValueRef address, Place place) {
 
 static LlvmValues constant_parameters(Arena *arena, LLVMValueRef request) {
   LlvmValues found = {0};
-  const char *words = get_note(arena, called_function(request), "adlir-activity");
+  const char *words = get_note(arena, called_function(request), NOTE_ACTIVITY);
   LLVMValueRef root = LLVMGetOperand(request, 0);
   for (LLVMValueRef one = LLVMGetFirstParam(root); one; one = LLVMGetNextParam(one)) {
     if (starts_with(words, "const"))
       PUSH(arena, found, one);
-    words += strcspn(words, " ") + 1;
+    words += strcspn(words, ";") + 1;
   }
   return found;
 }
@@ -131,18 +132,18 @@ const char *written_parameters(Arena *arena, LLVMValueRef function) {
 }
 
 void keep_doubtful_stores(Arena *arena, LLVMModuleRef part) {
-  LlvmValues marked = calls_with_note(arena, part, "adlir-no-diff-place"), starts = {0};
+  LlvmValues marked = calls_with_note(arena, part, NOTE_VARIABLE), starts = {0};
   EACH (call, marked) {
     LLVMValueRef marker = called_function(call);
     mark_passed(arena, call,
-                (Place){get_note(arena, marker, "adlir-no-diff-place"),
-                        get_note(arena, marker, "adlir-declared"),
-                        get_note(arena, marker, "adlir-lenient"), true});
+                (Place){get_note(arena, marker, NOTE_VARIABLE),
+                        get_note(arena, marker, NOTE_DECLARED),
+                        get_note(arena, marker, NOTE_LENIENT), true});
   }
-  LlvmValues requests = calls_with_note(arena, part, "adlir-request");
+  LlvmValues requests = calls_with_note(arena, part, NOTE_ACTIVITY);
   EACH (request, requests)
     APPEND(arena, starts, constant_parameters(arena, request));
-  APPEND(arena, starts, calls_with_note(arena, part, "adlir-no-diff-place"));
+  APPEND(arena, starts, calls_with_note(arena, part, NOTE_VARIABLE));
   LlvmValues stores = float_stores_through(arena, starts);
   EACH (store, stores)
     keep_store(store);

@@ -388,9 +388,10 @@ static void call_through_rules(Arena *arena, LLVMValueRef call, const LLVMValueR
   LLVMValueRef marker = add_private_function(arena, function_of(call), "adlir.custom",
                                              LLVMTypeOf(call), value_types(arena, arguments));
   LLVMSetLinkage(marker, LLVMExternalLinkage);
-  set_note(marker, "adlir-custom", writes);
+  set_note(marker, NOTE_OP, kind_name(OP_CUSTOM));
+  set_note(marker, NOTE_WRITES, writes);
   if (!LLVMIsNull(adapters[EVERYWHERE]))
-    set_note(marker, "adlir-everywhere", "");
+    set_note(marker, NOTE_EVERYWHERE, "");
   LLVMBuilderRef builder = llvm_builder_before(call);
   replace_instruction(call, build_plain_call(builder, marker, arguments));
   LLVMDisposeBuilder(builder);

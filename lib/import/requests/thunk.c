@@ -62,7 +62,7 @@ static const char *return_outputs(const Thunk *t, LlvmValues outputs) {
 }
 
 const char *place_of(Arena *arena, LLVMValueRef instruction) {
-  const char *origin = get_note(arena, function_of(instruction), "adlir-place");
+  const char *origin = get_note(arena, function_of(instruction), NOTE_PLACE);
   if (origin)
     return origin;
   unsigned length = 0;
@@ -184,25 +184,28 @@ static bool is_uniform(const Thunk *t) {
 static void describe_request(const Thunk *t, LLVMValueRef marker) {
   const Request *request = t->request;
   Arena *arena = t->arena;
-  const char *layout = get_note(arena, request->function, "adlir-layout");
-  const char *names = get_note(arena, request->function, "adlir-names");
-  set_note(marker, "adlir-request", request->mode == MODE_FORWARD ? "tangent" : "gradient");
-  set_note(marker, "adlir-activity", joined(t, "dup", request->activities, " "));
-  set_note(marker, "adlir-names", names ? names : joined(t, "the result", request->names, ";"));
-  set_note(marker, "adlir-layout", layout ? layout : describe_parameters(arena, request->function));
-  set_note(marker, "adlir-place", place_of(arena, request->call));
-  set_note(marker, "adlir-width", format(arena, "%d", request->width));
+  const char *layout = get_note(arena, request->function, NOTE_LAYOUT);
+  const char *names = get_note(arena, request->function, NOTE_NAMES);
+  set_note(marker, NOTE_OP, kind_name(request->mode == MODE_FORWARD ? OP_TANGENT : OP_GRADIENT));
+  set_note(marker, NOTE_ACTIVITY, joined(t, "dup", request->activities, ";"));
+  set_note(marker, NOTE_NAMES, names ? names : joined(t, "the result", request->names, ";"));
+  layout = layout ? layout : describe_parameters(arena, request->function);
+  if (*layout)
+    set_note(marker, NOTE_LAYOUT, layout);
+  set_note(marker, NOTE_PLACE, place_of(arena, request->call));
+  if (request->width > 1)
+    set_note(marker, NOTE_WIDTH, format(arena, "%d", request->width));
   if (contains(request->needs, "0"))
-    set_note(marker, "adlir-needs", joined(t, "1", request->needs, ""));
+    set_note(marker, NOTE_NEEDS, joined(t, "1", request->needs, ""));
   const char *entry = get_note(arena, function_of(request->call), NOTE_ENTRY);
   if (entry && *entry)
-    set_note(marker, "adlir-derived", "");
+    set_note(marker, NOTE_DERIVED, "");
   if (is_uniform(t))
-    set_note(marker, "adlir-uniform", "");
+    set_note(marker, NOTE_UNIFORM, "");
   if (request->sparsity)
-    set_note(marker, "adlir-sparsity", "");
+    set_note(marker, NOTE_SPARSITY, "");
   if (is_split(request))
-    set_note(marker, "adlir-split", "");
+    set_note(marker, NOTE_SPLIT, "");
 }
 
 /* Gives the op's results. */
@@ -359,7 +362,7 @@ const char *build_thunk(Arena *arena, const Request *request) {
   t.thunk = add_private_function(arena, function_of(request->call),
                                  format(arena, "%s.request", name_of(request->function)),
                                  LLVMTypeOf(request->call), value_types(arena, arguments));
-  set_note(t.thunk, "adlir-thunk", "");
+  set_note(t.thunk, NOTE_THUNK, "");
   t.builder = begin_body(t.thunk);
   const char *error = build_body(&t);
   LLVMDisposeBuilder(t.builder);

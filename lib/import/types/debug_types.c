@@ -343,8 +343,10 @@ static LLVMValueRef marker_for(Arena *arena, LLVMModuleRef module, Map *markers,
           ? LLVMAddFunction(module, "adlir.typed",
                             LLVMFunctionType(LLVMVoidTypeInContext(d.context), &pointer, 1, false))
           : NULL;
-  if (marker)
-    set_note(marker, "adlir-typed", layout);
+  if (marker) {
+    set_note(marker, NOTE_OP, kind_name(OP_TYPED));
+    set_note(marker, NOTE_LAYOUT, layout);
+  }
   PUSH(arena, *known, (Known){fact, marker});
   return marker;
 }

@@ -1,0 +1,111 @@
+// The attributes that Adlir puts on other dialects' ops, and the notes that it puts on LLVM's
+// functions before import. python/tables.py makes the C names, the verifier's table and the manual.
+
+class Mark<string name_, string type_, list<string> on_, string summary_> {
+  string name = name_;
+  string type = type_;      // The class of its value.
+  list<string> on = on_;    // The ops that may have it; any if empty.
+  list<string> values = []; // The strings that it may be; any if empty.
+  string summary = summary_;
+}
+
+defvar Functions = ["func.func", "llvm.func"];
+
+// Dropping one costs only speed, or a name in the debugger. Each holds within one request.
+class Hint<string name, string type, list<string> on, string summary>
+    : Mark<name, type, on, summary>;
+
+def SPACE : Hint<"ad.space", "IntegerAttr", [], "It overlaps no access of another alias space">;
+def STABLE : Hint<"ad.stable", "UnitAttr", ["llvm.load", "llvm.call"],
+                  "Nothing overwrites what it reads">;
+def PARTIAL : Hint<"ad.partial", "UnitAttr", [], "Only the derivative needs it">;
+def UNNEEDED : Hint<"ad.unneeded", "UnitAttr", ["llvm.store"],
+                    "The caller did not ask for what it writes">;
+def LANES : Hint<"ad.lanes", "UnitAttr", [], "It makes the first lane's shadow">;
+def REVERSE : Hint<"ad.reverse", "UnitAttr", ["scf.for"], "It belongs to a reverse sweep">;
+def INTERLEAVED : Hint<"ad.interleaved", "UnitAttr", ["scf.for"], "It has been interleaved">;
+def FINITE : Hint<"ad.finite", "UnitAttr", ["ad.scale"], "It need not test for zero">;
+def VECTOR : Hint<"ad.vector", "UnitAttr", [], "libmvec has this function">;
+def ROW : Hint<"ad.row", "StringAttr", [], "It is the address of a row of this array on the tape">;
+def ELEMENT : Hint<"ad.element", "TypeAttr", [], "The element type of that array">;
+
+// What the source says, as `volatile` does in C. No stock pass drops one from an op that it keeps.
+class Fact<string name, string type, list<string> on, string summary>
+    : Mark<name, type, on, summary>;
+
+def MUTED : Fact<"ad.muted", "UnitAttr", [],
+                 "It runs inside `ad_no_diff`, so it drops derivatives without an error">;
+def RESTRICT : Fact<"ad.restrict", "DenseI32ArrayAttr", Functions,
+                    "These parameters are `restrict`">;
+def NO_DIFF : Fact<"ad.no_diff", "UnitAttr", Functions, "It has no derivative, on purpose">;
+def OPAQUE : Fact<"ad.opaque", "StringAttr", Functions, "Why import has left its body out">;
+def PRINTS : Fact<"ad.prints", "UnitAttr", Functions, "It only prints its arguments">;
+
+// Of the whole module.
+class Setting<string name, string type, string summary>
+    : Mark<name, type, ["builtin.module"], summary>;
+
+def VERSION : Setting<"ad.version", "IntegerAttr", "The version of the format; 1 without it">;
+def ARCH : Setting<"offload.arch", "StringAttr", "It is device code for this architecture">;
+def BUDGET : Setting<"ad.budget", "IntegerAttr", "`--ad-tape-budget`, in bytes">;
+def REPORT : Setting<"ad.report", "UnitAttr", "`--ad-report`">;
+def DISABLED : Setting<"ad.disabled", "StringAttr", "`--ad-disable`: pass names, with commas">;
+def INNER : Setting<"ad.inner", "UnitAttr", "The passes are at work on the `inner` requests">;
+def DEBUG : Setting<"ad.debug", "IntegerAttr", "How much debug info is wanted">;
+def TRAP : Setting<"ad.trap", "UnitAttr", "`--ad-trap-nan`">;
+def LISTING : Setting<"ad.listing", "StringAttr", "`--ad-listing`">;
+def LISTING_GOES_ON : Setting<"ad.listing_goes_on", "UnitAttr", "The listing has an earlier part">;
+
+// Of version 1. The summary is what takes its place as the module is read.
+class Retired<string name, string type, list<string> on, string summary>
+    : Mark<name, type, on, summary>;
+
+def OLD_DOOMED : Retired<"ad.doomed", "UnitAttr", ["scf.if"], "`ad.abort_if`">;
+def OLD_JOINT : Retired<"ad.joint", "UnitAttr", ["ad.call"], "`ad.fused`">;
+def OLD_REPLAY : Retired<"ad.replay", "UnitAttr", ["ad.call"], "`ad.replayed`">;
+def OLD_REWIND : Retired<"ad.rewind", "UnitAttr", ["ad.call", "func.call"], "`ad.tape_rewind`">;
+def OLD_BORROWS : Retired<"ad.borrows", "UnitAttr", ["func.func"], "`ad.borrow`">;
+def OLD_ARENA : Retired<"ad.arena", "UnitAttr", ["func.func"], "`ad.borrow` with an operand">;
+def OLD_EARLY : Retired<"ad.early", "UnitAttr", ["ad.store"], "`early`">;
+def OLD_SHARING : Retired<"ad.sharing", "StringAttr", [], "`sharing`"> {
+  let values = ["team", "maker", "atomic", "uniform", "block", "grid", "apart"];
+}
+
+// A string attribute of an LLVM function. Import parses one that has a `form` into the attribute
+// `becomes`: of the op that a call of the function stands for, or with a dot of the function.
+class Note<string name_, string form_ = "", string becomes_ = name_> {
+  string name = "adlir-" # name_;
+  string form = form_;
+  string becomes = becomes_;
+}
+
+def NOTE_OP : Note<"op">;             // The op that a call of this declaration stands for.
+def NOTE_PLACE : Note<"place">;       // "file:line:column" of the request or the launch.
+def NOTE_THUNK : Note<"thunk">;       // It holds one request or launch.
+def NOTE_COPY : Note<"copy">;         // It is private to the code to differentiate.
+def NOTE_RULES : Note<"rules">;       // It has custom rules.
+def NOTE_TEAM : Note<"team">;         // Each thread of a team runs it.
+def NOTE_KERNEL : Note<"kernel">;     // It is an AD_KERNEL.
+def NOTE_ENTRY : Note<"entry">;       // A launch runs it; "derived" if it is a derivative.
+def NOTE_LAUNCHED : Note<"launched">; // The program does launch it.
+
+def NOTE_NO_DIFF : Note<"no-diff", "FLAG", "ad.no_diff">;
+def NOTE_OPAQUE : Note<"opaque", "TEXT", "ad.opaque">;
+def NOTE_PRINTS : Note<"prints", "FLAG", "ad.prints">;
+
+def NOTE_ACTIVITY : Note<"activity", "LIST">;
+def NOTE_NAMES : Note<"names", "LIST">;
+def NOTE_LAYOUT : Note<"layout", "TEXT">;
+def NOTE_NEEDS : Note<"needs", "TEXT">;
+def NOTE_WIDTH : Note<"width", "MLIR">;
+def NOTE_SPARSITY : Note<"sparsity", "FLAG">;
+def NOTE_SPLIT : Note<"split", "FLAG">;
+def NOTE_UNIFORM : Note<"uniform", "FLAG">;
+def NOTE_DERIVED : Note<"derived", "FLAG">;
+def NOTE_VARIABLE : Note<"variable", "TEXT", "name">;
+def NOTE_DECLARED : Note<"declared", "PLACE">;
+def NOTE_LENIENT : Note<"lenient", "FLAG">;
+def NOTE_PASSED : Note<"passed", "FLAG">;
+def NOTE_EVERYWHERE : Note<"everywhere", "FLAG">;
+def NOTE_WRITES : Note<"writes", "MLIR">;
+def NOTE_LAUNCH : Note<"launch", "TEXT", "kernel">;

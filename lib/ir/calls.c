@@ -1,0 +1,130 @@
+#include "ir/calls.h"
+
+#include "ir/motion.h"
+
+bool is_piece(const Ir *ir, Op op) {
+  OpKind kind = kind_of(ir, op);
+  return kind == OP_FUSED || kind == OP_REPLAYED || kind == OP_CHECKPOINTED;
+}
+
+/* A team that ad-checkpoint has opened has no arguments. */
+bool is_closure(const Ir *ir, Op op) {
+  return kind_of(ir, op) == OP_PARALLEL ? mlirBlockGetNumArguments(function_body(op))
+                                        : is_piece(ir, op);
+}
+
+bool is_callable(const Ir *ir, Op op) { return is_function(ir, op) || is_closure(ir, op); }
+
+bool is_linear_call(const Ir *ir, Op op) {
+  OpKind kind = kind_of(ir, op);
+  return kind == OP_PARALLEL ? has_attr(op, "linear") : kind == OP_LINEAR_CALL || is_piece(ir, op);
+}
+
+Op callee_of(const Ir *ir, Op op) {
+  return is_closure(ir, op) ? op : has_attr(op, "callee") ? referenced_symbol(ir, op) : (Op){0};
+}
+
+static bool are_same(Values a, Values b) {
+  EACH (value, a)
+    if (value_at >= b.count || !SAME(value, b.items[value_at]))
+      return false;
+  return a.count == b.count;
+}
+
+/* A team looks through to a call, and a piece also to a team. */
+static Op forwarded_call(const Ir *ir, Op op) {
+  Block body = is_closure(ir, op) ? function_body(op) : (Block){0};
+  Op call = body.ptr ? mlirBlockGetFirstOperation(body) : (Op){0};
+  bool forwards = call.ptr && SAME(mlirOperationGetNextInBlock(call), terminator(body)) &&
+                  is_linear_call(ir, call) && !is_piece(ir, call) &&
+                  kind_of(ir, call) != kind_of(ir, op) &&
+                  are_same(operands(ir, call), block_arguments(ir, body)) &&
+                  are_same(results(ir, call), operands(ir, terminator(body)));
+  return forwards ? call : (Op){0};
+}
+
+Op code_run_by(const Ir *ir, Op op) {
+  Op inner = forwarded_call(ir, op);
+  return inner.ptr ? code_run_by(ir, inner) : callee_of(ir, op);
+}
+
+Op team_run_by(const Ir *ir, Op op) {
+  return IS_NULL(op) || kind_of(ir, op) == OP_PARALLEL ? op
+                                                       : team_run_by(ir, forwarded_call(ir, op));
+}
+
+static void add_own_ops(const Ir *ir, Op root, Ops *ops) {
+  for (int i = 0; i < mlirOperationGetNumRegions(root); i++)
+    EACH_BLOCK (block, mlirOperationGetRegion(root, i))
+      EACH_OP (op, block) {
+        PUSH(ir->arena, *ops, op);
+        if (!is_closure(ir, op))
+          add_own_ops(ir, op, ops);
+      }
+}
+
+Ops own_ops(const Ir *ir, Op root) {
+  Ops ops = {0};
+  add_own_ops(ir, root, &ops);
+  return ops;
+}
+
+static void walk_function(CallWalk *walk, Op function);
+
+static void walk_call(CallWalk *walk, Op op) {
+  const Ir *ir = walk->ir;
+  Op callee = walk->follows && !walk->follows(ir, op) ? (Op){0} : callee_of(ir, op);
+  if (IS_NULL(callee))
+    return;
+  walk_function(walk, callee);
+  for (int i = 1; kind_of(ir, op) == OP_CUSTOM && i < CALLEE_ROLES; i++)
+    if (has_attr(op, callee_roles[i]))
+      walk_function(walk, find_symbol(ir, text_attr(ir, op, callee_roles[i])));
+}
+
+void walk_inside(CallWalk *walk, Op root) {
+  Ops ops = own_ops(walk->ir, root);
+  EACH (op, ops)
+    walk_call(walk, op);
+}
+
+static void walk_function(CallWalk *walk, Op function) {
+  enum { UNSEEN, OPEN, DONE };
+  int *state = RECORD(walk->ir->arena, &walk->seen, function.ptr, int);
+  walk->recursive |= *state == OPEN;
+  if (*state != UNSEEN || IS_NULL(function_body(function)))
+    return;
+  *state = OPEN;
+  walk_inside(walk, function);
+  *state = DONE;
+  PUSH(walk->ir->arena, walk->functions, function);
+}
+
+void walk_calls(CallWalk *walk, Op root) {
+  (is_callable(walk->ir, root)        ? walk_function
+   : mlirOperationGetNumRegions(root) ? walk_inside
+                                      : walk_call)(walk, root);
+}
+
+Ops functions_under(const Ir *ir, Op root, bool (*follows)(const Ir *, Op)) {
+  CallWalk walk = {ir, follows};
+  walk_calls(&walk, root);
+  return walk.functions;
+}
+
+bool reaches_kind(const Ir *ir, Op root, bool (*follows)(const Ir *, Op), OpKind kind) {
+  Ops functions = functions_under(ir, root, follows);
+  EACH (function, functions)
+    if (holds_kind(ir, function, kind))
+      return true;
+  return false;
+}
+
+void add_callers(const Ir *ir, Ops calls, Map *functions) {
+  for (bool grew = true; grew;) {
+    grew = false;
+    EACH_REVERSED (call, calls)
+      if (map_get(functions, callee_of(ir, call).ptr))
+        grew |= map_add(ir->arena, functions, enclosing_function(ir, call).ptr);
+  }
+}

@@ -1,0 +1,17 @@
+/* Transformations of loops, and of the lanes of wide requests. */
+#ifndef ADLIR_LOOPS_LOOPS_H
+#define ADLIR_LOOPS_LOOPS_H
+
+#include "ir/ir.h"
+
+void merge_lane_shadows(Ir *ir);
+/* The first takes only outermost loops that write nothing, which stay easy to fuse. */
+void interleave_sums(Ir *ir);
+void interleave_nests(Ir *ir);
+/* Guards the reverse loops that only spread adjoints, by a test of those. */
+void skip_zero_adjoints(Ir *ir);
+/* Marks the calls that libmvec has a vector form of. */
+void mark_vector_math(Ir *ir);
+void vectorize_loops(Ir *ir);
+
+#endif
