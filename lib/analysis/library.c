@@ -1,7 +1,5 @@
 #include "analysis/library.h"
 
-#include "ir/symbols.h"
-
 #include <string.h>
 
 /* -1 if it is not a constant. */

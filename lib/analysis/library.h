@@ -1,6 +1,5 @@
 /* The calls by which a model describes a library's routine; lib/models/library.h explains them. */
-#ifndef ADLIR_ANALYSIS_LIBRARY_H
-#define ADLIR_ANALYSIS_LIBRARY_H
+#pragma once
 
 #include "analysis/program.h"
 
@@ -45,5 +44,3 @@ bool is_message(Ir *ir, Step step);
 /* A call of the plain loops that can stand in for a routine, and one that those replace. */
 bool is_loop_form(Ir *ir, Op op);
 bool has_loop_form(Ir *ir, Op op);
-
-#endif

@@ -1,6 +1,5 @@
 /* Polynomials with integer coefficients over values of the IR, which are read as signed numbers. */
-#ifndef ADLIR_ANALYSIS_POLYNOMIAL_H
-#define ADLIR_ANALYSIS_POLYNOMIAL_H
+#pragma once
 
 #include "ir/build.h"
 
@@ -37,5 +36,3 @@ bool split_linear(Arena *arena, Polynomial a, Value atom, Polynomial *start, Pol
 bool varies_inside(Polynomial a, Op op);
 /* As an i64. Its atoms must be available. */
 Value build_polynomial(const Builder *b, Polynomial a);
-
-#endif

@@ -1,9 +1,7 @@
 #include "analysis/program.h"
 
 #include "analysis/loops/races.h"
-#include "ir/control.h"
 #include "ir/report.h"
-#include "ir/symbols.h"
 
 static bool is_raised(const Ir *ir, Op function) {
   return (kind_of(ir, function) == OP_FUNCTION || is_closure(ir, function)) &&

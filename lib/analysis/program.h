@@ -1,7 +1,6 @@
 /* The code of one request, and room for what is found out about it. The analyses are layered: this,
  * then memory/, activity/ and loops/. analyze_request runs them in that order. */
-#ifndef ADLIR_ANALYSIS_PROGRAM_H
-#define ADLIR_ANALYSIS_PROGRAM_H
+#pragma once
 
 #include "analysis/memory/shape.h"
 #include "analysis/ranges.h"
@@ -46,5 +45,3 @@ int root_parameter_of(const Program *p, Value address);
 
 Value accessed_value(const Ir *ir, Op access);
 Value accessed_address(const Ir *ir, Op access);
-
-#endif

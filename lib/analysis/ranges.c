@@ -223,8 +223,7 @@ Address split_address(Ranges *r, Value address) {
   if (IS_NULL(gep))
     return cast.ptr && r->modular ? split_address(r, operand(cast, 0)) : (Address){address};
   Address place = split_address(r, operand(gep, 0));
-  GepIndices indices = gep_indices(ir, gep);
-  EACH (index, indices) {
+  EACH_OF (index, gep_indices(ir, gep)) {
     Polynomial steps =
         index.known ? number_polynomial(ir->arena, index.number) : polynomial_of(r, index.value);
     place.offset = add_multiple(ir->arena, place.offset, steps, index.stride);

@@ -1,7 +1,6 @@
 /* Integers and addresses as polynomials, and proofs of inequalities between them. Sizes and indices
  * of 64 bits are taken not to wrap. */
-#ifndef ADLIR_ANALYSIS_RANGES_H
-#define ADLIR_ANALYSIS_RANGES_H
+#pragma once
 
 #include "analysis/polynomial.h"
 
@@ -27,5 +26,3 @@ Polynomials with_fact(const Ranges *r, Polynomials facts, Polynomial fact);
 Polynomials with_condition(Ranges *r, Polynomials facts, Value condition, bool holds);
 /* Whether the facts show that low <= high. */
 bool proves_order(const Ranges *r, Polynomials facts, Polynomial low, Polynomial high);
-
-#endif

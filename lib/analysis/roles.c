@@ -1,8 +1,6 @@
 #include "analysis/roles.h"
 
-#include "ir/calls.h"
 #include "ir/control.h"
-#include "ir/symbols.h"
 #include "ir/teams.h"
 
 enum { MASK_DEPTH = 8 };

@@ -1,7 +1,6 @@
 /* What each op of a raised function means to differentiation. The analyses, the check and the
  * linearizer all dispatch on this, so that they agree. */
-#ifndef ADLIR_ANALYSIS_ROLES_H
-#define ADLIR_ANALYSIS_ROLES_H
+#pragma once
 
 #include "ir/tables.h"
 
@@ -69,5 +68,3 @@ Links links_of(Ir *ir, Op op, Role role);
 int64_t constant_length(const Ir *ir, Op op);
 /* The pointer that `address` was derived from by offsets alone. */
 Value base_of(const Ir *ir, Value address);
-
-#endif

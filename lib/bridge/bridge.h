@@ -1,6 +1,5 @@
 /* What the C APIs of LLVM and MLIR lack. No decision is made behind this header. */
-#ifndef ADLIR_BRIDGE_H
-#define ADLIR_BRIDGE_H
+#pragma once
 
 #include <llvm-c/Core.h>
 #include <mlir-c/IR.h>
@@ -115,6 +114,4 @@ LLVMValueRef bridge_invoke_to_call(LLVMValueRef invoke);
 
 #ifdef __cplusplus
 }
-#endif
-
 #endif

@@ -1,6 +1,5 @@
 /* What the C APIs lack for debug info. */
-#ifndef ADLIR_BRIDGE_DEBUG_H
-#define ADLIR_BRIDGE_DEBUG_H
+#pragma once
 
 #include "bridge/bridge.h"
 
@@ -64,6 +63,4 @@ void bridge_print_with_lines(MlirOperation root, MlirStringCallback print, void 
 
 #ifdef __cplusplus
 }
-#endif
-
 #endif

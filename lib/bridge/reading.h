@@ -1,6 +1,5 @@
 /* What reading untrusted IR needs of LLVM, and its C API lacks. */
-#ifndef ADLIR_BRIDGE_READING_H
-#define ADLIR_BRIDGE_READING_H
+#pragma once
 
 #include <llvm-c/Core.h>
 #include <stdbool.h>
@@ -21,6 +20,4 @@ bool bridge_knows_target(const char *triple, const char *processor);
 
 #ifdef __cplusplus
 }
-#endif
-
 #endif

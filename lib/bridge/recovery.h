@@ -1,5 +1,4 @@
-#ifndef ADLIR_BRIDGE_RECOVERY_H
-#define ADLIR_BRIDGE_RECOVERY_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -13,6 +12,4 @@ bool bridge_run_safely(void (*body)(void *), void *data, unsigned stack_bytes);
 
 #ifdef __cplusplus
 }
-#endif
-
 #endif

@@ -1,6 +1,5 @@
 /* What a bundle needs and LLVM's C API lacks: mostly the parts of debug types. */
-#ifndef ADLIR_BRIDGE_TYPES_H
-#define ADLIR_BRIDGE_TYPES_H
+#pragma once
 
 #include "bridge/bridge.h"
 
@@ -32,6 +31,4 @@ void bridge_prepare_for_library(LLVMModuleRef module);
 
 #ifdef __cplusplus
 }
-#endif
-
 #endif

@@ -3,7 +3,6 @@
 #include "check/check.h"
 
 #include "check/messages.h"
-#include "ir/control.h"
 
 #include <string.h>
 
@@ -18,8 +17,7 @@ static const Node *derivative_behind(const Program *p, Value value) {
   if (is_float(value) || (is_pointer(value) && origin_of(p, value) == ORIGIN_CONSTANT) ||
       !has_shadow(p, cell_of(p, value)))
     return NULL;
-  Nodes nodes = reachable_nodes(p, cell_of(p, value));
-  EACH (node, nodes)
+  EACH_OF (node, reachable_nodes(p, cell_of(p, value)))
     if (holds_varied(p, (Cell){node}))
       return node;
   return NULL;
@@ -209,8 +207,7 @@ static void check_launch(const Program *p, Op op) {
       has_attr(p->request, "sparsity"))
     refuse(p, op, "ask for a gradient, a jvp or a vjp",
            "a launch has only first derivatives, in one direction at a time [ad-unsupported]");
-  Values inputs = operands(p->ir, op);
-  EACH (input, inputs)
+  EACH_OF (input, operands(p->ir, op))
     if (carries_derivative(p, input) && !is_float(input))
       refuse_losing(p, op, input.ptr, "pass it as a float of its own, or in a buffer",
                     "a launch cannot pass a derivative in a struct like this [ad-unsupported]");
@@ -238,8 +235,7 @@ static void check_opaque(const Program *p, Op op) {
            "this derivative cannot be differentiated again [ad-unsupported]");
     return;
   }
-  Values inputs = operands(ir, op);
-  EACH (input, inputs)
+  EACH_OF (input, operands(ir, op))
     if (derivative_in(p, input)) {
       refuse_losing(p, op, derivative_in(p, input), opaque_hint(p, callee),
                     format(ir->arena, "cannot differentiate through %s [ad-no-derivative]", what));
@@ -254,8 +250,7 @@ static void check_opaque(const Program *p, Op op) {
 
 static void check_no_rule(const Program *p, Op op) {
   const Rule *rule = rule_of(p->ir, op);
-  Values inputs = operands(p->ir, op);
-  EACH (input, inputs)
+  EACH_OF (input, operands(p->ir, op))
     if (carries_derivative(p, input) && (!rule || !rule->partials[0]) &&
         scalar_kind(p->ir, type_of(input)) != HOLDS_OTHER_FLOAT)
       refuse(p, op, detach_hint, "'%s' has no derivative rule [ad-no-derivative]",
@@ -307,8 +302,7 @@ static bool goes_to_typed(const Program *p, Value value) {
 }
 
 static bool hides_floats(const Program *p, Op op) {
-  Moves moves = moves_of(p->ir, op);
-  EACH (move, moves) {
+  EACH_OF (move, moves_of(p->ir, op)) {
     Window filled = window_at(p, shifted(cell_of(p, result(op, 0)), move.to), move.length);
     if (is_float(move.from) && is_integer(result(op, 0)) && may_hide_floats(p, move.from) &&
         (window_kinds(filled) & (HOLDS_F32 | HOLDS_POINTER)))
@@ -356,8 +350,7 @@ static void (*const checks[ROLE_COUNT])(const Program *, Op) = {
     [ROLE_ROUTINE] = check_routine, [ROLE_MOVE] = check_bits};
 
 static void check_boundary(const Program *p) {
-  Values parameters = block_arguments(p->ir, function_body(p->root));
-  EACH (parameter, parameters) {
+  EACH_OF (parameter, block_arguments(p->ir, function_body(p->root))) {
     Window window = value_window(p, parameter);
     if (is_varied(p, parameter) && ((window_kinds(window) & HOLDS_OTHER_FLOAT) || window.ambiguous))
       refuse(p, p->request, NULL, "only float and double can carry a derivative [ad-unsupported]");
@@ -420,7 +413,6 @@ void check_request(Ir *ir, Op request) {
 }
 
 void check_requests(Ir *ir) {
-  Ops requests = chosen_requests(ir);
-  EACH (request, requests)
+  EACH_OF (request, chosen_requests(ir))
     check_request(ir, request);
 }

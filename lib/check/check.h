@@ -1,5 +1,4 @@
-#ifndef ADLIR_CHECK_CHECK_H
-#define ADLIR_CHECK_CHECK_H
+#pragma once
 
 #include "ir/ir.h"
 
@@ -10,5 +9,3 @@ void check_request(Ir *ir, Op request);
 /* Prints what the analysis knows of the memory behind each pointer, to standard output. */
 void print_type_trees(Ir *ir);
 void forget_debug_types(Ir *ir);
-
-#endif

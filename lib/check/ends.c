@@ -1,6 +1,5 @@
 /* A request with nothing to differentiate by, or nothing to differentiate, would give zeros. This
  * looks at what the function can take and give, not at whether the one affects the other. */
-#include "analysis/library.h"
 #include "check/messages.h"
 
 typedef struct {
@@ -9,13 +8,11 @@ typedef struct {
 } Traffic;
 
 static void add_reachable(const Program *p, Traffic *uses, Values values) {
-  EACH (value, values) {
-    Nodes nodes = reachable_nodes(p, cell_of(p, value));
-    EACH (node, nodes) {
+  EACH (value, values)
+    EACH_OF (node, reachable_nodes(p, cell_of(p, value))) {
       map_add(p->ir->arena, &uses->read, node);
       map_add(p->ir->arena, &uses->written, node);
     }
-  }
 }
 
 static void add_use(const Program *p, Map *nodes, Value address) {
@@ -32,8 +29,7 @@ static Traffic find_uses(const Program *p) {
       add_use(p, &uses.written, operand(step.op, step.role == ROLE_STORE));
     if (step.role == ROLE_OPAQUE || step.role == ROLE_ATOMIC || step.role == ROLE_NO_DIFF)
       add_reachable(p, &uses, operands(p->ir, step.op));
-    Matrices matrices = step.role == ROLE_ROUTINE ? matrices_of(p->ir, step.op) : (Matrices){0};
-    EACH (matrix, matrices) {
+    EACH_OF (matrix, step.role == ROLE_ROUTINE ? matrices_of(p->ir, step.op) : (Matrices){0}) {
       add_use(p, &uses.read, matrix.address);
       add_use(p, is_output(matrix.use) ? &uses.written : &uses.read, matrix.address);
       uses.sends |= matrix.use == 's';
@@ -52,8 +48,7 @@ static void add_parameter(const Program *p, const Traffic *uses, Value parameter
   bool floats = is_float(parameter) || (window_kinds(value_window(p, parameter)) & HOLDS_FLOAT);
   ends->input |= activity != ACTIVITY_CONST && (floats || is_varied(p, parameter));
   ends->constant_floats |= activity == ACTIVITY_CONST && floats;
-  Nodes nodes = reachable_nodes(p, cell_of(p, parameter));
-  EACH (node, nodes) {
+  EACH_OF (node, reachable_nodes(p, cell_of(p, parameter))) {
     bool read = map_get(&uses->read, node), written = map_get(&uses->written, node);
     if (activity == ACTIVITY_CONST) {
       ends->constant_floats |= read && (node_kinds(node) & HOLDS_FLOAT);

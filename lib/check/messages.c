@@ -22,8 +22,7 @@ static const char *parameter_name(const Program *p, int at) {
 }
 
 static bool leads_to(const Program *p, Value pointer, const void *node) {
-  Nodes nodes = reachable_nodes(p, cell_of(p, pointer));
-  EACH (one, nodes)
+  EACH_OF (one, reachable_nodes(p, cell_of(p, pointer)))
     if (one == node)
       return true;
   return false;
@@ -31,8 +30,7 @@ static bool leads_to(const Program *p, Value pointer, const void *node) {
 
 /* The root's parameter that is, or leads to, the thing with this key; or -1. */
 static int parameter_with(const Program *p, const void *key, bool active) {
-  Values parameters = block_arguments(p->ir, function_body(p->root));
-  EACH (parameter, parameters)
+  EACH_OF (parameter, block_arguments(p->ir, function_body(p->root)))
     if ((activity_of(p, parameter_at) != ACTIVITY_CONST) == active &&
         (parameter.ptr == key || leads_to(p, parameter, key)))
       return parameter_at;

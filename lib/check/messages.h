@@ -1,10 +1,8 @@
 /* What the files of the check share: its errors, with notes in the user's names. */
-#ifndef ADLIR_CHECK_MESSAGES_H
-#define ADLIR_CHECK_MESSAGES_H
+#pragma once
 
 #include "analysis/activity/activity.h"
 #include "ir/report.h"
-#include "ir/symbols.h"
 
 /* `hint` may be null. */
 void refuse(const Program *p, Op op, const char *hint, const char *pattern, ...)
@@ -23,5 +21,3 @@ void check_threads(const Program *p);
 void check_round_trips(const Program *p);
 /* What messages call the construct behind a call of libomp; null for any other op. */
 const char *openmp_construct(const Ir *ir, Op call);
-
-#endif

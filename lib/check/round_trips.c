@@ -86,8 +86,7 @@ static Use use_of(Ir *ir, Op op) {
 }
 
 static bool writes_derivative(const Program *p, Use use) {
-  Values inputs = operands(p->ir, use.call);
-  EACH (input, inputs)
+  EACH_OF (input, operands(p->ir, use.call))
     if (!SAME(input, use.channel) && derivative_in(p, input))
       return true;
   return false;

@@ -1,6 +1,5 @@
 /* What the derivatives of a library's routines cannot do. */
 #include "analysis/activity/marks.h"
-#include "analysis/library.h"
 #include "check/messages.h"
 
 #include <string.h>

@@ -3,7 +3,6 @@
 #include "analysis/activity/activity.h"
 #include "check/check.h"
 #include "ir/report.h"
-#include "ir/symbols.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -56,18 +55,15 @@ static void print_value(const Program *p, const char *label, Value value) {
 }
 
 void print_type_trees(Ir *ir) {
-  Ops requests = requests_in(ir, ir->module);
-  EACH (request, requests) {
+  EACH_OF (request, requests_in(ir, ir->module)) {
     const Program *p = analyze_request(ir, request);
     if (!p)
       continue;
-    EACH (function, p->functions) {
-      Values parameters = block_arguments(ir, function_body(function));
-      EACH (parameter, parameters)
+    EACH (function, p->functions)
+      EACH_OF (parameter, block_arguments(ir, function_body(function)))
         print_value(
             p, format(ir->arena, "%s argument %d", display_name(ir, function), parameter_at + 1),
             parameter);
-    }
     EACH (step, p->steps)
       for (int i = 0; i < result_count(step.op); i++)
         print_value(p,
@@ -79,8 +75,7 @@ void print_type_trees(Ir *ir) {
 }
 
 void forget_debug_types(Ir *ir) {
-  Ops ops = nested_ops(ir, ir->module);
-  EACH (op, ops) {
+  EACH_OF (op, nested_ops(ir, ir->module)) {
     if (kind_of(ir, op) == OP_TYPED)
       mlirOperationDestroy(op);
     else if (is_request(ir, op))

@@ -14,8 +14,7 @@ static bool shows_parameter(const Ir *ir, const Origins *origins, Op op) {
 }
 
 static bool lacks_parameters(const Ir *ir, const Origins *origins, Op function) {
-  Ops observers = nested_ops_of_kind(ir, function, OP_OBSERVE);
-  EACH (observer, observers)
+  EACH_OF (observer, nested_ops_of_kind(ir, function, OP_OBSERVE))
     if (shows_parameter(ir, origins, observer))
       return false;
   return true;

@@ -1,6 +1,5 @@
 /* Debug info for generated code, and the check for NaN. */
-#ifndef ADLIR_DEBUG_DEBUG_INFO_H
-#define ADLIR_DEBUG_DEBUG_INFO_H
+#pragma once
 
 #include "ir/llvm.h"
 #include "ir/observers.h"
@@ -47,5 +46,3 @@ void describe_module(LLVMModuleRef module, Sites sites, const Origins *origins,
 void describe_drivers(LLVMModuleRef program, DebugOptions options);
 /* Leaves as much debug info as the level asks for. */
 void trim_debug_info(LLVMModuleRef module, DebugLevel level);
-
-#endif

@@ -4,8 +4,7 @@
 typedef VEC(Subject) Subjects;
 
 static void read_sites(Describer *d, Sites sites) {
-  LlvmValues instructions = all_instructions(d->arena, d->module);
-  EACH (one, instructions) {
+  EACH_OF (one, all_instructions(d->arena, d->module)) {
     unsigned number = LLVMInstructionGetDebugLoc(one) ? LLVMGetDebugLocLine(one) : 0;
     if (number && number <= (unsigned)sites.count)
       map_put(d->arena, &d->sites, one, &sites.items[number - 1]);
@@ -26,8 +25,7 @@ static Metadata outermost_function(Metadata location) {
 static Subject find_subject(Describer *d, LLVMValueRef function) {
   const Site *own = map_get(&d->sites, function);
   Subject s = {d, function, own ? *own : (Site){0}};
-  LlvmValues instructions = instructions_of(d->arena, function);
-  EACH (one, instructions) {
+  EACH_OF (one, instructions_of(d->arena, function)) {
     const Site *site = map_get(&d->sites, one);
     if (site && site->lineage.origin >= 0 && !s.home)
       s.home = outermost_function(d->origins->locations.items[site->lineage.origin]);
@@ -42,8 +40,7 @@ static Subject find_subject(Describer *d, LLVMValueRef function) {
 }
 
 static void share_position(Describer *d, Subject *caller, Map *subjects, Subjects *placed) {
-  LlvmValues instructions = instructions_of(d->arena, caller->function);
-  EACH (one, instructions) {
+  EACH_OF (one, instructions_of(d->arena, caller->function)) {
     Subject *callee = is_call(one) ? map_get(subjects, LLVMGetCalledValue(one)) : NULL;
     if (!callee || callee->file)
       continue;
@@ -61,8 +58,7 @@ static const Subject *first_users_function(Describer *d, const Subject *start,
     const Subject *s = entry.value;
     if (s->home)
       return s;
-    LlvmValues instructions = instructions_of(d->arena, s->function);
-    EACH (one, instructions)
+    EACH_OF (one, instructions_of(d->arena, s->function))
       if (is_call(one) && map_get(subjects, LLVMGetCalledValue(one)))
         map_add(d->arena, &seen, map_get(subjects, LLVMGetCalledValue(one)));
   }
@@ -167,8 +163,7 @@ static void describe_function(Subject *s) {
 }
 
 static void erase_observer_functions(const Describer *d) {
-  LlvmValues symbols = module_symbols(d->arena, d->module);
-  EACH (symbol, symbols)
+  EACH_OF (symbol, module_symbols(d->arena, d->module))
     if (starts_with(name_of(symbol), "adlir.observe.") && !LLVMGetFirstUse(symbol))
       LLVMDeleteFunction(symbol);
 }

@@ -1,6 +1,5 @@
 /* What the files that write LLVM's debug info share. */
-#ifndef ADLIR_DEBUG_DESCRIBER_H
-#define ADLIR_DEBUG_DESCRIBER_H
+#pragma once
 
 #include "bridge/debug.h"
 #include "debug/debug_info.h"
@@ -74,5 +73,3 @@ Metadata sweep_type(Describer *d);
 
 /* variables.c. Replaces the calls that stand for observers, once all instructions are located. */
 void describe_variables(Subject *s);
-
-#endif

@@ -19,21 +19,18 @@ static LlvmValues named_functions(Arena *arena, LLVMValueRef function) {
 static Metadata request_behind(Arena *arena, LLVMValueRef driver) {
   Map seen = {0};
   map_add(arena, &seen, driver);
-  EACH (entry, seen.entries) {
-    LlvmValues named = named_functions(arena, entry.value);
-    EACH (function, named) {
+  EACH (entry, seen.entries)
+    EACH_OF (function, named_functions(arena, entry.value)) {
       if (get_note(arena, function, NOTE_THUNK) && LLVMGetSubprogram(function))
         return LLVMGetSubprogram(function);
       if (is_undescribed(function))
         map_add(arena, &seen, function);
     }
-  }
   return NULL;
 }
 
 static bool calls_indirectly(Arena *arena, LLVMValueRef function) {
-  LlvmValues instructions = instructions_of(arena, function);
-  EACH (one, instructions)
+  EACH_OF (one, instructions_of(arena, function))
     if (is_indirect_call(one))
       return true;
   return false;
@@ -45,15 +42,13 @@ static void give_line(const Describer *d, LLVMValueRef function, BridgeNode plac
     name = format(d->arena, "%s_driver", name);
   Metadata subprogram = new_subprogram(d, name, place.file, place.line, NULL);
   LLVMSetSubprogram(function, subprogram);
-  LlvmValues instructions = instructions_of(d->arena, function);
-  EACH (one, instructions)
+  EACH_OF (one, instructions_of(d->arena, function))
     LLVMInstructionSetDebugLoc(
         one, LLVMDIBuilderCreateDebugLocation(d->context, place.line, 0, subprogram, NULL));
 }
 
 static bool is_bare(Arena *arena, LLVMValueRef function) {
-  LlvmValues instructions = instructions_of(arena, function);
-  EACH (one, instructions)
+  EACH_OF (one, instructions_of(arena, function))
     if (LLVMInstructionGetDebugLoc(one) || bridge_first_debug_record(one))
       return false;
   return is_undescribed(function) && has_local_linkage(function);
@@ -65,8 +60,7 @@ static void describe_driver(Describer *d, LLVMValueRef driver, BridgeNode place)
     bridge_create_unit(d->builder, false, place.file, PRODUCER, false);
   }
   give_line(d, driver, place);
-  LlvmValues named = named_functions(d->arena, driver);
-  EACH (helper, named)
+  EACH_OF (helper, named_functions(d->arena, driver))
     if (is_bare(d->arena, helper) && calls_indirectly(d->arena, helper))
       give_line(d, helper, place);
 }

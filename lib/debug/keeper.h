@@ -1,6 +1,5 @@
 /* What the files that describe variables share. */
-#ifndef ADLIR_DEBUG_KEEPER_H
-#define ADLIR_DEBUG_KEEPER_H
+#pragma once
 
 #include "debug/describer.h"
 
@@ -43,5 +42,3 @@ Metadata slot_expression(const Keeper *k, int dereferences);
 Scope variable_scope(const Keeper *k, const Variable *v, const Site *site);
 Metadata declared_variable(Keeper *k, Variable *v, const Site *site);
 void declare_sweeps(const Keeper *k);
-
-#endif

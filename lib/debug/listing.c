@@ -67,15 +67,14 @@ static Location name_location(Lister *l, Value value, const char *usual) {
 }
 
 static void name_arguments(Lister *l, Op op) {
-  for (int i = 0; i < mlirOperationGetNumRegions(op); i++)
-    EACH_BLOCK (block, mlirOperationGetRegion(op, i)) {
-      Values arguments = block_arguments(l->ir, block);
-      bool parameters = is_function(l->ir, op) && SAME(block, function_body(op));
-      EACH (argument, arguments) {
-        const char *usual = parameters ? format(l->ir->arena, "arg%d", argument_at) : NULL;
-        mlirBlockArgumentSetLocation(argument, name_location(l, argument, usual));
-      }
+  EACH_INNER_BLOCK (block, op) {
+    Values arguments = block_arguments(l->ir, block);
+    bool parameters = is_function(l->ir, op) && SAME(block, function_body(op));
+    EACH (argument, arguments) {
+      const char *usual = parameters ? format(l->ir->arena, "arg%d", argument_at) : NULL;
+      mlirBlockArgumentSetLocation(argument, name_location(l, argument, usual));
     }
+  }
 }
 
 /* An op has one name. The listing's %v#1 is the variable v_1. */
@@ -103,8 +102,7 @@ static void note_source(Lister *l, Op op) {
 
 /* The zeros that only observers use would clutter the listing. */
 static void erase_observed_constants(const Ir *ir, Op function) {
-  Ops observers = nested_ops_of_kind(ir, function, OP_OBSERVE);
-  EACH (op, observers) {
+  EACH_OF (op, nested_ops_of_kind(ir, function, OP_OBSERVE)) {
     Value value = operand_count(op) ? operand(op, 0) : NO_VALUE;
     if (has_attr(op, "backward") ||
         (observer_of(ir, op).kind == SEE_VALUE && value.ptr &&
@@ -118,12 +116,10 @@ static void name_values(Lister *l, Op function) {
   l->taken = (Map){0};
   l->unnamed = 0;
   erase_observed_constants(l->ir, function);
-  Ops observers = nested_ops_of_kind(l->ir, function, OP_OBSERVE);
-  EACH (observer, observers)
+  EACH_OF (observer, nested_ops_of_kind(l->ir, function, OP_OBSERVE))
     take_out_observer(l, observer);
   name_arguments(l, function);
-  Ops ops = nested_ops(l->ir, function);
-  EACH (op, ops) {
+  EACH_OF (op, nested_ops(l->ir, function)) {
     note_source(l, op);
     name_results(l, op);
     name_arguments(l, op);
@@ -177,11 +173,10 @@ static void observe_values(Lister *l, const Builder *b, Values values) {
 
 static void observe_op(Lister *l, Op op) {
   Ir *ir = l->ir;
-  for (int i = 0; i < mlirOperationGetNumRegions(op); i++)
-    EACH_BLOCK (block, mlirOperationGetRegion(op, i)) {
-      Builder b = builder_at_start(ir, block, mlirLocationUnknownGet(ir->context));
-      observe_values(l, &b, block_arguments(ir, block));
-    }
+  EACH_INNER_BLOCK (block, op) {
+    Builder b = builder_at_start(ir, block, mlirLocationUnknownGet(ir->context));
+    observe_values(l, &b, block_arguments(ir, block));
+  }
   if (!result_count(op) || IS_NULL(mlirOperationGetNextInBlock(op)))
     return;
   Builder b = builder_after_value(ir, result(op, 0));
@@ -228,8 +223,7 @@ void write_listing(Ir *ir) {
   unsigned earlier_lines = 0;
   EACH (byte, listing)
     earlier_lines += byte == '\n';
-  Ops functions = module_functions(ir);
-  EACH (function, functions)
+  EACH_OF (function, module_functions(ir))
     name_values(&l, function);
   Printer printer = {ir->arena};
   bridge_print_with_lines(ir->module, print_piece, &printer, note_line, &l);

@@ -54,11 +54,9 @@ static void call_observer(Numberer *n, Op op) {
 
 /* Their locations would go to the phis. */
 static void forget_argument_locations(const Ir *ir, Op function) {
-  EACH_BLOCK (block, mlirOperationGetRegion(function, 0)) {
-    Values arguments = block_arguments(ir, block);
-    EACH (argument, arguments)
+  EACH_BLOCK (block, mlirOperationGetRegion(function, 0))
+    EACH_OF (argument, block_arguments(ir, block))
       mlirBlockArgumentSetLocation(argument, mlirLocationUnknownGet(ir->context));
-  }
 }
 
 static void number_function(Numberer *n, Op function, bool on_host) {
@@ -86,8 +84,7 @@ Sites number_sites(Arena *arena, MlirModule module, const Origins *origins) {
   Numberer n = {&ir, arena, origins};
   if (debug_level(&ir) > DEBUG_LINES)
     observe_arguments(&ir, origins);
-  Ops functions = nested_ops_of_kind(&ir, ir.module, OP_LLVM_FUNCTION);
-  EACH (function, functions)
+  EACH_OF (function, nested_ops_of_kind(&ir, ir.module, OP_LLVM_FUNCTION))
     if (function_body(function).ptr)
       number_function(&n, function, SAME(parent_op(function), ir.module));
   ir_close(&ir);

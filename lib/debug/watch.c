@@ -53,8 +53,7 @@ static void watch(Ir *ir, Op op, const char *origin) {
 }
 
 void watch_linear_ops(Ir *ir) {
-  Ops ops = has_attr(ir->module, MARK_TRAP) ? nested_ops(ir, ir->module) : (Ops){0};
-  EACH (op, ops) {
+  EACH_OF (op, has_attr(ir->module, MARK_TRAP) ? nested_ops(ir, ir->module) : (Ops){0}) {
     const char *origin = origins[kind_of(ir, op)];
     if (origin && !is_untyped(op) && !is_idle_read(ir, op) &&
         !(result_count(op) && may_be_discarded(ir, result(op, 0))))
@@ -170,8 +169,7 @@ static bool is_step(const Ir *ir, Op op) {
 /* A backward observer that is still here stands in code that has no reverse sweep. */
 void lower_observers(Ir *ir) {
   Watcher w = {ir};
-  Ops ops = nested_ops_of_kind(ir, ir->module, OP_OBSERVE);
-  EACH (op, ops) {
+  EACH_OF (op, nested_ops_of_kind(ir, ir->module, OP_OBSERVE)) {
     bool step = observer_of(ir, op).kind == SEE_STEP, unused = has_attr(op, "backward");
     if (is_step(ir, op) && !unused)
       lower_step(&w, op);

@@ -100,8 +100,7 @@ void linearize_load(Linearizer *l, const Builder *b, Op op) {
   bool shadowed = may_have_shadow(l, address) && !is_declared_integer(l->p, op);
   if (shadowed && reads_fragment(l->p, op) && becomes_float(l->p, output))
     require_no_shadow(b, primal(l, output), build_load(b, type_of(output), shadow_of(l, address)));
-  Parts parts = needed_parts(l, output);
-  EACH (part, parts) {
+  EACH_OF (part, needed_parts(l, output)) {
     Value found = NO_VALUE;
     if (shadowed)
       found = part.kind == HOLDS_POINTER ? load_shadow_pointer(l, b, op, part)
@@ -111,11 +110,6 @@ void linearize_load(Linearizer *l, const Builder *b, Op op) {
     else
       set_channel(l, output, part, found);
   }
-}
-
-void build_lost_store(const Builder *b) {
-  build_failure(
-      b, "derivative is lost in this store to memory that has no shadow [ad-lost-derivative]");
 }
 
 Op build_shadow_copy(const Linearizer *l, const Builder *b, Value target, Values places,
@@ -193,15 +187,11 @@ static void store_shadow(Linearizer *l, const Builder *b, Op op) {
 }
 
 static void check_unshadowed_store(Linearizer *l, const Builder *b, Value value) {
-  if (is_pointer(value) && !SAME(shadow_of(l, value), primal(l, value))) {
-    Builder lost = builder_in_new_block(b);
-    build_lost_store(&lost);
-    build_when(b, build_compare(b, NE, shadow_of(l, value), primal(l, value)), &lost);
-  }
-  Parts parts = needed_parts(l, value);
-  EACH (part, parts)
+  if (is_pointer(value) && !SAME(shadow_of(l, value), primal(l, value)))
+    build_failure_if(b, build_compare(b, NE, shadow_of(l, value), primal(l, value)), LOST_STORE);
+  EACH_OF (part, needed_parts(l, value))
     if (part.kind != HOLDS_POINTER && !part.mixed) {
-      build_lost_store(b);
+      build_failure(b, LOST_STORE);
       return;
     }
 }
@@ -283,7 +273,7 @@ void linearize_atomic(Linearizer *l, const Builder *b, Op op) {
   Arm arms[] = {begin_arm(b), begin_arm(b)};
   add_to_shadow(l, &arms[0].builder, address, whole, tangent);
   if (test.ptr)
-    build_lost_store(&arms[1].builder);
+    build_failure(&arms[1].builder, LOST_STORE);
   build_if(b, test.ptr ? test : build_integer(b, l->ir->i1, 1), arms[0], arms[1]);
 }
 
@@ -334,10 +324,8 @@ static void transfer_from_any(Linearizer *l, const Builder *b, Transfer t) {
 static void check_unshadowed_transfer(Linearizer *l, const Builder *b, Transfer t) {
   if (IS_NULL(t.source) || !t.pattern.kinds)
     return;
-  Builder lost = builder_in_new_block(b);
-  build_lost_store(&lost);
   Value moves = build_compare(b, NE, t.bytes, build_size(b, 0)), test = shadow_test(l, b, t.source);
-  build_when(b, test.ptr ? build_binary(b, OP_AND, moves, test) : moves, &lost);
+  build_failure_if(b, test.ptr ? build_binary(b, OP_AND, moves, test) : moves, LOST_STORE);
 }
 
 void linearize_copy(Linearizer *l, const Builder *b, Op op) {

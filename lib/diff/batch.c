@@ -9,7 +9,6 @@
 #include "ir/calls.h"
 #include "ir/control.h"
 #include "ir/observers.h"
-#include "ir/symbols.h"
 
 typedef struct {
   Ir *ir;
@@ -60,8 +59,7 @@ static void link_op(Batch *batch, Op op) {
     link_others(batch, inputs, block_arguments(ir, function_body(callee)));
     link_others(batch, operands(ir, terminator(function_body(callee))), outputs);
   } else if (mlirOperationGetNumRegions(op) && !is_closure(ir, op)) {
-    Links links = links_of(ir, op, is_loop(ir, op) ? ROLE_LOOP : ROLE_IF);
-    EACH (link, links)
+    EACH_OF (link, links_of(ir, op, is_loop(ir, op) ? ROLE_LOOP : ROLE_IF))
       add_edge(batch, link.from, link.to);
   } else if (!measures_shadow(ir, op)) {
     EACH (output, outputs) {
@@ -148,12 +146,10 @@ static Value common_condition(const Batch *batch, const Builder *b, Value condit
     Value other = build_binary(b, OP_XOR, first, copy_of(batch, condition, lane));
     differs = differs.ptr ? build_binary(b, OP_OR, differs, other) : other;
   }
-  if (differs.ptr) {
-    Builder stop = builder_in_new_block(b);
-    build_failure(&stop, "this pointer has a shadow in some lanes but not in others "
-                         "[ad-bad-request]");
-    build_when(b, differs, &stop);
-  }
+  if (differs.ptr)
+    build_failure_if(b, differs,
+                     "this pointer has a shadow in some lanes but not in others "
+                     "[ad-bad-request]");
   return first;
 }
 

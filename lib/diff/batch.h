@@ -1,5 +1,4 @@
-#ifndef ADLIR_DIFF_BATCH_H
-#define ADLIR_DIFF_BATCH_H
+#pragma once
 
 #include "ir/ir.h"
 
@@ -7,5 +6,3 @@
  * `width` times in a row, and likewise gives the results that depend on the lane. An op marked
  * ad.lanes is repeated for each lane though its operands are the same in all. */
 Op widen_function(Ir *ir, Op function, int width, Values repeated);
-
-#endif

@@ -19,14 +19,12 @@ void require_no_shadow(const Builder *b, Value word, Value shadow) {
   Ir *ir = b->ir;
   Value differs = build_compare(b, NE, build_resize(b, shadow, ir->i64, false),
                                 build_resize(b, word, ir->i64, false));
-  Builder stop = builder_in_new_block(b);
-  build_failure(&stop, MANGLED_MESSAGE);
-  build_when(b, build_binary(b, OP_AND, differs, build_not(b, build_is_null(b, shadow))), &stop);
+  build_failure_if(b, build_binary(b, OP_AND, differs, build_not(b, build_is_null(b, shadow))),
+                   MANGLED_MESSAGE);
 }
 
 static void guard_operand(const Linearizer *l, const Builder *b, Value input) {
-  Parts parts = needed_parts(l, input);
-  EACH (part, parts) {
+  EACH_OF (part, needed_parts(l, input)) {
     Value found = find_channel(l, input, part);
     if (found.ptr && part.kind != HOLDS_POINTER && !l->p->reverse)
       require_zero(b, found);
@@ -39,8 +37,7 @@ void guard_bit_manipulation(Linearizer *l, const Builder *b, Op op) {
   Value output = result(op, 0);
   if (!becomes_float(l->p, output))
     return;
-  Values inputs = mangled_operands(l->p, op);
-  EACH (input, inputs)
+  EACH_OF (input, mangled_operands(l->p, op))
     guard_operand(l, b, input);
   Parts parts = l->p->reverse && forges_result(l->p, op) ? needed_parts(l, output) : (Parts){0};
   EACH (part, parts)

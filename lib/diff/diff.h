@@ -1,6 +1,5 @@
 /* Differentiation: linearize, then transpose. docs/architecture.md follows an example through. */
-#ifndef ADLIR_DIFF_DIFF_H
-#define ADLIR_DIFF_DIFF_H
+#pragma once
 
 #include "ir/ir.h"
 
@@ -8,5 +7,3 @@
 void linearize_requests(Ir *ir);
 /* Replaces each pullback by a call of functions that run a forward and a reverse sweep. */
 void transpose_pullbacks(Ir *ir);
-
-#endif

@@ -1,27 +1,21 @@
 /* Copies each function that touches a derivative, adding the channels of its values: as further
  * arguments, results, and values that ifs yield and loops carry. */
-#include "analysis/library.h"
-#include "diff/linearizer.h"
 #include "diff/observe.h"
 
 /* `sources` as they flow into `targets`: their copies, then the channels that the targets need. */
 static Values with_channels(const Linearizer *l, const Builder *b, Values sources, Values targets) {
   Values all = mapped_values(l->ir, &l->values, sources);
-  EACH (target, targets) {
-    Parts parts = needed_parts(l, target);
-    EACH (part, parts)
+  EACH (target, targets)
+    EACH_OF (part, needed_parts(l, target))
       PUSH(l->ir->arena, all, channel(l, b, sources.items[target_at], part));
-  }
   return all;
 }
 
 static Types types_with_channels(const Linearizer *l, Values values) {
   Types types = types_of(l->ir, values);
-  EACH (value, values) {
-    Parts parts = needed_parts(l, value);
-    EACH (part, parts)
+  EACH (value, values)
+    EACH_OF (part, needed_parts(l, value))
       PUSH(l->ir->arena, types, channel_type(l, value, part));
-  }
   return types;
 }
 
@@ -29,11 +23,9 @@ static Types types_with_channels(const Linearizer *l, Values values) {
 static void bind(Linearizer *l, Values values, Values layout, Values all) {
   map_values(l->ir, &l->values, values, all);
   int next = values.count;
-  EACH (value, values) {
-    Parts parts = needed_parts(l, layout.items[value_at]);
-    EACH (part, parts)
+  EACH (value, values)
+    EACH_OF (part, needed_parts(l, layout.items[value_at]))
       set_channel(l, value, part, all.items[next++]);
-  }
 }
 
 static void bind_arguments(Linearizer *l, const Builder *b, Values values) {
@@ -92,8 +84,7 @@ static void linearize_convert(Linearizer *l, const Builder *b, Op op) {
   clone_op(b, op, &l->values);
   Value from = operand(op, 0), to = result(op, 0);
   Value tangent = find_channel(l, from, (Part){0, scalar_kind(l->ir, type_of(from))});
-  Parts parts = needed_parts(l, to);
-  EACH (part, parts)
+  EACH_OF (part, needed_parts(l, to))
     if (tangent.ptr)
       set_channel(l, to, part,
                   build_value(b, OP_LINEAR_CAST, channel_type(l, to, part), VALUES(tangent)));
@@ -101,8 +92,7 @@ static void linearize_convert(Linearizer *l, const Builder *b, Op op) {
 
 static void linearize_select(Linearizer *l, const Builder *b, Op op) {
   clone_op(b, op, &l->values);
-  Parts parts = needed_parts(l, result(op, 0));
-  EACH (part, parts) {
+  EACH_OF (part, needed_parts(l, result(op, 0))) {
     Value chosen = channel(l, b, operand(op, 1), part);
     Values inputs = VALUES(primal(l, operand(op, 0)), chosen, channel(l, b, operand(op, 2), part));
     OpKind kind = part.kind == HOLDS_POINTER ? OP_SELECT : OP_LINEAR_SELECT;

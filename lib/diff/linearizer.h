@@ -4,12 +4,9 @@
  * address for every pointer in it that leads to a shadow. A channel that is missing is a zero
  * tangent, or a pointer that stands for its own shadow. An aggregate's channels are scalars, so
  * packing and unpacking values costs no linear op. */
-#ifndef ADLIR_DIFF_LINEARIZER_H
-#define ADLIR_DIFF_LINEARIZER_H
+#pragma once
 
 #include "analysis/activity/stability.h"
-#include "ir/control.h"
-#include "ir/symbols.h"
 
 typedef VEC(Part) Parts;
 
@@ -81,7 +78,8 @@ void set_space_of(Linearizer *l, Op op, Value address, bool shadow);
 bool may_have_shadow(const Linearizer *l, Value address);
 /* Null when the pointer is known to have a shadow. */
 Value shadow_test(const Linearizer *l, const Builder *b, Value address);
-void build_lost_store(const Builder *b);
+#define LOST_STORE                                                                                 \
+  "derivative is lost in this store to memory that has no shadow [ad-lost-derivative]"
 /* These go around the code of a request that may pass messages; the first gives null for another.
  */
 Value open_messages(const Linearizer *l, const Builder *b);
@@ -105,5 +103,3 @@ void mark_turns(const Linearizer *l);
 void create_twins(Linearizer *l);
 /* Clears the shadows of the request's globals. */
 void prepare_globals(Linearizer *l, const Builder *b);
-
-#endif

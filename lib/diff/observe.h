@@ -1,6 +1,5 @@
 /* What the linearizer adds for a debugger, and for the check for NaN. */
-#ifndef ADLIR_DIFF_OBSERVE_H
-#define ADLIR_DIFF_OBSERVE_H
+#pragma once
 
 #include "diff/linearizer.h"
 #include "ir/observers.h"
@@ -27,5 +26,3 @@ void linearize_observer(Linearizer *l, const Builder *b, Op op);
 /* These two enclose the linearizing of a block. */
 void enter_observed_block(Linearizer *l, const Builder *b, Block block, Bindings *bindings);
 void leave_observed_block(Linearizer *l, const Builder *b, Block block);
-
-#endif

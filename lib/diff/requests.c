@@ -63,8 +63,7 @@ static Values call_inputs(const Linearizer *l, const Builder *b, Values given) {
     bool dup = activity_of(l->p, parameter_at) == ACTIVITY_DUP;
     PUSH(l->ir->arena, inputs, given.items[next++]);
     Value partner = dup ? given.items[next++] : LAST(inputs);
-    Parts parts = needed_parts(l, parameter);
-    EACH (part, parts)
+    EACH_OF (part, needed_parts(l, parameter))
       if (part.kind == HOLDS_POINTER || !l->p->reverse)
         PUSH(l->ir->arena, channels, take_part(l, b, partner, part));
   }
@@ -233,8 +232,7 @@ static void linearize_request(Ir *ir, Op request) {
 }
 
 void linearize_requests(Ir *ir) {
-  Ops requests = chosen_requests(ir);
-  EACH (request, requests)
+  EACH_OF (request, chosen_requests(ir))
     linearize_request(ir, request);
   erase_unused_functions(ir);
 }

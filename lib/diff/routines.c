@@ -1,7 +1,6 @@
 /* Where a model says what a library's routine computes, this calls the runtime's derivative of it:
  * NAME_tangent in forward mode, and NAME_adjoint in the reverse sweep. For a message, NAME_attach
  * hands over the shadows in either mode. Each call is repeated for each lane. */
-#include "analysis/library.h"
 #include "diff/linearizer.h"
 #include "ir/teams.h"
 
@@ -94,9 +93,7 @@ static void guard_output(const Linearizer *l, const Builder *b, Op op, Matrices 
     Value extent = primal(l, operand(op, output.first + member));
     lost = build_binary(b, OP_AND, lost, build_compare(b, SGT, extent, build_size(b, 0)));
   }
-  Builder stop = builder_in_new_block(b);
-  build_lost_store(&stop);
-  build_when(b, lost, &stop);
+  build_failure_if(b, lost, LOST_STORE);
 }
 
 /* The check lets through only messages without a derivative in the other requests. */

@@ -17,8 +17,7 @@ static Value build_union(const Builder *b, Op add) {
 }
 
 void trace_sets(Ir *ir, Op function) {
-  Ops ops = nested_ops(ir, function);
-  EACH (op, ops) {
+  EACH_OF (op, nested_ops(ir, function)) {
     Builder b = builder_before(ir, op);
     if (kind_of(ir, op) == OP_LINEAR_SCALE)
       replace_op(op, VALUES(operand(op, 0)));

@@ -8,7 +8,6 @@
  * instead, which LLVM puts back into registers. */
 #include "diff/diff.h"
 #include "diff/transposer.h"
-#include "ir/control.h"
 #include "ir/motion.h"
 #include "ir/observers.h"
 #include "ir/report.h"
@@ -34,8 +33,7 @@ static void find_linear_ops(Transposer *t, Op function) {
       [OP_BARRIER] = true,     [OP_REVERSE_ONLY_CALL] = true,
       [OP_UNDO] = true,        [OP_TEAM_BARRIER] = true,
       [OP_EVENT] = true};
-  Ops ops = own_ops(t->ir, function);
-  EACH (op, ops) {
+  EACH_OF (op, own_ops(t->ir, function)) {
     OpKind kind = kind_of(t->ir, op);
     if (is_doomed(t->ir, parent_op(op)))
       continue;
@@ -56,8 +54,7 @@ static void find_linear_ops(Transposer *t, Op function) {
 static void forward_block(Transposer *t, const Builder *b, Block block);
 
 static void add_arguments(Transposer *t, const Builder *b, Values all) {
-  Values values = others_only(t->ir, all);
-  EACH (value, values)
+  EACH_OF (value, others_only(t->ir, all))
     map_put(t->ir->arena, &t->forward, value.ptr, add_argument(b, type_of(value)).ptr);
 }
 
@@ -419,13 +416,10 @@ static Value from_arguments(Transposer *t, Value value) {
 }
 
 static bool waits_for_block(const Ir *ir, Op root) {
-  Ops functions = functions_under(ir, root, is_linear_call);
-  EACH (function, functions) {
-    Ops barriers = nested_ops_of_kind(ir, function, OP_BARRIER);
-    EACH (barrier, barriers)
+  EACH_OF (function, functions_under(ir, root, is_linear_call))
+    EACH_OF (barrier, nested_ops_of_kind(ir, function, OP_BARRIER))
       if (!operand_count(barrier))
         return true;
-  }
   return false;
 }
 
@@ -481,8 +475,7 @@ static void transpose_function(Ir *ir, Versions *versions, Version v) {
 
 /* Split mode calls the halves of a linearized function itself. */
 static void redirect_halves(const Transposer *t) {
-  Ops ops = nested_ops(t->ir, t->ir->module);
-  EACH (op, ops)
+  EACH_OF (op, nested_ops(t->ir, t->ir->module))
     if ((kind_of(t->ir, op) == OP_FORWARD_CALL || kind_of(t->ir, op) == OP_REVERSE_CALL) &&
         !holds_kind(t->ir, referenced_symbol(t->ir, op), OP_TURN))
       set_attr(op, "callee", symbol_attr(t->ir, symbol_name(t->ir, called_version(t, op, SPLIT))));
@@ -491,8 +484,7 @@ static void redirect_halves(const Transposer *t) {
 void transpose_pullbacks(Ir *ir) {
   Versions versions = {0};
   redirect_halves(&(Transposer){ir, &versions});
-  Ops pullbacks = nested_ops_of_kind(ir, ir->module, OP_PULLBACK);
-  EACH (op, pullbacks) {
+  EACH_OF (op, nested_ops_of_kind(ir, ir->module, OP_PULLBACK)) {
     Op function = referenced_symbol(ir, op), version = begin_function(ir, function, "gradient");
     set_mark(version, "no_inline");
     transpose_function(ir, &versions, (Version){function, version, JOINT});

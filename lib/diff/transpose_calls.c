@@ -69,8 +69,7 @@ static bool fuse_call(Transposer *t, const Builder *b, Op op) {
   }
   Values outputs = others_only(ir, results(ir, op)), given = call_whole(t, b, op, JOINT, inputs);
   map_values(ir, &t->forward, outputs, given);
-  Values arguments = linear_only(ir, operands(ir, op));
-  EACH (argument, arguments)
+  EACH_OF (argument, linear_only(ir, operands(ir, op)))
     if (IS_NULL(defined_by(ir, argument, OP_LINEAR_ZERO)))
       build_effect(b, OP_LINEAR_ACCUMULATE,
                    VALUES(given.items[outputs.count + argument_at],

@@ -1,6 +1,5 @@
 /* What the files of the transposer share. */
-#ifndef ADLIR_DIFF_TRANSPOSER_H
-#define ADLIR_DIFF_TRANSPOSER_H
+#pragma once
 
 #include "ir/control.h"
 #include "ir/teams.h"
@@ -55,5 +54,3 @@ void forward_call(Transposer *t, const Builder *b, Op op);
 void reverse_call(Transposer *t, const Builder *b, Op op);
 void reverse_only_call(Transposer *t, const Builder *b, Op op);
 bool has_events(const Ir *ir, Op function);
-
-#endif

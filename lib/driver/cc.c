@@ -102,8 +102,7 @@ static int compile(Driver *d) {
 
 static int print_prefix(Arena *arena) {
   bool whole = true;
-  Strings programs = LIST(Strings, const char *, "clang", "ld.lld", "llvm-objcopy");
-  EACH (program, programs)
+  EACH_OF (program, LIST(Strings, const char *, "clang", "ld.lld", "llvm-objcopy"))
     whole &= require_program(arena, llvm_program(arena, program));
   const char *prefix = installed_path(arena, "");
   return !whole || printf("%.*s\n", (int)strlen(prefix) - 1, prefix) < 0;

@@ -1,7 +1,6 @@
 /* ad-cc. It does not parse clang's flags: it asks clang's driver for the jobs that a command line
  * stands for, and runs those itself, adding to the compiles and the link. */
-#ifndef ADLIR_DRIVER_CC_H
-#define ADLIR_DRIVER_CC_H
+#pragma once
 
 #include "driver/differentiate.h"
 
@@ -50,5 +49,3 @@ bool run_link_job(Driver *d, Strings job);
 bool add_architecture(Driver *d, const char *list);
 /* What a later compile of the IR has to know of the command line: a subset of clang's flags. */
 Strings code_flags(const Driver *d);
-
-#endif

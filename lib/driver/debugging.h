@@ -1,6 +1,5 @@
 /* What the command line asks for in debug info, and the export that gives it. */
-#ifndef ADLIR_DRIVER_DEBUGGING_H
-#define ADLIR_DRIVER_DEBUGGING_H
+#pragma once
 
 #include "pipeline/passes.h"
 
@@ -16,5 +15,3 @@ LLVMModuleRef export_described(MlirModule module, LLVMContextRef context, const 
                                DebugOptions options);
 /* Has llvm-dwarfdump check an object, if ADLIR_VERIFY is set as it is in the tests. */
 bool verify_debug_info(Arena *arena, const char *object, DebugOptions options);
-
-#endif

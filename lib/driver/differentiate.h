@@ -1,8 +1,6 @@
 /* The way from an LLVM module through MLIR and back. */
-#ifndef ADLIR_DRIVER_DIFFERENTIATE_H
-#define ADLIR_DRIVER_DIFFERENTIATE_H
+#pragma once
 
-#include "ir/llvm.h"
 #include "pipeline/passes.h"
 
 /* Imports all of a module, with its requests as ad ops. Consumes it. Null after reporting. */
@@ -11,5 +9,3 @@ MlirModule import_program(LLVMModuleRef program, MlirContext context);
 bool differentiate_host(LLVMModuleRef program, const PipelineOptions *options);
 /* Consumes a device module, and gives it back with derivatives. Null after reporting. */
 LLVMModuleRef differentiate_device(LLVMModuleRef program, const PipelineOptions *options);
-
-#endif

@@ -1,5 +1,4 @@
-#ifndef ADLIR_DRIVER_KERNELS_H
-#define ADLIR_DRIVER_KERNELS_H
+#pragma once
 
 #include "pipeline/passes.h"
 
@@ -8,5 +7,3 @@
 /* Compiles what the program's launches name, for the CPU and for each GPU, and adds all of that to
  * the program. `kernels` is what import took out of it, and is consumed. */
 bool embed_kernels(LLVMModuleRef program, LLVMModuleRef kernels, const PipelineOptions *options);
-
-#endif

@@ -3,7 +3,6 @@
  * which replaces them; every other is linked as the native code that it already is. */
 #include "driver/cc.h"
 #include "driver/debugging.h"
-#include "driver/objects.h"
 #include "driver/selection.h"
 #include "emit/emit.h"
 #include "support/system.h"
@@ -89,8 +88,7 @@ static bool add_traced(Linker *l, const char *line) {
     return add_input(l, line, file, false);
   for (const char *open = strchr(line, '('); open; open = strchr(open + 1, '(')) {
     const char *path = arena_string(l->arena, line, (size_t)(open - line));
-    Members members = members_of(l, path);
-    EACH (member, members)
+    EACH_OF (member, members_of(l, path))
       if (same_text(format(l->arena, "(%s)", member.name), open) &&
           !add_input(l, path, (Member){line, member.data, member.size}, true))
         return false;
@@ -249,8 +247,7 @@ static bool add_link_argument(Linker *l, Strings *job, const char *argument, boo
     if (!input->replaced || !names_input(l->arena, argument, input) ||
         (input->in_archive && !whole_archive))
       continue;
-    Members members = input->in_archive ? members_of(l, input->path) : (Members){0};
-    EACH (member, members) {
+    EACH_OF (member, input->in_archive ? members_of(l, input->path) : (Members){0}) {
       if (is_replaced(l, member))
         continue;
       PUSH(l->arena, *job, temporary_file(l->d, basename(member.name)));

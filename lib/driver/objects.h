@@ -1,6 +1,5 @@
 /* Objects and archives, and the IR that they carry. docs/tools.md gives the section's format. */
-#ifndef ADLIR_DRIVER_OBJECTS_H
-#define ADLIR_DRIVER_OBJECTS_H
+#pragma once
 
 #include "support/source.h"
 
@@ -27,5 +26,3 @@ bool may_have_requests(Carried carried);
 Member find_embedded_bitcode(Member object);
 /* None if the file is not an archive. */
 Members archive_members(Arena *arena, Member archive);
-
-#endif

@@ -1,6 +1,5 @@
 /* ad-cc's own options. One table serves to read them and to print --help. */
 #include "adlir/offload.h"
-#include "bridge/bridge.h"
 #include "driver/cc.h"
 #include "driver/debugging.h"
 #include "emit/emit.h"

@@ -74,8 +74,7 @@ static void reach_surroundings(Selector *s, LLVMValueRef requester) {
   EACH (module, s->modules) {
     LLVMValueRef named =
         has_local_linkage(requester) ? requester : find_named(module, name_of(requester));
-    LlvmValues calls = named ? direct_calls(s->arena, named) : (LlvmValues){0};
-    EACH (call, calls)
+    EACH_OF (call, named ? direct_calls(s->arena, named) : (LlvmValues){0})
       reach(s, function_of(call));
   }
 }
@@ -94,8 +93,7 @@ static void reach_requested(Selector *s, LLVMValueRef call) {
 }
 
 static void reach_others(Selector *s, LLVMModuleRef module) {
-  LlvmValues bound = bound_functions(s->arena, module);
-  EACH (function, bound)
+  EACH_OF (function, bound_functions(s->arena, module))
     reach(s, function);
   EACH_GLOBAL (global, module)
     if (is_registration(global))

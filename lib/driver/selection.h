@@ -1,6 +1,5 @@
 /* Which of a program's modules its requests reach. */
-#ifndef ADLIR_DRIVER_SELECTION_H
-#define ADLIR_DRIVER_SELECTION_H
+#pragma once
 
 #include "driver/objects.h"
 #include "ir/llvm.h"
@@ -13,5 +12,3 @@ Map select_modules(Arena *arena, Modules modules);
 /* Gives the program `available_externally` bodies for the functions that it calls in libraries that
  * stay native code. A library with state of its own lends nothing, as a copy could not share it. */
 bool borrow_bodies(Arena *arena, LLVMModuleRef program, Members libraries);
-
-#endif

@@ -2,8 +2,6 @@
 #include "driver/debugging.h"
 #include "driver/differentiate.h"
 #include "emit/emit.h"
-#include "ir/ir.h"
-#include "support/source.h"
 #include "support/system.h"
 
 typedef struct {

@@ -37,8 +37,7 @@ static bool drop_unkept(LLVMModuleRef module) {
 
 static void keep_exports(Arena *arena, LLVMModuleRef module) {
   LlvmValues functions = {0};
-  Exports exports = find_exports(arena, module);
-  EACH (export, exports) {
+  EACH_OF (export, find_exports(arena, module)) {
     if (LLVMGetLinkage(export.function) == LLVMAvailableExternallyLinkage)
       LLVMSetLinkage(export.function, LLVMWeakODRLinkage); /* C's `inline`. */
     PUSH(arena, functions, export.function);
@@ -93,8 +92,7 @@ static bool is_shared_with_clients(LLVMValueRef symbol) {
 
 static void share_symbols(Arena *arena, LLVMModuleRef module, LLVMLinkage linkage,
                           LLVMVisibility visibility) {
-  LlvmValues symbols = module_symbols(arena, module);
-  EACH (symbol, symbols) {
+  EACH_OF (symbol, module_symbols(arena, module)) {
     if (!LLVMIsAGlobalAlias(symbol))
       LLVMSetComdat(symbol, NULL);
     if (!is_shared_with_clients(symbol))

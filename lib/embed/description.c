@@ -96,8 +96,7 @@ static void put_type(Writer *w, LLVMMetadataRef type) {
 }
 
 static void add_accesses(Arena *arena, LLVMValueRef pointer, Map *seen, Map *types) {
-  LlvmValues users = map_add(arena, seen, pointer) ? users_of(arena, pointer) : (LlvmValues){0};
-  EACH (user, users) {
+  EACH_OF (user, map_add(arena, seen, pointer) ? users_of(arena, pointer) : (LlvmValues){0}) {
     LLVMValueRef callee = is_call(user) ? LLVMIsAFunction(LLVMGetCalledValue(user)) : NULL;
     LLVMValueRef moved = LLVMIsAStoreInst(user) ? LLVMGetOperand(user, 0) : LLVMIsALoadInst(user);
     LLVMTypeRef type = moved && moved != pointer ? LLVMTypeOf(moved) : NULL;
@@ -129,8 +128,7 @@ static void put_slot(Writer *w, Slot slot) {
   if (slot.passing != PASS_RECORD || slot.type)
     return;
   put(w, "\"leaves\":[");
-  Leaves leaves = leaves_of(w->arena, w->program, slot.lowered);
-  EACH (leaf, leaves) {
+  EACH_OF (leaf, leaves_of(w->arena, w->program, slot.lowered)) {
     put(w, "{");
     put_lowered(w, "lowered", leaf.type);
     put_number(w, "offset", (int64_t)leaf.offset);

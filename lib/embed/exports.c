@@ -117,8 +117,7 @@ static bool is_exported(LLVMValueRef function) {
 Exports find_exports(Arena *arena, LLVMModuleRef program) {
   Exports exports = {0};
   Map kernels = {0};
-  LlvmValues marked = annotated(arena, program, "adlir_kernel");
-  EACH (kernel, marked)
+  EACH_OF (kernel, annotated(arena, program, "adlir_kernel"))
     map_add(arena, &kernels, kernel);
   EACH_FUNCTION (function, program)
     if (is_exported(function))

@@ -1,6 +1,5 @@
 /* The functions of a bundle that can be called from outside. adlir/bundle.h has the convention. */
-#ifndef ADLIR_EMBED_EXPORTS_H
-#define ADLIR_EMBED_EXPORTS_H
+#pragma once
 
 #include "ir/llvm.h"
 
@@ -29,5 +28,3 @@ LLVMValueRef add_adapter(Arena *arena, const Export *export);
 void add_entry(Arena *arena, const Export *export);
 /* As JSON. */
 const char *describe_exports(Arena *arena, LLVMModuleRef program, Exports exports);
-
-#endif

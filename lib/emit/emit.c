@@ -88,8 +88,7 @@ static void set_device_target(Ir *ir, Op kernels, LLVMModuleRef module) {
 /* The scf dialect has no way to say this. */
 static void close_tapes_on_unwind(Arena *arena, LLVMModuleRef module) {
   LLVMValueRef close = LLVMGetNamedFunction(module, "__adlir_tape_close");
-  LlvmValues calls = close ? direct_calls(arena, close) : (LlvmValues){0};
-  EACH (call, calls)
+  EACH_OF (call, close ? direct_calls(arena, close) : (LlvmValues){0})
     if (!LLVMHasPersonalityFn(function_of(call)))
       bridge_repeat_on_unwind(call);
 }

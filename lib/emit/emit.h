@@ -1,6 +1,5 @@
 /* From lowered MLIR to LLVM IR and PTX. */
-#ifndef ADLIR_EMIT_EMIT_H
-#define ADLIR_EMIT_EMIT_H
+#pragma once
 
 #include "ir/llvm.h"
 
@@ -24,5 +23,3 @@ const char *assembly_of(Arena *arena, LLVMModuleRef module);
 
 typedef enum { AS_TEXT, AS_BITCODE, AS_ASSEMBLY } OutputFormat;
 bool write_module(LLVMModuleRef module, OutputFormat format, const char *path);
-
-#endif

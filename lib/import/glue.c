@@ -1,7 +1,5 @@
 #include "import/glue.h"
 
-#include "bridge/bridge.h"
-
 #include <llvm-c/Target.h>
 #include <string.h>
 
@@ -158,8 +156,7 @@ LLVMValueRef build_byte_offset(LLVMBuilderRef builder, LLVMValueRef base, uint64
 LlvmValues load_leaves(Arena *arena, LLVMBuilderRef builder, LLVMTypeRef type,
                        LLVMValueRef address) {
   LlvmValues scalars = {0};
-  Leaves leaves = leaves_of(arena, module_of(builder), type);
-  EACH (leaf, leaves)
+  EACH_OF (leaf, leaves_of(arena, module_of(builder), type))
     PUSH(arena, scalars,
          LLVMBuildLoad2(builder, leaf.type, build_byte_offset(builder, address, leaf.offset), ""));
   return scalars;

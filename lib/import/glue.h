@@ -1,6 +1,5 @@
 /* Builds the small LLVM functions that stand between the program's calling conventions and ours. */
-#ifndef ADLIR_IMPORT_GLUE_H
-#define ADLIR_IMPORT_GLUE_H
+#pragma once
 
 #include "ir/llvm.h"
 
@@ -57,5 +56,3 @@ LLVMValueRef previous_call(Arena *arena, LLVMValueRef instruction);
 LLVMValueRef repeat_before(LLVMBuilderRef builder, LLVMValueRef value);
 
 #define LLVM_VALUES(...) LIST(LlvmValues, LLVMValueRef, __VA_ARGS__)
-
-#endif

@@ -3,8 +3,7 @@
  * Each request moves into a function of its own, a thunk. The thunks, with a simplified copy of
  * the code that they reach, are split off from the program, so that the rest of it is never
  * touched. What comes out of the pipeline is then joined to the program again. */
-#ifndef ADLIR_IMPORT_IMPORT_H
-#define ADLIR_IMPORT_IMPORT_H
+#pragma once
 
 #include "ir/llvm.h"
 #include "ir/observers.h"
@@ -52,5 +51,3 @@ bool marks_arguments(Arena *arena, LLVMValueRef global);
 MlirModule import_module(LLVMModuleRef module, MlirContext context, bool kernels_on_cpu);
 /* Gives the ops of an imported part their origins, and makes its observers. */
 void adopt_origins(MlirModule module, const Origins *origins);
-
-#endif

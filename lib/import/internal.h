@@ -1,6 +1,5 @@
 /* What the files of this stage share. */
-#ifndef ADLIR_IMPORT_INTERNAL_H
-#define ADLIR_IMPORT_INTERNAL_H
+#pragma once
 
 #include "import/glue.h"
 #include "import/import.h"
@@ -122,5 +121,3 @@ bool inline_leaves(Arena *arena, LLVMModuleRef part);
 /* Inlines, cleans up and leaves loops in the form that raising expects. */
 bool simplify_part(Arena *arena, LLVMModuleRef part, LLVMTargetMachineRef machine,
                    CallTargets call_targets);
-
-#endif

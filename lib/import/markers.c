@@ -126,8 +126,7 @@ static bool convert_kernel_call(Ir *ir, Op call) {
 }
 
 static void convert_markers(Ir *ir) {
-  Ops ops = nested_ops(ir, ir->module);
-  EACH (op, ops) {
+  EACH_OF (op, nested_ops(ir, ir->module)) {
     if (kind_of(ir, op) != OP_CALL && ir->device)
       convert_device_op(ir, op);
     else if (kind_of(ir, op) == OP_CALL && !(ir->device && convert_kernel_call(ir, op)))

@@ -1,6 +1,5 @@
 /* Building and cloning ops. */
-#ifndef ADLIR_IR_BUILD_H
-#define ADLIR_IR_BUILD_H
+#pragma once
 
 #include "ir/types.h"
 
@@ -89,5 +88,3 @@ Op clone_with_operands(const Builder *b, Op op, Values inputs);
 void move_ops(const Builder *b, Op first, Op end);
 void add_operand(const Ir *ir, Op op, Value value);
 Attrs attrs_of(const Ir *ir, Op op);
-
-#endif

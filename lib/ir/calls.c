@@ -24,6 +24,12 @@ Op callee_of(const Ir *ir, Op op) {
   return is_closure(ir, op) ? op : has_attr(op, "callee") ? referenced_symbol(ir, op) : (Op){0};
 }
 
+Ops own_ops(const Ir *ir, Op root) {
+  Ops ops = {0};
+  collect_ops(ir, root, is_closure, &ops);
+  return ops;
+}
+
 static bool are_same(Values a, Values b) {
   EACH (value, a)
     if (value_at >= b.count || !SAME(value, b.items[value_at]))
@@ -53,22 +59,6 @@ Op team_run_by(const Ir *ir, Op op) {
                                                        : team_run_by(ir, forwarded_call(ir, op));
 }
 
-static void add_own_ops(const Ir *ir, Op root, Ops *ops) {
-  for (int i = 0; i < mlirOperationGetNumRegions(root); i++)
-    EACH_BLOCK (block, mlirOperationGetRegion(root, i))
-      EACH_OP (op, block) {
-        PUSH(ir->arena, *ops, op);
-        if (!is_closure(ir, op))
-          add_own_ops(ir, op, ops);
-      }
-}
-
-Ops own_ops(const Ir *ir, Op root) {
-  Ops ops = {0};
-  add_own_ops(ir, root, &ops);
-  return ops;
-}
-
 static void walk_function(CallWalk *walk, Op function);
 
 static void walk_call(CallWalk *walk, Op op) {
@@ -83,8 +73,7 @@ static void walk_call(CallWalk *walk, Op op) {
 }
 
 void walk_inside(CallWalk *walk, Op root) {
-  Ops ops = own_ops(walk->ir, root);
-  EACH (op, ops)
+  EACH_OF (op, own_ops(walk->ir, root))
     walk_call(walk, op);
 }
 
@@ -101,9 +90,8 @@ static void walk_function(CallWalk *walk, Op function) {
 }
 
 void walk_calls(CallWalk *walk, Op root) {
-  (is_callable(walk->ir, root)        ? walk_function
-   : mlirOperationGetNumRegions(root) ? walk_inside
-                                      : walk_call)(walk, root);
+  bool calls = !mlirOperationGetNumRegions(root);
+  (is_callable(walk->ir, root) ? walk_function : calls ? walk_call : walk_inside)(walk, root);
 }
 
 Ops functions_under(const Ir *ir, Op root, bool (*follows)(const Ir *, Op)) {
@@ -113,8 +101,7 @@ Ops functions_under(const Ir *ir, Op root, bool (*follows)(const Ir *, Op)) {
 }
 
 bool reaches_kind(const Ir *ir, Op root, bool (*follows)(const Ir *, Op), OpKind kind) {
-  Ops functions = functions_under(ir, root, follows);
-  EACH (function, functions)
+  EACH_OF (function, functions_under(ir, root, follows))
     if (holds_kind(ir, function, kind))
       return true;
   return false;

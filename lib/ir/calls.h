@@ -3,8 +3,7 @@
  *
  * MLIR's CallGraph sees only ops whose operands are their callee's arguments. Requests, pullbacks,
  * custom rules and the halves of a split call are edges too, so the one walk here is our own. */
-#ifndef ADLIR_IR_CALLS_H
-#define ADLIR_IR_CALLS_H
+#pragma once
 
 #include "ir/symbols.h"
 
@@ -55,5 +54,3 @@ Value pass_to_closure(Ir *ir, Op closure, Value value);
 void inline_call(Ir *ir, Op call);
 /* Has the tape give back what `call` allocates. */
 void rewind_around(Ir *ir, Op call);
-
-#endif

@@ -34,8 +34,7 @@ void capture_values(Ir *ir, Op callable, Op call) {
   Values inputs = operands(ir, call);
   Map inner = {0};
   map_values(ir, &inner, inputs, block_arguments(ir, top.block));
-  Ops ops = nested_ops(ir, callable);
-  EACH (op, ops)
+  EACH_OF (op, nested_ops(ir, callable))
     for (int i = 0; i < operand_count(op); i++) {
       Value value = operand(op, i);
       if (!map_get(&inner, value.ptr) && !is_defined_inside(value, callable)) {
@@ -73,11 +72,9 @@ Op enclose_ops(Ir *ir, Op first, Op end, OpKind kind, Values leading) {
     pass_to_closure(ir, closure, value);
   b = builder_at_end(ir, function_body(closure), b.location);
   move_ops(&b, first, closure);
-  EACH (output, outputs) {
-    Uses uses = outside_uses(ir, output, closure);
-    EACH (use, uses)
+  EACH (output, outputs)
+    EACH_OF (use, outside_uses(ir, output, closure))
       set_use(use, result(closure, output_at));
-  }
   build_effect(&b, OP_END, outputs);
   capture_values(ir, closure, closure);
   return closure;

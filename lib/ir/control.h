@@ -3,8 +3,7 @@
  * A loop counts its iterations from 0 in an i64 and carries values from each to the next; its
  * results are what the last iteration would carry on. An scf.for knows its count beforehand. An
  * scf.while does all its work before the condition, and carries the index as its first value. */
-#ifndef ADLIR_IR_CONTROL_H
-#define ADLIR_IR_CONTROL_H
+#pragma once
 
 #include "ir/build.h"
 
@@ -53,5 +52,3 @@ Op build_abort_if(const Builder *b, Value condition, const Builder *stop);
 Builder take_body(Ir *ir, Op op);
 /* What an arm of an scf.if yields. */
 Values arm_yields(const Ir *ir, Op op, int arm);
-
-#endif

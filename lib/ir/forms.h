@@ -1,6 +1,5 @@
 /* What brings a module into the form that the passes take. */
-#ifndef ADLIR_IR_FORMS_H
-#define ADLIR_IR_FORMS_H
+#pragma once
 
 #include "ir/ir.h"
 
@@ -8,5 +7,3 @@
 void upgrade_module(Ir *ir);
 /* From what MLIR's own passes may have made of raised code. */
 void normalize_module(Ir *ir);
-
-#endif

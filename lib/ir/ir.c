@@ -121,18 +121,18 @@ Ops block_ops(const Ir *ir, Block block) {
   return ops;
 }
 
-static void collect_ops(const Ir *ir, Op root, Ops *ops) {
-  for (int i = 0; i < mlirOperationGetNumRegions(root); i++)
-    EACH_BLOCK (block, mlirOperationGetRegion(root, i))
-      EACH_OP (op, block) {
-        PUSH(ir->arena, *ops, op);
-        collect_ops(ir, op, ops);
-      }
+void collect_ops(const Ir *ir, Op root, bool (*is_leaf)(const Ir *, Op), Ops *ops) {
+  EACH_INNER_BLOCK (block, root)
+    EACH_OP (op, block) {
+      PUSH(ir->arena, *ops, op);
+      if (!is_leaf || !is_leaf(ir, op))
+        collect_ops(ir, op, is_leaf, ops);
+    }
 }
 
 Ops nested_ops(const Ir *ir, Op root) {
   Ops ops = {0};
-  collect_ops(ir, root, &ops);
+  collect_ops(ir, root, NULL, &ops);
   return ops;
 }
 
@@ -173,6 +173,10 @@ void set_mark(Op op, const char *name) {
 
 bool take_mark(Op op, const char *name) {
   return mlirOperationRemoveAttributeByName(op, text_ref(name));
+}
+
+bool is_plain(Op access) {
+  return !has_attr(access, "volatile_") && !integer_attr(access, "ordering");
 }
 
 bool lists_number(Op op, const char *name, int number) {

@@ -1,6 +1,5 @@
 /* The context of one pass, and short accessors over MLIR's C API. */
-#ifndef ADLIR_IR_IR_H
-#define ADLIR_IR_IR_H
+#pragma once
 
 #include "bridge/bridge.h"
 #include "marks.h"
@@ -96,11 +95,15 @@ Block region_block(Op op, int region);
 #define EACH_BLOCK(block, region)                                                                  \
   for (Block block = mlirRegionGetFirstBlock(region); block.ptr;                                   \
        block = mlirBlockGetNextInRegion(block))
+#define EACH_INNER_BLOCK(block, op)                                                                \
+  for (int block##_of = 0; block##_of < mlirOperationGetNumRegions(op); block##_of++)              \
+    EACH_BLOCK (block, mlirOperationGetRegion(op, block##_of))
 #define EACH_USE(use, value)                                                                       \
   for (MlirOpOperand use = mlirValueGetFirstUse(value); use.ptr; use = mlirOpOperandGetNextUse(use))
 Ops block_ops(const Ir *ir, Block block);
 /* Everything inside `root`, each op before those that it holds. */
 Ops nested_ops(const Ir *ir, Op root);
+void collect_ops(const Ir *ir, Op root, bool (*is_leaf)(const Ir *, Op), Ops *ops);
 Ops nested_ops_of_kind(const Ir *ir, Op root, OpKind kind);
 
 /* Erases `op` after giving its results' uses to `values`. */
@@ -114,6 +117,8 @@ void set_attr(Op op, const char *name, Attr value);
 void set_mark(Op op, const char *name);
 /* Removes an attribute, and gives whether it was there. */
 bool take_mark(Op op, const char *name);
+/* Neither volatile nor atomic. */
+bool is_plain(Op access);
 /* Whether a dense array of i32 has this number; false if there is none. */
 bool lists_number(Op op, const char *name, int number);
 /* A string or symbol attribute's text; null if there is none. */
@@ -138,5 +143,3 @@ bool is_constant(const Ir *ir, Value value);
 /* Of an integer wider than 64 bits, this gives the lowest 64. */
 bool constant_integer(const Ir *ir, Value value, int64_t *number);
 bool constant_float(const Ir *ir, Value value, double *number);
-
-#endif

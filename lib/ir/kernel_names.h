@@ -1,7 +1,6 @@
 /* A launch names what it runs in full: the kernel's entry, and for a derivative the mode and a
  * letter for each argument: constant, duplicated or out. So "step.entry:gradient:cdo". */
-#ifndef ADLIR_IR_KERNEL_NAMES_H
-#define ADLIR_IR_KERNEL_NAMES_H
+#pragma once
 
 #include "support/arena.h"
 
@@ -20,5 +19,3 @@ const char *full_kernel_name(Arena *arena, KernelName name);
 const char *short_kernel_name(Arena *arena, const char *full_name);
 /* For messages. */
 const char *kernel_title(Arena *arena, const char *full_name);
-
-#endif

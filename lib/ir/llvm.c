@@ -76,6 +76,11 @@ static bool is_constant_op(LLVMValueRef value, LLVMOpcode opcode) {
   return LLVMIsAConstantExpr(value) && LLVMGetConstOpcode(value) == opcode;
 }
 
+bool is_plain_load(LLVMValueRef one) {
+  return LLVMIsALoadInst(one) && !LLVMGetVolatile(one) &&
+         LLVMGetOrdering(one) == LLVMAtomicOrderingNotAtomic;
+}
+
 bool is_offset(LLVMValueRef value) {
   return LLVMIsAGetElementPtrInst(value) || is_constant_op(value, LLVMGetElementPtr);
 }
@@ -107,6 +112,14 @@ LlvmValues direct_calls(Arena *arena, LLVMValueRef function) {
 LlvmValues calls_of(Arena *arena, LLVMModuleRef module, const char *name) {
   LLVMValueRef function = LLVMGetNamedFunction(module, name);
   return function ? direct_calls(arena, function) : (LlvmValues){0};
+}
+
+LlvmValues calls_with_note(Arena *arena, LLVMModuleRef part, const char *key) {
+  LlvmValues calls = {0};
+  EACH_FUNCTION (function, part)
+    if (get_note(arena, function, key))
+      APPEND(arena, calls, direct_calls(arena, function));
+  return calls;
 }
 
 LlvmValues call_arguments(Arena *arena, LLVMValueRef call) {

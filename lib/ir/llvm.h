@@ -1,6 +1,5 @@
 /* Short helpers over LLVM's C API, for the stages before import and after export. */
-#ifndef ADLIR_IR_LLVM_H
-#define ADLIR_IR_LLVM_H
+#pragma once
 
 #include "bridge/bridge.h"
 #include "marks.h"
@@ -32,6 +31,7 @@ LlvmValues instructions_of(Arena *arena, LLVMValueRef function);
 LlvmValues all_instructions(Arena *arena, LLVMModuleRef module);
 LLVMValueRef function_of(LLVMValueRef instruction);
 bool is_call(LLVMValueRef value);
+bool is_plain_load(LLVMValueRef one);
 /* A getelementptr, as an instruction or a constant. */
 bool is_offset(LLVMValueRef value);
 /* Looks through aliases and casts of the address space. */
@@ -40,6 +40,7 @@ LLVMValueRef without_casts(LLVMValueRef value);
 LlvmValues users_of(Arena *arena, LLVMValueRef value);
 LlvmValues direct_calls(Arena *arena, LLVMValueRef function);
 LlvmValues calls_of(Arena *arena, LLVMModuleRef module, const char *name);
+LlvmValues calls_with_note(Arena *arena, LLVMModuleRef part, const char *key);
 LlvmValues call_arguments(Arena *arena, LLVMValueRef call);
 /* A builder that inserts before `instruction`, at its source position. Dispose of it. */
 LLVMBuilderRef llvm_builder_before(LLVMValueRef instruction);
@@ -85,5 +86,3 @@ bool run_llvm_passes(LLVMModuleRef module, const char *passes, LLVMTargetMachine
 bool link_modules(LLVMModuleRef target, LLVMModuleRef source);
 /* Links a module that takes the target's triple, data layout and flags for its own. */
 bool link_library(LLVMModuleRef target, LLVMModuleRef library);
-
-#endif

@@ -28,11 +28,10 @@ Op outermost_loop(const Ir *ir, Op op) {
 }
 
 bool holds_kind(const Ir *ir, Op root, OpKind kind) {
-  for (int i = 0; i < mlirOperationGetNumRegions(root); i++)
-    EACH_BLOCK (block, mlirOperationGetRegion(root, i))
-      EACH_OP (op, block)
-        if (kind_of(ir, op) == kind || holds_kind(ir, op, kind))
-          return true;
+  EACH_INNER_BLOCK (block, root)
+    EACH_OP (op, block)
+      if (kind_of(ir, op) == kind || holds_kind(ir, op, kind))
+        return true;
   return false;
 }
 

@@ -1,6 +1,5 @@
 /* Where ops stand relative to each other, and moving them earlier. */
-#ifndef ADLIR_IR_MOTION_H
-#define ADLIR_IR_MOTION_H
+#pragma once
 
 #include "ir/control.h"
 
@@ -30,5 +29,3 @@ bool hoist(const Ir *ir, Value value, Op place);
 
 /* Has a counted loop start at iteration `done`, with these carried values. */
 void resume_loop(const Builder *b, const Loop *loop, Value done, Values state);
-
-#endif

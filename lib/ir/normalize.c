@@ -55,8 +55,7 @@ static bool has_own_types(const Ir *ir, Op op) {
 }
 
 void normalize_module(Ir *ir) {
-  Ops functions = module_functions(ir);
-  EACH (function, functions) {
+  EACH_OF (function, module_functions(ir)) {
     Ops ops = has_attr(function, "sym_visibility") ? nested_ops(ir, function) : (Ops){0};
     EACH_REVERSED (op, ops) {
       OpKind kind = kind_of(ir, op);

@@ -35,8 +35,7 @@ static Attr list_attr(const Ir *ir, AttrList list) {
 }
 
 const char *function_note(const Ir *ir, Op function, const char *key) {
-  AttrList notes = notes_of(ir, function);
-  EACH (note, notes)
+  EACH_OF (note, notes_of(ir, function))
     if (same_text(part_of(ir, note, 0), key))
       return part_of(ir, note, 1);
   return NULL;

@@ -3,8 +3,7 @@
  * LLVM's own debug info waits in a table, since MLIR's importer mishandles it. An op's location
  * holds the number of the instruction that it came from, and says whether it is in a reverse sweep.
  * An ad.observe op says what a variable holds from there on. lib/debug puts the three together. */
-#ifndef ADLIR_IR_OBSERVERS_H
-#define ADLIR_IR_OBSERVERS_H
+#pragma once
 
 #include "ir/build.h"
 
@@ -82,5 +81,3 @@ Location unscoped_location(Op op);
 
 /* `name`, with a number after it if `taken` has it already. */
 const char *unique_name(const Ir *ir, Map *taken, const char *name);
-
-#endif

@@ -1,6 +1,5 @@
 #include "bridge/reading.h"
 #include "ir/llvm.h"
-#include "support/source.h"
 #include "support/system.h"
 
 #include <llvm-c/BitReader.h>

@@ -1,6 +1,5 @@
 /* Errors at source lines. */
-#ifndef ADLIR_IR_REPORT_H
-#define ADLIR_IR_REPORT_H
+#pragma once
 
 #include "ir/ir.h"
 
@@ -23,5 +22,3 @@ const char *position_text(const Ir *ir, Location location);
 const char *source_line(const Ir *ir, Location location);
 /* Prints this context's diagnostics as clang would. */
 void print_diagnostics(MlirContext context);
-
-#endif

@@ -201,13 +201,18 @@ Op declare_external(const Builder *b, const char *name, Type type, Types paramet
                     (Block){0});
 }
 
+Op build_llvm_call(const Builder *b, OpKind kind, Types types, Values inputs, Named target) {
+  Attr segments = mlirDenseI32ArrayGet(b->ir->context, 2, (int32_t[]){inputs.count, 0});
+  return build_op(b, kind, types, inputs,
+                  ATTRS(target, {"operandSegmentSizes", segments},
+                        {"op_bundle_sizes", mlirDenseI32ArrayGet(b->ir->context, 0, NULL)}));
+}
+
 Op build_external_call(const Builder *b, const char *name, Type type, Values inputs) {
   Ir *ir = b->ir;
   declare_external(b, name, type, types_of(ir, inputs));
-  Attr segments = mlirDenseI32ArrayGet(ir->context, 2, (int32_t[]){inputs.count, 0});
-  return build_op(b, OP_CALL, type.ptr ? TYPES(type) : NO_TYPES, inputs,
-                  ATTRS({"callee", symbol_attr(ir, name)}, {"operandSegmentSizes", segments},
-                        {"op_bundle_sizes", mlirDenseI32ArrayGet(ir->context, 0, NULL)}));
+  return build_llvm_call(b, OP_CALL, type.ptr ? TYPES(type) : NO_TYPES, inputs,
+                         (Named){"callee", symbol_attr(ir, name)});
 }
 
 Attr memory_effects_attr(const Ir *ir, const char *access) {
@@ -216,6 +221,14 @@ Attr memory_effects_attr(const Ir *ir, const char *access) {
                            "#llvm.memory_effects<other = none, argMem = %s, inaccessibleMem = %s, "
                            "errnoMem = none, targetMem0 = none, targetMem1 = none>",
                            access, access));
+}
+
+Op build_pure_call(const Builder *b, const char *name, Type type, Values inputs) {
+  Op call = build_external_call(b, name, type, inputs);
+  set_attr(call, "memory_effects", memory_effects_attr(b->ir, "none"));
+  set_mark(call, "will_return");
+  set_mark(call, "no_unwind");
+  return call;
 }
 
 Value build_address(const Builder *b, Op symbol) {
@@ -241,6 +254,12 @@ void build_failure(const Builder *b, const char *text) {
   const char *message =
       format(b->ir->arena, "%s: error: %s", position_text(b->ir, b->location), text);
   build_external_call(b, "__adlir_fail", (Type){0}, VALUES(build_string(b, message)));
+}
+
+void build_failure_if(const Builder *b, Value condition, const char *text) {
+  Builder stop = builder_in_new_block(b);
+  build_failure(&stop, text);
+  build_when(b, condition, &stop);
 }
 
 Type global_type(Op global) { return mlirTypeAttrGetValue(attr_of(global, "global_type")); }

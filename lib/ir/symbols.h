@@ -1,6 +1,5 @@
 /* Functions, globals and calls. */
-#ifndef ADLIR_IR_SYMBOLS_H
-#define ADLIR_IR_SYMBOLS_H
+#pragma once
 
 #include "ir/build.h"
 
@@ -57,6 +56,9 @@ void update_function_type(const Ir *ir, Op function);
 /* Calls a function of libc or the runtime, which it declares on first use. A null `type` is void.
  */
 Op build_external_call(const Builder *b, const char *name, Type type, Values inputs);
+Op build_pure_call(const Builder *b, const char *name, Type type, Values inputs);
+/* OP_CALL or OP_CALL_INTRINSIC. */
+Op build_llvm_call(const Builder *b, OpKind kind, Types types, Values inputs, Named target);
 /* The runtime's function for a float, a double or an int, such as __adlir_add_float. */
 const char *runtime_name(const Ir *ir, const char *verb, Type type);
 Op declare_external(const Builder *b, const char *name, Type type, Types parameters);
@@ -65,6 +67,7 @@ Attr memory_effects_attr(const Ir *ir, const char *access);
 Value build_address(const Builder *b, Op symbol);
 /* Stops the program with this error, at the builder's source position. */
 void build_failure(const Builder *b, const char *text);
+void build_failure_if(const Builder *b, Value condition, const char *text);
 Value build_string(const Builder *b, const char *text);
 /* A global with the type and the storage of `model`, zeroed unless it is shared. */
 Op create_twin_global(Ir *ir, Op model, const char *suffix);
@@ -75,5 +78,3 @@ bool is_shared_global(const Ir *ir, Op global);
 Op declare_variable(Ir *ir, const char *name);
 /* The operands of an offload.launch that come before the arguments. */
 enum { LAUNCH_EXTENTS = 6 };
-
-#endif

@@ -1,6 +1,5 @@
 /* The rows of dialects/Rules.td and dialects/Effects.td, and how to find an op's row. */
-#ifndef ADLIR_IR_TABLES_H
-#define ADLIR_IR_TABLES_H
+#pragma once
 
 #include "ir/build.h"
 
@@ -73,5 +72,3 @@ const Effect *effect_named(const char *name);
 bool writes_operand(const Effect *effect, int at);
 bool may_return_operand(const Effect *effect, int at);
 char operand_effect(const Effect *effect, int at);
-
-#endif

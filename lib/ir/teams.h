@@ -1,6 +1,5 @@
 /* Teams of OpenMP threads. */
-#ifndef ADLIR_IR_TEAMS_H
-#define ADLIR_IR_TEAMS_H
+#pragma once
 
 #include "ir/calls.h"
 
@@ -17,5 +16,3 @@ bool is_shared_by_team(const Ir *ir, Op access);
 /* Has each thread of a team make the call. If that is half of a `split` one, it gives or takes the
  * address of a list of the threads' frames, and the reverse half takes the team's size first. */
 Op enclose_in_team(Ir *ir, Op call, Attrs flags, bool split);
-
-#endif

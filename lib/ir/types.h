@@ -1,6 +1,5 @@
 /* Kinds, sizes and members of types, as the module's target lays them out. */
-#ifndef ADLIR_IR_TYPES_H
-#define ADLIR_IR_TYPES_H
+#pragma once
 
 #include "ir/ir.h"
 
@@ -36,5 +35,3 @@ typedef VEC(GepIndex) GepIndices;
 GepIndices gep_indices(Ir *ir, Op gep);
 /* The `elem_type` of a getelementptr or an alloca. */
 Type element_type(Op op);
-
-#endif

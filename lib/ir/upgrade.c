@@ -1,5 +1,4 @@
 /* Version 1 says in attributes what is now said in ops. dialects/Marks.td lists them. */
-#include "ir/control.h"
 #include "ir/forms.h"
 #include "ir/motion.h"
 #include "ir/report.h"

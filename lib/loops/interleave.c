@@ -4,7 +4,6 @@
 #include "analysis/loops/footprint.h"
 #include "ir/motion.h"
 #include "ir/report.h"
-#include "ir/symbols.h"
 #include "loops/loops.h"
 
 enum { COPIES = 4, OP_LIMIT = 120 };
@@ -54,8 +53,7 @@ static bool waits(const Weaver *w, Op op) {
   if (!is_shared_control(w, op))
     return false;
   if (kind_of(w->ir, op) == OP_FOR && !holds_loop(w->ir, op)) {
-    Values carried = loop_of(w->ir, op).carried;
-    EACH (value, carried)
+    EACH_OF (value, loop_of(w->ir, op).carried)
       if (is_float(value))
         return !holds_kind(w->ir, op, OP_IF);
   }
@@ -213,8 +211,7 @@ static void try_loop(Footprints *footprints, Op op, unsigned obstacles) {
 
 static void interleave_loops(Ir *ir, bool only_sums) {
   Footprints footprints = {ir};
-  Ops loops = ir->device ? (Ops){0} : nested_ops_of_kind(ir, ir->module, OP_FOR);
-  EACH (op, loops)
+  EACH_OF (op, ir->device ? (Ops){0} : nested_ops_of_kind(ir, ir->module, OP_FOR))
     if ((!only_sums || is_outermost_loop(ir, op)) && is_candidate(ir, op))
       try_loop(&footprints, op,
                OPAQUE | DEFERS | ALLOCATES | MIXED | LIBRARY | (only_sums ? WRITES : 0));

@@ -1,6 +1,5 @@
 /* Transformations of loops, and of the lanes of wide requests. */
-#ifndef ADLIR_LOOPS_LOOPS_H
-#define ADLIR_LOOPS_LOOPS_H
+#pragma once
 
 #include "ir/ir.h"
 
@@ -13,5 +12,3 @@ void skip_zero_adjoints(Ir *ir);
 /* Marks the calls that libmvec has a vector form of. */
 void mark_vector_math(Ir *ir);
 void vectorize_loops(Ir *ir);
-
-#endif

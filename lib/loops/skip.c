@@ -22,7 +22,7 @@ static bool only_spreads(const Ir *ir, Op op, Op loop) {
   case OP_LINEAR_STORE:
     return is_own_variable(ir, operand(op, 1), loop);
   case OP_LOAD:
-    return !has_attr(op, "volatile_") && !integer_attr(op, "ordering");
+    return is_plain(op);
   case OP_LINEAR_WRAP:
   case OP_WHILE:
     return false;
@@ -42,14 +42,12 @@ static bool find_given(const Ir *ir, Op loop, Map *given) {
   EACH (op, ops) {
     if (!only_spreads(ir, op, loop))
       return false;
-    Values inputs = operands(ir, op);
-    EACH (input, inputs)
+    EACH_OF (input, operands(ir, op))
       if (is_linear(input) && !is_defined_inside(input, loop) &&
           IS_NULL(defined_by(ir, input, OP_LINEAR_ZERO)))
         map_add(ir->arena, given, input.ptr);
   }
-  Values outputs = results(ir, loop);
-  EACH (output, outputs)
+  EACH_OF (output, results(ir, loop))
     if (!is_linear(output))
       return false;
   return given->entries.count && given->entries.count <= TEST_LIMIT;

@@ -1,5 +1,4 @@
 /* glibc's libmvec computes several results of a math function at once, to within 4 ulps. */
-#include "ir/symbols.h"
 #include "ir/tables.h"
 #include "loops/loops.h"
 #include "loops/vectorizer.h"
@@ -24,11 +23,7 @@ static const char *vector_name(Ir *ir, Op op, int64_t bytes) {
 
 Value build_vector_call(const Builder *b, Op op, Values inputs) {
   Type type = type_of(inputs.items[0]);
-  Op call = build_external_call(b, vector_name(b->ir, op, size_of(b->ir, type)), type, inputs);
-  set_attr(call, "memory_effects", memory_effects_attr(b->ir, "none"));
-  set_mark(call, "will_return");
-  set_mark(call, "no_unwind");
-  return result(call, 0);
+  return result(build_pure_call(b, vector_name(b->ir, op, size_of(b->ir, type)), type, inputs), 0);
 }
 
 static bool targets_glibc(const Ir *ir) {
@@ -47,8 +42,7 @@ void mark_vector_math(Ir *ir) {
   void *library = targets_glibc(ir) ? dlopen("libmvec.so.1", RTLD_LAZY | RTLD_LOCAL) : NULL;
   if (!library)
     return;
-  Ops ops = nested_ops(ir, ir->module);
-  EACH (op, ops)
+  EACH_OF (op, nested_ops(ir, ir->module))
     if (is_library_call(ir, op) && dlsym(library, vector_name(ir, op, SSE_BYTES)))
       set_mark(op, MARK_VECTOR);
   dlclose(library);

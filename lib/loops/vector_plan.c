@@ -3,7 +3,6 @@
  * each other overlap. Two additions to memory may overlap in any way, since their order is free. */
 #include "analysis/loops/sums.h"
 #include "ir/motion.h"
-#include "ir/symbols.h"
 #include "ir/tables.h"
 #include "loops/vectorizer.h"
 

@@ -1,9 +1,8 @@
 /* Puts a vector loop in front of an innermost loop, which keeps the iterations that are left over,
- * or all of them when a hazard turns out to be real. Values that have to be computed in order, such
- * as the primal's sums, still are. */
+ * or all of them when the run-time overlap check fails. Values that have to be computed in order,
+ * such as the primal's sums, still are. */
 #include "ir/motion.h"
 #include "ir/report.h"
-#include "ir/symbols.h"
 #include "loops/loops.h"
 #include "loops/vectorizer.h"
 
@@ -398,8 +397,7 @@ static void vectorize(VectorPlan *p) {
 }
 
 static void vectorize_function(Ir *ir, Footprints *footprints, Op function) {
-  Ops loops = nested_ops_of_kind(ir, function, OP_FOR);
-  EACH (op, loops) {
+  EACH_OF (op, nested_ops_of_kind(ir, function, OP_FOR)) {
     if (!is_canonical_loop(ir, op) || holds_loop(ir, op))
       continue;
     VectorPlan p = {ir, loop_of(ir, op)};
@@ -417,8 +415,7 @@ static void vectorize_function(Ir *ir, Footprints *footprints, Op function) {
 
 void vectorize_loops(Ir *ir) {
   Footprints footprints = {ir};
-  Ops functions = ir->device ? (Ops){0} : module_functions(ir);
-  EACH (function, functions)
+  EACH_OF (function, ir->device ? (Ops){0} : module_functions(ir))
     if (kind_of(ir, function) == OP_FUNCTION && !function_note(ir, function, "optsize"))
       vectorize_function(ir, &footprints, function);
 }

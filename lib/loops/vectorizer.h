@@ -1,6 +1,5 @@
 /* The plan for one innermost loop, which vector_plan.c makes and vectorize.c carries out. */
-#ifndef ADLIR_LOOPS_VECTORIZER_H
-#define ADLIR_LOOPS_VECTORIZER_H
+#pragma once
 
 #include "analysis/loops/footprint.h"
 #include "analysis/ranges.h"
@@ -62,5 +61,3 @@ bool is_elementwise(Ir *ir, Op op);
 int vector_bytes(const Ir *ir, Op function);
 /* For an op that ad-vector-math has marked. */
 Value build_vector_call(const Builder *b, Op op, Values inputs);
-
-#endif

@@ -37,8 +37,7 @@ static void apply_scopes(Ir *ir, const Map *spaces) {
 static void lower_function(Ir *ir, Op function, bool is_outermost) {
   Map spaces = {0};
   bool loops = false;
-  Ops ops = nested_ops(ir, function);
-  EACH (op, ops) {
+  EACH_OF (op, nested_ops(ir, function)) {
     loops |= is_loop(ir, op) || kind_of(ir, op) == OP_FUNCTION_CALL;
     Attr space = attr_of(op, MARK_SPACE);
     if (space.ptr && (kind_of(ir, op) == OP_LOAD || kind_of(ir, op) == OP_STORE)) {

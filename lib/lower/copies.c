@@ -1,7 +1,6 @@
 /* Lowers ad.copy. A short one of known length becomes loads and stores, which LLVM can keep in
  * registers; the others call the runtime, which reads the pattern as it goes. */
 #include "ir/control.h"
-#include "ir/symbols.h"
 #include "ir/teams.h"
 #include "lower/inline_runtime.h"
 #include "lower/lower.h"
@@ -85,9 +84,7 @@ static void require_no_adjoint(const Copy *c, const char *message) {
   int64_t length = 1;
   constant_integer(b->ir, c->bytes, &length);
   Value bits = build_load(b, mlirIntegerTypeGet(b->ir->context, 8 * (unsigned)length), c->target);
-  Builder stop = builder_in_new_block(b);
-  build_failure(&stop, message);
-  build_when(b, build_not(b, build_is_null(b, bits)), &stop);
+  build_failure_if(b, build_not(b, build_is_null(b, bits)), message);
 }
 
 static void copy_adjoints(const Copy *c) {
@@ -137,8 +134,7 @@ static void copy_tagged_adjoints(const Copy *c) {
 }
 
 void lower_shadow_copies(Ir *ir) {
-  Ops copies = nested_ops_of_kind(ir, ir->module, OP_LINEAR_COPY);
-  EACH (op, copies) {
+  EACH_OF (op, nested_ops_of_kind(ir, ir->module, OP_LINEAR_COPY)) {
     Copy c = {builder_before(ir, op),      op, operand(op, 0), operand(op, 1), operand(op, 2),
               text_attr(ir, op, "pattern")};
     c.source = defined_by(ir, c.source, OP_NULL).ptr ? NO_VALUE : c.source;

@@ -1,6 +1,5 @@
 /* Each does what its namesake in adlir/runtime.h does. */
-#ifndef ADLIR_LOWER_INLINE_RUNTIME_H
-#define ADLIR_LOWER_INLINE_RUNTIME_H
+#pragma once
 
 #include "ir/build.h"
 
@@ -10,5 +9,3 @@ void open_add_mixed(const Builder *b, Value word, Value term);
 void open_copy(const Builder *b, bool adjoints, Values inputs, const char *pattern);
 /* Replaces a call that the linearizer has made, and leaves any other. */
 void open_runtime_call(Ir *ir, Op call);
-
-#endif

@@ -2,7 +2,6 @@
 #include "analysis/library.h"
 #include "adlir/runtime.h"
 #include "ir/report.h"
-#include "ir/symbols.h"
 #include "lower/lower.h"
 
 #include <string.h>
@@ -17,10 +16,9 @@ static void store_at(const Builder *b, Value value, Value base, size_t offset) {
 /* `places` has, for each function, the one AdOperands that its calls share. */
 static void lower_library(Ir *ir, Op op, Map *places) {
   Builder b = builder_before(ir, op);
-  Op function = enclosing_function(ir, op);
-  Value *place = RECORD(ir->arena, places, function.ptr, Value);
+  Value *place = RECORD(ir->arena, places, enclosing_function(ir, op).ptr, Value);
   if (IS_NULL(*place)) {
-    Builder top = builder_at_start(ir, function_body(function), b.location);
+    Builder top = builder_at_entry(ir, op);
     *place = build_alloca(&top, ir->i8, build_size(&top, sizeof(AdOperands)), WORD);
   }
   store_at(&b, build_string(&b, position_text(ir, b.location)), *place,
@@ -50,16 +48,12 @@ static void call_by_own_name(Ir *ir, Op call) {
                        types.count ? types.items[0] : (Type){0}, types_of(ir, operands(ir, call)));
   Values inputs = VALUES(build_address(&b, routine));
   APPEND(ir->arena, inputs, operands(ir, call));
-  Attr segments = mlirDenseI32ArrayGet(ir->context, 2, (int32_t[]){inputs.count, 0});
-  Attrs attrs = ATTRS({"operandSegmentSizes", segments},
-                      {"op_bundle_sizes", attr_of(call, "op_bundle_sizes")});
-  replace_op(call, results(ir, build_op(&b, OP_CALL, types, inputs, attrs)));
+  replace_op(call, results(ir, build_llvm_call(&b, OP_CALL, types, inputs, (Named){0})));
 }
 
 void lower_library_calls(Ir *ir) {
   Map places = {0};
-  Ops ops = nested_ops(ir, ir->module);
-  EACH (op, ops) {
+  EACH_OF (op, nested_ops(ir, ir->module)) {
     Role role = kind_of(ir, op) == OP_CALL ? role_of(ir, op) : ROLE_INERT;
     if (kind_of(ir, op) == OP_LIBRARY)
       lower_library(ir, op, &places);

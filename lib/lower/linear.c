@@ -4,7 +4,6 @@
 #include "adlir/runtime.h"
 #include "ir/control.h"
 #include "ir/report.h"
-#include "ir/symbols.h"
 #include "ir/teams.h"
 #include "lower/inline_runtime.h"
 #include "lower/lower.h"
@@ -19,11 +18,9 @@ static Value build_arithmetic(const Builder *b, OpKind kind, Values inputs) {
   return result(build_op(b, kind, TYPES(type_of(inputs.items[0])), inputs, ATTRS(fastmath)), 0);
 }
 
-static bool is_wide(Type type) { return mlirTypeIsAVector(type); }
-
 static Value zero_like(const Builder *b, Value value) {
   Type type = type_of(value);
-  return is_wide(type) ? build_null(b, type) : build_float(b, type, 0);
+  return mlirTypeIsAVector(type) ? build_null(b, type) : build_float(b, type, 0);
 }
 
 static Value build_vector(const Builder *b, Type type, Values lanes) {
@@ -73,7 +70,7 @@ static Value lower_scale(const Builder *b, Op op) {
   double number;
   bool finite =
       has_attr(op, MARK_FINITE) || (constant_float(b->ir, factor, &number) && isfinite(number));
-  if (is_wide(type_of(value)))
+  if (mlirTypeIsAVector(type_of(value)))
     factor = build_splat(b, type_of(value), factor);
   if (!finite) {
     Value zero = zero_like(b, value), masks = build_float_compare(b, FLOAT_EQUAL, value, zero);
@@ -107,9 +104,7 @@ static Value lower_require_zero(const Builder *b, Op op) {
   double least = SAME(type_of(value), b->ir->f32) ? FLT_MIN : DBL_MIN;
   Value above = build_float_compare(b, FLOAT_LESS, build_float(b, type_of(value), least), value);
   Value below = build_float_compare(b, FLOAT_LESS, value, build_float(b, type_of(value), -least));
-  Builder stop = builder_in_new_block(b);
-  build_failure(&stop, text_attr(b->ir, op, "message"));
-  build_when(b, build_binary(b, OP_OR, above, below), &stop);
+  build_failure_if(b, build_binary(b, OP_OR, above, below), text_attr(b->ir, op, "message"));
   return NO_VALUE;
 }
 
@@ -241,15 +236,13 @@ static Value (*const lowerings[OP_KIND_COUNT])(const Builder *, Op) = {
 
 static Values defined_values(const Ir *ir, Op op) {
   Values values = results(ir, op);
-  for (int i = 0; i < mlirOperationGetNumRegions(op); i++)
-    EACH_BLOCK (block, mlirOperationGetRegion(op, i))
-      APPEND(ir->arena, values, block_arguments(ir, block));
+  EACH_INNER_BLOCK (block, op)
+    APPEND(ir->arena, values, block_arguments(ir, block));
   return values;
 }
 
 static void retype_values(Ir *ir, Op op) {
-  Values values = defined_values(ir, op);
-  EACH (value, values)
+  EACH_OF (value, defined_values(ir, op))
     if (is_linear(value))
       mlirValueSetType(value, lanes_type(type_of(value)));
 }

@@ -3,7 +3,6 @@
  * forward sweep to its reverse. What one piece leaves for another lies in a frame in the caller. */
 #include "ir/calls.h"
 #include "ir/motion.h"
-#include "ir/symbols.h"
 #include "lower/lower.h"
 
 enum { LONG_FUNCTION = 10000, PIECE = 1000 }; /* In ops. */
@@ -32,12 +31,11 @@ static Weight weigh(Cutter *c, Op op) {
   if (known || !mlirOperationGetNumRegions(op) || is_closure(c->ir, op))
     return known ? *known : (Weight){1, is_pinned(c->ir, op)};
   Weight whole = {1};
-  for (int i = 0; i < mlirOperationGetNumRegions(op); i++)
-    EACH_BLOCK (block, mlirOperationGetRegion(op, i))
-      EACH_OP (inner, block) {
-        Weight part = weigh(c, inner);
-        whole = (Weight){whole.ops + part.ops, whole.pinned || part.pinned};
-      }
+  EACH_INNER_BLOCK (block, op)
+    EACH_OP (inner, block) {
+      Weight part = weigh(c, inner);
+      whole = (Weight){whole.ops + part.ops, whole.pinned || part.pinned};
+    }
   return *RECORD(c->ir->arena, &c->weights, op.ptr, Weight) = whole;
 }
 
@@ -128,9 +126,8 @@ static void cut_block(Cutter *c, Block block) {
 }
 
 static void cut_regions(Cutter *c, Op op) {
-  for (int i = 0; i < mlirOperationGetNumRegions(op); i++)
-    EACH_BLOCK (block, mlirOperationGetRegion(op, i))
-      cut_block(c, block);
+  EACH_INNER_BLOCK (block, op)
+    cut_block(c, block);
 }
 
 static void cut_function(Cutter *c) {
@@ -142,8 +139,7 @@ static void cut_function(Cutter *c) {
 }
 
 void cut_long_functions(Ir *ir) {
-  Ops functions = module_functions(ir);
-  EACH (function, functions) {
+  EACH_OF (function, module_functions(ir)) {
     Cutter c = {ir, function};
     if (kind_of(ir, function) == OP_FUNCTION && !ir->device &&
         weigh(&c, function).ops > LONG_FUNCTION)

@@ -1,6 +1,5 @@
 /* From the ad dialect and the raised primitives to ops that stock conversions handle. */
-#ifndef ADLIR_LOWER_LOWER_H
-#define ADLIR_LOWER_LOWER_H
+#pragma once
 
 #include "ir/ir.h"
 
@@ -19,5 +18,3 @@ void cut_long_functions(Ir *ir);
 void limit_effort(Ir *ir);
 /* Removes the hints and the facts of dialects/Marks.td, and lowers ad.abort_if. */
 void remove_marks(Ir *ir);
-
-#endif

@@ -5,12 +5,8 @@
 #include "lower/lower.h"
 
 static Op build_intrinsic(const Builder *b, const Rule *rule, Type type, Values inputs) {
-  Ir *ir = b->ir;
-  Attr segments = mlirDenseI32ArrayGet(ir->context, 2, (int32_t[]){inputs.count, 0});
-  return build_op(b, OP_CALL_INTRINSIC, TYPES(type), inputs,
-                  ATTRS({"intrin", string_attr(ir, format(ir->arena, "llvm.%s", rule->intrinsic))},
-                        {"operandSegmentSizes", segments},
-                        {"op_bundle_sizes", mlirDenseI32ArrayGet(ir->context, 0, NULL)}));
+  Named name = {"intrin", string_attr(b->ir, format(b->ir->arena, "llvm.%s", rule->intrinsic))};
+  return build_llvm_call(b, OP_CALL_INTRINSIC, TYPES(type), inputs, name);
 }
 
 static Op build_library_call(const Builder *b, const Rule *rule, Type type, Values inputs) {
@@ -18,11 +14,7 @@ static Op build_library_call(const Builder *b, const Rule *rule, Type type, Valu
   bool in_libdevice = (ir->gpu || rule->device_only) && !starts_with(rule->libm, "adlir_");
   const char *name = format(ir->arena, "%s%s%s", in_libdevice ? "__nv_" : "", rule->libm,
                             SAME(type, ir->f32) ? "f" : "");
-  Op call = build_external_call(b, name, type, inputs);
-  set_attr(call, "memory_effects", memory_effects_attr(ir, "none"));
-  set_mark(call, "will_return");
-  set_mark(call, "no_unwind");
-  return call;
+  return build_pure_call(b, name, type, inputs);
 }
 
 static void lower_primitive(Ir *ir, Op op, const Rule *rule) {
@@ -53,8 +45,7 @@ static const Rule *raised_rule(Ir *ir, Op op) {
 }
 
 void lower_primitives(Ir *ir) {
-  Ops ops = nested_ops(ir, ir->module);
-  EACH (op, ops) {
+  EACH_OF (op, nested_ops(ir, ir->module)) {
     const Rule *rule = raised_rule(ir, op);
     if (kind_of(ir, op) == OP_DETACH || kind_of(ir, op) == OP_NO_DIFF)
       replace_op(op, operands(ir, op));

@@ -4,7 +4,6 @@
  * vectorised. */
 #include "analysis/loops/footprint.h"
 #include "ir/control.h"
-#include "ir/symbols.h"
 #include "lower/lower.h"
 
 /* In scales. Each stretch is compiled twice, so a module gets only so many. */
@@ -136,8 +135,7 @@ static void unmask_block(Unmasker *u, Block block) {
 
 void unmask_scales(Ir *ir) {
   Unmasker u = {ir, {ir}};
-  Ops functions = ir->device ? (Ops){0} : module_functions(ir);
-  EACH (function, functions)
+  EACH_OF (function, ir->device ? (Ops){0} : module_functions(ir))
     if (kind_of(ir, function) == OP_FUNCTION)
       unmask_block(&u, function_body(function));
 }

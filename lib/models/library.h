@@ -9,8 +9,7 @@
  *
  * Sparsity patterns and higher orders cannot analyse those. For them, the calls of functions named
  * adlir_loops_* stay, in place of the routine and its rules; in all other requests they go. */
-#ifndef ADLIR_MODELS_LIBRARY_H
-#define ADLIR_MODELS_LIBRARY_H
+#pragma once
 
 #include "model.h"
 
@@ -23,5 +22,3 @@ void __adlir_arrives(void);
 /* A rule's parameters for one matrix: the first members of an AdMatrix. */
 #define MATRIX const void *, ptrdiff_t, ptrdiff_t, ptrdiff_t, ptrdiff_t, ptrdiff_t
 #define LOOPS(name) static __attribute__((noinline)) void adlir_loops_##name
-
-#endif

@@ -1,8 +1,7 @@
 /* Bodies that replace library functions inside a derivative: adlir_model_NAME replaces NAME.
  * They are built to bitcode and differentiated like the user's code, so they may call only what has
  * a rule or a known effect. A `pair_` model replaces the LLVM intrinsic of that name. */
-#ifndef ADLIR_MODELS_MODEL_H
-#define ADLIR_MODELS_MODEL_H
+#pragma once
 
 #include "runtime/core/platform.h"
 
@@ -10,5 +9,3 @@
 #define MODEL(name) MODEL_ATTRIBUTES adlir_model_##name
 #define INLINE static inline __attribute__((always_inline))
 #pragma clang diagnostic ignored "-Wmissing-prototypes"
-
-#endif

@@ -26,8 +26,7 @@ static void drop_report(LLVMValueRef call) {
 }
 
 static void drop_reports(Arena *arena, LLVMModuleRef module) {
-  LlvmValues instructions = all_instructions(arena, module);
-  EACH (one, instructions)
+  EACH_OF (one, all_instructions(arena, module))
     if (is_call(one) && starts_with(name_of(LLVMGetCalledValue(one)), "__ubsan_handle_"))
       drop_report(one);
 }
@@ -227,8 +226,7 @@ static void move_global(Arena *arena, LLVMValueRef global, unsigned space) {
 bool prepare_for_gpu(Arena *arena, LLVMModuleRef module, const char *arch) {
   drop_reports(arena, module);
   bool ok = apply_address_spaces(arena, module);
-  LlvmValues instructions = all_instructions(arena, module);
-  EACH (one, instructions)
+  EACH_OF (one, all_instructions(arena, module))
     ok &= port_instruction(one);
   EACH_FUNCTION (function, module)
     if (!LLVMIsDeclaration(function))

@@ -75,8 +75,7 @@ static void move_to_gpu_module(Ir *ir) {
 void lower_to_gpu_module(Ir *ir) {
   if (!ir->device)
     return;
-  Ops ops = nested_ops(ir, ir->module);
-  EACH (op, ops)
+  EACH_OF (op, nested_ops(ir, ir->module))
     if (starts_with(op_name(op), "offload."))
       lower_op(ir, op);
   mark_convergent(ir);

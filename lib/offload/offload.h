@@ -1,5 +1,4 @@
-#ifndef ADLIR_OFFLOAD_OFFLOAD_H
-#define ADLIR_OFFLOAD_OFFLOAD_H
+#pragma once
 
 #include "ir/ir.h"
 
@@ -7,5 +6,3 @@
  * gpu dialect. Host code is left alone. */
 void lower_to_gpu_module(Ir *ir);
 void lower_launches(Ir *ir);
-
-#endif

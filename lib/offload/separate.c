@@ -225,8 +225,7 @@ static void erase_kernel_code(Arena *arena, LLVMModuleRef program, LLVMModuleRef
       forbid_calls(arena, function);
   for (bool erased = true; erased;) {
     erased = false;
-    LlvmValues symbols = module_symbols(arena, program);
-    EACH (symbol, symbols)
+    EACH_OF (symbol, module_symbols(arena, program))
       if (LLVMIsAFunction(symbol) && has_local_linkage(symbol) && !LLVMGetFirstUse(symbol) &&
           LLVMGetNamedFunction(kernels, name_of(symbol))) {
         LLVMDeleteFunction(symbol);

@@ -105,13 +105,12 @@ static void add_negated(LLVMValueRef difference) {
 }
 
 static LlvmValues atomics_in_teams(Arena *arena, LLVMModuleRef part) {
-  LlvmValues calls = team_calls(arena, part), atomics = {0};
+  LlvmValues calls = calls_with_note(arena, part, NOTE_TEAM), atomics = {0};
   Map seen = {0};
   EACH (call, calls) {
     LLVMValueRef callee = LLVMGetCalledValue(call);
     bool is_new = LLVMIsAFunction(callee) && map_add(arena, &seen, callee);
-    LlvmValues body = is_new ? instructions_of(arena, callee) : (LlvmValues){0};
-    EACH (one, body)
+    EACH_OF (one, is_new ? instructions_of(arena, callee) : (LlvmValues){0})
       if (is_call(one))
         PUSH(arena, calls, one);
       else if (is_atomic(one))

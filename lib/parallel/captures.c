@@ -18,11 +18,6 @@ typedef struct {
 
 static Usage least(Usage a, Usage b) { return a < b ? a : b; }
 
-static bool is_plain_load(LLVMValueRef one) {
-  return LLVMIsALoadInst(one) && !LLVMGetVolatile(one) &&
-         LLVMGetOrdering(one) == LLVMAtomicOrderingNotAtomic;
-}
-
 static Usage usage_of(Arena *arena, LLVMValueRef address, int depth);
 
 static Usage usage_in_team(Arena *arena, LLVMValueRef call, LLVMValueRef address, int depth) {
@@ -75,8 +70,7 @@ static void add_read(Arena *arena, LlvmValues *reads, LLVMValueRef load) {
 
 /* For memory that is only read. False unless each load is at a known offset. */
 static bool find_reads(Arena *arena, LLVMValueRef address, LlvmValues *reads) {
-  LlvmValues users = users_of(arena, address);
-  EACH (user, users) {
+  EACH_OF (user, users_of(arena, address)) {
     if (LLVMIsALoadInst(user))
       add_read(arena, reads, user);
     else if (!has_constant_indices(user) || !find_reads(arena, user, reads))
@@ -226,12 +220,10 @@ static void build_private_copies(Arena *arena, LLVMValueRef team, LLVMValueRef c
   build_return(b, totals);
   LLVMDisposeBuilder(b);
   bridge_inline_call(inner);
-  EACH (sum, sums) {
-    LlvmValues users = users_of(arena, sum);
-    EACH (user, users)
+  EACH (sum, sums)
+    EACH_OF (user, users_of(arena, sum))
       if (is_atomic_term(user))
         open_atomic(user);
-  }
 }
 
 static void add_total(LLVMBuilderRef b, LLVMValueRef variable, LLVMValueRef total) {
@@ -294,15 +286,13 @@ bool privatize_captures(Arena *arena, LLVMModuleRef part, LLVMTargetMachineRef m
       "function(sroa,early-cse<memssa>,instsimplify,simplifycfg),globaldce";
   for (bool any = true; any;) {
     any = false;
-    LlvmValues calls = team_calls(arena, part);
-    EACH (call, calls)
+    EACH_OF (call, calls_with_note(arena, part, NOTE_TEAM))
       if (is_kind(LLVMTypeOf(call), LLVMVoidTypeKind))
         any |= privatize_call(arena, call);
     if (any && !run_llvm_passes(part, passes, machine))
       return false;
   }
-  LlvmValues calls = team_calls(arena, part);
-  EACH (call, calls)
+  EACH_OF (call, calls_with_note(arena, part, NOTE_TEAM))
     if (!is_kind(LLVMTypeOf(call), LLVMVoidTypeKind))
       erase_empty_sections(arena, LLVMGetCalledValue(call));
   return true;

@@ -27,29 +27,24 @@ const char *openmp_construct(const Ir *ir, Op call) {
 }
 
 static bool has_derivative(const Program *p, Op function) {
-  Ops functions = functions_under(p->ir, function, NULL);
-  EACH (one, functions) {
-    Ops ops = nested_ops(p->ir, one);
-    EACH (op, ops)
+  EACH_OF (one, functions_under(p->ir, function, NULL))
+    EACH_OF (op, nested_ops(p->ir, one))
       if (result_count(op) && is_varied(p, result(op, 0)))
         return true;
-  }
   return false;
 }
 
 /* It may change who waits for whom, whatever its operands are. */
 static void check_region(const Program *p, Op region) {
   Ops functions = has_derivative(p, region) ? functions_under(p->ir, region, NULL) : (Ops){0};
-  EACH_REVERSED (function, functions) {
-    Ops calls = nested_ops_of_kind(p->ir, function, OP_CALL);
-    EACH (call, calls)
+  EACH_REVERSED (function, functions)
+    EACH_OF (call, nested_ops_of_kind(p->ir, function, OP_CALL))
       if (role_of(p->ir, call) == ROLE_OPAQUE && !is_doomed(p->ir, parent_op(call)) &&
           openmp_construct(p->ir, call)) {
         refuse(p, call, NULL, "cannot differentiate through %s [ad-unsupported]",
                openmp_construct(p->ir, call));
         return;
       }
-  }
 }
 
 /* Only the thread that makes the request clears its shadow. */

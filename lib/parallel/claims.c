@@ -3,7 +3,6 @@
 
 #include "adlir/runtime.h"
 #include "ir/control.h"
-#include "ir/symbols.h"
 #include "ir/teams.h"
 #include "lower/lower.h"
 
@@ -15,8 +14,6 @@ int64_t shadow_size(Ir *ir, Op access) {
   Value value = result_count(access) ? result(access, 0) : operand(access, 0);
   return size_of(ir, bridge_linear_element(type_of(value)));
 }
-
-void unshare(Op access) { take_mark(access, "sharing"); }
 
 bool is_exclusive(const Ir *ir, Op accumulate) {
   EACH_USE (use, shadow_address(accumulate)) {
@@ -34,7 +31,7 @@ static Value recent_claims(const Builder *b, Map *tables) {
   Ir *ir = b->ir;
   Op function = enclosing_function(ir, b->before);
   if (!map_get(tables, function.ptr)) {
-    Builder start = builder_at_start(ir, function_body(function), location_of(function));
+    Builder start = builder_at_entry(ir, b->before);
     Op call = build_external_call(&start, "__adlir_recent_claims", ir->pointer, NO_VALUES);
     map_put(ir->arena, tables, function.ptr, result(call, 0).ptr);
   }
@@ -79,13 +76,12 @@ static void lower_access(Ir *ir, Map *tables, Op op) {
   else if (kind == OP_LINEAR_TAKE || kind == OP_LINEAR_LOAD)
     build_external_call(&b, "__adlir_gather", (Type){0},
                         VALUES(shadow_address(op), build_size(&b, shadow_size(ir, op))));
-  unshare(op);
+  take_mark(op, "sharing");
 }
 
 void lower_shared_accesses(Ir *ir) {
   Map tables = {0};
-  Ops ops = nested_ops(ir, ir->module);
-  EACH (op, ops)
+  EACH_OF (op, nested_ops(ir, ir->module))
     if (is_shared_by_team(ir, op))
       lower_access(ir, &tables, op);
 }

@@ -1,6 +1,5 @@
 /* Additions to shadows that a team shares. lib/runtime/threads/shares.c has the idea. */
-#ifndef ADLIR_PARALLEL_CLAIMS_H
-#define ADLIR_PARALLEL_CLAIMS_H
+#pragma once
 
 #include "ir/build.h"
 
@@ -12,6 +11,3 @@ Value shadow_address(Op access);
 int64_t shadow_size(Ir *ir, Op access);
 /* Whether an addition is to an adjoint that its thread takes too, so that no other can reach it. */
 bool is_exclusive(const Ir *ir, Op accumulate);
-void unshare(Op access);
-
-#endif

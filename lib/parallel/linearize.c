@@ -41,13 +41,10 @@ static bool adds_in_place(const Ir *ir, Op op) {
 static bool hands_shared_to_rule(const Program *p, Op op) {
   if (role_of(p->ir, op) != ROLE_OPAQUE || !is_varied_call(p, op))
     return false;
-  Values inputs = operands(p->ir, op);
-  EACH (input, inputs) {
-    Nodes nodes = reachable_nodes(p, cell_of(p, input));
-    EACH (node, nodes)
+  EACH_OF (input, operands(p->ir, op))
+    EACH_OF (node, reachable_nodes(p, cell_of(p, input)))
       if (is_shared_node(p, node) && holds_varied(p, (Cell){node}))
         return true;
-  }
   return false;
 }
 

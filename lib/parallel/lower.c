@@ -5,7 +5,6 @@
 #include "ir/control.h"
 #include "ir/observers.h"
 #include "ir/report.h"
-#include "ir/symbols.h"
 #include "ir/teams.h"
 
 #include <mlir-c/Dialect/LLVM.h>
@@ -48,8 +47,7 @@ static Op build_member(const Team *t) {
   Value rows = POP(inputs);
   if (has_attr(t->op, "arena"))
     LAST(inputs) = LAST(given);
-  Values arguments = block_arguments(ir, function_body(t->op));
-  EACH (argument, arguments)
+  EACH_OF (argument, block_arguments(ir, function_body(t->op)))
     mlirValueReplaceAllUsesOfWith(argument, inputs.items[argument_at]);
   Op end = terminator(function_body(t->op));
   move_ops(&b, mlirBlockGetFirstOperation(function_body(t->op)), end);
@@ -81,8 +79,7 @@ static Values sum_rows(const Team *t, const Builder *b, Value rows, Value size) 
   Values first = load_members(b, t->row, rows), next = {0};
   Builder body = begin_loop(b, &index);
   Value row = build_element(&body, t->row, rows, build_binary(&body, OP_ADD, index, one));
-  Values terms = load_members(&body, t->row, row);
-  EACH (term, terms) {
+  EACH_OF (term, load_members(&body, t->row, row)) {
     Value sum = build_sum(&body, add_argument(&body, type_of(term)), term);
     PUSH(t->ir->arena, next, sum);
   }

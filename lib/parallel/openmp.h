@@ -1,7 +1,6 @@
 /* OpenMP, as clang and flang leave it for libomp. A parallel region becomes a plain call of a team
  * function, which docs/ad-dialect.md describes under ad.team. */
-#ifndef ADLIR_PARALLEL_OPENMP_H
-#define ADLIR_PARALLEL_OPENMP_H
+#pragma once
 
 #include "import/glue.h"
 
@@ -17,7 +16,6 @@ void convert_regions(Arena *arena, LLVMModuleRef part);
 LLVMValueRef add_team_function(Arena *arena, LLVMValueRef model, LLVMTypeRef returned,
                                LlvmTypes parameters);
 bool is_team_call(Arena *arena, LLVMValueRef instruction);
-LlvmValues team_calls(Arena *arena, LLVMModuleRef part);
 
 /* Passes by value the variables that a region only reads, and has it return what it adds to those
  * that it only adds to. */
@@ -29,5 +27,3 @@ void order_atomics(Arena *arena, LLVMModuleRef part);
 void open_atomic(LLVMValueRef atomic);
 /* An atomic addition or subtraction whose result nothing uses. */
 bool is_atomic_term(LLVMValueRef instruction);
-
-#endif

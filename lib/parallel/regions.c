@@ -23,14 +23,6 @@ bool is_team_call(Arena *arena, LLVMValueRef instruction) {
   return callee && LLVMIsAFunction(callee) && get_note(arena, callee, NOTE_TEAM);
 }
 
-LlvmValues team_calls(Arena *arena, LLVMModuleRef part) {
-  LlvmValues calls = {0};
-  EACH_FUNCTION (function, part)
-    if (get_note(arena, function, NOTE_TEAM))
-      APPEND(arena, calls, direct_calls(arena, function));
-  return calls;
-}
-
 static void demand_inlining(LLVMValueRef function) {
   remove_attribute(function, "optnone");
   remove_attribute(function, "noinline");

@@ -5,7 +5,6 @@
 #include "analysis/ranges.h"
 #include "ir/motion.h"
 #include "ir/report.h"
-#include "ir/symbols.h"
 #include "ir/teams.h"
 #include "lower/lower.h"
 #include "parallel/claims.h"
@@ -156,7 +155,7 @@ static Values build_strip(const Strips *s, const Builder *b, Value first, Value 
         build_binary(&at, OP_ADD, times(&at, index, m.group->stride), build_size(&at, m.distance));
     if (m.group->adds)
       mlirOperationSetOperand(copy, 1, build_element(&at, ir->i8, m.group->origin, offset));
-    unshare(copy);
+    take_mark(copy, "sharing");
   }
   Loop strip = build_counted_loop(b, &body, count, state, mapped_values(ir, &map, s->loop.next));
   set_mark(strip.op, MARK_REVERSE);
@@ -224,7 +223,7 @@ void claim_by_strips(Ir *ir) {
     Strips s = {ir, &tables, loop_of(ir, op)};
     find_members(&s, ops);
     EACH (addition, s.exclusive)
-      unshare(addition);
+      take_mark(addition, "sharing");
     if (s.members.count)
       cut_into_strips(&s);
   }

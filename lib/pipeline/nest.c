@@ -41,8 +41,7 @@ static void differentiate_level(Ir *ir, Levels levels) {
 
 /* No later pass runs after an error, and the other requests may have their own. */
 static void check_the_rest(Ir *ir) {
-  Ops requests = requests_in(ir, ir->module);
-  EACH (request, requests)
+  EACH_OF (request, requests_in(ir, ir->module))
     if (!has_attr(request, "inner") && !inner_requests(ir, request).count)
       check_request(ir, request);
 }

@@ -1,5 +1,4 @@
-#ifndef ADLIR_PIPELINE_PASSES_H
-#define ADLIR_PIPELINE_PASSES_H
+#pragma once
 
 #include "debug/debug_info.h"
 
@@ -25,5 +24,3 @@ bool run_pipeline(MlirModule module, const PipelineOptions *options);
 /* The passes that an inner request goes through, and the pass that sends it there. */
 const char *inner_pipeline(Arena *arena);
 void differentiate_inner_requests(Ir *ir);
-
-#endif

@@ -8,7 +8,6 @@
  *
  * Blocks that can only stop the program are copied into each branch to them and count as no exit,
  * so that an assertion does not hide a loop's trip count. */
-#include "ir/control.h"
 #include "ir/motion.h"
 #include "ir/report.h"
 #include "ir/symbols.h"
@@ -443,8 +442,7 @@ static void structure_function(Ir *ir, Op function) {
       place_block(&s, at);
   close_loops(&s);
   Builder b = builder_at_end(ir, mlirBlockCreate(0, NULL, NULL), location_of(function));
-  Values parameters = block_arguments(ir, s.nodes[0].block);
-  EACH (parameter, parameters)
+  EACH_OF (parameter, block_arguments(ir, s.nodes[0].block))
     add_argument(&b, type_of(parameter));
   s.yes = build_integer(&b, ir->i1, 1);
   s.no = build_integer(&b, ir->i1, 0);
@@ -459,8 +457,7 @@ static void structure_function(Ir *ir, Op function) {
 }
 
 void raise_control_flow(Ir *ir) {
-  Ops functions = requested_functions(ir);
-  EACH (function, functions)
+  EACH_OF (function, requested_functions(ir))
     if (kind_of(ir, function) == OP_LLVM_FUNCTION)
       structure_function(ir, function);
 }

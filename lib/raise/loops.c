@@ -3,7 +3,6 @@
  * A carried value that moves by a fixed step is rewritten in terms of the loop's index, so that a
  * reverse sweep can compute it instead of saving it. When the condition compares such a value with
  * a bound, the trip count follows, and the scf.while becomes an scf.for. */
-#include "ir/control.h"
 #include "ir/motion.h"
 #include "ir/report.h"
 #include "raise/raise.h"
@@ -193,8 +192,7 @@ static void raise_loop(Ir *ir, Op op) {
 }
 
 void raise_loops(Ir *ir) {
-  Ops functions = requested_functions(ir);
-  EACH (function, functions) {
+  EACH_OF (function, requested_functions(ir)) {
     Ops loops = nested_ops_of_kind(ir, function, OP_WHILE);
     EACH_REVERSED (loop, loops)
       if (is_canonical_loop(ir, loop))

@@ -54,14 +54,11 @@ static void raise_address(Ir *ir, Op cast) {
 
 void raise_primitives(Ir *ir) {
   /* A device has no libm, so every primitive has to go through the table. */
-  Ops functions = ir->device ? module_functions(ir) : requested_functions(ir);
-  EACH (function, functions) {
-    Ops ops = nested_ops(ir, function);
-    EACH (op, ops) {
+  EACH_OF (function, ir->device ? module_functions(ir) : requested_functions(ir))
+    EACH_OF (op, nested_ops(ir, function)) {
       if (kind_of(ir, op) == OP_INT_TO_POINTER)
         raise_address(ir, op);
       else if (result_count(op) == 1)
         raise_primitive(ir, op);
     }
-  }
 }

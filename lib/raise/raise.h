@@ -1,7 +1,6 @@
 /* From the llvm dialect's control-flow graphs to structured functions that belong to one request.
  */
-#ifndef ADLIR_RAISE_RAISE_H
-#define ADLIR_RAISE_RAISE_H
+#pragma once
 
 #include "ir/ir.h"
 
@@ -15,5 +14,3 @@ void specialize_some(Ir *ir, Ops requests);
 Ops requested_functions(Ir *ir);
 /* The requests in the code of this one, at any depth. */
 Ops inner_requests(Ir *ir, Op request);
-
-#endif

@@ -2,11 +2,8 @@
  * calling convention. Within a budget each call gets a copy too, so that an analysis that treats a
  * function's calls alike still tells a constant argument at one from an active one at another. */
 #include "analysis/library.h"
-#include "ir/calls.h"
-#include "ir/control.h"
 #include "ir/observers.h"
 #include "ir/report.h"
-#include "ir/symbols.h"
 #include "raise/raise.h"
 
 enum { OP_BUDGET = 4000 };
@@ -170,12 +167,9 @@ static Op specialize(Specializer *s, Op function, bool is_root, bool muted) {
 
 static Map all_inner_requests(Ir *ir) {
   Map inner = {0};
-  Ops functions = requested_functions(ir);
-  EACH (function, functions) {
-    Ops requests = requests_in(ir, function);
-    EACH (request, requests)
+  EACH_OF (function, requested_functions(ir))
+    EACH_OF (request, requests_in(ir, function))
       map_add(ir->arena, &inner, request.ptr);
-  }
   return inner;
 }
 

@@ -1,10 +1,7 @@
 /* A nest that reads an array many times over, as a matrix product does, would save every read if
  * the array is overwritten later. It reads a copy instead, which the reverse sweep can read again.
  */
-#include "analysis/loops/coverage.h"
-#include "ir/motion.h"
 #include "ir/report.h"
-#include "ir/symbols.h"
 #include "schedule/schedule.h"
 #include "schedule/tape_size.h"
 
@@ -151,8 +148,7 @@ void save_arrays_once(Ir *ir) {
   Footprints footprints = {ir};
   CallWalk walk = {ir, is_linear_call};
   Map joint = {0};
-  Ops ops = ir->device ? (Ops){0} : nested_ops(ir, ir->module);
-  EACH (op, ops) {
+  EACH_OF (op, ir->device ? (Ops){0} : nested_ops(ir, ir->module)) {
     if (kind_of(ir, op) == OP_PULLBACK)
       walk_calls(&walk, callee_of(ir, op));
     if (kind_of(ir, op) == OP_PULLBACK || is_piece(ir, op))

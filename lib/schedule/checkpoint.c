@@ -3,9 +3,7 @@
 #include "schedule/checkpoint.h"
 
 #include "analysis/loops/sums.h"
-#include "ir/motion.h"
 #include "ir/report.h"
-#include "ir/symbols.h"
 #include "ir/teams.h"
 #include "schedule/schedule.h"
 #include "schedule/tape_size.h"
@@ -63,8 +61,7 @@ static void close_teams(Ir *ir, Op root) {
 static bool inline_calls(Ir *ir, Op root, bool (*is_wanted)(const Ir *, Op)) {
   for (int count = 0, before = -1; count != before;) {
     before = count;
-    Ops ops = own_ops(ir, root);
-    EACH (op, ops) {
+    EACH_OF (op, own_ops(ir, root)) {
       if (!is_wanted(ir, op))
         continue;
       /* A team's variables have to stay its threads' own, so its calls go first. */
@@ -192,8 +189,7 @@ static void keep_within_budget(Ir *ir, Op loop, int64_t budget) {
 }
 
 static Op first_annotation(const Ir *ir, Op root) {
-  Ops ops = own_ops(ir, root);
-  EACH (op, ops)
+  EACH_OF (op, own_ops(ir, root))
     if (kind_of(ir, op) == OP_ANNOTATION)
       return op;
   return (Op){0};
@@ -202,8 +198,7 @@ static Op first_annotation(const Ir *ir, Op root) {
 /* Only the root's stack lasts until the reverse sweep, so the loops are brought there. */
 static void checkpoint_root(Ir *ir, Op root, int64_t budget) {
   inline_calls(ir, root, hides_loop);
-  Ops calls = own_ops(ir, root);
-  EACH (call, calls)
+  EACH_OF (call, own_ops(ir, root))
     if (hides_annotation(ir, call))
       warn(ir, call, "ad_checkpoint has no effect %s [ad-checkpoint]",
            is_closure(ir, call) ? "inside this parallel region"
@@ -220,8 +215,7 @@ static void checkpoint_root(Ir *ir, Op root, int64_t budget) {
 }
 
 void checkpoint_loops(Ir *ir) {
-  Ops pullbacks = ir->device ? (Ops){0} : nested_ops_of_kind(ir, ir->module, OP_PULLBACK);
-  EACH (pullback, pullbacks)
+  EACH_OF (pullback, ir->device ? (Ops){0} : nested_ops_of_kind(ir, ir->module, OP_PULLBACK))
     checkpoint_root(ir, referenced_symbol(ir, pullback), integer_attr(ir->module, MARK_BUDGET));
   erase_unused_functions(ir);
 }

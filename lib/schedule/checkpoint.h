@@ -1,6 +1,5 @@
 /* What checkpoint.c, which rewrites a loop, asks of state.c, which finds what the loop changes. */
-#ifndef ADLIR_SCHEDULE_CHECKPOINT_H
-#define ADLIR_SCHEDULE_CHECKPOINT_H
+#pragma once
 
 #include "analysis/loops/coverage.h"
 
@@ -8,5 +7,3 @@
 const char *find_state_obstacle(Ranges *r, Accesses all, Op loop);
 /* Has the loop tell the runtime of each byte of its state before it changes it. */
 void touch_state(Ranges *r, Accesses all, Op loop, Value checkpoints);
-
-#endif

@@ -6,11 +6,8 @@
  * reverse sweep, which knows the adjoints, runs it again, fused.
  *
  * This pass puts each piece in an ad.fused or an ad.replayed. ad-transpose does the rest. */
-#include "analysis/loops/coverage.h"
 #include "analysis/loops/sums.h"
-#include "ir/motion.h"
 #include "ir/report.h"
-#include "ir/symbols.h"
 #include "ir/teams.h"
 #include "schedule/schedule.h"
 #include "schedule/tape_size.h"
@@ -51,8 +48,7 @@ typedef struct {
 } Piece;
 
 static void count_calls(Fuser *f, Op root) {
-  Ops calls = nested_ops_of_kind(f->ir, root, OP_LINEAR_CALL);
-  EACH (call, calls)
+  EACH_OF (call, nested_ops_of_kind(f->ir, root, OP_LINEAR_CALL))
     ++*RECORD(f->ir->arena, &f->call_counts, referenced_symbol(f->ir, call).ptr, int);
 }
 
@@ -136,8 +132,7 @@ static bool has_early_adjoints(Scope *s, Piece *piece) {
   Builder b = builder_before(s->ir, piece->op);
   EarlyAdjoints e = {builder_in_new_block(&b), any_seed, hoisted_primal, piece, &s->replayed};
   bool known = true;
-  Values outputs = results(s->ir, piece->op);
-  EACH (output, outputs)
+  EACH_OF (output, results(s->ir, piece->op))
     known = known && (!is_linear(output) || build_early_adjoint(&e, output).ptr);
   mlirBlockDestroy(e.builder.block);
   return known;
@@ -245,8 +240,7 @@ static bool is_last(const Scope *s, const Piece *piece) {
 /* Their adjoints wait in variables until the reverse sweep comes. */
 static bool takes_derivative_from_loop(const Ir *ir, Op call) {
   Op loop = outermost_loop(ir, call);
-  Values inputs = operands(ir, call);
-  EACH (input, inputs)
+  EACH_OF (input, operands(ir, call))
     if (is_linear(input) && is_defined_inside(input, loop))
       return true;
   return false;
@@ -255,8 +249,7 @@ static bool takes_derivative_from_loop(const Ir *ir, Op call) {
 /* How long a team's loops are is not known before it runs. A tape for a nest is taken to be long.
  */
 static bool tapes_a_nest(Ir *ir, Op function) {
-  Ops ops = own_ops(ir, function);
-  EACH (op, ops)
+  EACH_OF (op, own_ops(ir, function))
     if (is_outermost_loop(ir, op) && (holds_loop(ir, op) || holds_kind(ir, op, OP_LINEAR_CALL)) &&
         needs_tape(ir, op) && carries_only_sums(ir, op))
       return true;
@@ -332,8 +325,7 @@ static void fuse_in_root(Fuser *f, Root root) {
 void fuse_sweeps(Ir *ir) {
   Fuser f = {ir, {ir}};
   count_calls(&f, ir->module);
-  Ops pullbacks = ir->device ? (Ops){0} : nested_ops_of_kind(ir, ir->module, OP_PULLBACK);
-  EACH (pullback, pullbacks)
+  EACH_OF (pullback, ir->device ? (Ops){0} : nested_ops_of_kind(ir, ir->module, OP_PULLBACK))
     add_root(&f, pullback, true);
   EACH (root, f.roots)
     fuse_in_root(&f, root);

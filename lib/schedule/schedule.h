@@ -1,6 +1,5 @@
 /* When each piece of a linearized function runs its two sweeps, and so how long its tape lives. */
-#ifndef ADLIR_SCHEDULE_SCHEDULE_H
-#define ADLIR_SCHEDULE_SCHEDULE_H
+#pragma once
 
 #include "ir/ir.h"
 
@@ -10,5 +9,3 @@ void checkpoint_loops(Ir *ir);
 /* Finds the loops and calls whose reverse can follow their forward sweep at once. */
 void fuse_sweeps(Ir *ir);
 void save_arrays_once(Ir *ir);
-
-#endif

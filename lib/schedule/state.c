@@ -2,7 +2,6 @@
  * after it. Shadows are no part of it: the forward sweep leaves their floats alone. */
 #include "analysis/roles.h"
 #include "ir/motion.h"
-#include "ir/symbols.h"
 #include "schedule/checkpoint.h"
 
 #include <string.h>

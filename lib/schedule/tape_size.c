@@ -1,7 +1,5 @@
 #include "schedule/tape_size.h"
 #include "analysis/library.h"
-#include "ir/motion.h"
-#include "ir/tables.h"
 
 typedef struct {
   Ir *ir;
@@ -40,8 +38,7 @@ static bool has_transpose(const Ir *ir, Op op) {
 
 bool needs_tape(Ir *ir, Op loop) {
   Estimate e = {ir, loop};
-  Ops ops = nested_ops(ir, loop);
-  EACH (op, ops) {
+  EACH_OF (op, nested_ops(ir, loop)) {
     if (is_linear_call(ir, op) || kind_of(ir, op) == OP_RULE_CALL ||
         kind_of(ir, op) == OP_SCRATCH || kind_of(ir, op) == OP_LIBRARY)
       return true;

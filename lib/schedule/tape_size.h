@@ -1,6 +1,5 @@
 /* Estimates of the tape that a linearized loop needs. */
-#ifndef ADLIR_SCHEDULE_TAPE_SIZE_H
-#define ADLIR_SCHEDULE_TAPE_SIZE_H
+#pragma once
 
 #include "analysis/loops/coverage.h"
 #include "ir/motion.h"
@@ -11,5 +10,3 @@ bool needs_tape(Ir *ir, Op loop);
 Polynomial tape_entries(Ranges *r, Op loop);
 /* Versions the loop, and gives the copy that runs when there are at least that many. */
 Op copy_for_long_runs(Ir *ir, Op loop, int64_t least);
-
-#endif

@@ -1,6 +1,5 @@
 /* A store to an argument that the caller passed as enzyme_dupnoneed is left out, unless the
  * function may read it. LLVM then removes the arithmetic that served only that store. */
-#include "ir/symbols.h"
 #include "schedule/schedule.h"
 #include "schedule/tape_size.h"
 
@@ -51,8 +50,7 @@ static void drop_stores(Footprints *footprints, Op function) {
 void drop_unneeded_stores(Ir *ir) {
   Footprints footprints = {ir};
   Map functions = {0};
-  Ops stores = ir->device ? (Ops){0} : nested_ops_of_kind(ir, ir->module, OP_STORE);
-  EACH (store, stores)
+  EACH_OF (store, ir->device ? (Ops){0} : nested_ops_of_kind(ir, ir->module, OP_STORE))
     if (has_attr(store, MARK_UNNEEDED))
       map_add(ir->arena, &functions, enclosing_function(ir, store).ptr);
   EACH (entry, functions.entries)

@@ -1,6 +1,5 @@
 /* An arena, and the growable array and string formatting that live in one. */
-#ifndef ADLIR_SUPPORT_ARENA_H
-#define ADLIR_SUPPORT_ARENA_H
+#pragma once
 
 #include <stdarg.h>
 #include <stdbool.h>
@@ -49,6 +48,11 @@ void *vec_grow(Arena *arena, void *items, int count, int *capacity, size_t item_
   for (int item##_at = 0, item##_on = 1; item##_on && item##_at < (vec).count; item##_at++)        \
     for (__typeof__(*(vec).items) item = (item##_on = 0, (vec).items[item##_at]); !item##_on;      \
          item##_on = 1)
+/* The same for the list that an expression gives, which is evaluated once. */
+#define EACH_OF(item, list)                                                                        \
+  for (__typeof__(list) item##_all = (list), *item##_go = &item##_all; item##_go;                  \
+       item##_go = NULL)                                                                           \
+    EACH (item, item##_all)
 #define EACH_REVERSED(item, vec)                                                                   \
   for (int item##_at = (vec).count - 1, item##_on = 1; item##_on && item##_at >= 0; item##_at--)   \
     for (__typeof__(*(vec).items) item = (item##_on = 0, (vec).items[item##_at]); !item##_on;      \
@@ -71,5 +75,3 @@ uint64_t hash_text(const char *text);
 bool same_text(const char *a, const char *b);
 bool starts_with(const char *text, const char *prefix);
 bool ends_with(const char *text, const char *suffix);
-
-#endif

@@ -1,6 +1,5 @@
 /* Order, dominators and natural loops of a control-flow graph whose entry is vertex 0. */
-#ifndef ADLIR_SUPPORT_FLOW_GRAPH_H
-#define ADLIR_SUPPORT_FLOW_GRAPH_H
+#pragma once
 
 #include "support/arena.h"
 
@@ -21,5 +20,3 @@ typedef struct {
 bool analyze_flow(Arena *arena, FlowGraph *graph);
 /* Whether the loop with this header holds the vertex. Loop -1 holds all. */
 bool loop_holds(const FlowGraph *graph, int header, int vertex);
-
-#endif

@@ -1,6 +1,5 @@
 /* Beyond these, input is refused. docs/limits.md states them. */
-#ifndef ADLIR_SUPPORT_LIMITS_H
-#define ADLIR_SUPPORT_LIMITS_H
+#pragma once
 
 enum {
   MAX_INPUT_BYTES = 1 << 30,
@@ -9,5 +8,3 @@ enum {
   MAX_LOOP_DEPTH = 256,
   MAX_FUNCTION_INSTRUCTIONS = 1000000,
 };
-
-#endif

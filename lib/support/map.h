@@ -1,6 +1,5 @@
 /* A map keyed by address. It iterates in insertion order, so output is the same on every run. */
-#ifndef ADLIR_SUPPORT_MAP_H
-#define ADLIR_SUPPORT_MAP_H
+#pragma once
 
 #include "support/arena.h"
 
@@ -24,5 +23,3 @@ bool map_add(Arena *arena, Map *map, const void *key);
 void *map_record(Arena *arena, Map *map, const void *key, size_t bytes)
     __attribute__((returns_nonnull));
 #define RECORD(arena, map, key, type) ((type *)map_record(arena, map, key, sizeof(type)))
-
-#endif

@@ -1,6 +1,5 @@
 /* A minimum cut between vertex CUT_SOURCE and vertex CUT_SINK, by Dinic's algorithm. */
-#ifndef ADLIR_SUPPORT_MIN_CUT_H
-#define ADLIR_SUPPORT_MIN_CUT_H
+#pragma once
 
 #include "support/arena.h"
 
@@ -24,5 +23,3 @@ int cut_add_vertex(CutGraph *graph);
 void cut_add_edge(CutGraph *graph, int from, int to, int64_t capacity);
 void cut_solve(CutGraph *graph);
 bool cut_on_sink_side(const CutGraph *graph, int vertex);
-
-#endif

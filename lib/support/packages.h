@@ -1,6 +1,5 @@
 /* What Adlir needs of the system at run time, and which package to name where that is missing. */
-#ifndef ADLIR_SUPPORT_PACKAGES_H
-#define ADLIR_SUPPORT_PACKAGES_H
+#pragma once
 
 #include "support/arena.h"
 
@@ -14,5 +13,3 @@ const char *llvm_program(Arena *arena, const char *name);
 const char *find_cuda_file(Arena *arena, const char *relative);
 /* Complains if it is absent and a known package has it. `program` may be a path. */
 bool require_program(Arena *arena, const char *program);
-
-#endif

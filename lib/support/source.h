@@ -1,6 +1,5 @@
 /* IR from outside, and what it has to pass before LLVM's or MLIR's reader sees it. */
-#ifndef ADLIR_SUPPORT_SOURCE_H
-#define ADLIR_SUPPORT_SOURCE_H
+#pragma once
 
 #include "support/arena.h"
 
@@ -20,5 +19,3 @@ bool read_source(Arena *arena, const char *path, Source *source);
  * process with limits. If it returns false, what it printed about the source is passed on; if it
  * does not return, the source is called damaged. */
 bool probe_source(Source source, bool (*read)(Source, void *), void *data);
-
-#endif

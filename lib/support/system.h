@@ -1,6 +1,5 @@
 /* Files, child processes and messages that belong to no source line. */
-#ifndef ADLIR_SUPPORT_SYSTEM_H
-#define ADLIR_SUPPORT_SYSTEM_H
+#pragma once
 
 #include "support/arena.h"
 
@@ -31,5 +30,3 @@ void remove_folder(const char *path);
 /* Runs a command and gives its exit status. A non-null path takes the place of that stream. */
 int run_command(Arena *arena, Strings command, const char *output_path, const char *error_path);
 int feed_command(Arena *arena, Strings command, const char *input_path);
-
-#endif

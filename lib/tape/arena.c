@@ -3,8 +3,6 @@
  * pointer bump, with a call of the runtime only when the current block is full. Teams, and
  * functions that hold an ad.borrow, get it too. */
 #include "adlir/runtime.h"
-#include "ir/control.h"
-#include "ir/symbols.h"
 #include "ir/teams.h"
 #include "tape/tape.h"
 
@@ -173,8 +171,7 @@ static void lower_function(Ir *ir, const Map *takers, Op function) {
     tape = mlirBlockAddArgument(function_body(function), ir->pointer, location_of(function));
   if (tape.ptr && is_function(ir, function))
     update_function_type(ir, function);
-  Ops ops = own_ops(ir, function);
-  EACH (op, ops) {
+  EACH_OF (op, own_ops(ir, function)) {
     OpKind kind = kind_of(ir, op);
     if (kind == OP_BORROW) {
       tape = operand_count(op) ? operand(op, 0) : tape;

@@ -1,6 +1,5 @@
 /* A fused iteration that needs no tape goes back into its loop, where it can be vectorised. */
 #include "ir/motion.h"
-#include "ir/symbols.h"
 #include "ir/teams.h"
 #include "tape/tape.h"
 
@@ -10,16 +9,14 @@ static bool is_flat_body(const Ir *ir, Op function) {
   for (int i = 0; i < COUNT_OF(obstacles); i++)
     if (holds_kind(ir, function, obstacles[i]))
       return false;
-  Ops variables = nested_ops_of_kind(ir, function, OP_ALLOCA);
-  EACH (variable, variables)
+  EACH_OF (variable, nested_ops_of_kind(ir, function, OP_ALLOCA))
     if (!is_constant(ir, operand(variable, 0)))
       return false;
   return true;
 }
 
 void inline_iterations(Ir *ir) {
-  Ops calls = nested_ops_of_kind(ir, ir->module, OP_FUNCTION_CALL);
-  EACH (call, calls)
+  EACH_OF (call, nested_ops_of_kind(ir, ir->module, OP_FUNCTION_CALL))
     if (is_loop(ir, parent_op(call)) &&
         kind_of(ir, mlirOperationGetNextInBlock(call)) == OP_TAPE_REWIND &&
         is_flat_body(ir, referenced_symbol(ir, call)))

@@ -3,7 +3,6 @@
  * operand is first compared with its last copy, which then serves again. */
 #include "adlir/runtime.h"
 #include "analysis/library.h"
-#include "ir/symbols.h"
 #include "tape/tape.h"
 
 enum { ALIGNMENT = 16 };

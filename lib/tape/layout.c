@@ -6,9 +6,7 @@
  * storage is one pointer, which is saved in the scope around it. A function that is split
  * between its sweeps has a frame, which its caller saves in turn. A slot whose save and restore do
  * not stand in mirrored loops, as after some of MLIR's passes, is a linked stack. */
-#include "ir/control.h"
 #include "ir/motion.h"
-#include "ir/symbols.h"
 #include "ir/teams.h"
 #include "tape/names.h"
 #include "tape/tape.h"
@@ -97,8 +95,7 @@ static void lower_record(Ir *ir, const Scope *scope, const int64_t *offsets, Val
 }
 
 static bool is_innermost(const Ir *ir, Op loop) {
-  Ops ops = nested_ops(ir, loop);
-  EACH (op, ops)
+  EACH_OF (op, nested_ops(ir, loop))
     if (is_loop(ir, op) || kind_of(ir, op) == OP_FORWARD_CALL)
       return false;
   return true;
@@ -325,11 +322,9 @@ static void lay_out_function(Ir *ir, Map *halves, Op function) {
 
 void lay_out_tapes(Ir *ir) {
   Map halves = {0}; /* Function -> its reverse half. */
-  Ops functions = module_functions(ir);
-  EACH (function, functions)
+  EACH_OF (function, module_functions(ir))
     lay_out_function(ir, &halves, function);
-  Ops calls = nested_ops_of_kind(ir, ir->module, OP_REVERSE_CALL);
-  EACH (call, calls) {
+  EACH_OF (call, nested_ops_of_kind(ir, ir->module, OP_REVERSE_CALL)) {
     Op half = {map_get(&halves, callee_of(ir, call).ptr)};
     if (half.ptr)
       replace_call(ir, call, half, operands(ir, call));

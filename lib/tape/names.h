@@ -1,5 +1,4 @@
-#ifndef ADLIR_TAPE_NAMES_H
-#define ADLIR_TAPE_NAMES_H
+#pragma once
 
 #include "ir/build.h"
 
@@ -13,5 +12,3 @@ typedef struct {
  * stride at `offset` times the count. `taken` has the loop's other names. Where the array is a row
  * of a larger one, this gives an address for the caller to save in the loop around. */
 Value observe_tape(const TapeView sweeps[2], Op save, int64_t offset, int64_t stride, Map *taken);
-
-#endif

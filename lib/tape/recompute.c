@@ -3,9 +3,7 @@
  * That set is a minimum cut. Each value is an edge whose capacity is the cost of saving it; an edge
  * from the source carries the cost of computing it again, and its operands lead to it. Costs grow
  * with loop depth, so what does not change in a loop is saved outside it. */
-#include "ir/control.h"
 #include "ir/report.h"
-#include "ir/symbols.h"
 #include "ir/tables.h"
 #include "support/min_cut.h"
 #include "tape/tape.h"
@@ -169,8 +167,7 @@ static Op find_twin(Ir *ir, Op partial) {
 
 /* A rotation has both a sine and a cosine, and each is the other's partial. */
 static void share_partials(Ir *ir, Op function) {
-  Ops ops = nested_ops(ir, function);
-  EACH (op, ops) {
+  EACH_OF (op, nested_ops(ir, function)) {
     const Rule *rule = has_attr(op, MARK_PARTIAL) ? rule_of(ir, op) : NULL;
     Op twin = rule && rule->arity == 1 && !rule->cheap ? find_twin(ir, op) : (Op){0};
     if (IS_NULL(twin))

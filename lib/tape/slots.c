@@ -1,6 +1,4 @@
-#include "ir/control.h"
 #include "ir/report.h"
-#include "ir/symbols.h"
 #include "tape/tape.h"
 
 static bool stand_in_mirrored_loops(const Ir *ir, Op save, Op restore) {

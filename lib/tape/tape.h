@@ -1,6 +1,5 @@
 /* From the transposer's naive saves to memory in one arena. */
-#ifndef ADLIR_TAPE_TAPE_H
-#define ADLIR_TAPE_TAPE_H
+#pragma once
 
 #include "analysis/loops/footprint.h"
 #include "analysis/ranges.h"
@@ -36,5 +35,3 @@ void erase_saved_value(Saved saved, Value replacement);
 Value build_forward_index(const Builder *b, Op reverse_loop);
 /* Null in a function that runs both sweeps at once. */
 Op find_turn(const Ir *ir, Op function);
-
-#endif

@@ -1,7 +1,5 @@
 /* The transpose of `a[i] += b` takes the adjoint of a[i] and adds it straight back. It need only
  * read it. */
-#include "analysis/loops/footprint.h"
-#include "ir/symbols.h"
 #include "tape/tape.h"
 
 enum { REACH = 64 }; /* In ops. */
@@ -29,8 +27,7 @@ static Op find_return(Footprints *footprints, Op take) {
 
 void simplify_updates(Ir *ir) {
   Footprints footprints = {ir};
-  Ops takes = ir->device ? (Ops){0} : nested_ops_of_kind(ir, ir->module, OP_LINEAR_TAKE);
-  EACH (take, takes) {
+  EACH_OF (take, ir->device ? (Ops){0} : nested_ops_of_kind(ir, ir->module, OP_LINEAR_TAKE)) {
     Op addition = find_return(&footprints, take);
     if (IS_NULL(addition))
       continue;

@@ -1,7 +1,5 @@
 /* Finds what may depend on a request's inputs, and which memory needs a shadow for that. */
 #include "analysis/activity/marks.h"
-#include "analysis/library.h"
-#include "ir/symbols.h"
 
 /* Bytes of which nothing is known count as floats: they may be on their way to an output. */
 static bool may_be_float(const Program *p, Value value) {
@@ -50,8 +48,7 @@ static Causes keys_at(const Program *p, Cell cell, int64_t length, const void *o
 }
 
 bool reads_varied(const Program *p, Cell cell, int64_t length) {
-  Causes keys = keys_at(p, cell, length, resolve(cell).node);
-  EACH (key, keys)
+  EACH_OF (key, keys_at(p, cell, length, resolve(cell).node))
     if (is_marked(p, key, VARIED))
       return true;
   return false;
@@ -71,20 +68,17 @@ static Causes read_keys(const Program *p, Value address, int64_t length) {
 }
 
 static void connect_load(Program *p, Op op) {
-  Causes keys = read_keys(p, operand(op, 0), stored_size(p->ir, type_of(result(op, 0))));
-  EACH (key, keys)
+  EACH_OF (key, read_keys(p, operand(op, 0), stored_size(p->ir, type_of(result(op, 0)))))
     carry(p, key, result(op, 0));
 }
 
 static void connect_store(Program *p, Op op) {
-  Causes keys = written_keys(p, operand(op, 1), stored_size(p->ir, type_of(operand(op, 0))));
-  EACH (key, keys)
+  EACH_OF (key, written_keys(p, operand(op, 1), stored_size(p->ir, type_of(operand(op, 0)))))
     connect_marks(p, VARIED, operand(op, 0).ptr, key);
 }
 
 static void connect_moves(Program *p, Op op) {
-  Moves moves = moves_of(p->ir, op);
-  EACH (move, moves) {
+  EACH_OF (move, moves_of(p->ir, op)) {
     Cell cell = cell_of(p, move.from);
     Window window = window_at(p, shifted(cell, move.offset), move.length);
     if (is_float(move.from) || (window_kinds(window) & HOLDS_FLOAT) ||
@@ -133,8 +127,7 @@ static void connect_custom(Program *p, Op op) {
     if (!is_pointer(input) || origin_of(p, input) == ORIGIN_CONSTANT ||
         takes_route(p, op, BY_PARTIALS))
       continue;
-    Nodes nodes = reachable_nodes(p, cell_of(p, input));
-    EACH (node, nodes) {
+    EACH_OF (node, reachable_nodes(p, cell_of(p, input))) {
       connect_marks(p, VARIED, node, call_key(op));
       if (may_hold_floats(node) && (node->flags & NODE_SHADOWABLE))
         connect_marks(p, VARIED, call_key(op), whole_key(node));
@@ -143,8 +136,7 @@ static void connect_custom(Program *p, Op op) {
 }
 
 static void connect_launch(Program *p, Op op) {
-  Values inputs = values_from(operands(p->ir, op), LAUNCH_EXTENTS);
-  EACH (input, inputs) {
+  EACH_OF (input, values_from(operands(p->ir, op), LAUNCH_EXTENTS)) {
     connect_marks(p, VARIED, input.ptr, call_key(op));
     if (!is_pointer(input) || origin_of(p, input) == ORIGIN_CONSTANT)
       continue;
@@ -158,8 +150,7 @@ static void connect_launch(Program *p, Op op) {
 /* Another process may send a derivative whatever this one does. But a record that is received in a
  * datatype of its own cannot have one. */
 static void connect_routine(Program *p, Op op) {
-  Matrices matrices = matrices_of(p->ir, op);
-  EACH (matrix, matrices) {
+  EACH_OF (matrix, matrices_of(p->ir, op)) {
     if (!may_be_floats(p, matrix))
       continue;
     if (matrix.use == 't' &&
@@ -176,8 +167,7 @@ static void connect_routine(Program *p, Op op) {
 }
 
 static void connect_sum(Program *p, Op op) {
-  Causes keys = written_keys(p, operand(op, 0), stored_size(p->ir, type_of(operand(op, 1))));
-  EACH (key, keys)
+  EACH_OF (key, written_keys(p, operand(op, 0), stored_size(p->ir, type_of(operand(op, 1)))))
     connect_marks(p, VARIED, operand(op, 1).ptr, key);
 }
 
@@ -185,8 +175,7 @@ static void connect_varied(Program *p, Step step) {
   Op op = step.op;
   if (has_attr(op, MARK_MUTED) && step.role != ROLE_COPY)
     return;
-  Links links = links_of(p->ir, op, step.role);
-  EACH (link, links)
+  EACH_OF (link, links_of(p->ir, op, step.role))
     connect_marks(p, VARIED, link.from.ptr, link.to.ptr);
   if (step.role == ROLE_PRIMITIVE || step.role == ROLE_CONVERT || step.role == ROLE_SHUFFLE) {
     const Rule *rule = rule_of(p->ir, op);
@@ -245,8 +234,7 @@ static bool comes_from_global(const Program *p, Value address) {
 }
 
 static bool writes_through_global(const Program *p, Step step) {
-  Matrices matrices = step.role == ROLE_ROUTINE ? matrices_of(p->ir, step.op) : (Matrices){0};
-  EACH (matrix, matrices)
+  EACH_OF (matrix, step.role == ROLE_ROUTINE ? matrices_of(p->ir, step.op) : (Matrices){0})
     if (is_output(matrix.use) && comes_from_global(p, matrix.address) && is_varied_call(p, step.op))
       return true;
   if (step.role != ROLE_STORE && step.role != ROLE_COPY)
@@ -273,8 +261,7 @@ static void find_mirror(Program *p) {
 }
 
 static void find_activity(Program *p) {
-  Values parameters = block_arguments(p->ir, function_body(p->root));
-  EACH (parameter, parameters)
+  EACH_OF (parameter, block_arguments(p->ir, function_body(p->root)))
     if (activity_of(p, parameter_at) != ACTIVITY_CONST && may_be_float(p, parameter))
       mark_key(p, parameter.ptr, VARIED);
   EACH (step, p->steps)

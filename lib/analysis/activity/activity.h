@@ -1,6 +1,5 @@
 /* What may depend on a request's inputs, and which memory needs a shadow. */
-#ifndef ADLIR_ANALYSIS_ACTIVITY_ACTIVITY_H
-#define ADLIR_ANALYSIS_ACTIVITY_ACTIVITY_H
+#pragma once
 
 #include "analysis/memory/memory.h"
 
@@ -42,5 +41,3 @@ bool forges_result(const Program *p, Op op);
 /* A load of a piece of such a thing, or a store of mangled bits over one. */
 bool reads_fragment(const Program *p, Op load);
 bool writes_fragment(const Program *p, Op store);
-
-#endif

@@ -73,8 +73,7 @@ static void flow(Program *p, const void *from, const void *to) {
 
 static void connect_step(Program *p, Step step) {
   Op op = step.op;
-  Links links = links_of(p->ir, op, step.role);
-  EACH (link, links)
+  EACH_OF (link, links_of(p->ir, op, step.role))
     if (!has_parts(p, link.to))
       flow(p, link.from.ptr, link.to.ptr);
   if (step.role == ROLE_INTEGER || step.role == ROLE_MOVE) {

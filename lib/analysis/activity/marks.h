@@ -1,7 +1,6 @@
 /* Values and memory nodes are the vertices of one graph, and each mark spreads along its own edges,
  * so the time is linear. A null key is ignored. */
-#ifndef ADLIR_ANALYSIS_ACTIVITY_MARKS_H
-#define ADLIR_ANALYSIS_ACTIVITY_MARKS_H
+#pragma once
 
 #include "analysis/activity/activity.h"
 
@@ -17,5 +16,3 @@ static inline const void *call_key(Op op) { return (const char *)op.ptr + 1; }
 
 void find_mangled(Program *p);
 void find_tagged(Program *p);
-
-#endif

@@ -2,10 +2,7 @@
  * shares; a load is stable if its memory was last written at an earlier moment. */
 #include "analysis/activity/stability.h"
 
-#include "analysis/library.h"
 #include "analysis/loops/races.h"
-#include "ir/control.h"
-#include "ir/symbols.h"
 
 typedef struct {
   int first, last;
@@ -104,10 +101,6 @@ static int last_write(const Writes *writes, AccessType type) {
   return last;
 }
 
-static bool is_plain(Op access) {
-  return !has_attr(access, "volatile_") && !integer_attr(access, "ordering");
-}
-
 static bool is_aliased(const Timeline *t, Step step, Role role) {
   return step.role == role &&
          has_flag(cell_of(t->p, accessed_address(t->ir, step.op)), NODE_ALIASED);
@@ -187,8 +180,7 @@ static bool is_stable(Timeline *t, Step load) {
 
 static unsigned stable_matrices(Timeline *t, Step routine) {
   unsigned stable = 0;
-  Matrices matrices = matrices_of(t->ir, routine.op);
-  EACH (matrix, matrices)
+  EACH_OF (matrix, matrices_of(t->ir, routine.op))
     if (is_stable_at(t, routine, matrix.address, matrix.kind == HOLDS_F32 ? AS_F32 : AS_F64))
       stable |= 1U << matrix_at;
   return stable;

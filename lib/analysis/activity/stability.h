@@ -1,6 +1,5 @@
 /* Which loads the reverse sweep can simply repeat, because nothing overwrites what they read. */
-#ifndef ADLIR_ANALYSIS_ACTIVITY_STABILITY_H
-#define ADLIR_ANALYSIS_ACTIVITY_STABILITY_H
+#pragma once
 
 #include "analysis/activity/activity.h"
 
@@ -15,5 +14,3 @@ typedef struct {
 Stability find_stability(const Program *p);
 /* Whether a free waits until the reverse sweep has ended. */
 bool is_deferred_free(const Program *p, Op op);
-
-#endif

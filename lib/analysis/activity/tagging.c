@@ -21,8 +21,7 @@ static bool holds_other(const Program *p, Cell cell, bool varied) {
 }
 
 static void find_hidden_floats(Program *p, Step step) {
-  Links links = links_of(p->ir, step.op, step.role);
-  EACH (link, links)
+  EACH_OF (link, links_of(p->ir, step.op, step.role))
     connect_marks(p, HIDES_FLOATS, link.from.ptr, link.to.ptr);
   for (int i = 0; step.role == ROLE_MOVE && i < operand_count(step.op); i++)
     if (is_struct_type(type_of(operand(step.op, i))) || is_struct_type(type_of(result(step.op, 0))))

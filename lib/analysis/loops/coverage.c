@@ -2,7 +2,6 @@
  * backwards from the read, and outwards through the ops around it. */
 #include "analysis/loops/coverage.h"
 
-#include "ir/control.h"
 #include "ir/motion.h"
 
 typedef VEC(Extent) Extents;
@@ -122,8 +121,7 @@ static void add_written(Search *s, Op op, Extents *extents) {
   } else if (entry && kind_of(s->r->ir, op) == OP_IF) {
     add_conditional(s, op, extents);
   } else if (entry && is_loop(s->r->ir, op)) {
-    Extents inner = written_in(s, region_block(op, 0));
-    EACH (extent, inner)
+    EACH_OF (extent, written_in(s, region_block(op, 0)))
       if (sweep_extent(s->r, op, &extent))
         add_extent(s, extents, extent);
   }

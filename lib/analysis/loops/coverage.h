@@ -1,6 +1,5 @@
 /* Which memory is scratch to a loop: each iteration writes it before reading it. */
-#ifndef ADLIR_ANALYSIS_LOOPS_COVERAGE_H
-#define ADLIR_ANALYSIS_LOOPS_COVERAGE_H
+#pragma once
 
 #include "analysis/loops/footprint.h"
 #include "analysis/ranges.h"
@@ -18,5 +17,3 @@ bool sweep_extent(Ranges *r, Op loop, Extent *extent);
 /* Whether no read gets what `write` leaves in an earlier iteration of `loop`, or after the loop.
  * `all` are the accesses of the function. */
 bool is_scratch(Ranges *r, Accesses all, Access write, Op loop);
-
-#endif

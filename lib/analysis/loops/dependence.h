@@ -1,11 +1,8 @@
 /* Whether a write can reach what a load of the same array has read before. */
-#ifndef ADLIR_ANALYSIS_LOOPS_DEPENDENCE_H
-#define ADLIR_ANALYSIS_LOOPS_DEPENDENCE_H
+#pragma once
 
 #include "analysis/loops/coverage.h"
 
 /* True if every later run of `write` lies wholly above or below what `load` read, as when a
  * factorisation or a recurrence fills its array in order. Both are in one function. */
 bool keeps_ahead_of(Ranges *r, Access write, Access load);
-
-#endif

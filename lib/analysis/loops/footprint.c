@@ -2,8 +2,6 @@
 
 #include "analysis/library.h"
 #include "ir/motion.h"
-#include "ir/symbols.h"
-#include "ir/tables.h"
 #include "ir/teams.h"
 
 #include <string.h>
@@ -130,8 +128,7 @@ static void add_range(Collector *c, Op op, unsigned traits, Value address, Value
 static void add_access(Collector *c, Op op, unsigned traits, Value address, Value value) {
   Type type = type_of(value), element = bridge_linear_element(type);
   bool untyped = has_attr(op, "mixed") || has_attr(op, "tagged") || has_attr(op, "overlaid");
-  bool ordered = has_attr(op, "volatile_") || integer_attr(op, "ordering");
-  add_range(c, op, traits | (untyped ? MIXED : 0) | (ordered ? OPAQUE | READS : 0), address,
+  add_range(c, op, traits | (untyped ? MIXED : 0) | (is_plain(op) ? 0 : OPAQUE | READS), address,
             NO_VALUE);
   LAST(c->found).size = element.ptr ? stored_size(c->ir, element) * bridge_linear_width(type)
                                     : stored_size(c->ir, type);
@@ -329,11 +326,10 @@ static void collect(Collector *c, Op op, bool is_root) {
   const char *sharing = text_attr(c->ir, op, "sharing");
   if (sharing && same_text(sharing, SHARED_BY_MAKER))
     add_traits(c, op, TEAMWORK | MIXED);
-  for (int i = 0; i < mlirOperationGetNumRegions(op); i++)
-    EACH_BLOCK (block, mlirOperationGetRegion(op, i))
-      EACH_OP (inner, block)
-        if (!SAME(inner, terminator(block)))
-          collect(c, inner, false);
+  EACH_INNER_BLOCK (block, op)
+    EACH_OP (inner, block)
+      if (!SAME(inner, terminator(block)))
+        collect(c, inner, false);
 }
 
 /* Gives whether the summary grew. */
@@ -379,8 +375,7 @@ static bool is_numeric(Type type) {
 
 bool passes_on_pointers(const Ir *ir, Op op) {
   bool repeats = is_loop(ir, op);
-  Values outputs = repeats ? loop_of(ir, op).next : results(ir, op);
-  EACH (output, outputs)
+  EACH_OF (output, repeats ? loop_of(ir, op).next : results(ir, op))
     if (!is_numeric(type_of(output)) &&
         (!repeats || (definition(output).ptr && is_defined_inside(output, op))))
       return true;

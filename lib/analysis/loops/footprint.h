@@ -1,7 +1,6 @@
 /* What linearized and transposed code reads and writes, through its calls too. Two accesses are
  * told apart by their alias spaces, or by the allocations that their addresses come from. */
-#ifndef ADLIR_ANALYSIS_LOOPS_FOOTPRINT_H
-#define ADLIR_ANALYSIS_LOOPS_FOOTPRINT_H
+#pragma once
 
 #include "ir/calls.h"
 
@@ -62,5 +61,3 @@ bool is_allocated_in(Access access, Op part);
 
 /* Whether a result of the op may hold a pointer that it has made. */
 bool passes_on_pointers(const Ir *ir, Op op);
-
-#endif

@@ -1,7 +1,5 @@
 #include "analysis/loops/races.h"
 
-#include "ir/control.h"
-#include "ir/symbols.h"
 #include "ir/teams.h"
 
 #include <stdlib.h>

@@ -1,6 +1,5 @@
 /* Sums, and the adjoints that are known before the forward sweep has ended. */
-#ifndef ADLIR_ANALYSIS_LOOPS_SUMS_H
-#define ADLIR_ANALYSIS_LOOPS_SUMS_H
+#pragma once
 
 #include "ir/control.h"
 
@@ -27,5 +26,3 @@ struct EarlyAdjoints {
 /* Builds a derivative's adjoint from the seeds alone, by following its uses to the end of its
  * function. Null if one of them needs the reverse sweep. */
 Value build_early_adjoint(EarlyAdjoints *e, Value value);
-
-#endif

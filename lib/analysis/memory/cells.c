@@ -74,8 +74,7 @@ bool is_shared_node(const Program *p, const Node *node) {
 }
 
 static void share_nodes(Program *p, Cell cell) {
-  Nodes nodes = reachable_nodes(p, cell);
-  EACH (node, nodes)
+  EACH_OF (node, reachable_nodes(p, cell))
     map_put(p->ir->arena, &p->shared, node, SHARED_BY_TEAM);
 }
 
@@ -84,8 +83,7 @@ void find_teams(Program *p) {
   EACH (step, p->steps) {
     if (kind_of(p->ir, step.op) != OP_PARALLEL)
       continue;
-    Ops functions = functions_under(p->ir, step.op, NULL);
-    EACH (function, functions)
+    EACH_OF (function, functions_under(p->ir, step.op, NULL))
       map_add(p->ir->arena, &p->in_team, function.ptr);
     for (int i = 0; i < operand_count(step.op); i++)
       share_nodes(p, cell_of(p, operand(step.op, i)));

@@ -1,6 +1,5 @@
 /* Where pointers point, and which floats and pointers lie there. */
-#ifndef ADLIR_ANALYSIS_MEMORY_MEMORY_H
-#define ADLIR_ANALYSIS_MEMORY_MEMORY_H
+#pragma once
 
 #include "analysis/library.h"
 
@@ -59,5 +58,3 @@ bool is_shared_node(const Program *p, const Node *node);
 void seed_type(Program *p, Cell cell, Type type);
 /* Follows only the pointers that the code does, so it must run again while it gives true. */
 bool seed_debug_types(Program *p, bool variables);
-
-#endif

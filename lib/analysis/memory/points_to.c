@@ -4,7 +4,6 @@
  * object of its own, which loads, stores and casts copy to and from. That is how a double keeps its
  * derivative on the way through an i64 or a struct returned in registers. */
 #include "analysis/memory/memory.h"
-#include "ir/symbols.h"
 
 #include <mlir-c/Dialect/LLVM.h>
 
@@ -57,8 +56,7 @@ static void place_value(Program *p, Value value, int64_t offset, Cell place, int
 
 static void visit_move(Program *p, Op op) {
   Value output = result(op, 0);
-  Moves moves = moves_of(p->ir, op);
-  EACH (move, moves) {
+  EACH_OF (move, moves_of(p->ir, op)) {
     if (is_pointer(output) && is_pointer(move.from))
       unify(&p->shapes, value_cell(p, output), value_cell(p, move.from));
     else if (!scalar_kind(p->ir, type_of(output)))
@@ -100,8 +98,7 @@ static Cell indexed_cell(Program *p, Op gep, Cell cell) {
   Type type = element_type(gep);
   if (is_named_struct(type))
     seed_type(p, cell, type);
-  GepIndices indices = gep_indices(ir, gep);
-  EACH (index, indices)
+  EACH_OF (index, gep_indices(ir, gep))
     if (index.known && index.stride == 1)
       cell = shifted(cell, index.number);
     else if (index.stride == 1)
@@ -222,8 +219,7 @@ static void visit_atomic(Program *p, Op op) {
 }
 
 static void visit_routine(Program *p, Op op) {
-  Matrices matrices = matrices_of(p->ir, op);
-  EACH (matrix, matrices) {
+  EACH_OF (matrix, matrices_of(p->ir, op)) {
     Cell cell = value_cell(p, matrix.address);
     add_kinds(&p->shapes, cell, matrix.kind);
     if (matrix.kind && matrix.bytes != kind_size(matrix.kind))
@@ -265,8 +261,7 @@ static void (*const visitors[ROLE_COUNT])(Program *, Op) = {
 
 static void flag_boundary(Program *p) {
   Block body = function_body(p->root);
-  Values parameters = block_arguments(p->ir, body);
-  EACH (parameter, parameters) {
+  EACH_OF (parameter, block_arguments(p->ir, body)) {
     unsigned flags = activity_of(p, parameter_at) == ACTIVITY_DUP
                          ? NODE_DUPLICATED | NODE_SHADOWABLE
                          : NODE_FOREIGN;
@@ -322,8 +317,7 @@ void find_shapes(Program *p) {
   EACH (step, p->steps) {
     if (visitors[step.role] && !is_integer_access(p, step))
       visitors[step.role](p, step.op);
-    Links links = links_of(p->ir, step.op, step.role);
-    EACH (link, links)
+    EACH_OF (link, links_of(p->ir, step.op, step.role))
       unify(&p->shapes, value_cell(p, link.from), value_cell(p, link.to));
   }
   settle(p, false);

@@ -1,7 +1,6 @@
 /* What types say about memory: those in the IR, and the debug types of parameters and variables,
  * in the rows that import/types/debug_types.c describes. */
 #include "analysis/memory/memory.h"
-#include "ir/symbols.h"
 
 #include <mlir-c/Dialect/LLVM.h>
 #include <stdlib.h>

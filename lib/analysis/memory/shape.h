@@ -4,8 +4,7 @@
  * indexing cannot tell apart fold onto one field: all of a node's by its period, or those of an
  * array inside a struct by its span. Folding only loses precision, since a field then holds every
  * kind that any of its offsets does. */
-#ifndef ADLIR_ANALYSIS_MEMORY_SHAPE_H
-#define ADLIR_ANALYSIS_MEMORY_SHAPE_H
+#pragma once
 
 #include "support/arena.h"
 
@@ -116,5 +115,3 @@ bool may_hold_floats(const Node *node);
 bool has_flag(Cell cell, unsigned flags);
 /* How far past `cell` anything is known, in a node without a period. */
 int64_t known_extent(Cell cell);
-
-#endif

@@ -50,8 +50,7 @@ static LLVMValueRef shifted(LLVMValueRef value) {
 }
 
 void detach_rounding(Arena *arena, LLVMModuleRef module) {
-  LlvmValues instructions = all_instructions(arena, module);
-  EACH (one, instructions) {
+  EACH_OF (one, all_instructions(arena, module)) {
     LLVMValueRef inner = LLVMIsABinaryOperator(one) ? shifted(one) : NULL;
     if (!inner || !shifted(inner))
       continue;

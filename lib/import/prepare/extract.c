@@ -23,8 +23,7 @@ static bool address_escapes(LLVMValueRef address) {
 
 /* `unnamed_addr` tells the analysis that nothing points to a variable. */
 static void expose_locals(Arena *arena, LLVMModuleRef program, Extraction *extraction) {
-  LlvmValues symbols = module_symbols(arena, program);
-  EACH (symbol, symbols) {
+  EACH_OF (symbol, module_symbols(arena, program)) {
     if (!has_local_linkage(symbol))
       continue;
     if (LLVMIsAGlobalVariable(symbol) && !address_escapes(symbol))
@@ -44,8 +43,7 @@ static bool is_thunk(Arena *arena, LLVMValueRef symbol) {
 
 void lend_definitions(Arena *arena, LLVMModuleRef module) {
   LLVMSetModuleInlineAsm2(module, "", 0);
-  LlvmValues symbols = module_symbols(arena, module);
-  EACH (symbol, symbols) {
+  EACH_OF (symbol, module_symbols(arena, module)) {
     if (LLVMIsAGlobalAlias(symbol)) {
       LLVMReplaceAllUsesWith(symbol, LLVMAliasGetAliasee(symbol));
       LLVMSetLinkage(symbol, LLVMInternalLinkage);
@@ -118,8 +116,7 @@ static void make_private_copy(Arena *arena, LLVMModuleRef part, LLVMValueRef fun
 }
 
 static void return_definitions(Arena *arena, LLVMModuleRef part) {
-  LlvmValues symbols = module_symbols(arena, part);
-  EACH (symbol, symbols) {
+  EACH_OF (symbol, module_symbols(arena, part)) {
     if (LLVMGetLinkage(symbol) != LLVMAvailableExternallyLinkage) {
       if (LLVMIsAFunction(symbol) && has_local_linkage(symbol))
         set_note(symbol, NOTE_COPY, "");

@@ -15,8 +15,7 @@ static LlvmValues indirect_calls(Arena *arena, LLVMModuleRef module) {
 
 bool add_call_types(Arena *arena, LLVMModuleRef module, Map *types) {
   bool added = false;
-  LlvmValues calls = indirect_calls(arena, module);
-  EACH (call, calls)
+  EACH_OF (call, indirect_calls(arena, module))
     added |= map_add(arena, types, LLVMGetCalledFunctionType(call));
   return added;
 }
@@ -144,14 +143,12 @@ static void bar_askers(Promotion *p, LLVMValueRef request) {
   EACH (target, p->targets)
     if (map_get(&above, target.function) && function_run_by(p->arena, request))
       map_add(p->arena, &below, function_run_by(p->arena, request));
-  EACH (entry, below.entries) {
-    LlvmValues instructions = instructions_of(p->arena, (LLVMValueRef)entry.key);
-    EACH (one, instructions)
+  EACH (entry, below.entries)
+    EACH_OF (one, instructions_of(p->arena, (LLVMValueRef)entry.key))
       if (is_indirect_call(one))
         bar_or_follow(p, one, &above, &below);
       else if (function_run_by(p->arena, one))
         map_add(p->arena, &below, function_run_by(p->arena, one));
-  }
 }
 
 bool promote_calls(Arena *arena, LLVMModuleRef module, CallTargets targets) {
@@ -160,8 +157,7 @@ bool promote_calls(Arena *arena, LLVMModuleRef module, CallTargets targets) {
   LlvmValues calls = indirect_calls(arena, module);
   EACH_FUNCTION (function, module) {
     bool marks = calls.count && get_note(arena, function, NOTE_ACTIVITY);
-    LlvmValues requests = marks ? direct_calls(arena, function) : (LlvmValues){0};
-    EACH (request, requests)
+    EACH_OF (request, marks ? direct_calls(arena, function) : (LlvmValues){0})
       bar_askers(&p, request);
   }
   EACH (call, calls) {

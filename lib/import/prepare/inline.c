@@ -33,8 +33,7 @@ bool inline_leaves(Arena *arena, LLVMModuleRef part) {
     if (!body.count || body.count > LARGEST_CALLEE || !is_leaf(body) ||
         find_attribute(function, LLVMAttributeFunctionIndex, "noinline"))
       continue;
-    LlvmValues calls = direct_calls(arena, function);
-    EACH (call, calls)
+    EACH_OF (call, direct_calls(arena, function))
       if (growth + body.count <= GROWTH_LIMIT && may_inline(arena, call, function) &&
           bridge_inline_call(call))
         growth += body.count;

@@ -2,7 +2,6 @@
  * They get a body instead, from lib/runtime, and are differentiated like the user's. */
 #include "import/internal.h"
 #include "ir/tables.h"
-#include "support/system.h"
 
 #include <string.h>
 
@@ -97,8 +96,7 @@ static void use_model(Arena *arena, LLVMValueRef function, LLVMValueRef model) {
     name_rust_function(arena, function, "adlir_rust_alloc", "12___rust_alloc");
     name_rust_function(arena, function, "adlir_rust_dealloc", "14___rust_dealloc");
   }
-  LlvmValues calls = direct_calls(arena, function);
-  EACH (call, calls) {
+  EACH_OF (call, direct_calls(arena, function)) {
     if (LLVMGetIntrinsicID(function))
       call_with_pointer(call, model);
     else if (!starts_with(name_of(function_of(call)), prefix))

@@ -134,8 +134,7 @@ static LLVMValueRef as_float(const Rewriter *r, LLVMValueRef bits, int depth) {
 }
 
 void rewrite_sign_bits(Arena *arena, LLVMModuleRef module) {
-  LlvmValues instructions = all_instructions(arena, module);
-  EACH (cast, instructions) {
+  EACH_OF (cast, all_instructions(arena, module)) {
     LLVMTypeKind kind = LLVMGetTypeKind(LLVMTypeOf(cast));
     if (opcode(cast) != LLVMBitCast || (kind != LLVMFloatTypeKind && kind != LLVMDoubleTypeKind))
       continue;

@@ -237,15 +237,13 @@ static void widen_shuffle(Arena *arena, LLVMValueRef cast) {
 }
 
 void widen_shuffles(Arena *arena, LLVMModuleRef module) {
-  LlvmValues instructions = all_instructions(arena, module);
-  EACH (one, instructions)
+  EACH_OF (one, all_instructions(arena, module))
     if (LLVMIsABitCastInst(one))
       widen_shuffle(arena, one);
 }
 
 void rewrite_simd_intrinsics(Arena *arena, LLVMModuleRef module) {
-  LlvmValues instructions = all_instructions(arena, module);
-  EACH (one, instructions)
+  EACH_OF (one, all_instructions(arena, module))
     if (LLVMIsACallInst(one) && LLVMIsAInlineAsm(LLVMGetCalledValue(one)))
       rewrite_assembly(module, one);
   EACH_FUNCTION (function, module)
@@ -254,8 +252,7 @@ void rewrite_simd_intrinsics(Arena *arena, LLVMModuleRef module) {
       if (fnmatch(intrinsics[i].pattern, name, 0) ||
           (strstr(name, ".mask") && !strstr(intrinsics[i].pattern, ".mask")))
         continue;
-      LlvmValues calls = direct_calls(arena, function);
-      EACH (call, calls)
+      EACH_OF (call, direct_calls(arena, function))
         rewrite_call(arena, call, intrinsics[i].build);
     }
 }

@@ -54,8 +54,7 @@ static bool catches_and_resumes(Arena *arena, LLVMValueRef call, Map *seen) {
 
 /* A logging function of the program's own: it only hands its arguments on to be printed. */
 static bool only_prints(Arena *arena, LLVMValueRef function) {
-  LlvmValues instructions = instructions_of(arena, function);
-  EACH (one, instructions) {
+  EACH_OF (one, instructions_of(arena, function)) {
     const char *callee = is_call(one) ? name_of(LLVMGetCalledValue(one)) : "llvm.";
     const Effect *effect = effect_named(callee);
     LLVMTypeKind kind = LLVMGetTypeKind(LLVMTypeOf(one));
@@ -73,8 +72,7 @@ static const char *obstacle_in(Arena *arena, LLVMValueRef function) {
   if (LLVMIsFunctionVarArg(LLVMGlobalGetValueType(function)))
     return "takes variable arguments";
   Map seen = {0};
-  LlvmValues instructions = instructions_of(arena, function);
-  EACH (one, instructions) {
+  EACH_OF (one, instructions_of(arena, function)) {
     if (LLVMIsAIndirectBrInst(one) || LLVMIsACallBrInst(one))
       return "uses a computed goto";
     if (is_call(one) && find_attribute(one, LLVMAttributeFunctionIndex, "returns_twice"))
@@ -162,8 +160,7 @@ static void prepare_function(Arena *arena, LLVMValueRef function) {
   else if (get_note(arena, function, NOTE_THUNK))
     add_attribute(function, "alwaysinline", 0); /* An inner request belongs to the outer one. */
   set_note(function, "function-inline-threshold", inline_threshold);
-  LlvmValues instructions = instructions_of(arena, function);
-  EACH (one, instructions) {
+  EACH_OF (one, instructions_of(arena, function)) {
     if (LLVMIsAInvokeInst(one))
       bridge_invoke_to_call(one);
     else if (is_foreign_annotation(one))
@@ -240,8 +237,7 @@ static bool are_other_members(LLVMValueRef a, LLVMValueRef b) {
  * Only instcombine would look past the insertions. */
 static bool expose_constant_members(Arena *arena, LLVMModuleRef part) {
   bool any = false;
-  LlvmValues instructions = all_instructions(arena, part);
-  EACH (one, instructions) {
+  EACH_OF (one, all_instructions(arena, part)) {
     if (!LLVMIsAExtractValueInst(one))
       continue;
     LLVMValueRef whole = LLVMGetOperand(one, 0);

@@ -22,8 +22,7 @@ static LLVMValueRef reload_as_bits(LLVMValueRef value, LLVMTypeRef type, int dep
     LLVMDisposeBuilder(b);
     return bits;
   }
-  bool plain = LLVMIsALoadInst(value) && !LLVMGetVolatile(value) &&
-               LLVMGetOrdering(value) == LLVMAtomicOrderingNotAtomic;
+  bool plain = is_plain_load(value);
   if (!plain && !(LLVMIsAPHINode(value) && depth))
     return NULL;
   LLVMBuilderRef b = llvm_builder_before(value);

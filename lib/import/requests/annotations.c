@@ -49,8 +49,7 @@ static LlvmValues annotation_calls(Arena *arena, LLVMModuleRef module) {
 
 bool read_function_annotations(Arena *arena, LLVMModuleRef program) {
   bool ok = true;
-  LlvmValues entries = global_annotations(arena, program);
-  EACH (entry, entries) {
+  EACH_OF (entry, global_annotations(arena, program)) {
     Annotation annotation = annotation_of(entry);
     LLVMValueRef symbol = without_casts(LLVMGetOperand(entry, 0));
     if (means_no_diff(annotation) && LLVMIsAFunction(symbol)) {
@@ -179,8 +178,7 @@ static bool only_describes(LLVMValueRef user) {
 }
 
 static void mark_uses(Arena *arena, LLVMValueRef address, Place place) {
-  LlvmValues users = users_of(arena, address);
-  EACH (user, users) {
+  EACH_OF (user, users_of(arena, address)) {
     bool thread_local =
         is_call(user) && starts_with(name_of(LLVMGetCalledValue(user)), "llvm.threadlocal.");
     if (LLVMIsAConstantExpr(user) || thread_local)
@@ -221,17 +219,14 @@ void mark_places(Arena *arena, LLVMModuleRef part) {
       mark_uses(arena, global,
                 place_named(arena, annotation_of(entry), global_name(arena, global)));
   }
-  EACH_GLOBAL (list, part) {
-    LlvmValues globals = registered(arena, list, "__enzyme_inactive_global");
-    EACH (global, globals)
+  EACH_GLOBAL (list, part)
+    EACH_OF (global, registered(arena, list, "__enzyme_inactive_global"))
       mark_uses(arena, global, (Place){global_name(arena, global), "", true});
-  }
   remove_annotations(arena, part);
 }
 
 void remove_annotations(Arena *arena, LLVMModuleRef module) {
-  LlvmValues calls = annotation_calls(arena, module);
-  EACH (call, calls)
+  EACH_OF (call, annotation_calls(arena, module))
     replace_instruction(call, LLVMGetOperand(call, 0));
 }
 

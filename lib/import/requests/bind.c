@@ -28,8 +28,7 @@ static bool is_call_of(LLVMValueRef value, const char *name) {
 
 static int count_arguments(const Binding *b, const char *marker, LLVMValueRef *last) {
   int count = 0;
-  LlvmValues arguments = call_arguments(b->arena, b->call);
-  EACH (argument, arguments)
+  EACH_OF (argument, call_arguments(b->arena, b->call))
     if (is_call_of(argument, marker)) {
       *last = argument;
       count++;
@@ -262,12 +261,10 @@ bool bind_calls(Arena *arena, LLVMModuleRef program) {
 
 LlvmValues bound_functions(Arena *arena, LLVMModuleRef module) {
   LlvmValues inputs = calls_of(arena, module, "__adlir_input"), found = {0};
-  EACH (input, inputs) {
-    LlvmValues users = users_of(arena, input);
-    EACH (user, users) {
+  EACH (input, inputs)
+    EACH_OF (user, users_of(arena, input)) {
       LLVMValueRef callee = is_call(user) ? LLVMIsAConstant(LLVMGetCalledValue(user)) : NULL;
       PUSH(arena, found, callee ? callee : function_of(user));
     }
-  }
   return found;
 }

@@ -11,11 +11,6 @@ static bool calls_named(LLVMValueRef instruction, const char *part) {
   return is_call(instruction) && strstr(name_of(LLVMGetCalledValue(instruction)), part);
 }
 
-static bool is_real(LLVMValueRef value) {
-  LLVMTypeKind kind = LLVMGetTypeKind(LLVMTypeOf(value));
-  return kind == LLVMFloatTypeKind || kind == LLVMDoubleTypeKind;
-}
-
 static void detach_uses(LLVMValueRef instruction) {
   LLVMBuilderRef builder = llvm_builder_before(LLVMGetNextInstruction(instruction));
   LLVMValueRef detached =
@@ -99,16 +94,14 @@ bool define_ignore_functions(Arena *arena, LLVMModuleRef program) {
   bool ok = true;
   EACH_FUNCTION (function, program) {
     bool ignores = LLVMIsDeclaration(function) && is_ignore_function(name_of(function));
-    LlvmValues calls = ignores ? direct_calls(arena, function) : (LlvmValues){0};
-    EACH (call, calls)
+    EACH_OF (call, ignores ? direct_calls(arena, function) : (LlvmValues){0})
       ok &= define_identity(arena, call);
   }
   return ok;
 }
 
 static void ignore_pointers(Arena *arena, LLVMValueRef identity) {
-  LlvmValues calls = direct_calls(arena, identity);
-  EACH (call, calls)
+  EACH_OF (call, direct_calls(arena, identity))
     if (LLVMGetTypeKind(LLVMTypeOf(call)) == LLVMPointerTypeKind)
       replace_instruction(
           call, build_no_diff(arena, call, LLVMGetOperand(call, 0), (Place){"", "", true}));
@@ -120,12 +113,11 @@ void mute_regions(Arena *arena, LLVMModuleRef part) {
     if (starts_with(name_of(function), "adlir.ignore"))
       ignore_pointers(arena, function);
     bool begins = strstr(name_of(function), "adlir_no_diff_begin");
-    LlvmValues calls = begins ? direct_calls(arena, function) : (LlvmValues){0};
-    EACH (call, calls)
+    EACH_OF (call, begins ? direct_calls(arena, function) : (LlvmValues){0})
       add_region(arena, call, &inside);
   }
   EACH (entry, inside.entries) {
-    if (LLVMIsALoadInst(entry.value) && is_real(entry.value))
+    if (LLVMIsALoadInst(entry.value) && is_float_type(LLVMTypeOf(entry.value)))
       detach_uses(entry.value);
     else if (is_users_call(entry.value))
       mute_call(arena, entry.value);

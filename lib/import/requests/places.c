@@ -33,18 +33,9 @@ static LLVMValueRef called_function(LLVMValueRef value) {
   return is_call(value) ? LLVMIsAFunction(LLVMGetCalledValue(value)) : NULL;
 }
 
-static LlvmValues calls_with_note(Arena *arena, LLVMModuleRef part, const char *key) {
-  LlvmValues calls = {0};
-  EACH_FUNCTION (function, part)
-    if (get_note(arena, function, key))
-      APPEND(arena, calls, direct_calls(arena, function));
-  return calls;
-}
-
 /* A place that a function gets as an argument is reported at the call. */
 static void mark_passed(Arena *arena, LLVMValueRef address, Place place) {
-  LlvmValues users = users_of(arena, address);
-  EACH (user, users) {
+  EACH_OF (user, users_of(arena, address)) {
     LLVMValueRef callee = called_function(user);
     if (LLVMIsAGetElementPtrInst(user))
       mark_passed(arena, user, place);
@@ -140,12 +131,10 @@ void keep_doubtful_stores(Arena *arena, LLVMModuleRef part) {
                         get_note(arena, marker, NOTE_DECLARED),
                         get_note(arena, marker, NOTE_LENIENT), true});
   }
-  LlvmValues requests = calls_with_note(arena, part, NOTE_ACTIVITY);
-  EACH (request, requests)
+  EACH_OF (request, calls_with_note(arena, part, NOTE_ACTIVITY))
     APPEND(arena, starts, constant_parameters(arena, request));
   APPEND(arena, starts, calls_with_note(arena, part, NOTE_VARIABLE));
-  LlvmValues stores = float_stores_through(arena, starts);
-  EACH (store, stores)
+  EACH_OF (store, float_stores_through(arena, starts))
     keep_store(store);
 }
 

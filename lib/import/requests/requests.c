@@ -17,8 +17,7 @@ bool is_request_function(LLVMValueRef function) {
 
 static LlvmValues find_requests(Arena *arena, LLVMModuleRef module) {
   LlvmValues requests = {0};
-  LlvmValues instructions = all_instructions(arena, module);
-  EACH (one, instructions)
+  EACH_OF (one, all_instructions(arena, module))
     if (is_call(one) && LLVMIsAFunction(LLVMGetCalledValue(one)) &&
         is_request_function(LLVMGetCalledValue(one)))
       PUSH(arena, requests, one);
@@ -74,8 +73,7 @@ static void inline_wrapper(Arena *arena, LLVMValueRef wrapper) {
     inlined &= function_of(call) != wrapper && bridge_inline_call(call);
   if (!inlined || LLVMGetFirstUse(wrapper))
     return;
-  LlvmValues requests = find_requests(arena, LLVMGetGlobalParent(wrapper));
-  EACH (request, requests)
+  EACH_OF (request, find_requests(arena, LLVMGetGlobalParent(wrapper)))
     if (function_of(request) == wrapper) {
       insert_failure(request, format(arena, "%s: error: the function to differentiate is not known",
                                      place_of(arena, request)));
@@ -86,8 +84,7 @@ static void inline_wrapper(Arena *arena, LLVMValueRef wrapper) {
 static bool depends_on_caller(Arena *arena, LLVMValueRef call) {
   if (!parse_request(arena, call).error)
     return false;
-  LlvmValues arguments = call_arguments(arena, call);
-  EACH (argument, arguments)
+  EACH_OF (argument, call_arguments(arena, call))
     if (LLVMIsAArgument(argument))
       return true;
   return false;
@@ -130,8 +127,7 @@ bool outline_requests(Arena *arena, LLVMModuleRef module) {
   ok &= bind_calls(arena, module);
   for (int depth = 0; depth < WRAPPER_DEPTH && has_requests(module); depth++)
     clarify_requests(arena, module);
-  LlvmValues requests = find_requests(arena, module);
-  EACH (call, requests) {
+  EACH_OF (call, find_requests(arena, module)) {
     const char *error = outline(arena, call);
     if (error) {
       ok = report_at(call, "%s [ad-bad-request]", error);

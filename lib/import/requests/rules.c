@@ -415,8 +415,7 @@ void call_rules(Arena *arena, LLVMModuleRef part) {
 
 void drop_registrations(Arena *arena, LLVMModuleRef module) {
   remove_annotations(arena, module);
-  LlvmValues symbols = module_symbols(arena, module);
-  EACH (symbol, symbols)
+  EACH_OF (symbol, module_symbols(arena, module))
     if (LLVMIsAGlobalVariable(symbol) &&
         (is_registration(symbol) || LLVMGetLinkage(symbol) == LLVMAppendingLinkage))
       LLVMDeleteGlobal(symbol);

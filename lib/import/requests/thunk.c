@@ -148,8 +148,7 @@ static bool is_same_for_all_threads(Arena *arena, LLVMValueRef value) {
   LLVMValueRef home = without_casts(LLVMGetOperand(value, 0));
   if (!LLVMIsAAllocaInst(home))
     return marker_name(arena, home);
-  LlvmValues users = users_of(arena, home);
-  EACH (user, users)
+  EACH_OF (user, users_of(arena, home))
     if (!LLVMIsALoadInst(user) &&
         !(LLVMIsAStoreInst(user) && LLVMIsAArgument(LLVMGetOperand(user, 0))))
       return false;
@@ -157,8 +156,7 @@ static bool is_same_for_all_threads(Arena *arena, LLVMValueRef value) {
 }
 
 static bool is_kernel(Arena *arena, LLVMValueRef function) {
-  LlvmValues calls = direct_calls(arena, function);
-  EACH (call, calls)
+  EACH_OF (call, direct_calls(arena, function))
     if (!get_note(arena, function_of(call), NOTE_ENTRY))
       return false;
   return LLVMGetFunctionCallConv(function) == LLVMPTXKernelCallConv ||
@@ -169,13 +167,11 @@ static bool is_uniform(const Thunk *t) {
   LLVMValueRef call = t->request->call;
   if (!is_kernel(t->arena, function_of(call)))
     return false;
-  LlvmValues instructions = instructions_of(t->arena, function_of(call));
-  EACH (one, instructions)
+  EACH_OF (one, instructions_of(t->arena, function_of(call)))
     if (is_call(one) && one != call && !LLVMIsAIntrinsicInst(one) &&
         !starts_with(name_of(LLVMGetCalledValue(one)), "__adlir_"))
       return false;
-  LlvmValues arguments = call_arguments(t->arena, call);
-  EACH (argument, arguments)
+  EACH_OF (argument, call_arguments(t->arena, call))
     if (!is_same_for_all_threads(t->arena, argument))
       return false;
   return true;

@@ -185,8 +185,7 @@ static int64_t array_size(const Describer *d, LLVMMetadataRef type) {
   if (byte_size(type) || !list)
     return byte_size(type);
   int64_t size = byte_size(base_type(d, type));
-  LlvmValues ranges = metadata_operands(d, list);
-  EACH (range, ranges) {
+  EACH_OF (range, metadata_operands(d, list)) {
     LLVMValueRef count = metadata_operands(d, LLVMValueAsMetadata(range)).items[0];
     bool known = count && LLVMIsAConstantInt(count) && LLVMConstIntGetSExtValue(count) > 0;
     size *= known ? LLVMConstIntGetSExtValue(count) : 0;
@@ -364,8 +363,7 @@ static LLVMValueRef first_place_after(LLVMValueRef pointer) {
 void mark_typed_pointers(Arena *arena, LLVMModuleRef module) {
   Describer d = {arena, LLVMGetModuleContext(module)};
   Facts facts = {0};
-  LlvmValues instructions = all_instructions(arena, module);
-  EACH (one, instructions)
+  EACH_OF (one, all_instructions(arena, module))
     collect_facts(&d, one, &facts);
   Map markers = {0}, marked = {0};
   EACH (fact, facts) {

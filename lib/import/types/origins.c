@@ -105,8 +105,7 @@ static void collect_global(Recorder *r, LLVMValueRef user, LLVMValueRef value, M
 /* A global that a function uses counts as one of its variables, which gives its shadow a name. */
 static void collect_globals(Recorder *r, LLVMValueRef function) {
   Map seen = {0};
-  LlvmValues instructions = instructions_of(r->arena, function);
-  EACH (one, instructions)
+  EACH_OF (one, instructions_of(r->arena, function))
     for (int i = 0; i < LLVMGetNumOperands(one); i++)
       collect_global(r, one, LLVMGetOperand(one, (unsigned)i), &seen);
 }
@@ -227,8 +226,7 @@ static void adopt_op(Ir *ir, const Origins *origins, Op op) {
 void adopt_origins(MlirModule module, const Origins *origins) {
   Arena arena = {0};
   Ir ir = ir_open(&arena, mlirModuleGetOperation(module));
-  Ops ops = nested_ops(&ir, ir.module);
-  EACH (op, ops)
+  EACH_OF (op, nested_ops(&ir, ir.module))
     adopt_op(&ir, origins, op);
   if (find_symbol(&ir, marker_symbol).ptr)
     mlirSymbolTableErase(ir.symbols, find_symbol(&ir, marker_symbol));

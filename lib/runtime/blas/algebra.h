@@ -1,7 +1,6 @@
 /* Linear algebra on the `values` of matrices of either precision, by the BLAS routine that suits
  * their shapes. A matrix that is not a vector has contiguous rows or columns. */
-#ifndef ADLIR_RUNTIME_BLAS_ALGEBRA_H
-#define ADLIR_RUNTIME_BLAS_ALGEBRA_H
+#pragma once
 
 #include "forms.h"
 #include "kept.h"
@@ -42,5 +41,3 @@ void __adlir_add_multiple(AdMatrix c, int form, double factor, AdMatrix a);
 double __adlir_inner_product(AdMatrix a, int form, AdMatrix b);
 /* Multiplies x from the left by a triangular matrix, or by its inverse. */
 void __adlir_apply_triangle(AdMatrix x, AdMatrix a, int form, bool inverse);
-
-#endif

@@ -1,6 +1,5 @@
 /* Which elements of a square matrix a routine uses. */
-#ifndef ADLIR_RUNTIME_BLAS_FORMS_H
-#define ADLIR_RUNTIME_BLAS_FORMS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -23,5 +22,3 @@ static inline ptrdiff_t first_row(int form, ptrdiff_t column) {
 static inline ptrdiff_t end_row(int form, ptrdiff_t column, ptrdiff_t rows) {
   return form & UPPER ? column + (form & UNIT ? 0 : 1) : rows;
 }
-
-#endif

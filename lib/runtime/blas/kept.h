@@ -1,6 +1,5 @@
 /* The copies of matrices that the tape holds. */
-#ifndef ADLIR_RUNTIME_BLAS_KEPT_H
-#define ADLIR_RUNTIME_BLAS_KEPT_H
+#pragma once
 
 #include "adlir/runtime.h"
 
@@ -22,5 +21,3 @@ static inline char *element(AdMatrix m, ptrdiff_t row, ptrdiff_t column) {
 }
 
 static inline bool has_shadow(AdMatrix m) { return m.shadow && m.shadow != m.values; }
-
-#endif

@@ -1,7 +1,6 @@
 /* What the models of D's runtime read from its type information, and cache between calls. These run
  * as native code, since they involve no derivative. */
-#ifndef ADLIR_RUNTIME_CORE_D_H
-#define ADLIR_RUNTIME_CORE_D_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -18,5 +17,3 @@ void __adlir_d_reserve(const char *end, size_t room);
 /* Whether the array that ends at `end` can grow in place, as it then has. */
 bool __adlir_d_extend(const char *end, size_t bytes);
 void __adlir_d_forget(void);
-
-#endif

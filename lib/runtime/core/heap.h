@@ -1,6 +1,5 @@
 /* Allocation that stops the program if it fails. */
-#ifndef ADLIR_RUNTIME_CORE_HEAP_H
-#define ADLIR_RUNTIME_CORE_HEAP_H
+#pragma once
 
 #include "adlir/results.h"
 
@@ -25,5 +24,3 @@ static inline void *reserve(void *block, size_t *capacity, size_t wanted, size_t
   *capacity = 2 * wanted + 1;
   return checked(realloc(block, *capacity * size));
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* The runtime is built for the host, as an archive, and for the device, as bitcode. A device has no
  * C library headers, so the little that both need is declared here. */
-#ifndef ADLIR_RUNTIME_CORE_PLATFORM_H
-#define ADLIR_RUNTIME_CORE_PLATFORM_H
+#pragma once
 
 #include "adlir/runtime.h"
 
@@ -46,5 +45,3 @@ void __adlir_move_adjoints(char *target, char *source, size_t bytes, const char 
 /* As __adlir_fail, with a printf format. Only the host has it. */
 __attribute__((noreturn, format(printf, 1, 2))) void __adlir_failf(const char *format, ...);
 __attribute__((noreturn)) void __adlir_fail_to_grow(size_t held, size_t wanted);
-
-#endif

@@ -1,7 +1,6 @@
 /* How an error returns to a host that loads programs into its own process. The weak functions are
  * in libadlir_hosted, and are null in any other program. */
-#ifndef ADLIR_RUNTIME_CORE_RECOVERY_H
-#define ADLIR_RUNTIME_CORE_RECOVERY_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -18,5 +17,3 @@ void __adlir_abandon_offload(void);
 bool __adlir_is_in_call(void);
 /* Gives this thread an alternate signal stack, to handle a stack overflow on. */
 void __adlir_prepare_for_faults(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* The state of a checkpointed loop: the bytes that it has touched so far, and copies of them. */
-#ifndef ADLIR_RUNTIME_CORE_STATE_H
-#define ADLIR_RUNTIME_CORE_STATE_H
+#pragma once
 
 #include "platform.h"
 
@@ -36,5 +35,3 @@ void __adlir_state_save(const AdState *state, AdSnapshot *snapshot);
 /* Bytes that were touched only after the snapshot get their initial values. */
 void __adlir_state_restore(const AdState *state, AdSnapshot snapshot);
 void __adlir_state_clear(AdState *state);
-
-#endif

@@ -1,6 +1,5 @@
 /* The host runtime's state for each thread, which the threads of its teams share. */
-#ifndef ADLIR_RUNTIME_CORE_THREAD_H
-#define ADLIR_RUNTIME_CORE_THREAD_H
+#pragma once
 
 #include "platform.h"
 
@@ -59,5 +58,3 @@ bool __adlir_has_share(void);
 char *__adlir_claimed(char *shadow, size_t size);
 /* Every member calls it. Afterwards all that they have added is in the shadows. */
 void __adlir_settle(AdShare *share, void (*barrier)(void));
-
-#endif

@@ -1,8 +1,7 @@
 /* What the models of MPI run. Each call logs its results while a checkpointed loop runs forwards,
  * and gives those again when a step is replayed. So a replay passes no message, and the ranks need
  * not agree on what they replay. */
-#ifndef ADLIR_RUNTIME_MPI_CALLS_H
-#define ADLIR_RUNTIME_MPI_CALLS_H
+#pragma once
 
 #include "open_mpi.h"
 
@@ -55,5 +54,3 @@ Datatype __adlir_MPI_fortran_type(int type);
 Operator __adlir_MPI_fortran_operator(int operation);
 int __adlir_MPI_fortran_request(const Request *request);
 int __adlir_MPI_fortran_complete(int how, int count, int *requests, Status *statuses);
-
-#endif

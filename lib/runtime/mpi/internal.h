@@ -1,7 +1,6 @@
 /* What the runtime's files for MPI share. Derivatives are sent as doubles, with the lanes of each
  * element contiguous. */
-#ifndef ADLIR_RUNTIME_MPI_INTERNAL_H
-#define ADLIR_RUNTIME_MPI_INTERNAL_H
+#pragma once
 
 #include "calls.h"
 #include "runtime/core/heap.h"
@@ -109,5 +108,3 @@ void __adlir_add_to_shadows(const Side *side, size_t count, const double *values
 void __adlir_require_shadow(const Side *target);
 /* As an MPI count. */
 int __adlir_short_count(const Side *side, size_t count);
-
-#endif

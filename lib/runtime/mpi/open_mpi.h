@@ -1,7 +1,6 @@
 /* The part of Open MPI's binary interface that is used here, so that Adlir builds without it.
  * test/mpi/interface.c compares it with mpi.h. */
-#ifndef ADLIR_RUNTIME_MPI_OPEN_MPI_H
-#define ADLIR_RUNTIME_MPI_OPEN_MPI_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -100,5 +99,3 @@ int MPI_Scatterv(const void *, const int *, const int *, Datatype, void *, int, 
 int MPI_Allgatherv(const void *, int, Datatype, void *, const int *, const int *, Datatype, Comm);
 int MPI_Alltoallv(const void *, const int *, const int *, Datatype, void *, const int *,
                   const int *, Datatype, Comm);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the files of the offload runtime share. All of it runs under one lock. */
-#ifndef ADLIR_RUNTIME_OFFLOAD_INTERNAL_H
-#define ADLIR_RUNTIME_OFFLOAD_INTERNAL_H
+#pragma once
 
 #include "adlir/offload.h"
 #include "runtime/core/heap.h"
@@ -89,5 +88,3 @@ bool __adlir_may_retry(Offload *o, const Launch *launch);
 /* False if it has to run again, from the same buffers, with the larger tape that it now has. */
 bool __adlir_run_on_gpu(Offload *o, const Launch *launch);
 void __adlir_run_on_cpu(const Launch *launch, void (*kernel)(void **));
-
-#endif

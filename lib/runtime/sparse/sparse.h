@@ -1,6 +1,5 @@
 /* What the files behind ad_sparse_jacobian and ad_sparse_hessian share. */
-#ifndef ADLIR_RUNTIME_SPARSE_SPARSE_H
-#define ADLIR_RUNTIME_SPARSE_SPARSE_H
+#pragma once
 
 #include "runtime/core/heap.h"
 
@@ -22,5 +21,3 @@ Colouring __adlir_colour(const AdSparse *matrix, size_t cost);
 static inline size_t row_length(const AdSparse *matrix, size_t row) {
   return matrix->row_start[row + 1] - matrix->row_start[row];
 }
-
-#endif
