@@ -610,9 +610,9 @@ def Ad_SaveOp : Ad_Op<"save", [ElementOf<"slot", "::adlir::ad::SlotType", "value
 def Ad_RestoreOp : Ad_Op<"restore", [ElementOf<"slot", "::adlir::ad::SlotType", "value">]> {
   let summary = "Gives the reverse sweep a saved value";
   let description = [{
-    It takes the value that was saved last. Where it stands in loops that mirror those around the
-    slot's one save, the stack becomes an array: iteration `k` of a reverse loop of `n` iterations
-    reads what iteration `n - 1 - k` of the forward loop saved.
+    It takes the value that was saved last. Where it stands in as many counted loops as the slot's
+    one save does, they must have the same trip counts, and the stack becomes an array: iteration
+    `k` of a reverse loop of `n` iterations reads what iteration `n - 1 - k` of the forward loop saved.
   }];
   let arguments = (ins Arg<Ad_Slot, "", [MemRead<Tape>, MemWrite<Tape>]>:$slot);
   let results = (outs AnyType:$value);

@@ -46,9 +46,10 @@ static bool takesOperands(mlir::Operation *op) {
 }
 
 static bool yieldsResults(mlir::Operation *op) {
-  mlir::Block &body = op->getRegion(0).front();
-  return body.back().getName().getStringRef() == "ad.yield" &&
-         llvm::equal(body.back().getOperandTypes(), op->getResultTypes());
+  return llvm::all_of(op->getRegion(0), [&](mlir::Block &body) {
+    return !body.empty() && body.back().getName().getStringRef() == "ad.yield" &&
+           llvm::equal(body.back().getOperandTypes(), op->getResultTypes());
+  });
 }
 
 static bool isRewound(mlir::Operation *mark) {

@@ -369,3 +369,11 @@ func.func @rewound_elsewhere(%c: i1) {
   }
   return
 }
+
+// -----
+
+func.func @region_without_a_block() {
+  // expected-error @+1 {{region with 1 blocks}}
+  "ad.fused"() ({}) : () -> ()
+  return
+}
