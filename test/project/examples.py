@@ -91,7 +91,7 @@ def broken_links(page):
 def prepare(folder, root, build):
     """Commands run as if at the top of a checkout, beside the README's example."""
     folder.mkdir(parents=True)
-    for name in ("dialects", "include", "lib", "python", "test"):
+    for name in ("dialects", "include", "lib", "python", "test", "tools"):
         (folder / name).symlink_to(root / name)
     (folder / "build").symlink_to(build)
     blocks = BLOCK.findall((root / "README.md").read_text())
