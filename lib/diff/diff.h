@@ -1,4 +1,4 @@
-/* Differentiation: linearize, then transpose. docs/architecture.md follows an example through. */
+/* Differentiation: linearize, then transpose. docs/walkthrough.md follows an example through. */
 #pragma once
 
 #include "ir/ir.h"

@@ -108,7 +108,7 @@ bool is_detach_function(const char *name);
 LLVMValueRef build_detach(LLVMBuilderRef builder, LLVMModuleRef module, LLVMValueRef value);
 /* Detaches `(x + 2^52) - 2^52`, which rounds x. */
 void detach_rounding(Arena *arena, LLVMModuleRef module);
-/* Gives bodies to the library functions that the models in lib/runtime stand in for. */
+/* Gives bodies to the library functions that the models in lib/models stand in for. */
 bool apply_models(Arena *arena, LLVMModuleRef part);
 void rewrite_simd_intrinsics(Arena *arena, LLVMModuleRef module);
 void widen_shuffles(Arena *arena, LLVMModuleRef module);

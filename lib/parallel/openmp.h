@@ -1,5 +1,5 @@
-/* OpenMP, as clang and flang leave it for libomp. A parallel region becomes a plain call of a team
- * function, which docs/ad-dialect.md describes under ad.team. */
+/* OpenMP, as clang and flang leave it for libomp. A parallel region is imported as the call of
+ * a function that holds an ad.team, which the upgrade turns into an ad.parallel. */
 #pragma once
 
 #include "import/glue.h"

@@ -38,11 +38,7 @@ bitcode(runtime-device "${device}" ${shared} offload/device.c offload/warps.c)
 # The tools find the users' headers beside themselves, as they would in an installation.
 foreach(header adlir.h adlir/checkpoint.h adlir/cuda.h adlir/drivers.h adlir/results.h adlir/kernel.h
     adlir/offload.h adlir/ranks.h)
-  add_custom_command(OUTPUT ${destination}/include/${header}
-    DEPENDS ${PROJECT_SOURCE_DIR}/include/${header}
-    COMMAND ${CMAKE_COMMAND} -E copy ${PROJECT_SOURCE_DIR}/include/${header}
-            ${destination}/include/${header})
-  list(APPEND outputs ${destination}/include/${header})
+  configure_file(${PROJECT_SOURCE_DIR}/include/${header} ${destination}/include/${header} COPYONLY)
 endforeach()
 add_custom_target(runtime_files ALL DEPENDS ${outputs})
 

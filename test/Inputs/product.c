@@ -1,4 +1,4 @@
-/* The example that docs/architecture.md follows. */
+/* The example that docs/walkthrough.md follows. */
 #include "enzyme.h"
 
 #include <math.h>

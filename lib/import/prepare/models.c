@@ -1,5 +1,5 @@
 /* Library functions that return through pointers, move data or call back have no row in a table.
- * They get a body instead, from lib/runtime, and are differentiated like the user's. */
+ * They get a body instead, from lib/models, and are differentiated like the user's. */
 #include "import/internal.h"
 #include "ir/tables.h"
 
