@@ -287,7 +287,7 @@ def Ad_ScaleOp : Ad_Op<"scale", [Pure, AllTypesMatch<["value", "result"]>,
       return idle ? getValue() : ::mlir::Value();
     }
   }];
-  let description = [{ A zero derivative stays zero, even where `factor` is infinite or NaN. }];
+  let description = [{ The result is zero if either operand is, even where the other is not finite. }];
   let arguments = (ins Ad_Linear:$value, AnyFloat:$factor);
   let results = (outs Ad_Linear:$result);
   let assemblyFormat = "$value `by` $factor attr-dict `:` qualified(type($result))";
@@ -379,6 +379,13 @@ def Ad_RequireZeroOp : Ad_Op<"require_zero"> {
   }];
   let arguments = (ins Ad_Linear:$value, StrAttr:$message);
   let assemblyFormat = "$value `,` $message attr-dict `:` qualified(type($value))";
+}
+
+def Ad_TieOp : Ad_Op<"tie"> {
+  let summary = "Notes a tie at its place in the source, if `condition` holds";
+  let description = [{ `message` is what the program then prints. It changes no memory of the program's. }];
+  let arguments = (ins I1:$condition, StrAttr:$message);
+  let assemblyFormat = "$condition `,` $message attr-dict";
 }
 
 def Ad_IsZeroOp : Ad_Op<"is_zero", [Pure]> {

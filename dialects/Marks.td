@@ -25,6 +25,9 @@ def LANES : Hint<"ad.lanes", "UnitAttr", [], "It makes the first lane's shadow">
 def REVERSE : Hint<"ad.reverse", "UnitAttr", ["scf.for"], "It belongs to a reverse sweep">;
 def INTERLEAVED : Hint<"ad.interleaved", "UnitAttr", ["scf.for"], "It has been interleaved">;
 def FINITE : Hint<"ad.finite", "UnitAttr", ["ad.scale"], "It need not test for zero">;
+def BOUNDED : Hint<"ad.bounded", "UnitAttr", ["ad.scale"],
+                   "Its derivative is finite, and its factor is an operand of the primal">;
+def APPROXIMATE : Hint<"ad.approximate", "UnitAttr", [], "No decision depends on its last bits">;
 def VECTOR : Hint<"ad.vector", "UnitAttr", [], "libmvec has this function">;
 def ROW : Hint<"ad.row", "StringAttr", [], "It is the address of a row of this array on the tape">;
 def ELEMENT : Hint<"ad.element", "TypeAttr", [], "The element type of that array">;
@@ -35,6 +38,8 @@ class Fact<string name, string type, list<string> on, string summary>
 
 def MUTED : Fact<"ad.muted", "UnitAttr", [],
                  "It runs inside `ad_no_diff`, so it drops derivatives without an error">;
+def GUARD : Fact<"ad.guard", "UnitAttr", [],
+                 "It belongs to an inner request's derivative, and chooses no path of the program">;
 def RESTRICT : Fact<"ad.restrict", "DenseI32ArrayAttr", Functions,
                     "These parameters are `restrict`">;
 def NO_DIFF : Fact<"ad.no_diff", "UnitAttr", Functions, "It has no derivative, on purpose">;
@@ -52,6 +57,9 @@ def REPORT : Setting<"ad.report", "UnitAttr", "`--ad-report`">;
 def DISABLED : Setting<"ad.disabled", "StringAttr", "`--ad-disable`: pass names, with commas">;
 def INNER : Setting<"ad.inner", "UnitAttr", "The passes are at work on the `inner` requests">;
 def DEBUG : Setting<"ad.debug", "IntegerAttr", "How much debug info is wanted">;
+def TIES : Setting<"ad.ties", "StringAttr", "`--ad-ties`; `warn` without it"> {
+  let values = ["ignore", "warn", "trap", "all"];
+}
 def TRAP : Setting<"ad.trap", "UnitAttr", "`--ad-trap-nan`">;
 def LISTING : Setting<"ad.listing", "StringAttr", "`--ad-listing`">;
 def LISTING_GOES_ON : Setting<"ad.listing_goes_on", "UnitAttr", "The listing has an earlier part">;

@@ -41,6 +41,8 @@ def prefix_terms(node: ast.expr, numbers: dict[str, int]) -> list[str]:
     match node:
         case ast.Name("r"):
             head = term("RESULT")
+        case ast.Name("inf"):
+            head = "{TERM_NUMBER, 0, INFINITY}"
         case ast.Name(name):
             head = term("OPERAND", OPERANDS.index(name))
         case ast.Constant() | ast.UnaryOp(ast.USub(), ast.Constant()):
@@ -51,6 +53,8 @@ def prefix_terms(node: ast.expr, numbers: dict[str, int]) -> list[str]:
             head, children = term("RULE", numbers[OPERATORS[type(operator)]]), [left, right]
         case ast.IfExp(ast.Compare(left, [test], [right]), chosen, otherwise):
             head, children = term(TESTS[type(test)]), [left, right, chosen, otherwise]
+        case ast.IfExp(ast.Call(ast.Name("whole"), [value]), chosen, otherwise):
+            head, children = term("IF_WHOLE"), [value, chosen, otherwise]
         case ast.Call(ast.Name("float"), children):
             head = term("TO_FLOAT")
         case ast.Call(ast.Name(name), children):
@@ -63,12 +67,21 @@ def prefix_terms(node: ast.expr, numbers: dict[str, int]) -> list[str]:
 def rules_c(tables: Tables) -> Iterator[str]:
     rules = tables["Rule"]
     numbers = {rule[key]: at for at, rule in enumerate(rules) for key in ("!name", "libm")}
+
+    def terms(text: str) -> str:
+        found = prefix_terms(ast.parse(text, mode="eval").body, numbers) if text else []
+        return f"(const Term[]){{{', '.join(found)}}}" if found else "NULL"
+
     for rule in rules:
-        trees = [ast.parse(partial, mode="eval").body for partial in rule["partials"]]
-        partials = [f"(const Term[]){{{', '.join(prefix_terms(tree, numbers))}}}" for tree in trees]
-        names = ", ".join(json.dumps(rule[key]) for key in ("op", "source", "libm", "intrinsic"))
-        facts = f"{rule['cheap']}, {rule['deviceOnly']}, {max(len(partials), 1)}"
-        yield f"{{{names}, {facts}, {{{', '.join(partials) or 'NULL'}}}}},"
+        partials = ", ".join(map(terms, rule["partials"])) or "NULL"
+        fields = [
+            *(json.dumps(rule[key]) for key in ("op", "source", "libm", "intrinsic")),
+            *(str(rule[key]) for key in ("cheap", "deviceOnly", "steep", "jumps")),
+            str(max(len(rule["partials"]), 1)),
+            f"{{{partials}}}",
+            *(terms(rule[key]) for key in ("common", "body", "kink")),
+        ]
+        yield f"{{{', '.join(fields)}}},"
 
 
 def effects_c(tables: Tables) -> Iterator[str]:
@@ -85,12 +98,15 @@ def in_c(rule: Record) -> str:
 def rules_md(tables: Tables) -> Iterator[str]:
     yield "# Derivative rules and known functions\n"
     yield "<!-- Generated from dialects/Rules.td and Effects.td by the `docs` target. -->\n"
-    yield "Each rule serves `float` and `double`, in both modes. `r` is the result.\n"
-    yield "| Primitive | Op | Partials by x, y and z |\n|---|---|---|"
+    yield "Each rule serves `float` and `double`, in both modes. `r` is the result. A derivative is"
+    yield "multiplied by the partial and by the common factor in turn. Only other rules call the"
+    yield "`adlir_` functions, which `dialects/Rules.td` defines.\n"
+    yield "| Primitive | Op | Partials by x, y and z | Common factor |\n|---|---|---|---|"
     for rule in (rule for rule in tables["Rule"] if rule["partials"]):
         title = f"`{rule['libm'] or rule['inC']}`" + (" (CUDA)" if rule["deviceOnly"] else "")
         partials = ", ".join(f"`{partial}`" for partial in rule["partials"])
-        yield f"| {title} | `{rule['op'] or 'ad.apply'}` | {partials} |"
+        common = f"`{rule['common']}`" if rule["common"] else ""
+        yield f"| {title} | `{rule['op'] or 'ad.apply'}` | {partials} | {common} |"
     yield "\n## Known functions\n\nThese need no body.\n\n| Effect | Functions |\n|---|---|"
     for effect in tables["Effect"]:
         yield f"| {effect['summary']} | {', '.join(f'`{name}`' for name in effect['names'])} |"
@@ -99,7 +115,7 @@ def rules_md(tables: Tables) -> Iterator[str]:
 def rules_test(tables: Tables) -> Iterator[str]:
     """One RULE(name, double form, float form, x, y, z) for each rule that the host has."""
     for rule in tables["Rule"]:
-        if rule["partials"] and not rule["deviceOnly"]:
+        if rule["partials"] and not rule["deviceOnly"] and rule["tested"]:
             single = in_c(rule).replace(f"{rule['libm']}(", f"{rule['libm']}f(", bool(rule["libm"]))
             point = ", ".join([*rule["point"], "1", "1"][:3])
             yield f"RULE({rule['!name']}, {in_c(rule)}, {single}, {point})"

@@ -28,6 +28,10 @@ typedef struct {
 /* Leaves it zeroed. */
 void ad_free_sparse(AdSparse *matrix);
 
+/* Gives the number of places where a derivative has met a tie since the last call, in any thread of
+ * the host. Writes the first `room` of them as "file:line", in strings that stay valid. */
+size_t ad_take_ties(const char **places, size_t room);
+
 typedef struct {
   int passed;                    /* The error is below 1e-6. */
   size_t worst;                  /* The entry that is furthest from its difference quotient. */

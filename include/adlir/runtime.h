@@ -204,10 +204,17 @@ void *__adlir_owned_shadow(void *primal, void *shadow);
 /* How many bytes both of them have room for. */
 size_t __adlir_usable_size(void *primal, void *shadow);
 
+/* Prints the warning, unless its place has had one. */
+void __adlir_tie(const char *message);
+
 double adlir_digamma(double x);
 float adlir_digammaf(float x);
 double adlir_polygamma(double x, double order);
 float adlir_polygammaf(float x, float order);
+double adlir_lower_power(double x, double y, double power);
+float adlir_lower_powerf(float x, float y, float power);
+double adlir_bessel(double x, double order);
+float adlir_besself(float x, float order);
 
 #ifdef __cplusplus
 }

@@ -49,6 +49,8 @@ bool bridge_has_no_unsigned_wrap(MlirOperation op);
 void bridge_set_inbounds(MlirOperation gep);
 /* The name of the type in a load's or store's TBAA tag; empty without a tag. */
 MlirStringRef bridge_access_type(MlirOperation op);
+/* Whether that tag is of a member of a struct. */
+bool bridge_accesses_member(MlirOperation op);
 /* A fresh alias scope; `sibling` is a scope of the same domain, or null for a new domain. */
 MlirAttribute bridge_alias_scope(MlirContext context, MlirAttribute sibling);
 /* LLVM's data layout for a target. MLIR's differs from it for `long double` and for odd vectors. */

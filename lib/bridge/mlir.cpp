@@ -79,12 +79,18 @@ void bridge_set_inbounds(MlirOperation gep) {
   llvm::cast<LLVM::GEPOp>(unwrap(gep)).setNoWrapFlags(LLVM::GEPNoWrapFlags::inbounds);
 }
 
-MlirStringRef bridge_access_type(MlirOperation op) {
+static LLVM::TBAATagAttr tagOf(MlirOperation op) {
   auto access = llvm::dyn_cast<LLVM::AliasAnalysisOpInterface>(unwrap(op));
   const mlir::ArrayAttr tags = access ? access.getTBAATagsOrNull() : mlir::ArrayAttr();
-  if (!tags || tags.size() != 1)
-    return wrap(llvm::StringRef(""));
-  return wrap(llvm::cast<LLVM::TBAATagAttr>(tags[0]).getAccessType().getId());
+  return tags && tags.size() == 1 ? llvm::cast<LLVM::TBAATagAttr>(tags[0]) : LLVM::TBAATagAttr();
+}
+
+MlirStringRef bridge_access_type(MlirOperation op) {
+  return wrap(tagOf(op) ? tagOf(op).getAccessType().getId() : llvm::StringRef(""));
+}
+
+bool bridge_accesses_member(MlirOperation op) {
+  return tagOf(op) && tagOf(op).getBaseType() != tagOf(op).getAccessType();
 }
 
 MlirAttribute bridge_alias_scope(MlirContext context, MlirAttribute sibling) {

@@ -175,6 +175,9 @@ static void linearize_block(Linearizer *l, const Builder *b, Block block) {
       clone_op(&here, op, &l->values);
     if (role == ROLE_INTEGER || role == ROLE_MOVE)
       guard_bit_manipulation(l, &here, op);
+    if (kind_of(l->ir, op) == OP_FCMP)
+      linearize_comparison(l, &here, op);
+    apply_pins(l, &here, op);
   }
   leave_observed_block(l, b, block);
 }

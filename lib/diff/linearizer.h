@@ -6,6 +6,7 @@
  * packing and unpacking values costs no linear op. */
 #pragma once
 
+#include "analysis/activity/shortcuts.h"
 #include "analysis/activity/stability.h"
 
 typedef VEC(Part) Parts;
@@ -14,6 +15,8 @@ typedef struct {
   Ir *ir;
   const Program *p;
   Stability stability;
+  Shortcuts shortcuts;
+  Map tied;            /* The test of a shortcut -> whether its sides are equal. */
   Map values;          /* Value -> its copy. */
   Map channels;        /* Value -> Channels. */
   Map active;          /* The functions that need a linearized version. */
@@ -64,6 +67,10 @@ void linearize_access(Linearizer *l, const Builder *b, Op op);
 void linearize_routine(Linearizer *l, const Builder *b, Op op);
 void linearize_shuffle(Linearizer *l, const Builder *b, Op op);
 void linearize_atomic(Linearizer *l, const Builder *b, Op op);
+/* These follow the copy of a comparison, of a primitive and of any op. */
+void linearize_comparison(Linearizer *l, const Builder *b, Op op);
+void note_kink(const Linearizer *l, const Builder *b, Op op, Op copy);
+void apply_pins(Linearizer *l, const Builder *b, Op op);
 /* Room on the stack for what a rule or a launch writes, and one of those as a derivative. */
 Value build_doubles(const Builder *b, int count);
 Value wrap_double(const Builder *b, Value doubles, int at, Type type);

@@ -4,55 +4,6 @@
 #include "ir/observers.h"
 
 typedef struct {
-  const Builder *b;
-  Values inputs;
-  Value output;
-  const Term *next;
-} Evaluator;
-
-static Value as_partial(Value value) {
-  set_mark(definition(value), MARK_PARTIAL);
-  return value;
-}
-
-static Value evaluate(Evaluator *e);
-
-static Values evaluate_several(Evaluator *e, int count) {
-  Values values = {0};
-  for (int i = 0; i < count; i++) {
-    Value value = evaluate(e);
-    PUSH(e->b->ir->arena, values, value);
-  }
-  return values;
-}
-
-static Value evaluate(Evaluator *e) {
-  Term term = *e->next++;
-  Type type = type_of(e->output);
-  switch (term.kind) {
-  case TERM_OPERAND:
-    return e->inputs.items[term.index];
-  case TERM_RESULT:
-    return e->output;
-  case TERM_NUMBER:
-    return build_float(e->b, type, term.number);
-  case TERM_RULE: {
-    const Rule *rule = rule_at(term.index);
-    return as_partial(build_primitive(e->b, rule, evaluate_several(e, rule->arity), NULL));
-  }
-  case TERM_TO_FLOAT:
-    return as_partial(build_value(e->b, OP_INT_TO_FLOAT, type, evaluate_several(e, 1)));
-  case TERM_IF_LESS:
-  case TERM_IF_EQUAL:
-    break;
-  }
-  const Value *parts = evaluate_several(e, 4).items;
-  FloatTest test = term.kind == TERM_IF_LESS ? FLOAT_LESS : FLOAT_EQUAL;
-  Value holds = build_float_compare(e->b, test, parts[0], parts[1]);
-  return as_partial(build_select(e->b, holds, parts[2], parts[3]));
-}
-
-typedef struct {
   int by;
   Value tangent, partial;
 } Product;
@@ -89,26 +40,39 @@ static void watch_products(const Linearizer *l, const Builder *b, Op op, Product
   }
 }
 
+static Value build_scale(const Linearizer *l, const Builder *b, Op op, Value tangent,
+                         Value factor) {
+  Value scaled = build_binary(b, OP_LINEAR_SCALE, tangent, factor);
+  const Rule *rule = rule_of(l->ir, op);
+  bool multiplies = !*rule->libm || same_text(rule->libm, "fma");
+  if (multiplies && !rule->common && !may_be_unbounded(l->p, result(op, 0)))
+    set_mark(definition(scaled), MARK_BOUNDED);
+  return scaled;
+}
+
 void linearize_primitive(Linearizer *l, const Builder *b, Op op) {
   Ir *ir = l->ir;
   Op copy = clone_op(b, op, &l->values);
   const Rule *rule = rule_of(ir, op);
   Part whole = {0, scalar_kind(ir, type_of(result(op, 0)))};
   Value sum = NO_VALUE;
+  Value common = rule->common ? build_expression(b, rule->common, copy, MARK_PARTIAL) : NO_VALUE;
   Products products = {0};
   for (int i = 0; i < rule->arity; i++) {
     Value term = is_flat(rule, i) ? NO_VALUE : find_channel(l, operand(op, i), whole);
     if (IS_NULL(term))
       continue;
-    const Term *partial = rule->partials[i];
-    if (partial->kind != TERM_NUMBER || partial->number != 1) {
-      Evaluator e = {b, operands(ir, copy), result(copy, 0), partial};
-      Product product = {i, term, evaluate(&e)};
-      PUSH(ir->arena, products, product);
-      term = build_binary(b, OP_LINEAR_SCALE, term, product.partial);
-    }
+    bool scales = rule->partials[i]->kind != TERM_NUMBER || rule->partials[i]->number != 1;
+    Value partial = build_expression(b, rule->partials[i], copy, MARK_PARTIAL);
+    if (scales || common.ptr)
+      PUSH(ir->arena, products,
+           (Product){i, term,
+                     common.ptr ? build_binary(b, OP_FLOAT_MUL, partial, common) : partial});
+    term = scales ? build_scale(l, b, op, term, partial) : term;
     sum = sum.ptr ? build_binary(b, OP_LINEAR_ADD, sum, term) : term;
   }
+  sum = sum.ptr && common.ptr ? build_scale(l, b, op, sum, common) : sum;
   set_channel(l, result(op, 0), whole, sum);
   watch_products(l, b, op, products, sum);
+  note_kink(l, b, op, copy);
 }

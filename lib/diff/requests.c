@@ -212,9 +212,11 @@ static Values build_split(Linearizer *l, const Builder *b, Values inputs) {
 }
 
 static void linearize_request(Ir *ir, Op request) {
-  Linearizer l = {ir, analyze_request(ir, request)};
-  if (!l.p)
+  Program *p = analyze_request(ir, request);
+  if (!p)
     return;
+  mark_approximate(p);
+  Linearizer l = {ir, p, .shortcuts = find_shortcuts(p)};
   if (l.p->reverse)
     l.stability = find_stability(l.p);
   if (l.p->reverse && (ir->gpu || (!ir->device && !takes_turns(l.p))))

@@ -197,7 +197,8 @@ static void transpose_add(Transposer *t, const Builder *b, Op op, Value adjoint)
 }
 
 static void transpose_scale(Transposer *t, const Builder *b, Op op, Value adjoint) {
-  Value scaled = build_binary(b, OP_LINEAR_SCALE, adjoint, recall(t, b, operand(op, 1)));
+  Value scaled =
+      result(clone_with_operands(b, op, VALUES(adjoint, recall(t, b, operand(op, 1)))), 0);
   add_adjoint(t, b, operand(op, 0), scaled);
 }
 

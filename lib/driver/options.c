@@ -43,6 +43,13 @@ static bool read_budget(Driver *d, const char *text) {
   return true;
 }
 
+static bool read_ties(Driver *d, const char *mode) {
+  if (!contains(LIST(Strings, const char *, "warn", "trap", "ignore", "all"), mode))
+    return complain("--ad-ties takes warn, trap, ignore or all, not '%s'", mode);
+  d->pipeline.ties = mode;
+  return true;
+}
+
 static bool disable_pass(Driver *d, const char *pass) {
   if (!is_optimization(pass))
     return complain("'%s' is not an optimisation that can be left out; see --help", pass);
@@ -80,6 +87,8 @@ static const Option options[] = {
      SETS(listing)},
     {"--ad-trap-nan", NULL, "Stop at the first tangent or adjoint that is not finite",
      SETS(pipeline.debug.trap)},
+    {"--ad-ties", "MODE", "At x == c: warn (default), trap, ignore, or all to add kinks",
+     read_ties},
     {"--ad-prefix", NULL, "Print where Adlir is installed, or which packages it lacks",
      SETS(prints_prefix)},
     {"--help", NULL, "Print this; --version prints the versions of Adlir and clang", SETS(help)},

@@ -118,8 +118,17 @@ Value build_compare(const Builder *b, IntegerTest test, Value left, Value right)
 Value build_float_compare(const Builder *b, FloatTest test, Value left, Value right) {
   Named predicate = {"predicate", number_attr(b, test)};
   int64_t lanes = mlirTypeIsAVector(type_of(left)) ? member_count(type_of(left)) : 0;
-  return build_with(b, OP_FCMP, lanes ? mlirVectorTypeGet(1, &lanes, b->ir->i1) : b->ir->i1,
-                    VALUES(left, right), ATTRS(predicate));
+  Value holds = build_with(b, OP_FCMP, lanes ? mlirVectorTypeGet(1, &lanes, b->ir->i1) : b->ir->i1,
+                           VALUES(left, right), ATTRS(predicate));
+  if (b->ir->inner)
+    set_mark(definition(holds), MARK_GUARD);
+  return holds;
+}
+
+Value build_expected(const Builder *b, Value condition, bool usually) {
+  Values inputs = VALUES(condition, build_integer(b, b->ir->i1, usually));
+  return result(build_named(b, "llvm.intr.expect", TYPES(b->ir->i1), inputs, NO_ATTRS, (Blocks){0}),
+                0);
 }
 
 Value build_is_null(const Builder *b, Value pointer) {

@@ -51,6 +51,8 @@ typedef enum { EQ, NE, SLT, SLE, SGT, SGE, ULT, ULE, UGT, UGE } IntegerTest;
 typedef enum { FLOAT_EQUAL = 1, FLOAT_LESS = 4 } FloatTest;
 Value build_compare(const Builder *b, IntegerTest test, Value left, Value right);
 Value build_float_compare(const Builder *b, FloatTest test, Value left, Value right);
+/* The condition, with a hint of what it mostly is. */
+Value build_expected(const Builder *b, Value condition, bool usually);
 Value build_is_null(const Builder *b, Value pointer);
 Value build_not(const Builder *b, Value condition);
 Value build_select(const Builder *b, Value condition, Value chosen, Value otherwise);

@@ -1,6 +1,7 @@
 #include "ir/tables.h"
 
 #include "ir/symbols.h"
+#include <math.h>
 
 #include <fnmatch.h>
 #include <string.h>

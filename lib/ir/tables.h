@@ -10,6 +10,7 @@ typedef enum {
   TERM_RULE,
   TERM_IF_LESS,
   TERM_IF_EQUAL,
+  TERM_IF_WHOLE,
   TERM_TO_FLOAT
 } TermKind;
 
@@ -22,9 +23,10 @@ typedef struct {
 
 typedef struct {
   const char *op, *source, *libm, *intrinsic; /* Empty where there is none. */
-  bool cheap, device_only;
+  bool cheap, device_only, steep, jumps;
   int arity;
-  const Term *partials[3]; /* Null when the primitive cannot be differentiated. */
+  const Term *partials[3];          /* Null when the primitive cannot be differentiated. */
+  const Term *common, *body, *kink; /* Null where there is none. */
 } Rule;
 
 const Rule *rule_at(int index);
@@ -39,6 +41,10 @@ bool is_libm_rule(const char *name);
 /* `fastmath` is the list between the brackets of a fastmath attribute, or null. */
 Value build_primitive(const Builder *b, const Rule *rule, Values inputs, const char *fastmath);
 const char *fastmath_of(const Ir *ir, Op op);
+/* Over the operands and the result of `primitive`. Each op gets `mark`, unless that is null. */
+Value build_expression(const Builder *b, const Term *terms, Op primitive, const char *mark);
+/* Replaces each primitive that has a body by that. */
+void expand_parts(Ir *ir);
 
 typedef enum {
   EffectAllocate,

@@ -1,4 +1,5 @@
-/* glibc's libmvec computes several results of a math function at once, to within 4 ulps. */
+/* glibc's libmvec computes several results of a math function at once, to within 4 ulps.
+ * That is not libm's result, so it must not decide the path that the program takes. */
 #include "ir/tables.h"
 #include "loops/loops.h"
 #include "loops/vectorizer.h"
@@ -43,7 +44,8 @@ void mark_vector_math(Ir *ir) {
   if (!library)
     return;
   EACH_OF (op, nested_ops(ir, ir->module))
-    if (is_library_call(ir, op) && dlsym(library, vector_name(ir, op, SSE_BYTES)))
+    if ((has_attr(op, MARK_PARTIAL) || has_attr(op, MARK_APPROXIMATE)) && is_library_call(ir, op) &&
+        dlsym(library, vector_name(ir, op, SSE_BYTES)))
       set_mark(op, MARK_VECTOR);
   dlclose(library);
 }

@@ -98,7 +98,8 @@ static const char *find_varying(VectorPlan *p, Ops ops) {
     OpKind kind = kind_of(ir, op);
     if (kind == OP_ABORT_IF || (kind == OP_IF && varies(p, operand(op, 0))))
       return "it branches";
-    if (kind != OP_IF && kind != OP_YIELD && kind != OP_LOAD && kind != OP_STORE &&
+    if (kind != OP_IF && kind != OP_YIELD && kind != OP_TIE && kind != OP_LOAD &&
+        kind != OP_STORE &&
         (mlirOperationGetNumRegions(op) || !bridge_is_effect_free(op) || result_count(op) != 1))
       return "it calls a function or copies memory";
     bool differs = kind == OP_IF || (kind == OP_LOAD && is_private_variable(p, operand(op, 0)));

@@ -202,6 +202,13 @@ static void emit_pure(Emitter *e, const Builder *b, Op op) {
 
 static void emit_op(Emitter *e, const Builder *outer, Op op);
 
+static void emit_tie(const Emitter *e, const Builder *b, Op op) {
+  Value lanes = vector_of(e, b, operand(op, 0));
+  Value bits = build_value(b, OP_BITCAST, mlirIntegerTypeGet(e->ir->context, (unsigned)e->p->lanes),
+                           VALUES(lanes));
+  clone_with_operands(b, op, VALUES(build_not(b, build_is_null(b, bits))));
+}
+
 static void emit_if(Emitter *e, const Builder *b, Op op) {
   Arm arms[] = {begin_arm(b), begin_arm(b)};
   for (int i = 0; i < 2 && region_block(op, i).ptr; i++) {
@@ -222,6 +229,8 @@ static void emit_op(Emitter *e, const Builder *outer, Op op) {
     return;
   if (kind_of(e->ir, op) == OP_IF)
     emit_if(e, &b, op);
+  else if (kind_of(e->ir, op) == OP_TIE)
+    emit_tie(e, &b, op);
   else if (result_count(op) && !map_get(&e->p->varying, result(op, 0).ptr))
     clone_op(&b, op, &e->uniform);
   else if (!s)

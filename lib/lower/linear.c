@@ -4,6 +4,7 @@
 #include "adlir/runtime.h"
 #include "ir/control.h"
 #include "ir/report.h"
+#include "ir/tables.h"
 #include "ir/teams.h"
 #include "lower/inline_runtime.h"
 #include "lower/lower.h"
@@ -58,27 +59,33 @@ static Value lower_add(const Builder *b, Op op) {
   return build_arithmetic(b, OP_FLOAT_ADD, operands(b->ir, op));
 }
 
+/* Unlike arithmetic on an infinity, this cannot trap. */
 static Value is_not_finite(const Builder *b, Value value) {
-  Value product = build_binary(b, OP_FLOAT_MUL, value, zero_like(b, value));
-  return build_not(b, build_float_compare(b, FLOAT_EQUAL, product, zero_like(b, value)));
+  Value size = build_primitive(b, rule_spelled(b->ir, "fabs"), VALUES(value), NULL);
+  set_mark(definition(size), MARK_GUARD);
+  return build_not(
+      b, build_float_compare(b, FLOAT_LESS, size, build_float(b, type_of(value), INFINITY)));
 }
 
-/* Masking the factor, not the product, leaves a multiply that can fuse with the next add. A zero
- * may have a derivative of its own, so an inner request masks only what would give a NaN. */
+/* A zero may have a derivative of its own, so an inner request masks only what would give a NaN. */
+static Value masked_by(const Builder *b, Value value, Value other) {
+  Value zero = zero_like(b, value), masks = build_float_compare(b, FLOAT_EQUAL, other, zero);
+  if (b->ir->inner)
+    masks = build_binary(b, OP_AND, masks, is_not_finite(b, value));
+  return build_select(b, masks, zero, value);
+}
+
+/* Masking the operands, not the product, leaves a multiply that can fuse with the next add. */
 static Value lower_scale(const Builder *b, Op op) {
   Value value = operand(op, 0), factor = operand(op, 1);
   double number;
-  bool finite =
-      has_attr(op, MARK_FINITE) || (constant_float(b->ir, factor, &number) && isfinite(number));
+  bool plain = has_attr(op, MARK_FINITE) ||
+               (constant_float(b->ir, factor, &number) && isfinite(number) && number != 0);
   if (mlirTypeIsAVector(type_of(value)))
     factor = build_splat(b, type_of(value), factor);
-  if (!finite) {
-    Value zero = zero_like(b, value), masks = build_float_compare(b, FLOAT_EQUAL, value, zero);
-    if (b->ir->inner)
-      masks = build_binary(b, OP_AND, masks, is_not_finite(b, factor));
-    factor = build_select(b, masks, zero, factor);
-  }
-  return build_arithmetic(b, OP_FLOAT_MUL, VALUES(value, factor));
+  Value left = plain || has_attr(op, MARK_BOUNDED) ? value : masked_by(b, value, factor);
+  return build_arithmetic(b, OP_FLOAT_MUL,
+                          VALUES(left, plain ? factor : masked_by(b, factor, value)));
 }
 
 static Value lower_select(const Builder *b, Op op) {
@@ -248,6 +255,8 @@ static void retype_values(Ir *ir, Op op) {
 }
 
 void lower_linear_ops(Ir *ir) {
+  if (!ir->inner)
+    expand_parts(ir);
   Ops ops = nested_ops(ir, ir->module), functions = module_functions(ir);
   EACH (op, ops)
     retype_values(ir, op);

@@ -1,5 +1,6 @@
 /* Lowers the functions of the rule table to what its rows name: an LLVM intrinsic, libm, or
  * libdevice. The stock conversion would compute expm1 and log1p by their inexact definitions. */
+#include "ir/control.h"
 #include "ir/symbols.h"
 #include "ir/tables.h"
 #include "lower/lower.h"
@@ -29,6 +30,18 @@ static void lower_primitive(Ir *ir, Op op, const Rule *rule) {
   replace_op(op, results(ir, call));
 }
 
+/* Equal messages share a string, which a device tells apart by its address. */
+static void lower_tie(Ir *ir, Op op, Map *strings) {
+  Builder b = builder_before(ir, op), noted = builder_in_new_block(&b);
+  const char *message = text_attr(ir, op, "message");
+  Op string = {map_get(strings, message)};
+  Value text = string.ptr ? build_address(&noted, string) : build_string(&noted, message);
+  map_put(ir->arena, strings, message, referenced_symbol(ir, definition(text)).ptr);
+  build_external_call(&noted, "__adlir_tie", (Type){0}, VALUES(text));
+  build_when(&b, build_expected(&b, operand(op, 0), false), &noted);
+  mlirOperationDestroy(op);
+}
+
 static void lower_custom(Ir *ir, Op op) {
   Builder b = builder_before(ir, op);
   Type type = result_count(op) ? type_of(result(op, 0)) : (Type){0};
@@ -45,12 +58,15 @@ static const Rule *raised_rule(Ir *ir, Op op) {
 }
 
 void lower_primitives(Ir *ir) {
+  Map strings = {0};
   EACH_OF (op, nested_ops(ir, ir->module)) {
     const Rule *rule = raised_rule(ir, op);
     if (kind_of(ir, op) == OP_DETACH || kind_of(ir, op) == OP_NO_DIFF)
       replace_op(op, operands(ir, op));
     else if (kind_of(ir, op) == OP_CUSTOM)
       lower_custom(ir, op);
+    else if (kind_of(ir, op) == OP_TIE)
+      lower_tie(ir, op, &strings);
     else if (kind_of(ir, op) == OP_TYPED)
       mlirOperationDestroy(op);
     else if (rule && *rule->libm)

@@ -1,6 +1,7 @@
 /* ad.scale keeps a zero from meeting an infinite factor, at the price of a test. A long stretch of
  * linear arithmetic is first computed without those, and again with them only if something that it
- * gives is not finite. Loops are left alone, since the branch would keep them from being
+ * gives is not finite. Scales that may well meet an infinity keep their tests, lest they trap.
+ * Loops are left alone, since the branch would keep them from being
  * vectorised. */
 #include "analysis/loops/footprint.h"
 #include "ir/control.h"
@@ -44,7 +45,7 @@ static Values copy_arithmetic(const Builder *b, const Stretch *s, Values outputs
   Map values = {0};
   EACH (entry, s->arithmetic.entries) {
     Op copy = clone_op(b, (Op){(void *)entry.key}, &values);
-    if (!masked && kind_of(b->ir, copy) == OP_LINEAR_SCALE)
+    if (!masked && has_attr(copy, MARK_BOUNDED))
       set_mark(copy, MARK_FINITE);
   }
   return mapped_values(b->ir, &values, outputs);
@@ -59,16 +60,15 @@ static Value build_all_finite(const Builder *b, Values values) {
     map_put(ir->arena, &sums, type_of(value).ptr,
             sum.ptr ? build_binary(b, OP_LINEAR_ADD, sum, value).ptr : value.ptr);
   }
-  Value yes = build_integer(b, ir->i1, 1), finite = yes;
+  Value finite = build_integer(b, ir->i1, 1);
   EACH (entry, sums.entries) {
     Value sum = {entry.value}, zero = build_float(b, bridge_linear_element(type_of(sum)), 0);
     Value scaled = build_binary(b, OP_LINEAR_SCALE, sum, zero);
+    set_mark(definition(scaled), MARK_FINITE);
     finite =
         build_binary(b, OP_AND, finite, build_value(b, OP_LINEAR_IS_ZERO, ir->i1, VALUES(scaled)));
   }
-  return result(
-      build_named(b, "llvm.intr.expect", TYPES(ir->i1), VALUES(finite, yes), NO_ATTRS, (Blocks){0}),
-      0);
+  return build_expected(b, finite, true);
 }
 
 static void unmask(Ir *ir, const Stretch *s, Op end) {
@@ -100,7 +100,7 @@ static bool pass_over(Unmasker *u, Stretch *s, Op op) {
       s->scales >= LONGEST)
     return false;
   if (is_arithmetic(u->ir, op)) {
-    s->scales += kind == OP_LINEAR_SCALE && !is_constant(u->ir, operand(op, 1));
+    s->scales += has_attr(op, MARK_BOUNDED) && !is_constant(u->ir, operand(op, 1));
     return map_add(u->ir->arena, &s->arithmetic, op.ptr);
   }
   Accesses accesses = accesses_in(&u->footprints, op);

@@ -284,6 +284,8 @@ static void mark_settings(Arena *arena, MlirModule module, const PipelineOptions
   if (options->budget)
     set_attr(top, MARK_BUDGET,
              mlirIntegerAttrGet(mlirIntegerTypeGet(context, 64), options->budget));
+  if (options->ties)
+    set_attr(top, MARK_TIES, mlirStringAttrGet(context, text_ref(options->ties)));
   const char *names = "";
   EACH (name, options->disabled)
     names = format(arena, "%s%s%s", names, *names ? "," : "", name);

@@ -5,6 +5,7 @@
 typedef struct {
   Strings disabled; /* Optimisations to leave out, by pass name. */
   bool print_after_all, no_debug_types, report;
+  const char *ties;       /* A value of ad.ties, or null. */
   int64_t budget;         /* In bytes, for the tape of a time-stepping loop; 0 for none. */
   Strings architectures;  /* Of the GPUs that kernels are compiled for. */
   const char *ptx_prefix; /* Their PTX is also written to files that start so. */

@@ -1,5 +1,5 @@
 include_directories(..)
-set(shared core/tape.c core/copies.c core/special.c core/watch.c)
+set(shared core/tape.c core/copies.c core/slopes.c core/special.c core/watch.c)
 file(GLOB sparse CONFIGURE_DEPENDS sparse/*.c)
 set(offload offload/buffers.c offload/cpu.c offload/driver.c offload/gpu.c offload/tasks.c)
 set(destination ${CMAKE_BINARY_DIR}/lib/adlir)
@@ -7,7 +7,7 @@ file(MAKE_DIRECTORY ${destination})
 
 file(GLOB libraries CONFIGURE_DEPENDS blas/*.c mpi/*.c threads/*.c)
 add_library(adlir_runtime STATIC ${shared} ${sparse} ${offload} ${libraries} core/check.c
-  core/checkpoints.c core/d_support.c core/host.c core/split.c core/state.c core/sums.c core/tags.c)
+  core/checkpoints.c core/d_support.c core/host.c core/split.c core/state.c core/sums.c core/tags.c core/ties.c)
 target_compile_options(adlir_runtime PRIVATE -O3 -fno-strict-aliasing)
 set_target_properties(adlir_runtime PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${destination})
 

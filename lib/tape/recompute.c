@@ -151,6 +151,8 @@ static Value recall(Planner *p, Value value, Op user) {
     inputs.items[i] = recall(p, inputs.items[i], user);
   Op again = clone_with_operands(&b, definition(value), inputs);
   mlirOperationSetLocation(again, b.location);
+  if (rule_of(ir, again) && !rule_of(ir, again)->cheap)
+    set_mark(again, MARK_APPROXIMATE);
   return c->recalled = result(again, 0);
 }
 

@@ -272,6 +272,7 @@ static void find_activity(Program *p) {
   find_mangled(p);
   mark_shadows(p);
   find_tagged(p);
+  find_unbounded(p);
 }
 
 Program *analyze_request(Ir *ir, Op request) {

@@ -12,6 +12,10 @@ bool is_varied_call(const Program *p, Op op);
 bool part_has_shadow(const Program *p, Value value, Part part);
 /* It may depend on the inputs. */
 bool is_varied(const Program *p, Value value);
+/* Its tangent, or in reverse mode its adjoint, may have met an infinite slope. */
+bool may_be_unbounded(const Program *p, Value value);
+/* Gives ad.approximate to the calls of libm on whose last bits no decision depends. */
+void mark_approximate(Program *p);
 bool holds_varied(const Program *p, Cell cell);
 /* The same for the bytes from `cell` on, as far as they can be told from the node's others. */
 bool reads_varied(const Program *p, Cell cell, int64_t length);

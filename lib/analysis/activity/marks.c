@@ -21,6 +21,7 @@ bool is_marked(const Program *p, const void *key, Mark mark) {
 }
 
 bool is_varied(const Program *p, Value value) { return is_marked(p, value.ptr, VARIED); }
+bool may_be_unbounded(const Program *p, Value value) { return is_marked(p, value.ptr, UNBOUNDED); }
 bool is_mangled(const Program *p, Value value) { return is_marked(p, value.ptr, MANGLED); }
 bool becomes_float(const Program *p, Value value) { return is_marked(p, value.ptr, BECOMES_FLOAT); }
 bool holds_varied(const Program *p, Cell cell) { return is_marked(p, resolve(cell).node, VARIED); }
@@ -57,6 +58,8 @@ void connect_marks(Program *p, Mark mark, const void *from, const void *to) {
   Vertex *source = vertex(p, from), *target = vertex(p, to);
   if (!source || !target)
     return;
+  if (mark == VARIED) /* A tangent takes the same way, and an adjoint the opposite one. */
+    connect_marks(p, UNBOUNDED, p->reverse ? to : from, p->reverse ? from : to);
   PUSH(p->ir->arena, source->edges[mark], target);
   if (source->marked[mark])
     spread(p, target, source, mark);

@@ -4,7 +4,16 @@
 
 #include "analysis/activity/activity.h"
 
-typedef enum { VARIED, SHADOWED, MANGLED, BECOMES_FLOAT, HIDES_FLOATS, MARK_COUNT } Mark;
+typedef enum {
+  VARIED,
+  SHADOWED,
+  MANGLED,
+  BECOMES_FLOAT,
+  HIDES_FLOATS,
+  DECISIVE,
+  UNBOUNDED,
+  MARK_COUNT
+} Mark;
 
 bool is_marked(const Program *p, const void *key, Mark mark);
 void mark_key(Program *p, const void *key, Mark mark);
@@ -16,3 +25,5 @@ static inline const void *call_key(Op op) { return (const char *)op.ptr + 1; }
 
 void find_mangled(Program *p);
 void find_tagged(Program *p);
+
+void find_unbounded(Program *p);

@@ -11,7 +11,9 @@ typedef struct {
 
 enum { DEEPEST = 8 };
 
-/* C's aliasing rules keep accesses of different scalar types apart. */
+/* C's aliasing rules keep accesses of different scalar types apart, but only at one time: a store
+ * may give allocated memory a new type. So the types count only for a member of a struct, which is
+ * alive, at a place that the program uses for nothing else. */
 typedef enum { UNTYPED, AS_F32, AS_F64, AS_POINTER, AS_INTEGER, ACCESS_TYPES } AccessType;
 
 typedef struct {
@@ -174,14 +176,23 @@ static bool is_stable_at(Timeline *t, Step load, Value address, AccessType type)
          last_write(writes_to(t, cell), type) < when(t, load).first;
 }
 
+static bool has_one_type(const Timeline *t, Op load) {
+  Cell cell = cell_of(t->p, operand(load, 0));
+  unsigned own = scalar_kind(t->ir, type_of(result(load, 0)));
+  Window window = window_at(t->p, cell, stored_size(t->ir, type_of(result(load, 0))));
+  return bridge_accesses_member(load) && !window.partial && !(window_kinds(window) & ~own) &&
+         !(own && ((kinds_at(cell, 0) | kinds_at(cell, own == HOLDS_F32 ? 0 : 4)) & HOLDS_INTEGER));
+}
+
 static bool is_stable(Timeline *t, Step load) {
-  return is_stable_at(t, load, operand(load.op, 0), access_type(t, load.op));
+  return is_stable_at(t, load, operand(load.op, 0),
+                      has_one_type(t, load.op) ? access_type(t, load.op) : UNTYPED);
 }
 
 static unsigned stable_matrices(Timeline *t, Step routine) {
   unsigned stable = 0;
   EACH_OF (matrix, matrices_of(t->ir, routine.op))
-    if (is_stable_at(t, routine, matrix.address, matrix.kind == HOLDS_F32 ? AS_F32 : AS_F64))
+    if (is_stable_at(t, routine, matrix.address, UNTYPED))
       stable |= 1U << matrix_at;
   return stable;
 }

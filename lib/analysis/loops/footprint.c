@@ -300,6 +300,7 @@ static void add_op(Collector *c, Op op) {
   case OP_SLOT:
   case OP_SAVE:
   case OP_RESTORE:
+  case OP_TIE:
   case OP_LINEAR_REQUIRE_ZERO:
     break;
   default:

@@ -110,7 +110,8 @@ static Value through_loop(EarlyAdjoints *e, Op op, int at) {
 static Value through_scale(EarlyAdjoints *e, Op op) {
   Value adjoint = build_early_adjoint(e, result(op, 0));
   Value factor = adjoint.ptr ? e->primal(e, operand(op, 1)) : NO_VALUE;
-  return factor.ptr ? build_binary(&e->builder, OP_LINEAR_SCALE, adjoint, factor) : NO_VALUE;
+  return factor.ptr ? result(clone_with_operands(&e->builder, op, VALUES(adjoint, factor)), 0)
+                    : NO_VALUE;
 }
 
 static Value through_cast(EarlyAdjoints *e, Op op) {

@@ -1,6 +1,7 @@
 /* Adding a number so large that no fraction survives, then taking it away, is how libraries round
  * without an instruction for it. The chain rule would give that the derivative 1. */
 #include "import/internal.h"
+#include <float.h>
 
 #include <math.h>
 #include <string.h>
@@ -31,28 +32,51 @@ static double magnitude(LLVMValueRef value) {
   return signs ? magnitude(LLVMGetOperand(value, 0)) : 0;
 }
 
+/* Libraries use 2^52, or 1.5 times that with perhaps a bias in its last bits, or 1.5 times a
+ * smaller power to keep a few bits of the fraction. Any other number is an offset like the rest. */
 static bool is_shifter(LLVMValueRef value) {
-  double least = is_single(value) ? 0x1p23 : 0x1p52;
-  return magnitude(value) >= least && magnitude(value) < 2 * least;
+  enum { BIAS_BITS = 10 };
+  int digits = is_single(value) ? FLT_MANT_DIG : DBL_MANT_DIG, exponent;
+  double fraction = frexp(magnitude(value), &exponent);
+  if (exponent != digits)
+    return fraction == 0.75 && exponent < digits && exponent > 5 * digits / 8;
+  return fraction == 0.5 || (fraction >= 0.75 && fraction < 0.75 + ldexp(1, BIAS_BITS - digits));
 }
 
-/* If the value is a shifter plus or minus something else: that something. */
-static LLVMValueRef shifted(LLVMValueRef value) {
+/* `rest` plus or minus a shifter. */
+typedef struct {
+  LLVMValueRef rest, shifter;
+  int rest_sign, shifter_sign;
+} Shift;
+
+static Shift shift_in(LLVMValueRef value) {
   const char *callee = is_call(value) ? name_of(LLVMGetCalledValue(value)) : "";
-  if (starts_with(callee, "llvm.fmuladd.") || starts_with(callee, "llvm.fma."))
-    return is_shifter(LLVMGetOperand(value, 2)) ? LLVMGetOperand(value, 0) : NULL;
-  bool adds = LLVMIsAInstruction(value) && (LLVMGetInstructionOpcode(value) == LLVMFAdd ||
-                                            LLVMGetInstructionOpcode(value) == LLVMFSub);
-  for (unsigned i = 0; adds && i < 2; i++)
+  if ((starts_with(callee, "llvm.fmuladd.") || starts_with(callee, "llvm.fma.")) &&
+      is_shifter(LLVMGetOperand(value, 2)))
+    return (Shift){LLVMGetOperand(value, 0), LLVMGetOperand(value, 2), 1, 1};
+  LLVMOpcode opcode = LLVMIsAInstruction(value) ? LLVMGetInstructionOpcode(value) : LLVMRet;
+  int signs[] = {1, opcode == LLVMFSub ? -1 : 1};
+  for (unsigned i = 0; (opcode == LLVMFAdd || opcode == LLVMFSub) && i < 2; i++)
     if (is_shifter(LLVMGetOperand(value, i)))
-      return LLVMGetOperand(value, 1 - i);
-  return NULL;
+      return (Shift){LLVMGetOperand(value, 1 - i), LLVMGetOperand(value, i), signs[1 - i],
+                     signs[i]};
+  return (Shift){0};
+}
+
+static bool cancel(Shift inner, Shift outer) {
+  if (!inner.shifter || magnitude(inner.shifter) != magnitude(outer.shifter))
+    return false;
+  bool known = LLVMIsAConstantFP(inner.shifter) && LLVMIsAConstantFP(outer.shifter);
+  bool same = inner.shifter == outer.shifter;
+  bool opposed = outer.rest_sign * inner.shifter_sign != outer.shifter_sign;
+  return known || same ? same == opposed : true;
 }
 
 void detach_rounding(Arena *arena, LLVMModuleRef module) {
   EACH_OF (one, all_instructions(arena, module)) {
-    LLVMValueRef inner = LLVMIsABinaryOperator(one) ? shifted(one) : NULL;
-    if (!inner || !shifted(inner))
+    Shift outer = LLVMIsABinaryOperator(one) ? shift_in(one) : (Shift){0};
+    LLVMValueRef inner = outer.rest;
+    if (!inner || !cancel(shift_in(inner), outer))
       continue;
     LLVMBuilderRef builder = llvm_builder_before(one);
     LLVMSetOperand(one, LLVMGetOperand(one, 0) != inner, build_detach(builder, module, inner));

@@ -16,6 +16,7 @@ char *__adlir_thread_tape(size_t *bytes);
 #define MATH(name) __nv_##name
 double __nv_log(double), __nv_tan(double), __nv_floor(double), __nv_trunc(double);
 double __nv_sin(double), __nv_cos(double), __nv_ldexp(double, int);
+double __nv_pow(double, double), __nv_jn(int, double);
 int __nv_ilogb(double);
 #else
 #include <math.h>

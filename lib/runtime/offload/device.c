@@ -51,6 +51,20 @@ void __adlir_fail_to_grow(size_t held, size_t wanted) {
   __builtin_trap();
 }
 
+/* The first thread to enter a message in the table prints it. */
+void __adlir_tie(const char *message) {
+  enum { PLACES = 1024 };
+  static unsigned long long printed[PLACES];
+  for (int i = 0; i < PLACES; i++) {
+    unsigned long long found = 0;
+    if (__atomic_compare_exchange_n(&printed[i], &found, (uintptr_t)message, false,
+                                    __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+      vprintf("%s\n", (void *)&message);
+    if (!found || found == (uintptr_t)message)
+      return;
+  }
+}
+
 AdTapeBlock *__adlir_take_blocks(void) { return NULL; }
 
 bool __adlir_keep_blocks(AdTapeBlock *blocks) {

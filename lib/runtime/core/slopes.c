@@ -1,0 +1,21 @@
+/* The parts of partials that need a branch, or a function of libm's that has no rule. */
+#include "platform.h"
+
+/* Dividing is faster than pow, and y - 1 may have lost the last bits of y. */
+static double lower_power(double x, double y, double power, bool is_normal) {
+  if (x == 0 && y < 1) /* The partial of x to the power 0 is 0 times this. */
+    return y == 0 ? 1 : __builtin_inf();
+  return is_normal ? power / x : MATH(pow)(x, y - 1);
+}
+
+double adlir_lower_power(double x, double y, double power) {
+  return lower_power(x, y, power, __builtin_isnormal(power));
+}
+
+float adlir_lower_powerf(float x, float y, float power) {
+  return (float)lower_power(x, y, power, __builtin_isnormal(power));
+}
+
+double adlir_bessel(double x, double order) { return MATH(jn)((int)order, x); }
+
+float adlir_besself(float x, float order) { return (float)adlir_bessel(x, order); }
