@@ -44,6 +44,8 @@ def RESTRICT : Fact<"ad.restrict", "DenseI32ArrayAttr", Functions,
                     "These parameters are `restrict`">;
 def NO_DIFF : Fact<"ad.no_diff", "UnitAttr", Functions, "It has no derivative, on purpose">;
 def OPAQUE : Fact<"ad.opaque", "StringAttr", Functions, "Why import has left its body out">;
+def USES : Fact<"ad.uses", "StringAttr", Functions,
+                "The variables that it, or a callback that it runs, may use, between spaces">;
 def PRINTS : Fact<"ad.prints", "UnitAttr", Functions, "It only prints its arguments">;
 
 // Of the whole module.
@@ -99,6 +101,7 @@ def NOTE_LAUNCHED : Note<"launched">; // The program does launch it.
 
 def NOTE_NO_DIFF : Note<"no-diff", "FLAG", "ad.no_diff">;
 def NOTE_OPAQUE : Note<"opaque", "TEXT", "ad.opaque">;
+def NOTE_USES : Note<"uses", "TEXT", "ad.uses">;
 def NOTE_PRINTS : Note<"prints", "FLAG", "ad.prints">;
 
 def NOTE_ACTIVITY : Note<"activity", "LIST">;

@@ -27,6 +27,7 @@ typedef struct {
   Map cells;     /* Value or global -> Cell. */
   Map marks;     /* Value or Node -> Vertex. */
   Map layouts;   /* A layout attribute's text -> its rows. */
+  Map disguised; /* The pointers that may be the bits of a double. */
   Map in_team;   /* The functions that a team of threads may run. */
   Map shared;    /* Node that several of those threads may reach -> a value of `sharing`. */
   bool tagged;   /* Some node is. */

@@ -132,26 +132,45 @@ static void check_copy(const Program *p, Op op) {
   }
 }
 
-static bool is_system_library(const char *name) {
-  static const char *const prefixes[] = {"_ZNS", "_ZNKS", "_ZSt", "__cxa_", "__nv_", "llvm."};
-  for (int i = 0; i < COUNT_OF(prefixes); i++)
-    if (starts_with(name, prefixes[i]))
+static bool leads_to_derivative(const Program *p, Op global) {
+  EACH_OF (node, reachable_nodes(p, global_cell(p, global)))
+    if (holds_varied(p, (Cell){node}))
       return true;
-  return bridge_is_library_function(name);
+  return false;
 }
 
-/* A global that holds a derivative and that the callee could use by name. */
-static Op exposed_global(const Program *p, Op op, Op callee) {
+static bool is_listed(const Ir *ir, Op callee, Op global) {
+  const char *names = callee.ptr ? text_attr(ir, callee, MARK_USES) : NULL;
+  return names && strstr(names, format(ir->arena, " %s ", symbol_name(ir, global)));
+}
+
+/* Code of the program's own can name any variable, and another library those that are not static.
+ */
+static bool may_name(Ir *ir, Op op, Op callee, Op global) {
+  if (IS_NULL(callee) || openmp_construct(ir, op))
+    return true;
+  if (has_attr(callee, MARK_OPAQUE))
+    return !has_attr(callee, MARK_USES);
+  return !is_system_function(symbol_name(ir, callee)) && !strstr(symbol_name(ir, global), ".local");
+}
+
+static void check_exposed_globals(const Program *p, Op op, Op callee, const char *what) {
   Ir *ir = p->ir;
-  bool has_source =
-      IS_NULL(callee) || text_attr(ir, callee, MARK_OPAQUE) || openmp_construct(ir, op);
-  if (kind_of(ir, op) != OP_CALL || (callee.ptr && is_system_library(symbol_name(ir, callee))))
-    return (Op){0};
-  EACH (global, p->globals)
-    if (!has_attr(global, "constant") && holds_varied(p, global_cell(p, global)) &&
-        (has_source || !strstr(symbol_name(ir, global), ".local")))
-      return global;
-  return (Op){0};
+  EACH_OF (global, kind_of(ir, op) == OP_CALL ? p->globals : (Ops){0}) {
+    bool listed = is_listed(ir, callee, global),
+         calls_back = listed && !has_attr(callee, MARK_OPAQUE);
+    if (has_attr(global, "constant") || !(listed || may_name(ir, op, callee, global)) ||
+        !leads_to_derivative(p, global))
+      continue;
+    refuse(p, op,
+           listed
+               ? "give it a rule, or wrap the call in ad_no_diff() if it does not use the variable"
+               : "make the variable static, or compile the function's source with ad-cc",
+           "'%s' %s a derivative, and may be used by %s%s [ad-no-derivative]",
+           display_name(ir, global), holds_varied(p, global_cell(p, global)) ? "holds" : "leads to",
+           calls_back ? "a callback or a thread through " : "", what);
+    return;
+  }
 }
 
 static const char *describe_opaque(const Program *p, Op op, Op callee) {
@@ -241,11 +260,7 @@ static void check_opaque(const Program *p, Op op) {
                     format(ir->arena, "cannot differentiate through %s [ad-no-derivative]", what));
       return;
     }
-  Op global = exposed_global(p, op, callee);
-  if (global.ptr)
-    refuse(p, op, "make the variable static, or compile the function's source with ad-cc",
-           "'%s' holds a derivative, and may be used by %s [ad-no-derivative]",
-           display_name(ir, global), what);
+  check_exposed_globals(p, op, callee, what);
 }
 
 static void check_no_rule(const Program *p, Op op) {

@@ -105,7 +105,7 @@ void linearize_load(Linearizer *l, const Builder *b, Op op) {
     if (shadowed)
       found = part.kind == HOLDS_POINTER ? load_shadow_pointer(l, b, op, part)
                                          : load_tangent(l, b, op, part);
-    if (is_pointer(output))
+    if (is_pointer(output) && part.kind == HOLDS_POINTER)
       set_found_shadow(l, b, output, found);
     else
       set_channel(l, output, part, found);
@@ -163,6 +163,40 @@ static void store_part(Linearizer *l, const Builder *b, Op op, Part part, bool o
     set_space_of(l, build_store(b, stored, place), address, true);
 }
 
+/* The caller uses the shadow of a container as an object like it, so it needs its sizes and
+ * indices. */
+static bool keeps_integers(const Linearizer *l, Cell cell) {
+  if (!has_flag(cell, NODE_DUPLICATED) || has_flag(cell, NODE_SMEARED) || l->ir->device)
+    return false;
+  return has_flag(cell, NODE_FOREIGN) || (node_kinds(resolve(cell).node) & HOLDS_POINTER);
+}
+
+static bool is_only_integer(const Linearizer *l, Cell cell, int64_t bytes) {
+  Window window = window_at(l->p, cell, bytes);
+  return kinds_at(cell, 0) == HOLDS_INTEGER && !window.parts.count && !window.partial;
+}
+
+/* After a store, a copy or a fill. An integer is taken to reach to the next word, or to what lies
+ * before that. */
+static void mirror_integers(Linearizer *l, const Builder *b, Value address, int64_t length) {
+  enum { LONGEST = 256 };
+  Cell cell = cell_of(l->p, address);
+  for (int64_t at = 0, size; length <= LONGEST && at < length && keeps_integers(l, cell);
+       at += size) {
+    size = 8 - (cell.offset + at & 7) < length - at ? 8 - (cell.offset + at & 7) : length - at;
+    while (size > 1 && !is_only_integer(l, shifted(cell, at), size))
+      size--;
+    if (!is_only_integer(l, shifted(cell, at), size))
+      continue;
+    Type type = mlirIntegerTypeGet(l->ir->context, 8 * (unsigned)size);
+    Op load = unaligned(definition(build_load(b, type, build_offset(b, primal(l, address), at))));
+    set_space_of(l, load, address, false);
+    set_space_of(
+        l, unaligned(build_store(b, result(load, 0), build_offset(b, shadow_of(l, address), at))),
+        address, true);
+  }
+}
+
 static void store_shadow(Linearizer *l, const Builder *b, Op op) {
   Value value = operand(op, 0), address = operand(op, 1);
   Window window = access_window(l->p, op);
@@ -184,6 +218,8 @@ static void store_shadow(Linearizer *l, const Builder *b, Op op) {
       if ((part.kind != HOLDS_POINTER) == (overlaid ? floats : !floats) &&
           (!unclear || find_channel(l, value, part).ptr))
         store_part(l, b, op, part, overlaid);
+  if (!scalar_kind(l->ir, type_of(value)))
+    mirror_integers(l, b, address, stored_size(l->ir, type_of(value)));
 }
 
 static void check_unshadowed_store(Linearizer *l, const Builder *b, Value value) {
@@ -328,14 +364,8 @@ static void check_unshadowed_transfer(Linearizer *l, const Builder *b, Transfer 
   build_failure_if(b, test.ptr ? build_binary(b, OP_AND, moves, test) : moves, LOST_STORE);
 }
 
-void linearize_copy(Linearizer *l, const Builder *b, Op op) {
-  set_space_of(l, clone_op(b, op, &l->values), operand(op, 0), false);
+static void copy_shadow(Linearizer *l, const Builder *b, Op op, int64_t length) {
   Transfer t = {operand(op, 0)};
-  if (result_count(op))
-    set_shadow(l, result(op, 0), shadow_of(l, t.target));
-  int64_t length = constant_length(l->ir, op);
-  if (!may_have_shadow(l, t.target) || !length)
-    return;
   t.pattern = pattern_at(l->p, cell_of(l->p, t.target), length);
   Window edges =
       length > 0 && length < 8 ? window_at(l->p, cell_of(l->p, t.target), length) : (Window){0};
@@ -345,6 +375,9 @@ void linearize_copy(Linearizer *l, const Builder *b, Op op) {
   /* Where only one side is tagged, the other knows the types. */
   if (t.source.ptr && t.pattern.ambiguous && !is_tagged(l, t.source))
     t.pattern = pattern_at(l->p, cell_of(l->p, t.source), length);
+  /* The rest of a double that is cut may come with another copy. */
+  if (t.source.ptr && !l->ir->device && cuts_doubles(l->p, cell_of(l->p, t.target), length))
+    t.pattern = (Pattern){"u", HOLDS_F64};
   /* A fill needs no types: whatever lies there has no derivative afterwards. */
   if (IS_NULL(t.source) && !(t.pattern.kinds & HOLDS_POINTER) &&
       (t.pattern.incomplete || edges.partial))
@@ -362,4 +395,16 @@ void linearize_copy(Linearizer *l, const Builder *b, Op op) {
   transfer_from_any(l, &arms[0].builder, t);
   check_unshadowed_transfer(l, &arms[1].builder, t);
   build_if(b, test, arms[0], arms[1]);
+}
+
+void linearize_copy(Linearizer *l, const Builder *b, Op op) {
+  Value target = operand(op, 0);
+  set_space_of(l, clone_op(b, op, &l->values), target, false);
+  if (result_count(op))
+    set_shadow(l, result(op, 0), shadow_of(l, target));
+  int64_t length = constant_length(l->ir, op);
+  if (!may_have_shadow(l, target) || !length)
+    return;
+  copy_shadow(l, b, op, length);
+  mirror_integers(l, b, target, length);
 }

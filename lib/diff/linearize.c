@@ -118,7 +118,7 @@ static void linearize_move(Linearizer *l, const Builder *b, Op op) {
   Moves moves = parts.count ? moves_of(l->ir, op) : (Moves){0};
   EACH (part, parts) {
     Value moved = moved_channel(l, b, moves, part);
-    if (is_pointer(output))
+    if (is_pointer(output) && part.kind == HOLDS_POINTER)
       set_found_shadow(l, b, output, moved);
     else
       set_channel(l, output, part, moved);
@@ -134,6 +134,8 @@ static void linearize_address(Linearizer *l, const Builder *b, Op op) {
   Value shadow;
   if (kind_of(l->ir, op) == OP_GEP || kind_of(l->ir, op) == OP_SPACE_CAST) {
     inputs.items[0] = base;
+    for (int i = 1; i < inputs.count; i++)
+      inputs.items[i] = shadow_offset(l, b, operand(op, i));
     shadow = result(clone_with_operands(b, op, inputs), 0);
   } else {
     Value from = build_resize(b, inputs.items[0], l->ir->i64, false);
@@ -175,6 +177,8 @@ static void linearize_block(Linearizer *l, const Builder *b, Block block) {
       clone_op(&here, op, &l->values);
     if (role == ROLE_INTEGER || role == ROLE_MOVE)
       guard_bit_manipulation(l, &here, op);
+    if (role == ROLE_INTEGER)
+      guard_distance(l, &here, op);
     if (kind_of(l->ir, op) == OP_FCMP)
       linearize_comparison(l, &here, op);
     apply_pins(l, &here, op);

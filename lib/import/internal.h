@@ -121,3 +121,8 @@ bool inline_leaves(Arena *arena, LLVMModuleRef part);
 /* Inlines, cleans up and leaves loops in the form that raising expects. */
 bool simplify_part(Arena *arena, LLVMModuleRef part, LLVMTargetMachineRef machine,
                    CallTargets call_targets);
+
+/* These note which variables a function without a body may use: one of a library's through
+ * callbacks, and one of the program's own before its body is left out. */
+void note_callback_uses(Arena *arena, LLVMModuleRef module);
+void note_own_uses(Arena *arena, LLVMValueRef function);

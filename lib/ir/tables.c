@@ -88,6 +88,14 @@ Value build_primitive(const Builder *b, const Rule *rule, Values inputs, const c
   return result(op, 0);
 }
 
+bool is_system_function(const char *name) {
+  static const char *const prefixes[] = {"_ZNS", "_ZNKS", "_ZSt", "__cxa_", "__nv_", "llvm."};
+  for (int i = 0; i < COUNT_OF(prefixes); i++)
+    if (starts_with(name, prefixes[i]))
+      return true;
+  return bridge_is_library_function(name);
+}
+
 const Effect *effect_named(const char *name) {
   for (int i = 0; i < COUNT_OF(effects); i++)
     if (fnmatch(effects[i].name, name, 0) == 0)

@@ -78,3 +78,6 @@ const Effect *effect_named(const char *name);
 bool writes_operand(const Effect *effect, int at);
 bool may_return_operand(const Effect *effect, int at);
 char operand_effect(const Effect *effect, int at);
+
+/* Whether the C or C++ library, or the compiler, has a function of this name. */
+bool is_system_function(const char *name);

@@ -22,10 +22,14 @@ typedef struct {
 } Item;
 typedef VEC(Item) Items;
 
+static bool is_array(const Copy *c) {
+  return same_text(c->pattern, "|d") || same_text(c->pattern, "|f");
+}
+
 static bool list_items(const Copy *c, Items *items) {
   int64_t length;
   if (!constant_integer(c->b.ir, c->bytes, &length) || length > INLINE_BYTES ||
-      strpbrk(c->pattern, "mwb("))
+      strpbrk(c->pattern, "mwub("))
     return false;
   const char *cycle = strchr(c->pattern, '|'), *at = c->pattern;
   for (int64_t offset = 0; offset < length; at++) {
@@ -33,6 +37,8 @@ static bool list_items(const Copy *c, Items *items) {
     if (!*at)
       break;
     int64_t size = *at == '.' ? 1 : *at == 'f' ? 4 : 8;
+    if (offset + size > length && is_array(c))
+      return false;
     if (offset + size <= length)
       PUSH(c->b.ir->arena, *items, (Item){offset, *at});
     offset += size;
@@ -40,15 +46,38 @@ static bool list_items(const Copy *c, Items *items) {
   return true;
 }
 
+#define CUT_MESSAGE                                                                                \
+  "derivative is lost in this copy, which splits a float; copy whole floats [ad-bit-manipulation]"
+
+/* An inner request cannot ask whether an adjoint is zero, so its copies must start and end between
+ * floats. */
+static void require_whole_floats(const Copy *c) {
+  const Builder *b = &c->b;
+  Value odd = c->bytes;
+  if (!is_array(c))
+    odd = build_select(b, build_is_null(b, build_binary(b, OP_AND, c->bytes, build_size(b, 7))),
+                       build_size(b, 0),
+                       build_binary(b, OP_OR, build_resize(b, c->target, b->ir->i64, false),
+                                    build_resize(b, c->source, b->ir->i64, false)));
+  Value rest = build_binary(b, OP_AND, odd, build_size(b, strchr(c->pattern, 'f') ? 3 : 7));
+  build_failure_if(b, build_not(b, build_is_null(b, rest)), CUT_MESSAGE);
+}
+
 static void call_runtime(const Copy *c, const char *name) {
-  if (c->b.ir->inner) {
-    open_copy(&c->b, ends_with(name, "adjoints"), VALUES(c->target, c->source, c->bytes),
-              c->pattern);
+  const Builder *b = &c->b;
+  bool adjoints = ends_with(name, "adjoints"),
+       may_cut = adjoints && c->source.ptr && (is_array(c) || same_text(c->pattern, "u"));
+  if (b->ir->inner) {
+    if (may_cut)
+      require_whole_floats(c);
+    open_copy(b, adjoints, VALUES(c->target, c->source, c->bytes), c->pattern);
     return;
   }
-  Values inputs = operands(c->b.ir, c->op);
-  PUSH(c->b.ir->arena, inputs, build_string(&c->b, c->pattern));
-  build_external_call(&c->b, name, (Type){0}, inputs);
+  Values inputs = operands(b->ir, c->op);
+  PUSH(b->ir->arena, inputs, build_string(b, c->pattern));
+  Op call = build_external_call(b, name, adjoints ? b->ir->i32 : (Type){0}, inputs);
+  if (may_cut && !b->ir->device)
+    build_failure_if(b, build_is_null(b, result(call, 0)), CUT_MESSAGE);
 }
 
 /* Both of these read everything before they write, since the two sides may overlap. */
@@ -94,8 +123,8 @@ static void copy_adjoints(const Copy *c) {
   bool to_shared = has_attr(c->op, "shared_source");
   if (is_shared_by_team(ir, c->op))
     build_external_call(b, "__adlir_gather", (Type){0}, VALUES(c->target, c->bytes));
-  bool all_floats = same_text(c->pattern, "|d") || same_text(c->pattern, "|f");
-  if (IS_NULL(c->source) && (all_floats || same_text(c->pattern, "|b"))) {
+  if (IS_NULL(c->source) &&
+      (is_array(c) || same_text(c->pattern, "u") || same_text(c->pattern, "|b"))) {
     build_clear(b, c->target, c->bytes);
     return;
   }

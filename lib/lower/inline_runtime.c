@@ -151,7 +151,7 @@ static void add_adjoint(const Builder *b, char letter, Value to, Value from) {
 void open_copy(const Builder *b, bool adjoints, Values inputs, const char *pattern) {
   Ir *ir = b->ir;
   Value target = inputs.items[0], source = inputs.items[1], bytes = inputs.items[2];
-  pattern = same_text(pattern, "w") ? "|m" : pattern;
+  pattern = same_text(pattern, "w") ? "|m" : same_text(pattern, "u") ? "|d" : pattern;
   Value buffer = NO_VALUE;
   if (source.ptr)
     buffer = result(build_external_call(b, "malloc", ir->pointer, VALUES(bytes)), 0);

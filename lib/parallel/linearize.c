@@ -34,7 +34,7 @@ static bool adds_in_place(const Ir *ir, Op op) {
   return is_shared_by_team(ir, op) &&
          (has_attr(op, "mixed") || has_attr(op, "tagged") || has_attr(op, "overlaid") ||
           has_attr(op, "tagged_target") || has_attr(op, "tagged_source") ||
-          has_attr(op, "message") || (pattern && strpbrk(pattern, "mwt")));
+          has_attr(op, "message") || (pattern && strpbrk(pattern, "mwut")));
 }
 
 /* So is whatever a rule is given. */

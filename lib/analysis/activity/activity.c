@@ -81,8 +81,8 @@ static void connect_moves(Program *p, Op op) {
   EACH_OF (move, moves_of(p->ir, op)) {
     Cell cell = cell_of(p, move.from);
     Window window = window_at(p, shifted(cell, move.offset), move.length);
-    if (is_float(move.from) || (window_kinds(window) & HOLDS_FLOAT) ||
-        (cell.node && !node_kinds(cell.node)))
+    if (is_float(move.from) || may_be_double(p, move.from) ||
+        (window_kinds(window) & HOLDS_FLOAT) || (cell.node && !node_kinds(cell.node)))
       carry(p, move.from.ptr, result(op, 0));
   }
 }

@@ -38,6 +38,8 @@ bool carries_shadow(const Program *p, Value value);
 bool is_mangled(const Program *p, Value value);
 /* An integer from which a float or a pointer may be computed. */
 bool becomes_float(const Program *p, Value value);
+/* An integer that may be added to a pointer that has a shadow. */
+bool becomes_offset(const Program *p, Value value);
 /* The operands whose floats or pointers an integer op or a move takes apart. */
 Values mangled_operands(const Program *p, Op op);
 /* The op computes, from mangled bits, something that may be used as a float or a pointer. */

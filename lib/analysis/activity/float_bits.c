@@ -69,6 +69,7 @@ bool writes_fragment(const Program *p, Op store) {
 static void flow(Program *p, const void *from, const void *to) {
   connect_marks(p, MANGLED, from, to);
   connect_marks(p, BECOMES_FLOAT, to, from);
+  connect_marks(p, BECOMES_OFFSET, to, from);
 }
 
 static void connect_step(Program *p, Step step) {
@@ -93,6 +94,9 @@ static void connect_step(Program *p, Step step) {
 /* True if it changed an op's marks. A forged float varies, so that its adjoint can be checked. */
 static bool mark_step(Program *p, Step step) {
   Op op = step.op;
+  for (int i = 1; kind_of(p->ir, op) == OP_GEP && i < operand_count(op); i++)
+    if (has_shadow(p, cell_of(p, operand(op, 0))))
+      mark_key(p, operand(op, i).ptr, BECOMES_OFFSET);
   if (step.role == ROLE_LOAD && reads_fragment(p, op))
     mark_key(p, result(op, 0).ptr, MANGLED);
   if (step.role == ROLE_STORE && writes_fragment(p, op))

@@ -24,6 +24,9 @@ bool is_varied(const Program *p, Value value) { return is_marked(p, value.ptr, V
 bool may_be_unbounded(const Program *p, Value value) { return is_marked(p, value.ptr, UNBOUNDED); }
 bool is_mangled(const Program *p, Value value) { return is_marked(p, value.ptr, MANGLED); }
 bool becomes_float(const Program *p, Value value) { return is_marked(p, value.ptr, BECOMES_FLOAT); }
+bool becomes_offset(const Program *p, Value value) {
+  return is_marked(p, value.ptr, BECOMES_OFFSET);
+}
 bool holds_varied(const Program *p, Cell cell) { return is_marked(p, resolve(cell).node, VARIED); }
 bool has_shadow(const Program *p, Cell cell) { return is_marked(p, resolve(cell).node, SHADOWED); }
 

@@ -34,10 +34,18 @@ static bool is_infinite(const Ir *ir, Value value) {
   return constant_float(ir, value, &number) && !isfinite(number);
 }
 
+enum { ON_EQUAL = 1, ON_GREATER = 2, ON_LESS = 4, ALWAYS = 7 };
+
+/* For which orders of two numbers it holds. MLIR counts the unordered predicates from 8. */
+static int64_t orders_of(Op compare) {
+  int64_t predicate = integer_attr(compare, "predicate");
+  return (predicate + (predicate > ALWAYS)) & ALWAYS;
+}
+
 bool is_varied_comparison(const Program *p, Op op) {
   if (kind_of(p->ir, op) != OP_FCMP || has_attr(op, MARK_MUTED) || has_attr(op, MARK_GUARD) ||
-      !is_float(operand(op, 0)) || SAME(operand(op, 0), operand(op, 1)) ||
-      !(integer_attr(op, "predicate") & 7) || (integer_attr(op, "predicate") & 7) == 7)
+      !is_float(operand(op, 0)) || SAME(operand(op, 0), operand(op, 1)) || !orders_of(op) ||
+      orders_of(op) == ALWAYS)
     return false;
   for (int i = 0; i < 2; i++)
     if (is_infinite(p->ir, operand(op, i)) || defined_by(p->ir, operand(op, i), OP_DETACH).ptr)
@@ -50,18 +58,18 @@ static bool is_zero(const Ir *ir, Value value) {
   return constant_float(ir, value, &number) && number == 0;
 }
 
-/* The bits of LLVM's predicate say whether it holds on equal, greater, less and unordered. */
+/* `fabs(x) > 0` is one too. */
 bool is_varied_equality(const Program *p, Op op, Equality *equality) {
   if (!is_varied_comparison(p, op))
     return false;
-  int64_t holds = integer_attr(op, "predicate");
+  int64_t holds = orders_of(op);
   int first = is_constant(p->ir, operand(op, 0));
   *equality = (Equality){operand(op, first), operand(op, !first)};
   Op size = is_zero(p->ir, equality->right) ? defined_by(p->ir, equality->left, OP_ABS) : (Op){0};
   if (IS_NULL(size))
-    return (holds >> 1 & 1) == (holds >> 2 & 1);
+    return !(holds & ON_GREATER) == !(holds & ON_LESS);
   equality->left = operand(size, 0);
-  return (holds & 1) != (holds >> (first ? 2 : 1) & 1);
+  return !(holds & ON_EQUAL) != !(holds & (first ? ON_LESS : ON_GREATER));
 }
 
 static Known number(double value) { return (Known){.number = value}; }

@@ -141,7 +141,7 @@ static void add_traits(Collector *c, Op op, unsigned traits) {
 static void add_shadow_copy(Collector *c, Op op) {
   const char *pattern = text_attr(c->ir, op, "pattern");
   bool untyped = has_attr(op, "tagged_target") || has_attr(op, "tagged_source") ||
-                 has_attr(op, "message") || strpbrk(pattern, "mwt");
+                 has_attr(op, "message") || strpbrk(pattern, "mwut");
   unsigned traits = LINEAR | (untyped ? MIXED : 0);
   if (!is_null_pointer(c->ir, operand(op, 1)))
     add_range(c, op, traits | READS | (strchr(pattern, 'p') ? UNSTABLE : 0), operand(op, 1),

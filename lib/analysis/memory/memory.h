@@ -40,6 +40,10 @@ typedef struct {
 } Pattern;
 Pattern pattern_at(const Program *p, Cell cell, int64_t length);
 
+/* A copy is known to start or end inside a double, of an object that has no other floats or
+ * pointers. */
+bool cuts_doubles(const Program *p, Cell cell, int64_t length);
+
 /* What the pointer was derived from, where that alone says whether it has a shadow. */
 typedef enum { ORIGIN_UNKNOWN, ORIGIN_SHADOWED, ORIGIN_CONSTANT } Origin;
 Origin origin_of(const Program *p, Value address);
@@ -49,6 +53,10 @@ bool has_no_origin(const Program *p, Value address);
 bool may_be_floats(const Program *p, Matrix matrix);
 unsigned scalar_kind(const Ir *ir, Type type);
 bool is_declared_integer(const Program *p, Op access);
+
+/* A pointer that may be a double's bits. Finding them must run again while it gives true. */
+bool may_be_double(const Program *p, Value pointer);
+bool find_disguised(Program *p);
 
 /* Sets `in_team` and `shared`. */
 void find_teams(Program *p);

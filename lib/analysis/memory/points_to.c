@@ -327,5 +327,7 @@ void find_shapes(Program *p) {
       place_access(p, step.op);
   p->shapes.changed = true;
   settle(p, true);
+  while (find_disguised(p))
+    settle_shapes(&p->shapes);
   propagate_flags(p);
 }

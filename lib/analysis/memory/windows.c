@@ -42,7 +42,10 @@ Window value_window(const Program *p, Value value) {
   if (!kind)
     return window_at(p, cell_of(p, value), stored_size(p->ir, type_of(value)));
   Window window = {0};
-  PUSH(p->ir->arena, window.parts, (Part){0, kind});
+  bool mixed = kind == HOLDS_POINTER && may_be_double(p, value);
+  if (mixed)
+    PUSH(p->ir->arena, window.parts, (Part){0, HOLDS_F64, true});
+  PUSH(p->ir->arena, window.parts, (Part){0, kind, mixed});
   return window;
 }
 
@@ -130,7 +133,10 @@ static Pattern spell_folded(const Program *p, Cell cell) {
   if (kinds == HOLDS_F64)
     pattern.text = "|d";
   else
-    pattern.text = kinds & HOLDS_F32 ? "|f" : pattern.kinds ? "w" : ".";
+    pattern.text = kinds & HOLDS_F32               ? "|f"
+                   : pattern.kinds & HOLDS_POINTER ? "w"
+                   : pattern.kinds                 ? "u"
+                                                   : ".";
   return pattern;
 }
 
@@ -174,6 +180,14 @@ Pattern pattern_at(const Program *p, Cell cell, int64_t length) {
       format(p->ir->arena, is_uniform(cycle.text) ? "%s|%.1s" : "%s|%s", head.text, cycle.text),
       head.kinds | cycle.kinds, head.ambiguous || cycle.ambiguous,
       head.incomplete || cycle.incomplete};
+}
+
+bool cuts_doubles(const Program *p, Cell cell, int64_t length) {
+  if (!cell.node || (node_kinds(cell.node) & ~HOLDS_INTEGER) != HOLDS_F64 ||
+      (fold_step(cell) && fold_step(cell) < 8))
+    return false;
+  return window_at(p, cell, 0).partial ||
+         (length > 0 && window_at(p, shifted(cell, length), 0).partial);
 }
 
 bool may_be_floats(const Program *p, Matrix matrix) {

@@ -77,6 +77,7 @@ static LLVMModuleRef simplified_clone(Arena *arena, LLVMModuleRef program,
   convert_regions(arena, part);
   CallTargets targets = find_call_targets(arena, part, call_types);
   mark_places(arena, part);
+  note_callback_uses(arena, part);
   lend_definitions(arena, part);
   LLVMValueRef keeper = keep_alive(arena, part, targets);
   mute_regions(arena, part);

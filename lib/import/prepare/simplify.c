@@ -147,6 +147,7 @@ static void prepare_function(Arena *arena, LLVMValueRef function) {
   }
   const char *obstacle = obstacle_in(arena, function);
   if (obstacle) {
+    note_own_uses(arena, function);
     set_note(function, only_prints(arena, function) ? NOTE_PRINTS : NOTE_OPAQUE, obstacle);
     bridge_delete_body(function);
     return;

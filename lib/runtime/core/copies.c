@@ -45,9 +45,13 @@ typedef struct {
   char letter;
 } Walk;
 
-static Walk begin_walk(const char *pattern, const char *target, size_t bytes) {
-  if (*pattern == 'w')
-    return (Walk){.at = "|m", .offset = -(uintptr_t)target % 8, .bytes = bytes};
+/* Words are aligned in the target, unless whole ones come from an aligned source. */
+static Walk begin_walk(const char *pattern, const char *target, const char *source, size_t bytes) {
+  bool whole = source && (uintptr_t)source % 8 == 0 && bytes % 8 == 0;
+  if (*pattern == 'w' || *pattern == 'u')
+    return (Walk){.at = *pattern == 'w' ? "|m" : "|d",
+                  .offset = whole ? 0 : -(uintptr_t)target % 8,
+                  .bytes = bytes};
   return (Walk){.at = pattern, .bytes = bytes};
 }
 
@@ -82,8 +86,9 @@ static char *duplicate(const char *memory, size_t bytes) {
 
 void __adlir_copy_pointers(char *target, const char *source, size_t bytes, const char *pattern) {
   char *copy = overlap(target, source, bytes) ? duplicate(source, bytes) : NULL;
+  Walk walk = begin_walk(pattern, target, source, bytes);
   source = copy ? copy : source;
-  for (Walk walk = begin_walk(pattern, target, bytes); advance(&walk);) {
+  while (advance(&walk)) {
     uint64_t word = source && walk.size == 8 ? word_at(source + walk.offset) : 0;
     if (walk.letter == 'p')
       set_word(target + walk.offset, word);
@@ -118,7 +123,7 @@ static void clear_adjoint(const Walk *walk, char *place) {
 
 #ifndef __NVPTX__
 void __adlir_tag_pattern(char *source, size_t bytes, const char *pattern) {
-  for (Walk walk = begin_walk(pattern, source, bytes); advance(&walk);)
+  for (Walk walk = begin_walk(pattern, source, NULL, bytes); advance(&walk);)
     if ((walk.letter == 'f' && __builtin_memcmp(source + walk.offset, &(float){0}, 4) != 0) ||
         ((walk.letter == 'd' || walk.letter == 'm') && word_at(source + walk.offset) >> 52))
       *(unsigned char *)__adlir_mirror(source + walk.offset) = (unsigned char)walk.size;
@@ -149,36 +154,78 @@ static void move_array_back(char *target, char *source, size_t bytes, size_t siz
     MOVE_BACK(float);
 }
 
-static bool move_any_array(char *target, char *source, size_t bytes, const char *pattern,
-                           AdPlacer *place) {
-  if (!source || pattern[0] != '|' || (pattern[1] != 'd' && pattern[1] != 'f') || pattern[2] ||
-      (place && overlap(target, source, bytes)))
+/* Of the floats, if the pattern is an array of one type; else 0. */
+static size_t element_size(const char *pattern) {
+  if (pattern[0] != '|' || pattern[2])
+    return 0;
+  return pattern[1] == 'd' ? sizeof(double) : pattern[1] == 'f' ? sizeof(float) : 0;
+}
+
+static bool move_any_array(char *target, char *source, size_t bytes, size_t size, AdPlacer *place) {
+  if (!source || !size ||
+      (overlap(target, source, bytes) && (place || ((uintptr_t)target - (uintptr_t)source) % size)))
     return false;
-  size_t size = pattern[1] == 'd' ? sizeof(double) : sizeof(float);
   for (size_t at = 0, step = place ? AD_CLAIM_BYTES : bytes; at < bytes; at += step)
     move_array_back(target + at, place ? place(source + at, size) : source,
                     bytes - at < step ? bytes - at : step, size);
   return true;
 }
+
+static bool is_clear(const char *memory, size_t bytes) {
+  return !bytes || (!*memory && __builtin_memcmp(memory, memory + 1, bytes - 1) == 0);
+}
+
+/* Where nothing has to be added, the adjoints can go back as bytes, wherever their floats begin. */
+static bool move_bytes(char *target, char *source, size_t bytes) {
+  size_t gap = target < source ? (size_t)(source - target) : (size_t)(target - source);
+  size_t apart = gap < bytes ? gap : bytes;
+  if (!is_clear(target < source ? source + bytes - apart : source, apart))
+    return false;
+  __builtin_memmove(source, target, bytes);
+  __builtin_memset(target < source ? target : target + bytes - apart, 0, apart);
+  return true;
+}
+
+/* Whether the words that a walk of `u` takes hold all the adjoints, as far as addresses can tell.
+ */
+static bool has_whole_words(const char *target, const char *source, size_t bytes) {
+  size_t head = -(uintptr_t)target % 8;
+  if (((uintptr_t)target - (uintptr_t)source) % 8)
+    return bytes % 8 == 0 && (!head || (uintptr_t)source % 8 == 0);
+  head = head < bytes ? head : bytes;
+  size_t tail = (bytes - head) % 8;
+  return is_clear(target, head) && is_clear(target + bytes - tail, tail);
+}
 #endif
 
-void __adlir_move_adjoints(char *target, char *source, size_t bytes, const char *pattern,
+bool __adlir_move_adjoints(char *target, char *source, size_t bytes, const char *pattern,
                            AdPlacer *place) {
 #ifndef __NVPTX__
-  if (move_any_array(target, source, bytes, pattern, place))
-    return;
+  size_t size = element_size(pattern);
+  if (source && (*pattern == 'u' || (size && bytes % size))) {
+    if (is_clear(target, bytes) || (!place && move_bytes(target, source, bytes)))
+      return true;
+    size_t tail = size ? bytes % size : 0;
+    if (size ? ((uintptr_t)target | (uintptr_t)source) % size ||
+                   !is_clear(target + bytes - tail, tail)
+             : !has_whole_words(target, source, bytes))
+      return false;
+  }
+  if (move_any_array(target, source, bytes, size, place))
+    return true;
 #endif
   char *copy = overlap(target, source, bytes) ? duplicate(target, bytes) : NULL;
-  for (Walk walk = begin_walk(pattern, target, bytes); advance(&walk);) {
+  for (Walk walk = begin_walk(pattern, target, source, bytes); advance(&walk);) {
     if (source && !copy)
       add_adjoint(walk.letter, source + walk.offset, target + walk.offset, place);
     clear_adjoint(&walk, target + walk.offset);
   }
-  for (Walk walk = begin_walk(pattern, target, bytes); copy && advance(&walk);)
+  for (Walk walk = begin_walk(pattern, target, source, bytes); copy && advance(&walk);)
     add_adjoint(walk.letter, source + walk.offset, copy + walk.offset, place);
   free(copy);
+  return true;
 }
 
-void __adlir_copy_adjoints(char *target, char *source, size_t bytes, const char *pattern) {
-  __adlir_move_adjoints(target, source, bytes, pattern, NULL);
+int __adlir_copy_adjoints(char *target, char *source, size_t bytes, const char *pattern) {
+  return __adlir_move_adjoints(target, source, bytes, pattern, NULL);
 }

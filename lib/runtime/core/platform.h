@@ -41,7 +41,7 @@ AdTapeBlock *__adlir_borrow_block(AdTape *tape, size_t bytes);
 void __adlir_tape_adopt(AdTape *tape, const AdTape *lent);
 /* `place` gives where to add a float of that size, and those within AD_CLAIM_BYTES after it. */
 typedef char *AdPlacer(char *shadow, size_t size);
-void __adlir_move_adjoints(char *target, char *source, size_t bytes, const char *pattern,
+bool __adlir_move_adjoints(char *target, char *source, size_t bytes, const char *pattern,
                            AdPlacer *place);
 /* As __adlir_fail, with a printf format. Only the host has it. */
 __attribute__((noreturn, format(printf, 1, 2))) void __adlir_failf(const char *format, ...);

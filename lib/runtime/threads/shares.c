@@ -250,8 +250,8 @@ char *__adlir_claimed(char *shadow, size_t size) {
   return (char *)(address + __adlir_claim(address, size)); // NOLINT(performance-no-int-to-ptr)
 }
 
-void __adlir_copy_shared_adjoints(char *target, char *source, size_t bytes, const char *pattern) {
-  __adlir_move_adjoints(target, source, bytes, pattern, current ? __adlir_claimed : NULL);
+int __adlir_copy_shared_adjoints(char *target, char *source, size_t bytes, const char *pattern) {
+  return __adlir_move_adjoints(target, source, bytes, pattern, current ? __adlir_claimed : NULL);
 }
 
 /* Each member merges the pages of its rank. */
