@@ -77,6 +77,9 @@ unsigned bridge_linear_width(MlirType type);
 char *bridge_demangle(const char *name);
 /* Whether LLVM knows a function of this name from the C or C++ library. */
 bool bridge_is_library_function(const char *name);
+/* Visits a command line's words, with its response files read; false if that fails. */
+bool bridge_expand_arguments(const char *const *words, size_t count,
+                             void (*visit)(void *, const char *), void *data);
 /* The DW_ATE_ encoding of a basic debug type. */
 unsigned bridge_debug_encoding(LLVMMetadataRef type);
 /* Turns `function` into a declaration. */

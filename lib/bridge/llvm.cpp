@@ -7,6 +7,7 @@
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Support/CommandLine.h>
 #include <llvm/Transforms/Utils/CallPromotionUtils.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/EscapeEnumerator.h>
@@ -17,6 +18,18 @@ char *bridge_demangle(const char *name) { return strdup(llvm::demangle(name).c_s
 bool bridge_is_library_function(const char *name) {
   llvm::LibFunc function{};
   return llvm::TargetLibraryInfoImpl(llvm::Triple()).getLibFunc(name, function);
+}
+
+bool bridge_expand_arguments(const char *const *words, size_t count,
+                             void (*visit)(void *, const char *), void *data) {
+  llvm::BumpPtrAllocator memory;
+  llvm::SmallVector<const char *> all(words, words + count);
+  llvm::cl::ExpansionContext context(memory, llvm::cl::TokenizeGNUCommandLine);
+  if (llvm::errorToBool(context.expandResponseFiles(all)))
+    return false;
+  for (const char *word : all)
+    visit(data, word);
+  return true;
 }
 
 unsigned bridge_debug_encoding(LLVMMetadataRef type) {

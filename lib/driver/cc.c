@@ -111,7 +111,8 @@ static int print_prefix(Arena *arena) {
 int ad_cc_main(int argc, char **argv, bool cxx) {
   Arena arena = {0};
   Driver d = {&arena, llvm_program(&arena, cxx ? "clang++" : "clang")};
-  int status = !read_options(&d, (Strings){(const char **)argv + 1, argc - 1, 0});
+  int status = !read_options(
+      &d, expand_response_files(&arena, (Strings){(const char **)argv + 1, argc - 1, 0}));
   if (d.help)
     print_help(&d, cxx ? "ad-c++" : "ad-cc");
   else if (!status)

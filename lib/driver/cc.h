@@ -33,6 +33,9 @@ bool plan_jobs(Driver *d, Strings *command, Jobs *jobs);
 bool run_job(const Driver *d, Strings job);
 const char *temporary_file(Driver *d, const char *name);
 void print_file(const Driver *d, const char *path);
+Strings read_lines(const Driver *d, const char *path);
+/* Puts the words of each @FILE in its place. One that cannot be read is left to its tool. */
+Strings expand_response_files(Arena *arena, Strings arguments);
 /* -1 if it is absent. */
 int find_argument(Strings job, const char *text);
 /* The argument after `flag`, or null. */

@@ -1,4 +1,5 @@
 /* Gets the jobs from `clang -###`, which prints each on a line as quoted words. */
+#include "bridge/bridge.h"
 #include "driver/cc.h"
 #include "support/packages.h"
 #include "support/system.h"
@@ -15,6 +16,34 @@ void print_file(const Driver *d, const char *path) {
   const char *text = read_file(d->arena, path, &size);
   if (text)
     fwrite(text, 1, size, stderr);
+}
+
+Strings read_lines(const Driver *d, const char *path) {
+  Strings lines = {0};
+  size_t size;
+  for (const char *at = read_file(d->arena, path, &size); at && *at;) {
+    size_t length = strcspn(at, "\n");
+    PUSH(d->arena, lines, arena_string(d->arena, at, length));
+    at += length + (at[length] != 0);
+  }
+  return lines;
+}
+
+typedef struct {
+  Arena *arena;
+  Strings words;
+} Expansion;
+
+static void add_word(void *data, const char *word) {
+  Expansion *expansion = data;
+  PUSH(expansion->arena, expansion->words, format(expansion->arena, "%s", word));
+}
+
+Strings expand_response_files(Arena *arena, Strings arguments) {
+  Expansion expansion = {arena};
+  return bridge_expand_arguments(arguments.items, (size_t)arguments.count, add_word, &expansion)
+             ? expansion.words
+             : arguments;
 }
 
 int find_argument(Strings job, const char *text) {

@@ -3,7 +3,7 @@
  * which replaces them; every other is linked as the native code that it already is. */
 #include "driver/cc.h"
 #include "driver/debugging.h"
-#include "driver/selection.h"
+#include "driver/resolution.h"
 #include "emit/emit.h"
 #include "support/system.h"
 #include "support/timing.h"
@@ -16,7 +16,7 @@ typedef struct {
   Member object;
   bool in_archive, replaced;
   CarriedList carried;
-  Modules modules;
+  Contender ir;
 } Input;
 
 typedef struct {
@@ -30,6 +30,7 @@ typedef struct {
   VEC(Input *) inputs;
   VEC(Archive) archives;
   Members libraries; /* Bitcode to borrow from. */
+  Resolution resolution;
 } Linker;
 
 bool is_link_job(Strings job) { return ends_with(job.items[0], "ld.lld") && !contains(job, "-r"); }
@@ -67,7 +68,7 @@ static bool add_input(Linker *l, const char *path, Member object, bool in_archiv
     if (known->object.data == object.data)
       return true;
   Input *input = NEW(l->arena, Input);
-  *input = (Input){path, object, in_archive};
+  *input = (Input){path, object, in_archive, .ir = {object.name}};
   bool readable = check_object(l, input);
   Member embedded = find_embedded_bitcode(object);
   if (input->carried.count)
@@ -109,28 +110,16 @@ static bool check_named_bitcode(Linker *l, Strings job) {
 }
 
 static bool find_inputs(Linker *l, Strings job) {
-  static const char *const trial[] = {"-o",
-                                      "/dev/null",
-                                      "--trace",
-                                      "--noinhibit-exec",
-                                      "--lto-O0",
-                                      "--lto-emit-llvm",
-                                      "--strip-all",
-                                      "--no-gc-sections",
-                                      "--unresolved-symbols=ignore-all"};
   const char *listing = temporary_file(l->d, "inputs");
-  Strings command = copy_job(l->d, job);
-  APPEND(l->arena, command, ((Strings){(const char **)trial, COUNT_OF(trial), 0}));
+  Strings command = trial_job(l->d, job);
+  PUSH(l->arena, command, "--trace");
+  PUSH(l->arena, command, "--noinhibit-exec");
   /* If it fails for another reason, the real link will say why. */
   if (run_command(l->arena, command, listing, "/dev/null") && !check_named_bitcode(l, job))
     return false;
-  size_t size;
-  for (const char *at = read_file(l->arena, listing, &size); at && *at;) {
-    size_t length = strcspn(at, "\n");
-    if (!add_traced(l, arena_string(l->arena, at, length)))
+  EACH_OF (line, read_lines(l->d, listing))
+    if (!add_traced(l, line))
       return false;
-    at += length + (at[length] != 0);
-  }
   return true;
 }
 
@@ -150,7 +139,7 @@ static bool load_modules(Linker *l, Modules *all) {
           (carried.trusted ? parse_trusted_module : read_module)(l->d->context, source);
       if (!module)
         return false;
-      PUSH(l->arena, input->modules, module);
+      PUSH(l->arena, input->ir.modules, module);
       PUSH(l->arena, *all, module);
     }
   return true;
@@ -188,7 +177,7 @@ static LLVMModuleRef merge_replaced(Linker *l, Strings *flags) {
   LLVMModuleRef program = NULL;
   const char *level = "-O0";
   EACH (input, l->inputs)
-    EACH (module, input->modules) {
+    EACH (module, input->ir.modules) {
       if (!input->replaced)
         continue;
       Strings own = input->carried.items[module_at].flags;
@@ -220,11 +209,13 @@ static bool compile_replacement(Linker *l, Strings job, const char *object) {
   if (contains(job, "-shared"))
     PUSH(l->arena, command, "-fPIC");
   trim_debug_info(program, options.debug.level);
+  protect_symbols(l->arena, program, &l->resolution);
   APPEND(l->arena, command, ((Strings){(const char *[]){"-x", "ir", bitcode}, 3, 0}));
   double clock = processor_time();
   bool compiled = write_module(program, AS_BITCODE, bitcode) && run_job(d, command);
   end_stage("back-end", &clock);
-  return compiled && verify_debug_info(l->arena, object, options.debug);
+  return compiled && protect_math_calls(l->arena, object, l->resolution) &&
+         verify_debug_info(l->arena, object, options.debug);
 }
 
 static bool names_input(Arena *arena, const char *argument, const Input *input) {
@@ -241,23 +232,44 @@ static bool is_replaced(const Linker *l, Member member) {
   return false;
 }
 
-/* The linker takes no member whose symbols are defined already, unless it is told to take all. */
-static bool add_link_argument(Linker *l, Strings *job, const char *argument, bool whole_archive) {
-  EACH (input, l->inputs) {
-    if (!input->replaced || !names_input(l->arena, argument, input) ||
-        (input->in_archive && !whole_archive))
+static bool add_other_members(Linker *l, Strings *job, const char *archive, bool whole_archive) {
+  if (!whole_archive)
+    PUSH(l->arena, *job, "--start-lib");
+  EACH_OF (member, members_of(l, archive)) {
+    if (is_replaced(l, member))
       continue;
-    EACH_OF (member, input->in_archive ? members_of(l, input->path) : (Members){0}) {
-      if (is_replaced(l, member))
-        continue;
-      PUSH(l->arena, *job, temporary_file(l->d, basename(member.name)));
-      if (!write_file(LAST(*job), member.data, member.size))
-        return false;
-    }
-    return true;
+    PUSH(l->arena, *job, temporary_file(l->d, basename(member.name)));
+    if (!write_file(LAST(*job), member.data, member.size))
+      return false;
   }
+  if (!whole_archive)
+    PUSH(l->arena, *job, "--end-lib");
+  return true;
+}
+
+/* The linker takes no member whose symbols are defined already, unless it is told to take all. A
+ * definition that has lost is not among them, and would bring its member back. */
+static bool add_link_argument(Linker *l, Strings *job, const char *argument, bool whole_archive) {
+  EACH (input, l->inputs)
+    if (input->replaced && names_input(l->arena, argument, input) &&
+        (!input->in_archive || whole_archive || input->ir.has_lost))
+      return !input->in_archive || add_other_members(l, job, input->path, whole_archive);
   PUSH(l->arena, *job, argument);
   return true;
+}
+
+/* "-l m" and "--library=m" become "-lm". */
+static Strings join_libraries(Arena *arena, Strings job) {
+  Strings joined = {0};
+  for (int i = 0; i < job.count; i++) {
+    const char *argument = job.items[i];
+    if ((same_text(argument, "-l") || same_text(argument, "--library")) && i + 1 < job.count)
+      argument = format(arena, "-l%s", job.items[++i]);
+    else if (starts_with(argument, "--library="))
+      argument = format(arena, "-l%s", argument + strlen("--library="));
+    PUSH(arena, joined, argument);
+  }
+  return joined;
 }
 
 static int first_input_place(Strings job) {
@@ -270,11 +282,17 @@ static int first_input_place(Strings job) {
 
 static bool replace_inputs(Linker *l, Strings *job) {
   Modules modules = {0};
-  if (!load_modules(l, &modules))
-    return false;
-  Map selected = select_modules(l->arena, modules);
+  Contenders contenders = {0};
   EACH (input, l->inputs)
-    EACH (module, input->modules)
+    PUSH(l->arena, contenders, &input->ir);
+  if (!load_modules(l, &modules) || !resolve_symbols(l->d, *job, contenders, &l->resolution))
+    return false;
+  LlvmValues reached;
+  Map selected = select_modules(l->arena, modules, &reached);
+  if (contains(*job, "-shared"))
+    find_overridable(l->arena, reached, &l->resolution);
+  EACH (input, l->inputs)
+    EACH (module, input->ir.modules)
       input->replaced |= map_get(&selected, module) != NULL;
   if (!selected.entries.count)
     return true;
@@ -317,6 +335,7 @@ static bool check_for_empty_inputs(Strings job) {
 
 bool run_link_job(Driver *d, Strings job) {
   Linker l = {d, d->arena};
+  job = join_libraries(d->arena, expand_response_files(d->arena, job));
   if (!check_for_empty_inputs(job) || !find_inputs(&l, job))
     return false;
   bool differentiated = any_may_have_requests(&l);

@@ -17,12 +17,12 @@ static void reach(Selector *s, LLVMValueRef value) {
     PUSH(s->arena, s->work, value);
 }
 
-static bool is_interchangeable(LLVMValueRef symbol) {
+bool is_interchangeable(LLVMValueRef symbol) {
   LLVMLinkage linkage = LLVMGetLinkage(symbol);
   return linkage == LLVMLinkOnceODRLinkage || linkage == LLVMWeakODRLinkage;
 }
 
-/* Takes every definition that might win the link, and lets the merge choose as the linker would. */
+/* Those that lose the link are gone, but for equal copies and common symbols, which merge. */
 static void reach_definitions(Selector *s, LLVMValueRef symbol) {
   bool defined = !LLVMIsDeclaration(symbol);
   if (has_local_linkage(symbol) ||
@@ -100,7 +100,7 @@ static void reach_others(Selector *s, LLVMModuleRef module) {
       reach(s, global);
 }
 
-Map select_modules(Arena *arena, Modules modules) {
+Map select_modules(Arena *arena, Modules modules, LlvmValues *reached) {
   Selector s = {arena, modules};
   EACH (module, modules) {
     if (has_requests(module))
@@ -117,6 +117,7 @@ Map select_modules(Arena *arena, Modules modules) {
       reach_others(&s, module);
   EACH (constant, s.work)
     visit(&s, constant);
+  *reached = s.work;
   return s.selected;
 }
 

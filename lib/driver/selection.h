@@ -6,8 +6,11 @@
 
 typedef VEC(LLVMModuleRef) Modules;
 
-/* The set of modules that hold a request, or define something that one may use. */
-Map select_modules(Arena *arena, Modules modules);
+/* One of several copies that the language makes equal, as of an inline function. */
+bool is_interchangeable(LLVMValueRef symbol);
+/* The set of modules that hold a request, or define something that one may use. `reached` gets
+ * the constants that they may use. */
+Map select_modules(Arena *arena, Modules modules, LlvmValues *reached);
 
 /* Gives the program `available_externally` bodies for the functions that it calls in libraries that
  * stay native code. A library with state of its own lends nothing, as a copy could not share it. */
