@@ -20,8 +20,11 @@ __attribute__((nothrow)) double *__adlir_output(double *y, size_t m);
 __attribute__((nothrow)) double *__adlir_scratch(double *work, size_t count);
 __attribute__((nothrow)) const AdCall *__adlir_bound(int vector);
 AdFunction __adlir_call;
-/* For 0 and 1: n or m if it is a constant, else 0. For 2: whether a rule allows only one lane. */
+/* For 0 and 1: n or m if it is a constant, else 0. For 2: whether a rule allows only one lane.
+ * For 3: whether the program has threads or ranks. */
 __attribute__((nothrow)) size_t __adlir_known(int what);
+/* A string literal, with the request's place in front. */
+__attribute__((nothrow)) const char *__adlir_placed(const char *message);
 extern int __adlir_const, __adlir_dup, __adlir_dupv, __adlir_width, __adlir_primal_return,
     __adlir_sparsity;
 double __enzyme_autodiff_adlir(AdFunction *, ...);
@@ -33,26 +36,53 @@ void *__enzyme_augmentfwd_adlir(AdFunction *, ...);
  * The Python package's generated code uses it too, so it is made of macros: those take float and
  * double arrays alike, and several of them may make up the input or the output. */
 
-/* Spreads a constant count of columns or rows evenly over the fewest sweeps. 0 means unknown. */
+/* Spreads a constant count of columns or rows, and its probes, evenly over the fewest sweeps. 0
+ * means unknown. */
 #define ADLIR_LANES(reverse, count) ADLIR_SPREAD(count, (reverse) ? 8 : 16)
 #define ADLIR_SPREAD(count, most)                                                                  \
-  ((count) ? 1 + ((count) - 1) / (1 + ((count) - 1) / (most)) : (most) / 2)
+  (!(count)            ? (most) / 2                                                                \
+   : (count) <= (most) ? (count)                                                                   \
+                       : 1 + ((count) + 1) / (1 + ((count) + 1) / (most)))
 
-/* The loop over batches. The macros below belong in its body. */
+/* The loop over batches. The macros below belong in its body.
+ *
+ * Several sweeps make one matrix only if the function does the same in each. So all must give the
+ * same outputs. Those may hide a difference, as at a zero, so the first and the last sweep also
+ * probe: their lane 0 goes in one dense direction, and must give the same too. */
 #define ADLIR_EACH_BATCH(count, lanes)                                                             \
-  for (size_t adlir_first = 0, adlir_lanes = (lanes); adlir_first < (size_t)(count);               \
-       adlir_first += adlir_lanes)
+  for (size_t adlir_count = (count), adlir_lanes = (lanes), adlir_sweep = 0,                       \
+              adlir_sweeps = adlir_count <= adlir_lanes ? 1 : 1 + (adlir_count + 1) / adlir_lanes; \
+       adlir_sweep < adlir_sweeps; adlir_sweep++)
+#define ADLIR_PROBES (adlir_sweeps > 1 && (!adlir_sweep || adlir_sweep + 1 == adlir_sweeps))
+/* The column or row of lane 0, were it no probe. */
+#define ADLIR_FIRST (adlir_sweep * adlir_lanes - (adlir_sweeps > 1) - (adlir_sweep && ADLIR_PROBES))
 
 /* The seeded arrays lie end to end, and this one has `count` elements from `offset` on. Visits the
  * lanes whose index `adlir_at` is within it. A constant trip count lets the loop be unrolled. */
 #define ADLIR_EACH_LANE(offset, count)                                                             \
-  for (size_t adlir_lane = 0, adlir_at = adlir_first - (offset); adlir_lane < adlir_lanes;         \
+  for (size_t adlir_lane = 0, adlir_at = ADLIR_FIRST - (offset); adlir_lane < adlir_lanes;         \
        adlir_lane++, adlir_at++)                                                                   \
-    if (adlir_at < (size_t)(count))
+    if (adlir_at < (size_t)(count) && (adlir_lane || !ADLIR_PROBES))
 
-/* Sets the batch's unit vectors in a seeded array's shadow, or with a `value` of 0 clears them. */
+/* Sets the batch's directions in a seeded array's shadow, or with a `value` of 0 clears them. */
 #define ADLIR_SEED(shadow, offset, count, value)                                                   \
+  for (size_t adlir_i = 0; ADLIR_PROBES && adlir_i < (size_t)(count); adlir_i++)                   \
+    (shadow)[adlir_i] = (value) * ADLIR_PROBE((offset) + adlir_i);                                 \
   ADLIR_EACH_LANE(offset, count) { (shadow)[adlir_lane * (count) + adlir_at] = (value); }
+
+/* After a sweep, for each array of outputs (`is_output`) and each shadow that is not seeded. `kept`
+ * has room for `count`. These raise `adlir_gap` and `adlir_size`, which start at 0. */
+#define ADLIR_COMPARE(kept, given, count, is_output)                                               \
+  if ((is_output) ? adlir_sweeps > 1 : ADLIR_PROBES)                                               \
+    for (size_t adlir_i = 0; adlir_i < (size_t)(count); adlir_i++) {                               \
+      if (!adlir_sweep)                                                                            \
+        (kept)[adlir_i] = (given)[adlir_i];                                                        \
+      adlir_compare((kept)[adlir_i], (given)[adlir_i], &adlir_gap, &adlir_size);                   \
+    }
+/* After the loop. */
+#define ADLIR_REQUIRE_REPEATS(complaint, threaded)                                                 \
+  if (adlir_gap > ADLIR_REPEAT_TOLERANCE(threaded) * adlir_size)                                   \
+    __adlir_fail(complaint);
 
 /* These copy the batch into the m by n block of one output and one input, in the block's order.
  * `offset` is the seeded array's. */
@@ -68,12 +98,6 @@ void *__enzyme_augmentfwd_adlir(AdFunction *, ...);
       (block)[adlir_at * (n) + adlir_i] = (dx)[adlir_lane * (n) + adlir_i];                        \
   }
 
-/* Without debug info, their code counts as part of the user's line. */
-#ifdef __clang__
-#define ADLIR_DRIVER static inline __attribute__((unused, nodebug))
-#else
-#define ADLIR_DRIVER static inline __attribute__((unused))
-#endif
 #define ADLIR_COLUMN_LANES (__adlir_known(2) ? 1 : ADLIR_LANES(0, __adlir_known(0)))
 #define ADLIR_ROW_LANES (__adlir_known(2) ? 1 : ADLIR_LANES(1, __adlir_known(1)))
 #define ADLIR_SWEEP(name, request, function, ...)                                                  \
@@ -140,14 +164,17 @@ ADLIR_DRIVER void adlir_along(const AdCall *call, AdSweep *sweep, const double *
 ADLIR_DRIVER void adlir_fill(const AdCall *call, AdSweep *sweep, size_t lanes, int reverse,
                              double *jacobian) {
   size_t n = call->n, m = call->m, seeded = reverse ? m : n;
-  double *x = adlir_zeros((n + m) * (lanes + 1)), *y = x + n, *dx = y + m, *dy = dx + n * lanes;
+  double *x = adlir_zeros((n + m) * (lanes + 2) + m), *y = x + n, *dx = y + m, *dy = dx + n * lanes;
+  double *kept = dy + m * lanes, adlir_gap = 0, adlir_size = 0;
   adlir_copy(y, call->y, m);
-  ADLIR_EACH_BATCH(seeded ? seeded : 1, lanes) {
+  ADLIR_EACH_BATCH(seeded, lanes) {
     adlir_copy(x, call->x, n);
     adlir_copy(call->y, y, m);
     adlir_clear(dx, (n + m) * lanes);
     ADLIR_SEED(reverse ? dy : dx, 0, seeded, 1)
     sweep(call, x, dx, dy);
+    ADLIR_COMPARE(kept, call->y, m, 1)
+    ADLIR_COMPARE(kept + m, reverse ? dx : dy, reverse ? n : m, 0)
     if (reverse) {
       ADLIR_SCATTER_ROWS(jacobian, m, n, dx, 0)
     } else {
@@ -155,6 +182,7 @@ ADLIR_DRIVER void adlir_fill(const AdCall *call, AdSweep *sweep, size_t lanes, i
     }
   }
   __builtin_free(x);
+  ADLIR_REQUIRE_REPEATS(__adlir_placed(ADLIR_NOT_REPEATABLE), __adlir_known(3))
 }
 
 ADLIR_DRIVER void adlir_with_jvp(const AdCall *call, const double *dx, double *dy) {
@@ -195,12 +223,14 @@ ADLIR_DRIVER void adlir_with_hessian(const AdCall *call, double *hessian) {
 }
 
 ADLIR_DRIVER void adlir_with_sparse_jacobian(const AdCall *call, AdSparse *matrix) {
-  __adlir_sparse(call, adlir_with_sets, adlir_with_colours, adlir_with_long_rows, matrix);
+  __adlir_sparse_at(__adlir_placed(ADLIR_NOT_REPEATABLE), (int)__adlir_known(3), call,
+                    adlir_with_sets, adlir_with_colours, adlir_with_long_rows, matrix);
 }
 
 ADLIR_DRIVER void adlir_with_sparse_hessian(const AdCall *call, AdSparse *matrix) {
   AdCall slope = adlir_slope_call(call, 0);
-  __adlir_sparse(&slope, adlir_with_slope_sets, adlir_with_slope_colours, 0, matrix);
+  __adlir_sparse_at(__adlir_placed(ADLIR_NOT_REPEATABLE), (int)__adlir_known(3), &slope,
+                    adlir_with_slope_sets, adlir_with_slope_colours, 0, matrix);
 }
 
 ADLIR_DRIVER AdCheck adlir_with_check(const AdCall *call) {

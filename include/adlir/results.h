@@ -21,7 +21,7 @@ typedef struct {
   size_t *row_start, *column;
   double *value;
   size_t sweeps;      /* How often the last call ran the function to get the values. */
-  size_t discoveries; /* How often the pattern has been traced. */
+  size_t discoveries; /* How often the pattern has been replaced. */
   struct AdSparsePlan *plan;
 } AdSparse;
 
@@ -61,11 +61,41 @@ enum { AD_SPARSE_LANES = 4 };
 #define ADLIR_REVERSE_COST 2
 #define ADLIR_PREFERS_REVERSE(n, m) ((n) > ADLIR_REVERSE_COST * (m))
 
+/* How far two runs of a function may differ, relative to the largest number that they give. Threads
+ * sum in any order, perhaps in floats; and a library may round differently at another address. */
+#define ADLIR_REPEAT_TOLERANCE(threaded) ((threaded) ? 1e-4 : 1e-12)
+
+#define ADLIR_NOT_REPEATABLE                                                                       \
+  "error: this matrix takes several runs of the function, and they differ; make its random draws " \
+  "before the call, or have it restore its state [ad-not-repeatable]"
+
+/* An entry of a direction that has no pattern, from 1 to 2. A float holds it exactly. */
+#define ADLIR_PROBE(index)                                                                         \
+  (1 + (double)((unsigned)(((index) + 1) * ((index) + 40503U) * 2654435761U) >> 12) / (1 << 20))
+
+/* Without debug info, their code counts as part of the user's line. */
+#ifdef __clang__
+#define ADLIR_DRIVER static inline __attribute__((unused, nodebug))
+#else
+#define ADLIR_DRIVER static inline __attribute__((unused))
+#endif
+
+/* Takes in what two runs gave for one number. */
+ADLIR_DRIVER void adlir_compare(double a, double b, double *gap, double *size) {
+  int finite = !!__builtin_isfinite(a) + !!__builtin_isfinite(b);
+  double distance = finite == 2 ? __builtin_fabs(a - b) : finite ? __DBL_MAX__ : 0;
+  *gap = distance > *gap ? distance : *gap;
+  *size = finite == 2 && __builtin_fabs(a) > *size ? __builtin_fabs(a) : *size;
+}
+
 /* The shadows of x and y are the n and m doubles from `shadows` on. It takes over both arguments.
  */
 AdPullback *__adlir_pullback(const AdCall *call, void *tape, double *shadows);
 /* `trace` has one lane, and carries sets. With no `reverse`, the matrix is symmetric and the call
- * has no y of its own. */
+ * has no y of its own. It fails with `complaint` if its runs differ. */
+void __adlir_sparse_at(const char *complaint, int threaded, const AdCall *call, AdSweep *trace,
+                       AdSweep *forward, AdSweep *reverse, AdSparse *matrix);
+/* What objects of release 0.1.0 call. */
 void __adlir_sparse(const AdCall *call, AdSweep *trace, AdSweep *forward, AdSweep *reverse,
                     AdSparse *matrix);
 AdCheck __adlir_check(const AdCall *call, AdFunction *function, const double *gradient);

@@ -80,7 +80,9 @@ class Function:
             )
         extra = (_EXTENTS,) if self._facts["kernel"] else ()
         signature = replace(self.signature, parameters=self.signature.parameters + extra)
-        return _glue.Callee(self._facts["symbol"], signature, bool(self._facts["launches"]))
+        launches = bool(self._facts["launches"])
+        threaded = launches or self._program.threaded
+        return _glue.Callee(self._facts["symbol"], signature, launches, threaded)
 
     def _extend(self, clients: Sequence[str]) -> ctypes.CDLL:
         return self._program.extend(clients, lambda one: in_place_of_client(one, self._place))

@@ -59,7 +59,39 @@ static void check_chain(size_t n) {
   free(x);
 }
 
+/* The entry that comes and goes is below the rounding error of its row. */
+static void uneven(const double *x, double *y) {
+  y[0] = 1e30 * x[0] + (x[2] > 0 ? x[1] * x[2] : 0);
+  y[1] = x[1] + x[2];
+}
+
+static double uneven_sum(const double *x) {
+  return 1e30 * x[0] * x[0] + (x[2] > 0 ? x[0] * x[1] : 0);
+}
+
+static void check_small_entries(void) {
+  double x[] = {1, 5, -1}, y[2] = {0};
+  AdSparse j = {0}, h = {0};
+  for (int run = 0; run < 4; run++) {
+    x[2] = run % 2 ? 3 : -1;
+    ad_sparse_jacobian(uneven(ad_input(x, 3), ad_output(y, 2)), &j);
+    ad_sparse_hessian(uneven_sum(ad_input(x, 3)), &h);
+    EXPECT(j.discoveries + h.discoveries, run ? 4 : 2);
+    EXPECT(j.value[0], 1e30);
+    EXPECT(j.row_start[1], run ? 3 : 1);
+    EXPECT(h.row_start[1], run ? 2 : 1);
+    if (run) {
+      EXPECT(j.value[1], 3 * (run % 2));
+      EXPECT(j.value[2], 5 * (run % 2));
+      EXPECT(h.value[1], run % 2);
+    }
+  }
+  ad_free_sparse(&j);
+  ad_free_sparse(&h);
+}
+
 int main(void) {
+  check_small_entries();
   check_chain(100000);
   double x[N], y[N] = {0}, dense[N * N];
   for (int i = 0; i < N; i++)

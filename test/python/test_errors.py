@@ -169,3 +169,20 @@ def test_a_tape_that_cannot_grow_is_given_back():
     output = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert output.stdout.startswith("out of memory: the tape holds"), output.stderr
     assert output.stdout.endswith(f" {4 << 20} {np.float64(1)}\n")
+
+
+def test_a_matrix_belongs_to_one_run():
+    m = adlir.compile("""#include <stdlib.h>
+        double noisy(const double *x, long n, int draws) {
+          double gain = draws ? 1 + drand48() : 3, sum = 0;
+          for (long i = 0; i < n; i++) sum += gain * x[i] * x[i];
+          return sum;
+        }""")
+    for sparse in (False, True):
+        hessian = adlir.hessian(m.noisy, sparse=sparse)
+        assert (hessian(np.ones(40), 40, 0).diagonal() == 6).all()
+        with pytest.raises(adlir.RunError, match="ad-not-repeatable") as caught:
+            hessian(np.ones(40), 40, 1)
+        assert caught.value.line == 2
+    with pytest.raises(adlir.RunError, match="ad-not-repeatable"):
+        adlir.hessian(m.noisy)(np.zeros(40), 40, 1)

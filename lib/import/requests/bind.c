@@ -159,7 +159,7 @@ static LLVMValueRef build_description(const Binding *b) {
 
 static bool is_driver(LLVMValueRef value) {
   return LLVMIsAFunction(value) && !LLVMIsDeclaration(value) &&
-         strstr(name_of(value), "adlir_with_");
+         (strstr(name_of(value), "adlir_with_") || strstr(name_of(value), "adlir_fill"));
 }
 
 static bool has_rule_for_arrays(const Binding *b) {
@@ -174,10 +174,31 @@ static bool has_rule_for_arrays(const Binding *b) {
   return false;
 }
 
+static bool has_threads(const Binding *b) {
+  EACH_FUNCTION (function, b->module)
+    if (starts_with(name_of(function), "__kmpc_") || starts_with(name_of(function), "MPI_") ||
+        strstr(name_of(function), "adlir_launch"))
+      return true;
+  return false;
+}
+
+/* The value of a call of __adlir_placed. */
+static LLVMValueRef placed_text(const Binding *b, LLVMValueRef call) {
+  size_t length;
+  const char *message = LLVMGetAsString(LLVMGetInitializer(LLVMGetOperand(call, 0)), &length);
+  message = format(b->arena, "%s: %.*s", place_of(b->arena, b->call), (int)length, message);
+  LLVMBuilderRef builder = llvm_builder_before(call);
+  LLVMValueRef text = LLVMBuildGlobalString(builder, message, "adlir.text");
+  LLVMDisposeBuilder(builder);
+  return text;
+}
+
 /* The value of a call of __adlir_known. */
 static LLVMValueRef known_size(const Binding *b, LLVMValueRef call) {
   if (LLVMConstIntGetZExtValue(LLVMGetOperand(call, 0)) == 2)
     return LLVMConstInt(b->word, has_rule_for_arrays(b), false);
+  if (LLVMConstIntGetZExtValue(LLVMGetOperand(call, 0)) == 3)
+    return LLVMConstInt(b->word, has_threads(b), false);
   LLVMValueRef size =
       field_value(b, LLVMIsNull(LLVMGetOperand(call, 0)) ? INPUT_COUNT : OUTPUT_COUNT);
   return LLVMIsAConstantInt(size) ? size : LLVMConstNull(b->word);
@@ -196,6 +217,8 @@ static LLVMValueRef instance_of(Binding *b, LLVMValueRef value) {
   EACH (one, instructions)
     if (is_call_of(one, "__adlir_known"))
       replace_instruction(one, known_size(b, one));
+    else if (is_call_of(one, "__adlir_placed"))
+      replace_instruction(one, placed_text(b, one));
   /* That makes widths constant, and removes a mode that is never chosen. */
   clean_up_function(copy, "sroa,instsimplify,simplifycfg,sccp,simplifycfg");
   instructions = instructions_of(b->arena, copy);

@@ -1,7 +1,8 @@
 /* Finds which inputs each output depends on, from one run that carries sets in place of tangents.
  *
  * A union only stores its operands, so a long sum takes linear time. Afterwards the outputs' sets
- * are enumerated, and of the rest only the shared subsets. */
+ * are enumerated, and of the rest only the shared subsets. A run that only repeats the unions of
+ * the one before has its pattern too, and is spared that. */
 #include "runtime/core/thread.h"
 #include "sparse.h"
 
@@ -9,16 +10,6 @@
 
 /* Set 0 is empty, and sets 1 to n hold one input. As a float, each other is a normal number. */
 enum { FIRST_NORMAL = 1 << 23, SET_LIMIT = 0x7e000000 };
-
-typedef struct {
-  uint32_t parts[2];
-} Union;
-
-typedef struct {
-  uint32_t inputs, count;
-  Union *unions;
-  size_t capacity;
-} Trace;
 
 static float name_of(uint32_t set) {
   float name;
@@ -33,16 +24,22 @@ static uint32_t set_named(const Trace *trace, float name) {
   return bits <= trace->inputs + trace->count ? bits : 0;
 }
 
-float __adlir_join(float first, float second) {
-  Trace *trace = __adlir_requester()->trace;
-  uint32_t a = set_named(trace, first), b = set_named(trace, second);
-  if (!a || !b || a == b)
-    return name_of(a ? a : b);
+static __attribute__((noinline)) void note_difference(Trace *trace, Union found) {
   if (trace->inputs + trace->count == SET_LIMIT)
     __adlir_fail("error: too many operations to trace a sparsity pattern");
   trace->unions = reserve(trace->unions, &trace->capacity, trace->count + 1, sizeof(Union));
-  trace->unions[trace->count++] = (Union){{a, b}};
-  return name_of(trace->inputs + trace->count);
+  trace->unions[trace->count] = found;
+  trace->alike = 0;
+}
+
+float __adlir_join(float first, float second) {
+  Trace *trace = __adlir_requester()->trace;
+  uint32_t a = set_named(trace, first), b = set_named(trace, second), at = trace->count;
+  if (!a || !b || a == b)
+    return name_of(a ? a : b);
+  if (at >= trace->alike || trace->unions[at].parts[0] != a || trace->unions[at].parts[1] != b)
+    note_difference(trace, (Union){{a, b}});
+  return name_of(trace->inputs + ++trace->count);
 }
 
 typedef struct {
@@ -154,18 +151,33 @@ static void spell(const Trace *trace, const double *dy, AdSparse *matrix) {
   free(words);
 }
 
-void __adlir_trace_pattern(const AdCall *call, AdSweep *sweep, double *x, double *dx, double *dy,
-                           AdSparse *matrix) {
+bool __adlir_trace_pattern(const AdCall *call, AdSweep *sweep, double *x, double *dx, double *dy,
+                           Trace *trace, AdSparse *matrix) {
   if (call->n >= SET_LIMIT || call->m >= SET_LIMIT)
     __adlir_fail("error: too many inputs or outputs for a sparse derivative");
-  Trace trace = {(uint32_t)call->n}, *outer = __adlir_requester()->trace;
+  Trace *outer = __adlir_requester()->trace;
+  uint32_t before = trace->count;
+  bool changed = !trace->rows;
+  *trace = (Trace){(uint32_t)call->n,
+                   0,
+                   before,
+                   trace->unions,
+                   trace->capacity,
+                   changed ? allocate(call->m, sizeof *trace->rows) : trace->rows};
   memcpy(x, call->x, call->n * sizeof *x);
   memset(dy, 0, call->m * sizeof *dy);
   for (uint32_t i = 0; i < call->n; i++)
     dx[i] = name_of(i + 1);
-  __adlir_requester()->trace = &trace;
+  __adlir_requester()->trace = trace;
   sweep(call, x, dx, dy);
   __adlir_requester()->trace = outer;
-  spell(&trace, dy, matrix);
-  free(trace.unions);
+  changed |= trace->count != before || trace->alike != before;
+  for (size_t row = 0; row < call->m; row++) {
+    uint32_t set = set_named(trace, (float)dy[row]);
+    changed |= set != trace->rows[row];
+    trace->rows[row] = set;
+  }
+  if (changed)
+    spell(trace, dy, matrix);
+  return changed;
 }

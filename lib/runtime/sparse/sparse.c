@@ -1,18 +1,22 @@
 /* Evaluates a sparse Jacobian or Hessian, one lane for each colour and each long row.
  *
- * A pattern from another point may lack entries, which would be lost or added to others. So one
- * more lane goes in a random direction, and if the matrix does not give the same, the pattern is
- * traced again. */
+ * A pattern from another point may lack entries, which would be lost or added to others. So every
+ * call traces the function, and keeps the pattern and its colours only if they cover what it finds.
+ *
+ * All runs must also be alike. Their outputs are compared, and one lane goes in a dense direction,
+ * which the matrix must reproduce. The runs are different code and round differently, so a doubt is
+ * settled by repeating the first sweep. */
 #include "sparse.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { LANES = AD_SPARSE_LANES };
+enum { LANES = AD_SPARSE_LANES, FEW_REPEATS = 2, MANY_REPEATS = 16 };
 
 typedef struct AdSparsePlan {
   Colouring colouring;
-  double *x, *y, *probe, *expected, *dx, *dy; /* One block. */
+  Trace trace;
+  double *x, *y, *probe, *expected, *outputs, *dx, *dy; /* One block. */
 } Plan;
 
 typedef struct {
@@ -20,6 +24,7 @@ typedef struct {
   AdSweep *forward, *reverse;
   AdSparse *matrix;
   Plan *plan;
+  double gap, size; /* Between the outputs of the runs so far, and the largest of them. */
 } Job;
 
 static void forget_pattern(AdSparse *matrix) {
@@ -34,26 +39,32 @@ static void forget_pattern(AdSparse *matrix) {
 
 void ad_free_sparse(AdSparse *matrix) {
   forget_pattern(matrix);
-  if (matrix->plan)
+  if (matrix->plan) {
     free(matrix->plan->x);
+    free(matrix->plan->trace.unions);
+    free(matrix->plan->trace.rows);
+  }
   free(matrix->plan);
   *matrix = (AdSparse){0};
 }
 
 static Plan *new_plan(size_t n, size_t m) {
   Plan *plan = allocate(1, sizeof *plan);
-  plan->x = allocate((n + m) * (LANES + 2), sizeof(double));
+  plan->x = allocate((n + m) * (LANES + 2) + m, sizeof(double));
   plan->y = plan->x + n;
   plan->probe = plan->y + m;
   plan->expected = plan->probe + n;
-  plan->dx = plan->expected + m;
+  plan->outputs = plan->expected + m;
+  plan->dx = plan->outputs + m;
   plan->dy = plan->dx + LANES * n;
-  uint64_t state = 1;
-  for (size_t i = 0; i < n; i++) {
-    state = state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
-    plan->probe[i] = 1 + (double)(state >> 11) * 0x1p-53;
-  }
+  for (size_t i = 0; i < n; i++)
+    plan->probe[i] = ADLIR_PROBE(i);
   return plan;
+}
+
+static void compare(Job *job, const double *first, const double *second) {
+  for (size_t i = 0; i < job->call.m; i++)
+    adlir_compare(first[i], second[i], &job->gap, &job->size);
 }
 
 /* The function may write its input, and read its output. A gradient does neither with the latter.
@@ -64,6 +75,8 @@ static void run(Job *job, AdSweep *sweep) {
     memcpy(job->call.y, job->plan->y, job->call.m * sizeof(double));
   sweep(&job->call, job->plan->x, job->plan->dx, job->plan->dy);
   job->matrix->sweeps++;
+  if (memcmp((char *)job->plan->outputs, (char *)job->call.y, job->call.m * sizeof(double)) != 0)
+    compare(job, job->plan->outputs, job->call.y);
 }
 
 /* Direction 0 is the probe. Colours follow, and in a symmetric matrix the long rows. */
@@ -103,14 +116,18 @@ static void read_colours(const Job *job, size_t first) {
   }
 }
 
+static void run_forward(Job *job, size_t first) {
+  for (size_t lane = 0; lane < LANES; lane++)
+    seed_direction(job, first + lane, job->plan->dx + lane * job->call.n);
+  if (job->reverse)
+    memset(job->plan->dy, 0, LANES * job->call.m * sizeof(double));
+  run(job, job->forward);
+}
+
 static void sweep_forward(Job *job, size_t first) {
   Plan *plan = job->plan;
-  size_t n = job->call.n, m = job->call.m, colours = plan->colouring.colours;
-  for (size_t lane = 0; lane < LANES; lane++)
-    seed_direction(job, first + lane, plan->dx + lane * n);
-  if (job->reverse)
-    memset(plan->dy, 0, LANES * m * sizeof(double));
-  run(job, job->forward);
+  size_t m = job->call.m, colours = plan->colouring.colours;
+  run_forward(job, first);
   if (!first)
     memcpy(plan->expected, plan->dy, m * sizeof(double));
   if (first <= colours)
@@ -140,7 +157,7 @@ static void evaluate(Job *job) {
     sweep_reverse(job, first);
 }
 
-static bool matches_probe(const Job *job) {
+static bool matches_probe(const Job *job, double tolerance) {
   const AdSparse *matrix = job->matrix;
   for (size_t row = 0; row < matrix->rows; row++) {
     double sum = 0, size = 0;
@@ -148,28 +165,76 @@ static bool matches_probe(const Job *job) {
       sum += matrix->value[at] * job->plan->probe[matrix->column[at]];
       size += fabs(matrix->value[at]);
     }
-    if (!(fabs(sum - job->plan->expected[row]) <= 1e-11 * size))
+    if (!(fabs(sum - job->plan->expected[row]) <= tolerance * size))
       return false;
   }
   return true;
 }
 
-static void discover(Job *job, AdSweep *trace) {
-  AdSparse *matrix = job->matrix;
+static bool covers(const AdSparse *matrix, const AdSparse *part) {
+  for (size_t row = 0; row < matrix->rows; row++) {
+    size_t at = part->row_start[row], end = part->row_start[row + 1];
+    for (size_t own = matrix->row_start[row]; own < matrix->row_start[row + 1]; own++)
+      at += at < end && matrix->column[own] == part->column[at];
+    if (at < end)
+      return false;
+  }
+  return true;
+}
+
+static void update_pattern(Job *job, AdSweep *trace) {
+  AdSparse *matrix = job->matrix, found = {matrix->rows, matrix->columns};
   Plan *plan = job->plan;
-  forget_pattern(matrix);
   if (job->reverse)
     memcpy(job->call.y, plan->y, job->call.m * sizeof(double));
-  __adlir_trace_pattern(&job->call, trace, plan->x, plan->dx, plan->dy, matrix);
+  bool changed =
+      __adlir_trace_pattern(&job->call, trace, plan->x, plan->dx, plan->dy, &plan->trace, &found);
+  memcpy(plan->outputs, job->call.y, job->call.m * sizeof(double));
+  if (!changed || (matrix->row_start && covers(matrix, &found))) {
+    forget_pattern(&found);
+    return;
+  }
+  forget_pattern(matrix);
+  matrix->row_start = found.row_start;
+  matrix->column = found.column;
   matrix->value = allocate(matrix->row_start[matrix->rows], sizeof(double));
   plan->colouring = __adlir_colour(matrix, job->reverse ? ADLIR_REVERSE_COST : 1);
   matrix->discoveries++;
 }
 
-void __adlir_sparse(const AdCall *call, AdSweep *trace, AdSweep *forward, AdSweep *reverse,
-                    AdSparse *matrix) {
-  bool reused = matrix->plan && matrix->rows == call->m && matrix->columns == call->n;
-  if (!reused) {
+/* Each run is held against the one before, which is the same code on the same numbers. */
+static bool repeats(Job *job, int rounds, double tolerance) {
+  Plan *plan = job->plan;
+  size_t m = job->call.m, sweeps = job->matrix->sweeps;
+  for (int round = 0; round < rounds; round++) {
+    run_forward(job, 0);
+    job->gap = round ? job->gap : 0;
+    compare(job, plan->expected, plan->dy);
+    memcpy(plan->outputs, job->call.y, m * sizeof(double));
+  }
+  job->matrix->sweeps = sweeps;
+  return job->gap <= tolerance * job->size;
+}
+
+/* A function that chooses among a few paths at random may well take one twice. */
+static bool runs_are_alike(Job *job, AdSweep *trace, double tolerance) {
+  if (job->gap <= tolerance * job->size && matches_probe(job, 1e-11))
+    return true;
+  compare(job, job->plan->expected, job->plan->expected);
+  compare(job, job->plan->outputs, job->plan->outputs);
+  double loose = ADLIR_REPEAT_TOLERANCE(true);
+  if (job->gap <= loose * job->size && matches_probe(job, loose))
+    return repeats(job, FEW_REPEATS, tolerance);
+  if (!repeats(job, MANY_REPEATS, tolerance))
+    return false;
+  size_t discoveries = job->matrix->discoveries;
+  update_pattern(job, trace);
+  return job->matrix->discoveries == discoveries;
+}
+
+void __adlir_sparse_at(const char *complaint, int threaded, const AdCall *call, AdSweep *trace,
+                       AdSweep *forward, AdSweep *reverse, AdSparse *matrix) {
+  if (!matrix->plan || matrix->rows != call->m || matrix->columns != call->n) {
     ad_free_sparse(matrix);
     *matrix = (AdSparse){call->m, call->n, .plan = new_plan(call->n, call->m)};
   }
@@ -178,10 +243,13 @@ void __adlir_sparse(const AdCall *call, AdSweep *trace, AdSweep *forward, AdSwee
     memcpy(job.plan->y, call->y, call->m * sizeof(double));
   else
     job.call.y = job.plan->y;
-  if (reused)
-    evaluate(&job);
-  if (reused && matches_probe(&job))
-    return;
-  discover(&job, trace);
+  update_pattern(&job, trace);
   evaluate(&job);
+  if (!runs_are_alike(&job, trace, ADLIR_REPEAT_TOLERANCE(threaded)))
+    __adlir_fail(complaint);
+}
+
+void __adlir_sparse(const AdCall *call, AdSweep *trace, AdSweep *forward, AdSweep *reverse,
+                    AdSparse *matrix) {
+  __adlir_sparse_at(ADLIR_NOT_REPEATABLE, true, call, trace, forward, reverse, matrix);
 }

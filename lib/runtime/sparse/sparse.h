@@ -5,9 +5,23 @@
 
 #include <stdint.h>
 
-/* Fills in the matrix's row_start and column. `x`, `dx` and `dy` are scratch arrays. */
-void __adlir_trace_pattern(const AdCall *call, AdSweep *sweep, double *x, double *dx, double *dy,
-                           AdSparse *matrix);
+typedef struct {
+  uint32_t parts[2];
+} Union;
+
+/* How a run joined sets of inputs. It starts zeroed. */
+typedef struct {
+  uint32_t inputs, count;
+  uint32_t alike; /* The count of the run before, or 0 once this one has differed from it. */
+  Union *unions;
+  size_t capacity;
+  uint32_t *rows; /* Each output's set. */
+} Trace;
+
+/* Runs the function. Only if that changes `trace` does it fill in the matrix's row_start and
+ * column, and give true. `x`, `dx` and `dy` are scratch arrays. */
+bool __adlir_trace_pattern(const AdCall *call, AdSweep *sweep, double *x, double *dx, double *dy,
+                           Trace *trace, AdSparse *matrix);
 
 /* Columns of one colour share no row, except for the long rows, which get a lane each. */
 typedef struct {

@@ -81,6 +81,9 @@ class Jacobian(Derived):
         ]
         for side in inputs + outputs:
             lines += unit.allocate(side.element, side.lanes, f"{lanes} * {side.count}")
+        compared = [(side, side.name) for side in outputs] + [(side, side.lanes) for side in found]
+        for side, array in compared:
+            lines += unit.allocate(side.element, f"ad_kept_{array}", side.count)
         arguments = self.arguments(
             {at: side.passed for at, side in zip(self.active, inputs, strict=True)}
         )
@@ -92,16 +95,23 @@ class Jacobian(Derived):
         ]
         return [
             *lines,
+            "double adlir_gap = 0, adlir_size = 0;",
             f"ADLIR_EACH_BATCH({_total(seeded)}, {lanes}) {{",
             *(clear_array(side.lanes, f"{lanes} * {side.count}") for side in found),
             *seed(1),
             f"__enzyme_{'autodiff' if self.reverse else 'fwddiff'}_python({', '.join(arguments)});",
             *seed(0),
+            *(
+                f"ADLIR_COMPARE(ad_kept_{array}, {array}, {side.count}, {array == side.name:d})"
+                for side, array in compared
+            ),
             *self._scatter(inputs, outputs),
             "}",
             *unit.free(
                 [*(side.name for side in outputs), *(side.lanes for side in inputs + outputs)]
             ),
+            *unit.free(f"ad_kept_{array}" for _, array in compared),
+            f"ADLIR_REQUIRE_REPEATS(ADLIR_NOT_REPEATABLE, {unit.callee.threaded:d})",
         ]
 
 

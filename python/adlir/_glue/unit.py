@@ -35,6 +35,7 @@ class Callee:
     symbol: str
     signature: Signature
     launches: bool
+    threaded: bool
 
 
 def unit_of(own: Type) -> Type:
