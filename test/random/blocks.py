@@ -15,13 +15,15 @@ MAX_TRIPS = N**3
 
 def statement(s: Scope) -> Node:
     s.function.cost += s.trips
-    makers = s.program.statements
-    if s.depth >= MAX_DEPTH or s.trips >= MAX_TRIPS or s.chance(0.15 * s.depth):
+    makers, ending = s.program.statements, 0.45 if s.program.brief else 0.15
+    if s.depth >= MAX_DEPTH or s.trips >= MAX_TRIPS or s.chance(ending * s.depth):
         makers = [maker for maker in makers if maker not in COMPOUND]
     return s.rng.choice(makers)(s)
 
 
 def body(s: Scope, least: int = 1, most: int = 3) -> list[Node]:
+    if s.program.brief:
+        least, most = (least + 1) // 2, (most + 1) // 2
     return [statement(s) for _ in range(s.rng.randint(least, most))]
 
 

@@ -1,5 +1,6 @@
-/* Prints what Adlir's two modes give for one of the programs in PROGRAMS, which the argument picks.
- * A gradient is printed as its products with the directions. */
+/* Prints what Adlir's two modes give for one of the programs in PROGRAMS, which the first argument
+ * picks; the second picks the start. It is C and C++. A gradient is printed as its products with
+ * the directions. */
 #include "trials.h"
 
 #include <adlir.h>
@@ -28,15 +29,15 @@ static Request *const requests[][2] = {EACH_PROGRAM(LIST)};
 
 /* Volatile, so that loops over n keep a trip count that is unknown until run time. */
 static volatile int length = N;
+static int start;
 
 /* y starts at `y_at`. What the program writes must be there afterwards, as after a plain call. */
 static double call(Request *request, double *shadow, int y_at) {
   double values[2 * WIDTH];
   for (int i = 0; i < 2 * WIDTH; i++)
-    values[i] = point(i);
+    values[i] = point(start, i);
   double result = request(values, shadow, values + y_at, shadow + y_at, length);
-  for (int i = 0; i < 2 * WIDTH; i++)
-    printf("value %.17g\n", values[i]);
+  print("value", values, 2 * WIDTH);
   return result;
 }
 
@@ -44,9 +45,9 @@ static void print_forward(Request *request, int which, int y_at) {
   double shadow[2 * WIDTH];
   for (int i = 0; i < 2 * WIDTH; i++)
     shadow[i] = direction(which, i);
-  printf("forward %.17g\n", call(request, shadow, y_at));
-  for (int i = 0; i < 2 * WIDTH; i++)
-    printf("forward %.17g\n", shadow[i]);
+  double result = call(request, shadow, y_at);
+  print("forward", &result, 1);
+  print("forward", shadow, 2 * WIDTH);
 }
 
 /* The shadow of x starts at 1, since reverse mode must add to it. */
@@ -61,12 +62,13 @@ static void print_reverse(Request *request, int weighting, int y_at) {
     double product = 0;
     for (int i = 0; i < 2 * WIDTH; i++)
       product += (shadow[i] - (i < y_at)) * direction(which, i);
-    printf("reverse %.17g\n", product);
+    print("reverse", &product, 1);
   }
 }
 
 int main(int argc, char **argv) {
   Request *const *modes = requests[argc > 1 ? strtol(argv[1], NULL, 10) : 0];
+  start = argc > 2 ? (int)strtol(argv[2], NULL, 10) : 0;
   for (int y_at = WIDTH; y_at >= 0; y_at -= WIDTH) {
     for (int which = 0; which < DIRECTIONS; which++)
       print_forward(modes[0], which, y_at);

@@ -1,15 +1,11 @@
 /* Dual numbers: the reference for the random programs, which shares nothing with Adlir.
  *
  * `spread` is the tangent with every term taken as positive. It bounds the rounding error of any
- * order of summation, so it shows when cancellation makes a comparison meaningless.
- * The C++ headers are left out because they would take longer to compile than the program. */
+ * order of summation, so it shows when cancellation makes a comparison meaningless. A value that
+ * is not finite ends the run. <cmath> is left out, as it takes longer to compile than a program. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
-
-extern "C" {
-void *malloc(size_t), *calloc(size_t, size_t), *realloc(void *, size_t), free(void *);
-long strtol(const char *, char **, int);
-}
 
 #define ad_checkpoint(bytes)
 
@@ -21,6 +17,8 @@ struct real {
 };
 
 static real chain(double value, real a, double by_a, real b = 0, double by_b = 0) {
+  if (!__builtin_isfinite(value))
+    exit(1);
   return real(value, by_a * a.tangent + by_b * b.tangent,
               __builtin_fabs(by_a) * a.spread + __builtin_fabs(by_b) * b.spread);
 }
@@ -35,16 +33,21 @@ static real operator/(real a, real b) {
 static void operator+=(real &a, real b) { a = a + b; }
 static void operator-=(real &a, real b) { a = a - b; }
 static void operator*=(real &a, real b) { a = a * b; }
+static bool operator==(real a, real b) { return a.value == b.value; }
+static bool operator!=(real a, real b) { return a.value != b.value; }
 static bool operator<(real a, real b) { return a.value < b.value; }
 static bool operator>(real a, real b) { return a.value > b.value; }
 static bool operator<=(real a, real b) { return a.value <= b.value; }
 static bool operator>=(real a, real b) { return a.value >= b.value; }
 
+/* A factor near 1, which shows whether a result hangs on the last bit of a function of libm. */
+static double rounding = 1;
+
 /* The slope is in terms of the argument x and the result y. */
 #define UNARY(name, slope)                                                                         \
   static real name(real a) {                                                                       \
     double x = a.value, y = __builtin_##name(x);                                                   \
-    return chain(y, a, slope);                                                                     \
+    return chain(y * rounding, a, slope);                                                          \
   }
 UNARY(sin, __builtin_cos(x))
 UNARY(cos, -__builtin_sin(x))
@@ -54,7 +57,7 @@ UNARY(acos, -1 / __builtin_sqrt(1 - x * x))
 UNARY(atan, 1 / (1 + x * x))
 UNARY(sinh, __builtin_cosh(x))
 UNARY(cosh, __builtin_sinh(x))
-UNARY(tanh, 1 - y * y)
+UNARY(tanh, 1 / __builtin_cosh(x) / __builtin_cosh(x))
 UNARY(exp, y)
 UNARY(exp2, __builtin_log(2) * y)
 UNARY(expm1, y + 1)
@@ -65,7 +68,8 @@ UNARY(log1p, 1 / (1 + x))
 UNARY(sqrt, 0.5 / y)
 UNARY(cbrt, y / (3 * x))
 UNARY(erf, __builtin_exp(-x *x) / __builtin_sqrt(__builtin_atan(1)))
-UNARY(floor, 0)
+
+static real floor(real a) { return __builtin_floor(a.value); }
 
 static real pow(real a, real b) {
   double y = __builtin_pow(a.value, b.value);

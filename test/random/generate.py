@@ -3,17 +3,19 @@
 
 A program defines `real f(const real *x, real *y, int n)` in the common subset of C and C++. Each
 draws from its own random subset of the statements: a few features then meet often, and one common
-failure does not hide the rest. Two in five are models, made mostly of the loops in shapes.py.
+failure does not hide the rest. About two in five are models, made mostly of the loops in shapes.py.
+A brief program has a few statements, most of them of one or two of the kinds in kinds.py.
 """
 
 import argparse
 import random
 import re
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import blocks
 import expressions as e
+import kinds
 import shapes
 import statements as st
 import storage
@@ -21,6 +23,8 @@ from scope import Array, Helper, Program, Scope
 from tree import Node, lines, render
 
 MAX_LINES = 120  # A longer program costs more than several short ones, and is harder to read.
+MAX_BRIEF_LINES = 45
+CXX_RUN, CXX_PERIOD = 20, 23  # One run of 20 seeds in 23 is C++, from seed 61 on.
 ALWAYS = [st.assign] * 4 + [st.accumulate] + [blocks.for_loop] * 2
 SOMETIMES = [
     *blocks.COMPOUND,
@@ -48,6 +52,7 @@ PRELUDE = [
     "OUTLINE real *either(int c, const real *a, const real *b) { return (real *)(c ? a : b); }",
 ]
 GLOBALS = r"f|kernel|change|part|table|hidden|visible|square|squash|zeros|release|either|small"
+GLOBALS += "".join(f"|{name}" for name in kinds.DEFINITIONS)
 ENDINGS = [
     "return sum + t;",
     "return sum + t;",
@@ -57,8 +62,18 @@ ENDINGS = [
 ]
 
 
+@dataclass(frozen=True)
+class Style:
+    brief: bool = False
+    without: frozenset[str] = frozenset()  # Of kinds.KINDS.
+
+    def is_cxx(self, seed: int) -> bool:
+        return "containers" not in self.without and (seed - 1) // CXX_RUN % CXX_PERIOD == 3
+
+
 def function_scope(program: Program, function: Helper, shared: list[Array], leave: str) -> Scope:
-    return Scope(program, function, leave, reals=("t",), ints=("k",), arrays=tuple(shared))
+    reals = ("t", *program.variables)
+    return Scope(program, function, leave, reals=reals, ints=("k",), arrays=tuple(shared))
 
 
 def define(s: Scope, head: str, children: list[Node], tail: str = "") -> Node:
@@ -97,6 +112,7 @@ def transformer(program: Program, shared: list[Array]) -> Node:
 
 def declare_locals(s: Scope) -> tuple[list[Node], Scope, str]:
     declarations = [storage.scalar, s.rng.choice(LOCALS)]
+    declarations = [one for one in declarations if not s.program.brief or s.chance(0.4)]
     if st.move_pointer in s.program.statements:
         declarations.append(storage.pointers)
     if st.assign_record in s.program.statements:
@@ -139,57 +155,104 @@ def part(program: Program, shared: list[Array]) -> Node:
     return define(s, head, *loops(s, 2))
 
 
-def entry(program: Program, shared: list[Array], model: bool) -> Node:
+def fill_global(inputs: Scope, name: str) -> str:
+    """`aim` may be y, and so x, which a memcpy must not overlap."""
+    return storage.fill(inputs, name).replace("memcpy", "memmove" if name == "aim" else "memcpy")
+
+
+def entry(
+    program: Program, shared: list[Array], model: bool, required: list[list[kinds.Maker]]
+) -> Node:
     """Defines f, which first sets the globals so that no call depends on an earlier one."""
     s = wide_scope(program, Helper("f", "entry"), shared, program.rng.choice(ENDINGS))
     head = "static real f(const real *x, real *y, int n) {\nreal sum = 0, t = x[0];\nint k = 2;"
-    inputs = replace(s, arrays=tuple(a for a in s.arrays if not a.writable))
+    inputs = replace(s, arrays=tuple(a for a in s.arrays if not a.writable), reals=("t",))
     written = tuple(array for array in shared if array.writable)
+    for name in program.variables:
+        head += f"\n{name} = {e.element(inputs, inputs.array())};"
     for array in written:
-        head += "\n" + storage.fill(inputs, array.name)
+        if array.name == "aim":
+            head += f"\naim = {e.condition(inputs)} ? y : hidden;"
+        if array.name == "pool":
+            head += "\nif (!pool) pool = (real *)malloc(N * sizeof(real));"
+        head += "\n" + fill_global(inputs, array.name)
     if model:
-        children, tail = loops(s, 3)
+        children, tail = loops(s, 1 if program.brief else 3)
     else:
         declarations, inner, tail = declare_locals(s)
-        children = declarations + blocks.body(inner, 4, 6) + blocks.observe(s, inner)
-    children += blocks.observe(replace(s, arrays=()), replace(s, arrays=written))
+        body = blocks.body(inner, 2, 4) if program.brief else blocks.body(inner, 4, 6)
+        body += [s.rng.choice(makers)(inner) for makers in required]
+        s.rng.shuffle(body)
+        children = declarations + body + blocks.observe(s, inner)
+    children += blocks.observe(replace(s, arrays=(), reals=("t",)), replace(s, arrays=written))
     return Node(head, children, f"{tail}{s.leave}\n}}")
 
 
 def helper_makers(program: Program) -> list[Callable[[Program, list[Array]], Node]]:
-    makers = [kernel] * program.rng.choice([0, 1, 2, 2])
+    makers = [kernel] * program.rng.choice([0, 0, 0, 1] if program.brief else [0, 1, 2, 2])
     if makers:
         program.statements += [st.call] * 2
     if st.assign_record in program.statements:
         program.statements.append(st.assign_record)
-        makers += [transformer] * 2
+        makers += [transformer] * (1 if program.brief else 2)
     return makers
 
 
-def draw(rng: random.Random) -> Node:
-    chosen = [maker for maker in SOMETIMES if rng.random() < 0.4]
-    program = Program(rng, ALWAYS + [m for m in chosen for _ in range(rng.choice([1, 1, 3]))])
+def choose_kinds(rng: random.Random, style: Style, cxx: bool) -> list[str]:
+    names = [n for n in [*kinds.STATEMENTS, "globals"] if n not in {*style.without, "containers"}]
+    count = rng.choice([0, 1, 1, 1, 2] if style.brief else [0, 0, 1, 2])
+    return rng.sample(names, min(max(count - cxx, 0), len(names))) + ["containers"] * cxx
+
+
+def add_globals(program: Program, shared: list[Array]) -> None:
+    """A pointer to an argument, heap memory that outlives the request, a struct, a thread's own."""
+    chosen = program.rng.sample(["aim", "pool", "stored", "per_thread"], 2)
+    shared += [Array(name, 0) for name in ("aim", "pool") if name in chosen]
+    program.variables += ("stored.w", "stored.u") * ("stored" in chosen)
+    program.variables += ("per_thread",) * ("per_thread" in chosen)
+
+
+def draw(rng: random.Random, style: Style, names: list[str]) -> Node:
+    chosen = [maker for maker in SOMETIMES if rng.random() < (0.2 if style.brief else 0.4)]
+    statements = ALWAYS + [m for m in chosen for _ in range(rng.choice([1, 1, 3]))]
+    required = [kinds.STATEMENTS[name] for name in names if name != "globals"]
+    statements += [rng.choice(makers) for makers in required]
+    program = Program(rng, statements, style.brief)
     shared = [Array("table", 0, writable=False)]
     shared += [Array(name, 0) for name in ("hidden", "visible") if rng.random() < 0.3]
-    model = rng.random() < 0.4
+    if "globals" in names:
+        add_globals(program, shared)
+    model = not required and rng.random() < (0.4 if style.brief else 0.6)
     makers = [part] * rng.choice([0, 0, 1]) if model else helper_makers(program)
-    functions = [make(program, shared) for make in makers] + [entry(program, shared, model)]
-    return Node("", [Node(line) for line in PRELUDE] + functions)
+    functions = [make(program, shared) for make in makers]
+    functions.append(entry(program, shared, model, required))
+    used = set(re.findall(r"\w+", "\n".join(lines(Node("", functions)))))
+    extra = [text for name, text in kinds.DEFINITIONS.items() if name in used]
+    return Node("", [Node(line) for line in PRELUDE + extra] + functions)
 
 
-def generate(seed: int, attempt: int = 0) -> Node:
+def generate(seed: int, style: Style, attempt: int = 0) -> Node:
+    """The kinds stay the same while a program is drawn again, so long ones keep their share."""
+    names = choose_kinds(random.Random(seed), style, style.is_cxx(seed))
     rng = random.Random(f"{seed}/{attempt}")
-    while len(lines(program := draw(rng))) > MAX_LINES:
+    limit = MAX_BRIEF_LINES + 8 * max(len(names) - 1, 0) if style.brief else MAX_LINES
+    while len(lines(program := draw(rng, style, names))) > limit:
         continue
     return program
+
+
+def is_cxx(texts: list[str]) -> bool:
+    return any("std::" in text for text in texts)
 
 
 def join(texts: list[str]) -> str:
     """One header with all the programs. Each has its own names, and its own type of kernel, so
     that its indirect calls cannot reach another's functions."""
-    pieces = [*storage.RECORDS.values(), "#define OUTLINE static __attribute__((noinline))"]
+    pieces = [f"#include <{header}>" for header in kinds.HEADERS if is_cxx(texts)]
+    pieces += [*storage.RECORDS.values(), *kinds.TYPES]
+    pieces.append("#define OUTLINE static __attribute__((noinline))")
     for slot, text in enumerate(texts):
-        small = f"typedef {f'_BitInt({32 - slot})' if slot else 'int'} small;\n"
+        small = f"typedef {f'_BitInt({32 - slot % 24})' if slot else 'int'} small;\n"
         pieces.append(re.sub(rf"\b({GLOBALS})\d*\b", rf"\g<0>_{slot}", small + text))
     calls = " ".join(f"apply(f_{slot})" for slot in range(len(texts)))
     return "\n".join([*pieces, f"#define EACH_PROGRAM(apply) {calls}\n"])
@@ -198,4 +261,6 @@ def join(texts: list[str]) -> str:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("seed", type=int)
-    print(join([render(generate(parser.parse_args().seed))]), end="")
+    parser.add_argument("--brief", action="store_true")
+    options = parser.parse_args()
+    print(join([render(generate(options.seed, Style(options.brief)))]), end="")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from check import Checker, Failure, is_usable
+from check import Checker, Failure
 from tree import Node, render
 
 
@@ -29,15 +29,15 @@ def shrink(node: Node, still_fails: Callable[[], bool]) -> None:
                 node.children = before
 
 
-def reduce(checker: Checker, program: Node, flags: str, failure: str) -> None:
+def reduce(checker: Checker, program: Node, flags: str, failure: str, starts: list[int]) -> None:
     def still_fails() -> bool:
         text = render(program)
         try:
-            reference = checker.references([text])[0]
+            reference = checker.references([text], [starts])[0]
         except Failure:
             return False
-        if not is_usable(reference):
+        if not reference:
             return False
-        return kind_of(checker.failures([text], flags, [reference])[0] or "") == kind_of(failure)
+        return kind_of(checker.failures([text], flags, [reference])[0]) == kind_of(failure)
 
     shrink(program, still_fails)

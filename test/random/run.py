@@ -9,12 +9,14 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from check import Checker, Results, is_usable, optimisations
-from generate import generate, join
+from check import Checker, References, optimisations, starts_of
+from generate import Style, generate, join
+from kinds import KINDS, STARTS
 from reduce import reduce
 from tree import Node, render
 
 BATCH = 10  # Seeds 1 to 10 are built together, and so on; the batch decides the flags.
+BRIEF_BATCH = 20
 LEVELS = ["-O2", "-O3 -march=native", "-O1 -g", "-O3 -march=native -fno-math-errno", "-Os"]
 
 
@@ -22,19 +24,25 @@ LEVELS = ["-O2", "-O3 -march=native", "-O1 -g", "-O3 -march=native -fno-math-err
 class Case:
     seed: int
     program: Node
-    reference: Results
+    references: References
 
 
-def usable_cases(checker: Checker, seeds: list[int]) -> list[Case]:
+def special_starts(seed: int, style: Style) -> list[int]:
+    kinds = [kind for kind in STARTS if kind not in style.without]
+    return list(starts_of(kinds[seed % len(kinds)]))[seed // 3 % 2 :] if kinds else []
+
+
+def usable_cases(checker: Checker, seeds: list[int], style: Style) -> list[Case]:
+    """A build costs more than a program in it, so a seed that is drawn again is drawn thrice."""
     cases: dict[int, Case] = {}
-    for attempt in itertools.count():
-        programs = {seed: generate(seed, attempt) for seed in seeds if seed not in cases}
-        if not programs:
-            break
-        references = checker.references([render(program) for program in programs.values()])
-        for (seed, program), reference in zip(programs.items(), references, strict=True):
-            if is_usable(reference):
-                cases[seed] = Case(seed, program, reference)
+    attempts = range(1)
+    while drawn := [(s, generate(s, style, a)) for s in seeds if s not in cases for a in attempts]:
+        texts = [render(program) for _, program in drawn]
+        found = checker.references(texts, [special_starts(seed, style) for seed, _ in drawn])
+        for (seed, program), references in zip(drawn, found, strict=True):
+            if references:
+                cases.setdefault(seed, Case(seed, program, references))
+        attempts = range(attempts.stop, attempts.stop + 3)
     return [cases[seed] for seed in seeds]
 
 
@@ -61,7 +69,7 @@ def keep(
     checker: Checker, case: Case, flags: str, failure: str, options: argparse.Namespace
 ) -> None:
     if options.reduce:
-        reduce(checker, case.program, flags, failure)
+        reduce(checker, case.program, flags, failure, [s for s in case.references if s])
     options.keep.mkdir(parents=True, exist_ok=True)
     text = f"// {flags}: {failure}\n{join([render(case.program)])}"
     (options.keep / f"seed-{case.seed}.h").write_text(text)
@@ -70,8 +78,8 @@ def keep(
 def count_failed(
     checker: Checker, seeds: list[int], all_flags: list[str], options: argparse.Namespace
 ) -> int:
-    cases, failed = usable_cases(checker, seeds), {}
-    texts, references = [render(c.program) for c in cases], [c.reference for c in cases]
+    cases, failed = usable_cases(checker, seeds, options.style), {}
+    texts, references = [render(c.program) for c in cases], [c.references for c in cases]
     for flags in all_flags:
         for case, failure in zip(cases, checker.failures(texts, flags, references), strict=True):
             if failure:
@@ -89,6 +97,13 @@ def seed_range(text: str) -> range:
     return range(first, last + 1)
 
 
+def kind_list(text: str) -> frozenset[str]:
+    kinds = frozenset(text.split(","))
+    if not kinds <= set(KINDS):
+        raise argparse.ArgumentTypeError(f"the kinds are {','.join(KINDS)}")
+    return kinds
+
+
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--compiler", required=True, help="path of ad-cc")
@@ -98,7 +113,12 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--once", action="store_true", help="one build a batch, mostly at -O0")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="write failing programs here")
     parser.add_argument("--reduce", action="store_true", help="shrink the programs that are kept")
+    parser.add_argument("--brief", action="store_true", help="short programs, for a long search")
+    parser.add_argument(
+        "--without", type=kind_list, default=frozenset(), help=f"some of {','.join(KINDS)}"
+    )
     options = parser.parse_args()
+    options.style = Style(options.brief, options.without)
     if options.reduce and not options.keep:
         parser.error("--reduce needs --keep")
     return options
@@ -111,7 +131,8 @@ def main() -> int:
         sys.exit(f"'{options.compiler} --help' lists no optimisations")
     with tempfile.TemporaryDirectory() as folder:
         checker = Checker(options.compiler, options.cxx, Path(folder))
-        for batch, seeds in itertools.groupby(options.seeds, lambda seed: (seed - 1) // BATCH):
+        size = BRIEF_BATCH if options.brief else BATCH
+        for batch, seeds in itertools.groupby(options.seeds, lambda seed: (seed - 1) // size):
             flags = flags_of(batch, switches, options)
             failed += count_failed(checker, list(seeds), flags, options)
     print(f"{len(options.seeds) - failed} of {len(options.seeds)} programs agreed")

@@ -34,6 +34,8 @@ class Helper:
 class Program:
     rng: random.Random
     statements: list[Any]  # The makers of statements that this program draws from.
+    brief: bool = False
+    variables: tuple[str, ...] = ()  # Global numbers.
     helpers: list[Helper] = field(default_factory=list)
     serials: Iterator[int] = field(default_factory=itertools.count)
 
