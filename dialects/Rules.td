@@ -95,7 +95,7 @@ def Inverse : Part<"inverse", "inf if x == 0 else 1 / (x + (1 if x == 0 else 0))
 let kink = "r" in
 def Sqrt : Intrinsic<"sqrt", "math.sqrt", ["0.5 * adlir_inverse(r)"]>;
 let common = "adlir_inverse(r)", kink = "r" in
-def Cbrt : Libm<"cbrt", "math.cbrt", ["adlir_inverse(3 * r)"]>;
+def Cbrt : Libm<"cbrt", "math.cbrt", ["0.3333333333333333 * adlir_inverse(r)"]>;
 def Pow : Intrinsic<"pow", "math.powf",
                     ["y * (pow(x, y - 1) if whole(y) else adlir_lower_power(x, y, r))",
                      "0 if x == inf else r * log(x + (1 if x == 0 else 0))"]>;
