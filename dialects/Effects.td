@@ -1,7 +1,7 @@
 // What known functions and intrinsics do to memory. Passes learn it only from here.
 //
 // `operands` has a letter for each operand; the last letter also covers any that follow.
-// A name may be a shell pattern.
+// A name may be a shell pattern. Where two rows match, the one whose own name sorts first holds.
 
 class Effect<string kind_, string operands_, string summary_, list<string> names_> {
   string kind = kind_;
@@ -60,15 +60,15 @@ def Look : Effect<"Inspect", "r", "Print, compare or measure", [
   "llvm.intr.lifetime.start", "llvm.intr.lifetime.end", "__adlir_fail",
   "__adlir_coordinate", "ad_synchronize", "ad_to_host", "__ubsan_handle_*", "_R*___rust_no_alloc_shim_is_unstable*", "_ZNKSt8__detail20_Prime_rehash_policy*",
   "_R*3std2io5stdio6__print", "_R*3std2io5stdio7__eprint",
-  "__adlir_d_*", "gc_disable", "gc_enable", "_FortranAIsContiguous*", "_FortranASize*",
+  "__adlir_d_*", "__adlir_match_descriptors", "gc_disable", "gc_enable", "_FortranAIsContiguous*", "_FortranASize*",
   "_FortranAioBeginExternal*Output", "_FortranAioOutput*", "_FortranAioEndIoStatement",
-  "_FortranA*locInteger*", "_FortranAAny", "_FortranAAll", "_FortranACount",
-  "_ZStls*", "_ZSt16__ostream_insert*", "_ZSt11_Hash_bytesPKvmm", "llvm.x86.*.round.*", "llvm.x86.*.movmsk.*", "llvm.x86.*.cvt*2*dq*",
+  "_FortranAAny", "_FortranAAll", "_FortranACount",
+  "_ZStls*", "_ZSt16__ostream_insert*", "_ZSt11_Hash_bytesPKvmm", "llvm.x86.*.movmsk.*", "llvm.x86.*.cvt*2*dq*",
   "llvm.x86.*.cvt*2si*", "llvm.x86.*comi*", "llvm.x86.*test*",
   "cblas_i[sd]amax", "i[sd]amax_", "openblas_[gs]et_num_threads"]>;
 def Format : Effect<"Inspect", "wr", "Write text or integers through the first operand", [
   "sprintf", "snprintf", "vsprintf", "vsnprintf", "__sprintf_chk", "__snprintf_chk", "time", "rand_r", "erand48",
-  "gettimeofday", "__cxa_guard_acquire", "__cxa_guard_release",
+  "_FortranAM[ai][xn]loc*", "_FortranAFindloc*", "__cxa_guard_acquire", "__cxa_guard_release",
   "_R*5alloc3fmt6format12format_inner"]>;
 def Communicators : Effect<"Inspect", "w", "Make or query MPI's communicators and datatypes", [
   "MPI_Comm_split*", "MPI_Comm_dup", "MPI_Comm_create", "MPI_Comm_group", "MPI_Group_*",
@@ -77,13 +77,16 @@ def Communicators : Effect<"Inspect", "w", "Make or query MPI's communicators an
   "mpi_wtime_"]>;
 def CopyText : Effect<"Inspect", "Wr", "Write text through the first operand and return it",
                       ["strcpy", "strncpy", "strcat", "fgets"]>;
-def Time : Effect<"Inspect", "rw", "Write integers through the second operand", ["clock_gettime"]>;
+def Time : Effect<"Inspect", "w", "Read a clock", ["clock_gettime", "gettimeofday"]>;
 def Search : Effect<"Inspect", "ir", "Search text", ["strchr", "strrchr", "strstr"]>;
 // o: an object of the library's own, with no float in it. The result may point into it.
-let overrides = 1 in
+let overrides = 1 in {
+def CopyFromString : Effect<"Inspect", "rw", "Copy text out of a `std::string`",
+                            ["_ZNKSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE4copyEPcmm"]>;
 def String : Effect<"Inspect", "o", "Work on a `std::string`",
                     ["_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE*",
                      "_ZNKSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE*"]>;
+}
 def Destroy : Effect<"Inspect", "o", "Destroy an object of the C++ library", ["_ZNSt[0-9]*D[012]Ev"]>;
 def Unwind : Effect<"Unwind", "-", "Free stack memory", ["llvm.intr.stackrestore"]>;
 
@@ -108,6 +111,8 @@ def SetUp : Effect<"Inspect", "w", "Set OpenMP up, or read its clock", [
 // What the models of a library say about its routines; lib/models/library.h explains them.
 def Native : Effect<"Native", "-", "Run a library's routine, whose model describes it",
                     ["__adlir_native_*", "__adlir_MPI_*"]>;
+def Own : Effect<"Query", "r", "Take a value from the function that a model stands in for",
+                 ["__adlir_own_*"]>;
 // An address and a length. r: read. u: updated. l: updated later, as a message arrives.
 def ModelReads : Effect<"Access", "r-", "Say what a routine reads", ["__adlir_reads"]>;
 def ModelUpdates : Effect<"Access", "u-", "Say what a routine updates", ["__adlir_updates"]>;

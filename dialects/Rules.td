@@ -190,6 +190,11 @@ let inC = "scalbn(x, (int)y)" in
 def Scalbn : Libm<"scalbn", "", ["exp2(floor(0.5 * float(y)))", "0"]>;
 }
 
+// For the models, which give a library's value a derivative of their own: it is x, whose tangent
+// gains y times that of z. No differences agree with that, so it is not tested by them.
+let cheap = 1, tested = 0 in
+def Sloped : Libm<"adlir_sloped", "", ["1", "0", "y"]>;
+
 let common = "r" in
 def Rsqrt : Device<"rsqrt", ["-0.5 / x"]>;
 def SinPi : Device<"sinpi", ["3.141592653589793 * cospi(x)"]>;

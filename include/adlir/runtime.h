@@ -209,6 +209,14 @@ size_t __adlir_usable_size(void *primal, void *shadow);
 /* Prints the warning, unless its place has had one. */
 void __adlir_tie(const char *message);
 
+/* Stops the program unless two Fortran descriptors lay their elements out alike. */
+void __adlir_match_descriptors(const void *primal, const void *shadow, const char *name,
+                               const char *position);
+
+/* These leave signgam alone. */
+double __adlir_lgamma(double x);
+float __adlir_lgammaf(float x);
+
 double adlir_digamma(double x);
 float adlir_digammaf(float x);
 double adlir_polygamma(double x, double order);

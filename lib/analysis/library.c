@@ -50,6 +50,8 @@ static bool calls_prefixed(const Ir *ir, Op op, const char *prefix) {
 
 bool is_loop_form(Ir *ir, Op op) { return calls_prefixed(ir, op, LOOPS_PREFIX); }
 
+bool is_own_call(const Ir *ir, Op op) { return calls_prefixed(ir, op, OWN_PREFIX); }
+
 bool has_loop_form(Ir *ir, Op op) {
   return calls_prefixed(ir, op, NATIVE_PREFIX) ||
          (is_described(ir, op) && effect_of(ir, op)->kind == EffectRule);

@@ -4,6 +4,7 @@
 #include "analysis/program.h"
 
 #define NATIVE_PREFIX "__adlir_native_"
+#define OWN_PREFIX "__adlir_own_"
 #define LOOPS_PREFIX "adlir_loops_"
 
 /* The operands that describe a matrix, in the order of AdMatrix. Only ad.library has the last two.
@@ -44,3 +45,5 @@ bool is_message(Ir *ir, Step step);
 /* A call of the plain loops that can stand in for a routine, and one that those replace. */
 bool is_loop_form(Ir *ir, Op op);
 bool has_loop_form(Ir *ir, Op op);
+/* It takes a value from the function that a model stands in for. */
+bool is_own_call(const Ir *ir, Op op);

@@ -80,6 +80,8 @@ const char *place_of(Arena *arena, LLVMValueRef instruction);
 LLVMValueRef parameter_home(LLVMValueRef parameter);
 /* The layouts behind a function's pointer parameters, as analysis/memory/seeds.c reads them. */
 const char *describe_parameters(Arena *arena, LLVMValueRef function);
+/* Whether its debug type makes it a Fortran array that is passed by descriptor. */
+bool is_descriptor_parameter(Arena *arena, LLVMValueRef parameter);
 
 /* Follows each pointer that a debug record describes by a call that stands for ad.typed. */
 void mark_typed_pointers(Arena *arena, LLVMModuleRef module);
@@ -109,7 +111,7 @@ LLVMValueRef build_detach(LLVMBuilderRef builder, LLVMModuleRef module, LLVMValu
 /* Detaches `(x + 2^52) - 2^52`, which rounds x. */
 void detach_rounding(Arena *arena, LLVMModuleRef module);
 /* Gives bodies to the library functions that the models in lib/models stand in for. */
-bool apply_models(Arena *arena, LLVMModuleRef part);
+bool apply_models(Arena *arena, LLVMModuleRef part, LLVMModuleRef program);
 void rewrite_simd_intrinsics(Arena *arena, LLVMModuleRef module);
 void widen_shuffles(Arena *arena, LLVMModuleRef module);
 /* For scalar code. */

@@ -51,12 +51,22 @@ static void call_by_own_name(Ir *ir, Op call) {
   replace_op(call, results(ir, build_llvm_call(&b, OP_CALL, types, inputs, (Named){0})));
 }
 
+/* As a pure call, which goes if only a higher order would have used it. */
+static void lower_own_call(Ir *ir, Op call) {
+  Builder b = builder_before(ir, call);
+  const char *name = text_attr(ir, call, "callee") + strlen(OWN_PREFIX);
+  replace_op(call,
+             results(ir, build_pure_call(&b, name, type_of(result(call, 0)), operands(ir, call))));
+}
+
 void lower_library_calls(Ir *ir) {
   Map places = {0};
   EACH_OF (op, nested_ops(ir, ir->module)) {
     Role role = kind_of(ir, op) == OP_CALL ? role_of(ir, op) : ROLE_INERT;
     if (kind_of(ir, op) == OP_LIBRARY)
       lower_library(ir, op, &places);
+    else if (is_own_call(ir, op))
+      lower_own_call(ir, op);
     else if (role == ROLE_NATIVE && has_loop_form(ir, op))
       call_by_own_name(ir, op);
     else if (role == ROLE_ACCESS || role == ROLE_ROUTINE || is_loop_form(ir, op))

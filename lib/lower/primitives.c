@@ -63,6 +63,8 @@ void lower_primitives(Ir *ir) {
     const Rule *rule = raised_rule(ir, op);
     if (kind_of(ir, op) == OP_DETACH || kind_of(ir, op) == OP_NO_DIFF)
       replace_op(op, operands(ir, op));
+    else if (rule && same_text(rule->libm, "adlir_sloped"))
+      replace_op(op, VALUES(operand(op, 0)));
     else if (kind_of(ir, op) == OP_CUSTOM)
       lower_custom(ir, op);
     else if (kind_of(ir, op) == OP_TIE)

@@ -1,19 +1,13 @@
-/* Models of the array operations that flang 22 leaves to its runtime. Arrays come as descriptors,
- * in the layout of ISO_Fortran_binding.h; a result's descriptor is filled in, and its memory
- * allocated. */
+/* Models of the array operations that flang 22 leaves to its runtime. Arrays come as descriptors;
+ * a result's descriptor is filled in, and its memory allocated. */
+#include "runtime/core/fortran.h"
+
 #include "model.h"
 
-typedef struct {
-  int64_t lower, extent, stride;
-} Dimension;
+#include <float.h>
 
-typedef struct {
-  char *base;
-  size_t size;
-  int version;
-  unsigned char rank, type, attribute, extra;
-  Dimension dimensions[];
-} Array;
+/* Sums and products round as the runtime's do, so that a request gives the plain call's value. */
+#pragma STDC FP_CONTRACT OFF
 
 enum { VERSION = 20240719, ALLOCATABLE = 2, DERIVED_TYPE = 42, HAS_ADDENDUM = 1 };
 
@@ -131,7 +125,6 @@ INLINE void assign(Array *to, const Array *from) {
 
 /* Each operation also gets its source location, for messages. */
 #define WHERE __attribute__((unused)) const char *file, __attribute__((unused)) int line
-#define STATUS __attribute__((unused)) bool has_status, __attribute__((unused)) const Array *message
 
 void MODEL(_FortranAAssign)(Array *to, const Array *from, WHERE) { assign(to, from); }
 void MODEL(_FortranAAssignTemporary)(Array *to, const Array *from, WHERE) { assign(to, from); }
@@ -148,17 +141,44 @@ void MODEL(_FortranACopyOutAssign)(Array *to, Array *copy, WHERE) {
   free(copy->base);
 }
 
+/* These two leave an array that is allocated as it is. */
 void MODEL(_FortranAAllocatableSetBounds)(Array *a, int axis, int64_t lower, int64_t upper) {
-  set_axis(a, axis, lower, upper - lower + 1);
+  if (!a->base)
+    set_axis(a, axis, lower, upper - lower + 1);
 }
 
 void MODEL(_FortranAAllocatableApplyMold)(Array *a, const Array *mold, int rank) {
+  if (a->base)
+    return;
+  a->size = mold->size;
+  a->type = mold->type;
+  if (derived_type(mold) && (a->extra & HAS_ADDENDUM))
+    *(const DerivedType **)&a->dimensions[a->rank] = derived_type(mold);
   for (int axis = 0; rank == mold->rank && axis < rank; axis++)
     set_axis(a, axis, mold->dimensions[axis].lower, extent(mold, axis));
 }
 
-int MODEL(_FortranAAllocatableAllocateSource)(Array *a, const Array *from, STATUS, WHERE) {
+/* Without STAT= an error stops the program. ERRMSG= is padded with blanks. */
+INLINE int give_status(int status, const char *text, size_t length, bool has_status,
+                       const Array *message) {
+  if (!has_status)
+    __adlir_fail(text);
+  if (message && message->base) {
+    __builtin_memset(message->base, ' ', message->size);
+    __builtin_memcpy(message->base, text, length < message->size ? length : message->size);
+  }
+  return status;
+}
+#define FAIL(status, text) give_status(status, text, sizeof(text) - 1, has_status, message)
+
+int MODEL(_FortranAAllocatableAllocateSource)(Array *a, const Array *from, bool has_status,
+                                              const Array *message, WHERE) {
+  enum { IS_ALLOCATED = 12, NO_MEMORY = 19 };
+  if (a->base)
+    return FAIL(IS_ALLOCATED, "Base address is not null");
   allocate(a);
+  if (!a->base)
+    return FAIL(NO_MEMORY, "Memory allocation failed");
   assign(a, from);
   return 0;
 }
@@ -176,13 +196,22 @@ void MODEL(_FortranADestroy)(const Array *a) {
       }
 }
 
+/* Of any kind, and not negative. */
+INLINE int64_t length_at(const Array *shape, int axis) {
+  const void *at = shape->base + place(shape, axis);
+  return shape->size == 1   ? *(const uint8_t *)at
+         : shape->size == 2 ? *(const int16_t *)at
+         : shape->size == 4 ? *(const int32_t *)at
+                            : *(const int64_t *)at;
+}
+
 void MODEL(_FortranAReshape)(Array *out, const Array *from, const Array *shape, const Array *pad,
                              const Array *order, WHERE) {
   if (pad || order)
     __adlir_fail("error: a derivative cannot reshape with PAD or ORDER [ad-unsupported]");
   describe(out, from, (int)count(shape));
   for (int axis = 0; axis < out->rank; axis++)
-    set_axis(out, axis, 1, *(const int32_t *)(shape->base + place(shape, axis)));
+    set_axis(out, axis, 1, length_at(shape, axis));
   allocate(out);
   scatter(out, gather(from, count(out)));
 }
@@ -211,14 +240,69 @@ void MODEL(_FortranATranspose)(Array *out, const Array *from, WHERE) {
 
 #define AT(Real, a, offset) (*(Real *)((a)->base + (offset)))
 
+/* `step` takes each x that the mask selects into `total`. It may keep `extra` and `first`. */
 #define REDUCTION(name, Real, start, step)                                                         \
   Real MODEL(name)(const Array *a, WHERE, __attribute__((unused)) int axis, const Array *mask) {   \
     Real total = start;                                                                            \
-    for (int64_t i = 0, n = count(a); i < n; i++) {                                                \
-      Real x = AT(Real, a, place(a, i));                                                           \
-      total = !mask || mask->base[place(mask, i)] ? step : total;                                  \
-    }                                                                                              \
+    __attribute__((unused)) Real extra = 0;                                                        \
+    __attribute__((unused)) bool first = true;                                                     \
+    for (int64_t i = 0, n = count(a); i < n; i++)                                                  \
+      if (!mask || mask->base[place(mask, i)]) {                                                   \
+        Real x = AT(Real, a, place(a, i));                                                         \
+        total = step;                                                                              \
+        first = false;                                                                             \
+      }                                                                                            \
     return total;                                                                                  \
+  }
+
+/* Kahan's summation, whose correction has no derivative, and is dropped once it is not a number. A
+ * product that has become 0 stays so, whatever follows. An extreme is NaN only if all are. */
+#define STEPS(Real)                                                                                \
+  INLINE Real add_##Real(Real total, Real x, Real *correction) {                                   \
+    bool lost = __builtin_isnan(DETACHED(x) - *correction);                                        \
+    Real term = x - (lost ? 0 : *correction), sum = total + term;                                  \
+    *correction = lost ? 0 : DETACHED(sum) - DETACHED(total) - DETACHED(term);                     \
+    return sum;                                                                                    \
+  }                                                                                                \
+  INLINE Real multiply_##Real(Real total, Real x) {                                                \
+    bool ended = DETACHED(total) == 0;                                                             \
+    Real product = total * (ended && !__builtin_isfinite(DETACHED(x)) ? 1 : x);                    \
+    return VALUED(ended ? total : product, product);                                               \
+  }                                                                                                \
+  INLINE Real choose_##Real(Real total, Real x, bool beyond) {                                     \
+    return beyond || __builtin_isnan(DETACHED(total)) ? x : total;                                 \
+  }
+STEPS(float)
+STEPS(double)
+
+/* The largest size so far, and the sum of the others' squares over its square. */
+typedef struct {
+  double largest, others;
+} Norm;
+
+INLINE Norm add_square(Norm norm, double size) {
+  if (norm.largest == 0)
+    return (Norm){size, norm.others};
+  bool larger = size > norm.largest;
+  double ratio = larger ? norm.largest / size : size / norm.largest, square = ratio * ratio;
+  return (Norm){larger ? size : norm.largest,
+                (larger ? norm.others * square : norm.others) + square};
+}
+
+/* The runtime's way has a kink wherever an element is 0, so a second pass gives the derivatives. */
+#define NORM(name, Real)                                                                           \
+  Real MODEL(name)(const Array *a, WHERE, __attribute__((unused)) int axis) {                      \
+    Norm norm = {0, 0};                                                                            \
+    for (int64_t i = 0, n = count(a); i < n; i++)                                                  \
+      norm = add_square(norm, fabs(DETACHED(AT(Real, a, place(a, i)))));                           \
+    if (norm.largest == 0)                                                                         \
+      return 0;                                                                                    \
+    double sum = 0;                                                                                \
+    for (int64_t i = 0, n = count(a); i < n; i++) {                                                \
+      double ratio = AT(Real, a, place(a, i)) / norm.largest;                                      \
+      sum += ratio * ratio;                                                                        \
+    }                                                                                              \
+    return (Real)VALUED(norm.largest * sqrt(1 + norm.others), norm.largest * sqrt(sum));           \
   }
 
 /* A vector is a row on the left and a column on the right. `turned` transposes the left side. */
@@ -241,24 +325,21 @@ void MODEL(_FortranATranspose)(Array *out, const Array *from, WHERE) {
       }                                                                                            \
   }
 
-#define ARITHMETIC(Number, kind, combine)                                                          \
-  REDUCTION(_FortranASumReal##kind, Number, 0, total + x)                                          \
-  REDUCTION(_FortranAProductReal##kind, Number, 1, total *x)                                       \
-  REDUCTION(_FortranAMaxvalReal##kind, Number, -INFINITY, (x > total ? x : total))                 \
-  REDUCTION(_FortranAMinvalReal##kind, Number, INFINITY, (x < total ? x : total))                  \
+#define ARITHMETIC(Number, kind, huge)                                                             \
+  REDUCTION(_FortranASumReal##kind, Number, 0, add_##Number(total, x, &extra))                     \
+  REDUCTION(_FortranAProductReal##kind, Number, 1, multiply_##Number(total, x))                    \
+  REDUCTION(_FortranAMaxvalReal##kind, Number, -(huge),                                            \
+            choose_##Number(total, x, first || x > total))                                         \
+  REDUCTION(_FortranAMinvalReal##kind, Number, huge,                                               \
+            choose_##Number(total, x, first || x < total))                                         \
   PRODUCT(_FortranAMatmulReal##kind##Real##kind, Number, false)                                    \
   PRODUCT(_FortranAMatmulTransposeReal##kind##Real##kind, Number, true)                            \
+  NORM(_FortranANorm2_##kind, Number)                                                              \
   Number MODEL(_FortranADotProductReal##kind)(const Array *a, const Array *b, WHERE) {             \
-    Number sum = 0;                                                                                \
+    double sum = 0;                                                                                \
     for (int64_t i = 0; i < extent(a, 0); i++)                                                     \
-      sum += AT(Number, a, i * stride(a, 0)) * AT(Number, b, i * stride(b, 0));                    \
-    return sum;                                                                                    \
-  }                                                                                                \
-  Number MODEL(_FortranANorm2_##kind)(const Array *a, WHERE, __attribute__((unused)) int axis) {   \
-    Number norm = 0;                                                                               \
-    for (int64_t i = 0, n = count(a); i < n; i++)                                                  \
-      norm = combine(norm, AT(Number, a, place(a, i)));                                            \
-    return norm;                                                                                   \
+      sum += (double)AT(Number, a, i * stride(a, 0)) * AT(Number, b, i * stride(b, 0));            \
+    return (Number)sum;                                                                            \
   }
-ARITHMETIC(float, 4, hypotf)
-ARITHMETIC(double, 8, hypot)
+ARITHMETIC(float, 4, FLT_MAX)
+ARITHMETIC(double, 8, DBL_MAX)

@@ -2,13 +2,17 @@
 #include "adlir/offload.h"
 #include "model.h"
 
+/* The fraction has the sign of x even where it is 0, and the slope 1. */
 INLINE double split_whole(double x, double *whole) {
   *whole = MATH(trunc)(x);
-  return __builtin_copysign(__builtin_isinf(x) ? 0 : x - *whole, x);
+  if (__builtin_isinf(DETACHED(x)))
+    return __builtin_copysign(0, *whole);
+  return __builtin_signbit(*whole) ? -(*whole - x) : x - *whole;
 }
 
 INLINE double split_exponent(double x, int *exponent) {
-  *exponent = x == 0 || !__builtin_isfinite(x) ? 0 : MATH(ilogb)(x) + 1;
+  double fixed = DETACHED(x);
+  *exponent = fixed == 0 || !__builtin_isfinite(fixed) ? 0 : MATH(ilogb)(fixed) + 1;
   return MATH(ldexp)(x, -*exponent);
 }
 
@@ -33,8 +37,8 @@ void MODEL(sincos)(double x, double *sine, double *cosine) {
 }
 
 void MODEL(sincosf)(float x, float *sine, float *cosine) {
-  *sine = (float)MATH(sin)((double)x);
-  *cosine = (float)MATH(cos)((double)x);
+  *sine = MATH(sinf)(x);
+  *cosine = MATH(cosf)(x);
 }
 
 #ifndef __NVPTX__
@@ -43,6 +47,10 @@ void MODEL(sincosf)(float x, float *sine, float *cosine) {
 #include <malloc.h>
 
 void *MODEL(realloc)(void *old, size_t bytes) {
+  if (old && !bytes) {
+    free(old);
+    return NULL;
+  }
   void *block = malloc(bytes);
   if (old && block) {
     size_t held = malloc_usable_size(old);
@@ -65,9 +73,11 @@ void *MODEL(rust_realloc)(void *old, size_t held, size_t alignment, size_t bytes
   return block;
 }
 
+/* x is first reduced exactly, so that the low bits of a huge quotient survive. */
 double MODEL(remquo)(double x, double y, int *quotient) {
-  double rest = remainder(x, y);
-  *quotient = (int)fmod(round((x - rest) / y), 8);
+  double rest = remainder(x, y), divisor = DETACHED(y);
+  double low = round(fmod(DETACHED(x), 8 * divisor) / divisor - DETACHED(rest) / divisor);
+  *quotient = __builtin_isnan(low) ? 0 : (int)low;
   return rest;
 }
 
@@ -80,14 +90,32 @@ double MODEL(scalbln)(double x, long n) { return scalbn(x, short_exponent(n)); }
 float MODEL(scalblnf)(float x, long n) { return scalbnf(x, short_exponent(n)); }
 
 int MODEL(posix_memalign)(void **block, size_t alignment, size_t bytes) {
-  *block = memalign(alignment, bytes);
-  return *block ? 0 : ENOMEM;
+  if (alignment < sizeof(void *) || (alignment & (alignment - 1)))
+    return EINVAL;
+  void *made = memalign(alignment, bytes);
+  if (!made)
+    return ENOMEM;
+  *block = made;
+  return 0;
 }
 
-double MODEL(lgamma_r)(double x, int *sign) {
-  *sign = x < 0 && fmod(floor(x), 2) != 0 ? -1 : 1;
-  return lgamma(x);
+/* The gamma function is negative at -0 and between -1 and 0, -3 and -2, and so on. */
+INLINE int gamma_sign(double x) {
+  double below = floor(x);
+  return __builtin_signbit(x) && (x == 0 || (below != x && fmod(below, 2) != 0)) ? -1 : 1;
 }
+
+/* A call of lgamma may be moved or repeated, and would then overwrite signgam. The runtime's does
+ * not touch it. */
+#define LOG_GAMMA(Real, f)                                                                         \
+  PURE Real OWN(__adlir_lgamma##f)(Real x);                                                        \
+  Real MODEL(lgamma##f##_r)(Real x, int *sign) {                                                   \
+    *sign = gamma_sign(DETACHED(x));                                                               \
+    return SLOPED(OWN(__adlir_lgamma##f)(DETACHED(x)), adlir_digamma##f(x), x);                    \
+  }                                                                                                \
+  Real MODEL(lgamma##f)(Real x) { return adlir_model_lgamma##f##_r(x, &signgam); }
+LOG_GAMMA(double, )
+LOG_GAMMA(float, f)
 
 /* A stable merge sort, as glibc's is. */
 void MODEL(qsort)(char *items, size_t count, size_t size,

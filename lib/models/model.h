@@ -9,3 +9,19 @@
 #define MODEL(name) MODEL_ATTRIBUTES adlir_model_##name
 #define INLINE static inline __attribute__((always_inline))
 #pragma clang diagnostic ignored "-Wmissing-prototypes"
+
+#define PURE __attribute__((const))
+PURE float adlir_detach_float(float value), adlir_slopedf(float value, float slope, float x);
+PURE double adlir_detach_double(double value), adlir_sloped(double value, double slope, double x);
+
+/* x without its derivative. */
+#define DETACHED(x) _Generic((x), float: adlir_detach_float, default: adlir_detach_double)(x)
+/* `value`, whose derivative gains `slope` times that of x. Higher orders differentiate `slope`. */
+#define SLOPED(value, slope, x)                                                                    \
+  _Generic((value), float: adlir_slopedf, default: adlir_sloped)(value, slope, x)
+/* One expression's value, with all the derivatives of another that equals it but for rounding. */
+#define VALUED(value, formula) SLOPED(DETACHED(value), 1, formula)
+
+/* The library's own NAME, for a function of numbers that are detached. Declare it with this name.
+ */
+#define OWN(name) __adlir_own_##name

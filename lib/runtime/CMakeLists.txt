@@ -7,7 +7,8 @@ file(MAKE_DIRECTORY ${destination})
 
 file(GLOB libraries CONFIGURE_DEPENDS blas/*.c mpi/*.c threads/*.c)
 add_library(adlir_runtime STATIC ${shared} ${sparse} ${offload} ${libraries} core/check.c
-  core/checkpoints.c core/d_support.c core/host.c core/split.c core/state.c core/sums.c core/tags.c core/ties.c)
+  core/checkpoints.c core/d_support.c core/fortran_support.c core/host.c core/split.c core/state.c
+  core/sums.c core/tags.c core/ties.c)
 target_compile_options(adlir_runtime PRIVATE -O3 -fno-strict-aliasing)
 set_target_properties(adlir_runtime PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${destination})
 

@@ -82,7 +82,7 @@ static LLVMModuleRef simplified_clone(Arena *arena, LLVMModuleRef program,
   LLVMValueRef keeper = keep_alive(arena, part, targets);
   mute_regions(arena, part);
   if (!adapt_rules(arena, part) || !run_llvm_passes(part, "globaldce", NULL) ||
-      !check_limits(part) || !apply_models(arena, part) ||
+      !check_limits(part) || !apply_models(arena, part, program) ||
       !simplify_part(arena, part, machine, targets)) {
     LLVMDisposeModule(part);
     return NULL;

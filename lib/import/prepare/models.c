@@ -37,12 +37,15 @@ static const char *modelled_name(Arena *arena, const char *name) {
                 starts_with(type, ".f32") ? "f" : "");
 }
 
-static LLVMValueRef find_model(Arena *arena, LLVMModuleRef module, LLVMValueRef function) {
-  if (!LLVMIsDeclaration(function) || get_note(arena, function, NOTE_RULES) ||
-      get_note(arena, function, NOTE_NO_DIFF))
+static LLVMValueRef model_of(Arena *arena, LLVMModuleRef module, LLVMValueRef function) {
+  if (get_note(arena, function, NOTE_RULES) || get_note(arena, function, NOTE_NO_DIFF))
     return NULL;
   const char *name = modelled_name(arena, name_of(function));
   return LLVMGetNamedFunction(module, format(arena, "%s%s", prefix, name));
+}
+
+static LLVMValueRef find_model(Arena *arena, LLVMModuleRef module, LLVMValueRef function) {
+  return LLVMIsDeclaration(function) ? model_of(arena, module, function) : NULL;
 }
 
 /* Rust's allocator functions have the compiler's version in their names. */
@@ -104,18 +107,15 @@ static void use_model(Arena *arena, LLVMValueRef function, LLVMValueRef model) {
   }
 }
 
-/* Those of floats and doubles, which CUDA's headers take apart. */
-static bool is_cuda_shuffle(const char *name) {
-  return starts_with(name, "_Z1") && strstr(name, "__shfl_") &&
-         (strstr(name, "_syncjf") || strstr(name, "_syncjd"));
-}
-
-/* An allocator, for one, is known by its effect even where the program supplies its own. */
-static void forget_known_bodies(LLVMModuleRef part) {
+/* An allocator, for one, is known by its effect even where the program supplies its own. A mangled
+ * name is that of a library's function, whose model holds even where a header gives it a body. */
+static void forget_known_bodies(Arena *arena, LLVMModuleRef models, LLVMModuleRef part) {
   EACH_FUNCTION (function, part) {
-    const Effect *effect = LLVMIsDeclaration(function) ? NULL : effect_named(name_of(function));
-    if ((effect && effect->overrides) || is_cuda_shuffle(name_of(function)) ||
-        ends_with(name_of(function), rust_realloc))
+    if (LLVMIsDeclaration(function))
+      continue;
+    const Effect *effect = effect_named(name_of(function));
+    bool mangled = starts_with(name_of(function), "_Z") || starts_with(name_of(function), "_R");
+    if ((effect && effect->overrides) || (mangled && model_of(arena, models, function)))
       bridge_delete_body(function);
   }
 }
@@ -147,8 +147,19 @@ static void give_sizes(Arena *arena, LLVMModuleRef models, LLVMModuleRef part) {
   }
 }
 
-bool apply_models(Arena *arena, LLVMModuleRef part) {
-  forget_known_bodies(part);
+/* The models of lgamma only add the store to signgam, which is state that a loop would have to
+ * keep. A program that never names the variable is better served by the rule. */
+static void drop_sign_models(Arena *arena, LLVMModuleRef models) {
+  EACH_OF (name, LIST(Strings, const char *, "lgamma", "lgammaf")) {
+    LLVMValueRef model = LLVMGetNamedFunction(models, format(arena, "%s%s", prefix, name));
+    if (model) {
+      rename_value(model, "");
+      LLVMSetLinkage(model, LLVMInternalLinkage);
+    }
+  }
+}
+
+bool apply_models(Arena *arena, LLVMModuleRef part, LLVMModuleRef program) {
   const char *file = is_device_module(part) ? "lib/adlir/models-device.bc" : "lib/adlir/models.bc";
   Source source = {installed_path(arena, file)};
   source.data = read_input(arena, source.name, &source.size);
@@ -156,6 +167,9 @@ bool apply_models(Arena *arena, LLVMModuleRef part) {
       source.data ? skim_trusted_module(LLVMGetModuleContext(part), source) : NULL;
   if (!models)
     return source.data && complain("cannot read '%s'", source.name);
+  if (!LLVMGetNamedGlobal(program, "signgam"))
+    drop_sign_models(arena, models);
+  forget_known_bodies(arena, models, part);
   if (!choose_models(arena, models, part)) {
     LLVMDisposeModule(models);
     return true;

@@ -1,5 +1,5 @@
 /* Rewrites x86's float intrinsics as LLVM's own vector ops, which the scalarizer then splits. Those
- * that only round, compare or convert to integers are in the effects table instead. */
+ * that only compare or convert to integers are in the effects table instead. */
 #include "import/internal.h"
 
 #include <fnmatch.h>
@@ -60,11 +60,18 @@ static LLVMValueRef subtract_and_add(const Simd *s) {
   return shuffle(s, difference, LLVMBuildFAdd(s->b, s->x, s->y, ""), alternate);
 }
 
+static LLVMValueRef fused(const Simd *s, LLVMValueRef addend) {
+  return build_llvm_intrinsic(s->b, s->module, "llvm.fma", LLVM_VALUES(s->x, s->y, addend));
+}
+
+/* Null if it names a rounding mode of its own. */
 static LLVMValueRef multiply_subtract_and_add(const Simd *s) {
-  Simd product = *s;
-  product.x = LLVMBuildFMul(s->b, s->x, s->y, "");
-  product.y = LLVMGetOperand(s->call, 2);
-  return subtract_and_add(&product);
+  enum { CURRENT_MODE = 4 };
+  if (LLVMGetNumArgOperands(s->call) > 3 &&
+      LLVMConstIntGetZExtValue(LLVMGetOperand(s->call, 3)) != CURRENT_MODE)
+    return NULL;
+  LLVMValueRef z = LLVMGetOperand(s->call, 2);
+  return fused(s, shuffle(s, LLVMBuildFNeg(s->b, z, ""), z, alternate));
 }
 
 static LLVMValueRef sign_is_set(const Simd *s, LLVMValueRef mask) {
@@ -84,12 +91,43 @@ static LLVMValueRef divide_one_by(const Simd *s, LLVMValueRef divisor) {
   return LLVMBuildFDiv(s->b, LLVMConstVector(ones, s->lanes), divisor, "");
 }
 
-/* The instructions only approximate these two. */
-static LLVMValueRef reciprocal(const Simd *s) { return divide_one_by(s, s->x); }
+static LLVMValueRef lane_of(const Simd *s, LLVMValueRef vector, unsigned lane) {
+  return LLVMBuildExtractElement(s->b, vector, lane_number(s, lane), "");
+}
+
+static LLVMValueRef detached(const Simd *s, LLVMValueRef vector) {
+  LLVMValueRef all = LLVMGetPoison(s->type);
+  for (unsigned i = 0; i < s->lanes; i++)
+    all = LLVMBuildInsertElement(s->b, all, build_detach(s->b, s->module, lane_of(s, vector, i)),
+                                 lane_number(s, i), "");
+  return all;
+}
+
+/* The value that the instruction gives, with the derivatives of the function that it approximates.
+ */
+static LLVMValueRef approximation(const Simd *s, LLVMValueRef exact) {
+  LlvmValues arguments = call_arguments(s->arena, s->call);
+  EACH (argument, arguments)
+    if (LLVMTypeOf(argument) == s->type)
+      arguments.items[argument_at] = detached(s, argument);
+  LLVMValueRef all = build_plain_call(s->b, LLVMGetCalledValue(s->call), arguments);
+  LLVMTypeRef real = LLVMGetElementType(s->type);
+  const char *name = s->block == 4 ? "adlir_slopedf" : "adlir_sloped";
+  for (unsigned i = 0; i < s->lanes; i++) {
+    LLVMValueRef lane = build_runtime_call(
+        s->arena, s->b, name, real,
+        LLVM_VALUES(lane_of(s, all, i), LLVMConstReal(real, 1), lane_of(s, exact, i)));
+    make_pure(LLVMGetCalledValue(lane));
+    exact = LLVMBuildInsertElement(s->b, exact, lane, lane_number(s, i), "");
+  }
+  return exact;
+}
+
+static LLVMValueRef reciprocal(const Simd *s) { return approximation(s, divide_one_by(s, s->x)); }
 
 static LLVMValueRef reciprocal_root(const Simd *s) {
-  return divide_one_by(s, build_llvm_intrinsic(s->b, s->module, "llvm.sqrt",
-                                               (LlvmValues){(LLVMValueRef[]){s->x}, 1, 0}));
+  LLVMValueRef root = build_llvm_intrinsic(s->b, s->module, "llvm.sqrt", LLVM_VALUES(s->x));
+  return approximation(s, divide_one_by(s, root));
 }
 
 /* AVX-512 takes the lanes whose bit is clear from the operand before the mask. */
@@ -104,16 +142,21 @@ static LLVMValueRef masked(const Simd *s, LLVMValueRef value, unsigned mask_at) 
 static LLVMValueRef masked_reciprocal(const Simd *s) { return masked(s, reciprocal(s), 2); }
 static LLVMValueRef masked_root(const Simd *s) { return masked(s, reciprocal_root(s), 2); }
 
+static LLVMValueRef rounded(const Simd *s, LLVMValueRef x, LLVMValueRef immediate) {
+  static const char *const modes[] = {"llvm.roundeven", "llvm.floor", "llvm.ceil", "llvm.trunc"};
+  unsigned long long control = LLVMConstIntGetZExtValue(immediate);
+  const char *mode = control & 4 ? "llvm.nearbyint" : modes[control & 3];
+  return build_llvm_intrinsic(s->b, s->module, mode, LLVM_VALUES(x));
+}
+
+static LLVMValueRef round_all(const Simd *s) { return rounded(s, s->x, s->y); }
+static LLVMValueRef round_second(const Simd *s) {
+  return rounded(s, s->y, LLVMGetOperand(s->call, 2));
+}
+
 /* Null if it keeps some bits of the fraction. */
 static LLVMValueRef masked_rounding(const Simd *s) {
-  static const char *const modes[] = {"llvm.roundeven", "llvm.floor", "llvm.ceil", "llvm.trunc"};
-  unsigned long long control = LLVMConstIntGetZExtValue(s->y);
-  if (control >> 4)
-    return NULL;
-  const char *mode = control & 4 ? "llvm.nearbyint" : modes[control & 3];
-  return masked(
-      s, build_llvm_intrinsic(s->b, s->module, mode, (LlvmValues){(LLVMValueRef[]){s->x}, 1, 0}),
-      3);
+  return LLVMConstIntGetZExtValue(s->y) >> 4 ? NULL : masked(s, round_all(s), 3);
 }
 
 static LLVMValueRef narrow(const Simd *s) {
@@ -146,6 +189,8 @@ static const struct {
                   {"llvm.x86.*.addsub.p[sd]*", subtract_and_add},
                   {"llvm.x86.*.vfmaddsub.p[sd]*", multiply_subtract_and_add},
                   {"llvm.x86.*.blendv*p[sd]*", blend},
+                  {"llvm.x86.*.round.p[sd]*", round_all},
+                  {"llvm.x86.*.round.s[sd]", round_second},
                   {"llvm.x86.*.rcp.[ps]s*", reciprocal},
                   {"llvm.x86.*.rsqrt.[ps]s*", reciprocal_root},
                   {"llvm.x86.avx512.rcp14.p[sd].*", masked_reciprocal},

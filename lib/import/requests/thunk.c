@@ -86,9 +86,13 @@ static bool uses_d_runtime(LLVMModuleRef module) {
   return false;
 }
 
-static LLVMTypeRef parameter_type(const Thunk *t, int at) {
+static LLVMValueRef parameter_at(const Thunk *t, int at) {
   LLVMValueRef function = t->request->function;
-  return LLVMTypeOf(LLVMGetParam(function, (unsigned)at + (hidden_result_type(function) != NULL)));
+  return LLVMGetParam(function, (unsigned)at + (hidden_result_type(function) != NULL));
+}
+
+static LLVMTypeRef parameter_type(const Thunk *t, int at) {
+  return LLVMTypeOf(parameter_at(t, at));
 }
 
 static LLVMValueRef input_value(const Thunk *t, Input input, LLVMTypeRef type) {
@@ -110,6 +114,39 @@ static LlvmValues input_values(const Thunk *t) {
       PUSH(t->arena, values, input_value(t, input, parameter_type(t, activity_at)));
     }
   return values;
+}
+
+/* A variable in which flang builds an array's descriptor. */
+static bool is_descriptor_variable(LLVMValueRef value) {
+  if (!LLVMIsAAllocaInst(value))
+    return false;
+  char *type = LLVMPrintTypeToString(LLVMGetAllocatedType(value));
+  bool fits = starts_with(type, "{ ptr, i64, i32, i8, i8, i8, i8, [");
+  LLVMDisposeMessage(type);
+  return fits;
+}
+
+/* A Fortran shadow has strides of its own, which the derivative does not read. */
+static void match_descriptors(const Thunk *t) {
+  const Request *request = t->request;
+  int first = 0;
+  EACH (activity, request->activities) {
+    int shadows = same_text(activity, "dup") ? request->width : 0;
+    for (int i = 1; i <= shadows; i++) {
+      Input own = request->inputs.items[first], other = request->inputs.items[first + i];
+      if (!is_descriptor_parameter(t->arena, parameter_at(t, activity_at)) &&
+          !is_descriptor_variable(LLVMGetOperand(request->call, (unsigned)own.argument)) &&
+          !is_descriptor_variable(LLVMGetOperand(request->call, (unsigned)other.argument)))
+        continue;
+      const char *name = request->names.items[activity_at];
+      const char *place = place_of(t->arena, request->call);
+      call_runtime(t, "__adlir_match_descriptors", NULL,
+                   LLVM_VALUES(input_value(t, own, t->pointer), input_value(t, other, t->pointer),
+                               LLVMBuildGlobalString(t->builder, name, "adlir.text"),
+                               LLVMBuildGlobalString(t->builder, place, "adlir.text")));
+    }
+    first += 1 + shadows;
+  }
 }
 
 static LlvmTypes adjoint_types(const Thunk *t) {
@@ -323,6 +360,7 @@ static const char *build_body(const Thunk *t) {
                   source_name(t->arena, name_of(request->function)));
   if (is_split(request) && is_device_module(t->module))
     return "split mode is not supported in a kernel";
+  match_descriptors(t);
   return return_outputs(t, runs[request->mode](t));
 }
 

@@ -301,13 +301,26 @@ static int64_t offset_in_home(LLVMValueRef parameter) {
   return LLVMGetNumOperands(place) == 2 ? number : 8 * number; /* A byte, or a register. */
 }
 
-const char *describe_parameters(Arena *arena, LLVMValueRef function) {
-  Describer d = {arena, LLVMGetValueContext(function)};
+static Facts entry_facts(const Describer *d, LLVMValueRef function) {
   Facts facts = {0};
   LLVMBasicBlockRef entry = LLVMGetFirstBasicBlock(function);
   for (LLVMValueRef one = entry ? LLVMGetFirstInstruction(entry) : NULL; one;
        one = LLVMGetNextInstruction(one))
-    collect_facts(&d, one, &facts);
+    collect_facts(d, one, &facts);
+  return facts;
+}
+
+bool is_descriptor_parameter(Arena *arena, LLVMValueRef parameter) {
+  Describer d = {arena, LLVMGetValueContext(parameter)};
+  EACH_OF (fact, entry_facts(&d, LLVMGetParamParent(parameter)))
+    if (fact.pointer == parameter && has_descriptor(&d, fact.type))
+      return true;
+  return false;
+}
+
+const char *describe_parameters(Arena *arena, LLVMValueRef function) {
+  Describer d = {arena, LLVMGetValueContext(function)};
+  Facts facts = entry_facts(&d, function);
   for (unsigned i = 0; i < LLVMCountParams(function); i++) {
     LLVMValueRef parameter = LLVMGetParam(function, i), home = parameter_home(parameter);
     EACH (fact, facts) {

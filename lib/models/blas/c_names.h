@@ -63,7 +63,7 @@ CBLAS(void, trsv, int layout, int uplo, int trans, int diag, int n, Real *a, int
       int incx) {
   use(vector(x, n, incx), true);
   RUN_C(trsv, layout, uplo, trans, diag, n, a, lda, x, incx);
-  solved(vector(x, n, incx), triangular(layout, ON_LEFT, uplo, trans, diag, a, n, 1, lda));
+  solved(vector(x, n, incx), 1, triangular(layout, ON_LEFT, uplo, trans, diag, a, n, 1, lda));
 }
 
 CBLAS(void, gemm, int layout, int of_a, int of_b, int m, int n, int k, Real alpha, Real *a, int lda,
@@ -96,5 +96,5 @@ CBLAS(void, trsm, int layout, int side, int uplo, int trans, int diag, int m, in
   View x = beside(layout, side, b, m, n, ldb);
   rescale(x, alpha);
   RUN_C(trsm, layout, side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb);
-  solved(x, triangular(layout, side, uplo, trans, diag, a, m, n, lda));
+  solved(x, alpha, triangular(layout, side, uplo, trans, diag, a, m, n, lda));
 }

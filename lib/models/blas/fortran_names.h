@@ -87,7 +87,7 @@ FORTRAN(void, trsv, char *uplo, char *trans, char *diag, int *n, Real *a, int *l
   View v = vector(x, *n, *incx), factor = lettered("L", uplo, trans, diag, a, *n, 1, *lda);
   use(v, true);
   RUN_FORTRAN(trsv, CHAR(uplo), CHAR(trans), CHAR(diag), INT(n), a, INT(lda), x, INT(incx));
-  solved(v, factor);
+  solved(v, 1, factor);
 }
 
 FORTRAN(void, gemm, char *of_a, char *of_b, int *m, int *n, int *k, Real *alpha, Real *a, int *lda,
@@ -124,8 +124,9 @@ FORTRAN(void, trsm, char *side, char *uplo, char *trans, char *diag, int *m, int
         Real *a, int *lda, Real *b, int *ldb) {
   View x = beside(BY_COLUMNS, side_of(side), b, *m, *n, *ldb);
   View factor = lettered(side, uplo, trans, diag, a, *m, *n, *lda);
-  rescale(x, *alpha);
+  Real scale = *alpha;
+  rescale(x, scale);
   RUN_FORTRAN(trsm, CHAR(side), CHAR(uplo), CHAR(trans), CHAR(diag), INT(m), INT(n), REAL(alpha), a,
               INT(lda), b, INT(ldb));
-  solved(x, factor);
+  solved(x, scale, factor);
 }

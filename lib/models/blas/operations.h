@@ -23,6 +23,11 @@ void __adlir_norm(MATRIX, MATRIX, int power);
 #define STRIDED_PARAMETERS(name) Real *name, ptrdiff_t name##_down, ptrdiff_t name##_across
 #define AT(name, row, column) name[(row) * name##_down + (column) * name##_across]
 
+/* A routine does not read what a factor of 0 would multiply, so that need not be finite. */
+INLINE Real unless_unread(Real factor, Real x) {
+  return DETACHED(factor) == 0 && !__builtin_isfinite(DETACHED(x)) ? 0 : x;
+}
+
 LOOPS(product)(Real alpha, STRIDED_PARAMETERS(a), STRIDED_PARAMETERS(b), STRIDED_PARAMETERS(c),
                ptrdiff_t rows, ptrdiff_t columns, ptrdiff_t terms, int a_form, int c_form) {
   for (ptrdiff_t j = 0; j < columns; j++)
@@ -32,7 +37,7 @@ LOOPS(product)(Real alpha, STRIDED_PARAMETERS(a), STRIDED_PARAMETERS(b), STRIDED
         bool stored = i >= first_row(a_form, k) && i < end_row(a_form, k, rows);
         sum += AT(a, stored ? i : k, stored ? k : i) * AT(b, k, j);
       }
-      AT(c, i, j) += alpha * sum;
+      AT(c, i, j) += alpha * unless_unread(alpha, sum);
     }
 }
 
@@ -42,13 +47,13 @@ LOOPS(rescale)(Real beta, bool clears, STRIDED_PARAMETERS(c), ptrdiff_t rows, pt
   for (ptrdiff_t j = 0; j < columns; j++)
     for (ptrdiff_t i = first_row(form, j); i < end_row(form, j, rows); i++) {
       Real old = clears ? 0 : *(volatile Real *)&AT(c, i, j);
-      AT(c, i, j) = beta == 0 && !__builtin_isfinite(old) ? 0 : beta * old;
+      AT(c, i, j) = beta * unless_unread(beta, old);
     }
 }
 
-/* A product must use each row before it changes, and a solve after. */
-LOOPS(triangle)(STRIDED_PARAMETERS(a), STRIDED_PARAMETERS(x), ptrdiff_t rows, ptrdiff_t columns,
-                int form, bool inverse) {
+/* A product must use each row before it changes, and a solve after. x has been scaled by alpha. */
+LOOPS(triangle)(Real alpha, STRIDED_PARAMETERS(a), STRIDED_PARAMETERS(x), ptrdiff_t rows,
+                ptrdiff_t columns, int form, bool inverse) {
   int across = transposed_form(form) | UNIT;
   for (ptrdiff_t j = 0; j < columns; j++)
     for (ptrdiff_t step = 0; step < rows; step++) {
@@ -56,15 +61,20 @@ LOOPS(triangle)(STRIDED_PARAMETERS(a), STRIDED_PARAMETERS(x), ptrdiff_t rows, pt
       Real sum = 0, diagonal = form & UNIT ? 1 : AT(a, i, i);
       for (ptrdiff_t k = first_row(across, i); k < end_row(across, i, rows); k++)
         sum += AT(a, i, k) * AT(x, k, j);
-      AT(x, i, j) = inverse ? (AT(x, i, j) - sum) / diagonal : diagonal * AT(x, i, j) + sum;
+      Real old = AT(x, i, j);
+      AT(x, i, j) = unless_unread(alpha, inverse ? (old - sum) / diagonal : diagonal * old + sum);
     }
 }
 
+/* Squares are taken over the largest size, so that they neither overflow nor vanish. */
 LOOPS(norm)(Real *result, const Real *x, ptrdiff_t down, ptrdiff_t rows, int power) {
-  double sum = 0;
+  double scale = 0, sum = 0;
+  for (ptrdiff_t i = 0; power == 2 && i < rows; i++)
+    scale = __builtin_fmax(scale, __builtin_fabs(DETACHED(x[i * down])));
+  bool squares = scale > 0 && scale < INFINITY;
   for (ptrdiff_t i = 0; i < rows; i++)
-    sum += power == 2 ? (double)x[i * down] * x[i * down] : __builtin_fabs(x[i * down]);
-  *result = (Real)(power == 2 ? __builtin_sqrt(sum) : sum);
+    sum += squares ? (x[i * down] / scale) * (x[i * down] / scale) : __builtin_fabs(x[i * down]);
+  *result = (Real)(squares ? scale * __builtin_sqrt(sum) : sum);
 }
 
 INLINE View flipped(View v, bool flip) {
@@ -115,15 +125,15 @@ INLINE void transform(View x, Real alpha, View a) {
   Real factor = alpha;
   __adlir_transform(SCALAR(factor), DESCRIBED(a), DESCRIBED(x), a.form);
   adlir_loops_rescale(alpha, false, STRIDED(x), x.rows, x.columns, WHOLE);
-  adlir_loops_triangle(STRIDED(a), STRIDED(x), x.rows, x.columns, a.form, false);
+  adlir_loops_triangle(alpha, STRIDED(a), STRIDED(x), x.rows, x.columns, a.form, false);
   use(a, false);
   use(x, true);
 }
 
 /* These two come after their routine, since their derivatives need its result. */
-INLINE void solved(View x, View a) {
+INLINE void solved(View x, Real alpha, View a) {
   __adlir_solve(DESCRIBED(a), DESCRIBED(x), a.form);
-  adlir_loops_triangle(STRIDED(a), STRIDED(x), x.rows, x.columns, a.form, true);
+  adlir_loops_triangle(alpha, STRIDED(a), STRIDED(x), x.rows, x.columns, a.form, true);
   use(a, false);
 }
 

@@ -44,7 +44,7 @@ INLINE Real dot(Real result, View x, View y) {
   return result;
 }
 
-INLINE void axpy(Real alpha, View x, View y) { product(y, 1, x, vector(&alpha, 1, 1)); }
+INLINE void axpy(Real alpha, View x, View y) { product(y, alpha, x, vector(&(Real){1}, 1, 1)); }
 
 INLINE void scal(int n, Real alpha, Real *x, int stride) {
   rescale(vector(x, stride > 0 ? n : 0, stride), alpha);

@@ -117,9 +117,17 @@ double __adlir_inner_product(AdMatrix a, int form, AdMatrix b) {
   return sum;
 }
 
+bool __adlir_is_zero(AdMatrix m) {
+  for (ptrdiff_t j = 0; j < m.columns; j++)
+    for (ptrdiff_t i = 0; i < m.rows; i++)
+      if (get(m, i, j) != 0)
+        return false;
+  return true;
+}
+
 /* Where x is stored by rows, its transpose is multiplied from the right. */
 void __adlir_apply_triangle(AdMatrix x, AdMatrix a, int form, bool inverse) {
-  if (is_empty(x))
+  if (__adlir_is_zero(x))
     return;
   const char *triangle = (a.down == 1 ? form : transposed_form(form)) & UPPER ? "U" : "L";
   const char *diagonal = form & UNIT ? "U" : "N";

@@ -39,5 +39,7 @@ void __adlir_add_product(AdMatrix c, double alpha, AdMatrix a, AdMatrix b);
 void __adlir_scale(AdMatrix c, int form, double factor);
 void __adlir_add_multiple(AdMatrix c, int form, double factor, AdMatrix a);
 double __adlir_inner_product(AdMatrix a, int form, AdMatrix b);
-/* Multiplies x from the left by a triangular matrix, or by its inverse. */
+bool __adlir_is_zero(AdMatrix m);
+/* Multiplies x from the left by a triangular matrix, or by its inverse. That is not read if x is 0.
+ */
 void __adlir_apply_triangle(AdMatrix x, AdMatrix a, int form, bool inverse);

@@ -159,12 +159,13 @@ static void rescale(const AdOperands *o, int form, bool reverse) {
 void __adlir_rescale_tangent(const AdOperands *o, int form) { rescale(o, form, false); }
 void __adlir_rescale_adjoint(const AdOperands *o, int form) { rescale(o, form, true); }
 
-/* x has become a^-1 x. */
+/* x has become a^-1 x. Where it is 0, as after an alpha of 0, a may be singular or not set. */
 void __adlir_solve_tangent(const AdOperands *o, int form) {
   Dual a = operand(o, 0), x = operand(o, 1);
   if (!begin(o, x, WHOLE))
     return;
-  add_tangent_product(x.shadow, WHOLE, -1, a, form, x.value);
+  if (varies(a) && !__adlir_is_zero(x.value))
+    add_tangent_product(x.shadow, WHOLE, -1, a, form, x.value);
   __adlir_apply_triangle(x.shadow, a.value, form, true);
 }
 
@@ -173,7 +174,7 @@ void __adlir_solve_adjoint(const AdOperands *o, int form) {
   if (!begin(o, x, WHOLE))
     return;
   __adlir_apply_triangle(x.shadow, transposed(a.value), transposed_form(form), true);
-  if (varies(a))
+  if (varies(a) && !__adlir_is_zero(x.value))
     add_folded_product(a.shadow, form, -1, x.shadow, transposed(x.value));
 }
 

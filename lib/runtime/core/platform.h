@@ -14,9 +14,10 @@ void free(void *block);
 char *__adlir_thread_tape(size_t *bytes);
 #define ON_GPU_INLINE __attribute__((always_inline))
 #define MATH(name) __nv_##name
-double __nv_log(double), __nv_tan(double), __nv_floor(double), __nv_trunc(double);
-double __nv_sin(double), __nv_cos(double), __nv_ldexp(double, int);
 double __nv_pow(double, double), __nv_jn(int, double);
+double __nv_log(double), __nv_tan(double), __nv_round(double), __nv_trunc(double);
+double __nv_log1p(double), __nv_sin(double), __nv_cos(double), __nv_ldexp(double, int);
+float __nv_sinf(float), __nv_cosf(float);
 int __nv_ilogb(double);
 #else
 #include <math.h>
