@@ -88,6 +88,8 @@ def String : Effect<"Inspect", "o", "Work on a `std::string`",
                      "_ZNKSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE*"]>;
 }
 def Destroy : Effect<"Inspect", "o", "Destroy an object of the C++ library", ["_ZNSt[0-9]*D[012]Ev"]>;
+def Allocator : Effect<"Query", "r", "Make or destroy a `std::allocator`, which is empty",
+                       ["_ZNSaI[cw]E[CD][12]E*"]>;
 def Unwind : Effect<"Unwind", "-", "Free stack memory", ["llvm.intr.stackrestore"]>;
 
 // OpenMP. A query may be repeated anywhere, and teamwork with the whole of its team.
