@@ -14,6 +14,9 @@ void *gc_malloc(size_t bytes, unsigned attributes, const void *type);
 /* The spare byte keeps a pointer past the end from being the next block's. */
 INLINE char *allocate(size_t bytes) { return gc_malloc(bytes + 1, 0, NULL); }
 
+/* An empty array is null. */
+INLINE char *allocate_elements(size_t bytes) { return bytes ? allocate(bytes) : NULL; }
+
 INLINE void fill_with_default(const void *type, char *start, size_t bytes) {
   const void *value = __adlir_d_element_default(type);
   size_t period = __adlir_d_element_default_size(type);
@@ -24,20 +27,38 @@ INLINE void fill_with_default(const void *type, char *start, size_t bytes) {
 
 INLINE Slice new_array(const void *type, size_t length) {
   size_t bytes = length * __adlir_d_element_size(type);
-  Slice array = {length, allocate(bytes)};
+  Slice array = {length, allocate_elements(bytes)};
   fill_with_default(type, array.start, bytes);
   return array;
 }
 
+INLINE void *new_item(const void *type) {
+  size_t bytes = __adlir_d_size(type);
+  char *item = allocate(bytes);
+  const void *value = __adlir_d_default(type);
+  if (value)
+    __builtin_memcpy(item, value, bytes);
+  else
+    __builtin_memset(item, 0, bytes);
+  return item;
+}
+
+INLINE void copy_elements(const void *type, char *to, Slice from) {
+  if (from.length && __adlir_d_has_postblit(type))
+    __adlir_fail("error: a derivative cannot join arrays of structs that have a postblit; append "
+                 "their elements one by one [ad-unsupported]");
+  __builtin_memcpy(to, from.start, from.length * __adlir_d_element_size(type));
+}
+
 Slice MODEL(_d_newarrayU)(const void *type, size_t length) {
-  return (Slice){length, allocate(length * __adlir_d_element_size(type))};
+  return (Slice){length, allocate_elements(length * __adlir_d_element_size(type))};
 }
 Slice MODEL(_d_newarrayT)(const void *type, size_t length) { return new_array(type, length); }
 Slice MODEL(_d_newarrayiT)(const void *type, size_t length) { return new_array(type, length); }
 void *MODEL(_d_allocmemory)(size_t bytes) { return allocate(bytes); }
 void *MODEL(_d_allocmemoryT)(const void *type) { return allocate(__adlir_d_size(type)); }
-void *MODEL(_d_newitemT)(const void *type) { return allocate(__adlir_d_size(type)); }
-void *MODEL(_d_newitemiT)(const void *type) { return allocate(__adlir_d_size(type)); }
+void *MODEL(_d_newitemT)(const void *type) { return new_item(type); }
+void *MODEL(_d_newitemiT)(const void *type) { return new_item(type); }
 
 /* A class's information has its table, its monitor, then the length of an instance. */
 void *MODEL(_d_allocclass)(const size_t *class_info) { return allocate(class_info[2]); }
@@ -45,7 +66,7 @@ void *MODEL(_d_allocclass)(const size_t *class_info) { return allocate(class_inf
 INLINE void lengthen(const void *type, Slice *array, size_t more) {
   size_t size = __adlir_d_element_size(type), held = array->length * size;
   array->length += more;
-  if (__adlir_d_extend(array->start + held, more * size))
+  if (!more || __adlir_d_extend(array->start + held, more * size))
     return;
   size_t wanted = array->length * size;
   char *start = allocate(2 * wanted);
@@ -62,15 +83,15 @@ Slice MODEL(_d_arrayappendcTX)(const void *type, Slice *array, size_t more) {
 Slice MODEL(_d_arrayappendT)(const void *type, Slice *array, Slice more) {
   size_t size = __adlir_d_element_size(type), held = array->length * size;
   lengthen(type, array, more.length);
-  __builtin_memcpy(array->start + held, more.start, more.length * size);
+  copy_elements(type, array->start + held, more);
   return *array;
 }
 
 Slice MODEL(_d_arraycatT)(const void *type, Slice first, Slice second) {
   size_t size = __adlir_d_element_size(type), length = first.length + second.length;
-  Slice joined = {length, allocate(length * size)};
-  __builtin_memcpy(joined.start, first.start, first.length * size);
-  __builtin_memcpy(joined.start + first.length * size, second.start, second.length * size);
+  Slice joined = {length, allocate_elements(length * size)};
+  copy_elements(type, joined.start, first);
+  copy_elements(type, joined.start + first.length * size, second);
   return joined;
 }
 

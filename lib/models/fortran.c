@@ -106,10 +106,14 @@ INLINE void scatter(const Array *a, char *packed) {
   free(packed);
 }
 
-INLINE void assign(Array *to, const Array *from) {
+/* Each operation also gets its source location, for messages. */
+#define WHERE __attribute__((unused)) const char *file, __attribute__((unused)) int line
+#define STOP(text) __adlir_failf("%s:%d: error: %s", file ? file : "?", line, text)
+
+INLINE void assign(Array *to, const Array *from, WHERE) {
   if (to->size != from->size || to->type == DERIVED_TYPE)
-    __adlir_fail("error: a derivative cannot assign strings, or derived types that need flang's "
-                 "runtime; assign their components [ad-unsupported]");
+    STOP("a derivative cannot assign strings, or derived types that need flang's "
+         "runtime; assign their components [ad-unsupported]");
   char *packed = gather(from, from->rank ? count(from) : count(to));
   bool fits = to->base;
   for (int axis = 0; axis < from->rank; axis++)
@@ -123,16 +127,15 @@ INLINE void assign(Array *to, const Array *from) {
   scatter(to, packed);
 }
 
-/* Each operation also gets its source location, for messages. */
-#define WHERE __attribute__((unused)) const char *file, __attribute__((unused)) int line
-
-void MODEL(_FortranAAssign)(Array *to, const Array *from, WHERE) { assign(to, from); }
-void MODEL(_FortranAAssignTemporary)(Array *to, const Array *from, WHERE) { assign(to, from); }
+void MODEL(_FortranAAssign)(Array *to, const Array *from, WHERE) { assign(to, from, file, line); }
+void MODEL(_FortranAAssignTemporary)(Array *to, const Array *from, WHERE) {
+  assign(to, from, file, line);
+}
 
 void MODEL(_FortranACopyInAssign)(Array *copy, const Array *from, WHERE) {
   describe(copy, from, from->rank);
   copy->base = NULL;
-  assign(copy, from);
+  assign(copy, from, file, line);
 }
 
 void MODEL(_FortranACopyOutAssign)(Array *to, Array *copy, WHERE) {
@@ -160,16 +163,17 @@ void MODEL(_FortranAAllocatableApplyMold)(Array *a, const Array *mold, int rank)
 
 /* Without STAT= an error stops the program. ERRMSG= is padded with blanks. */
 INLINE int give_status(int status, const char *text, size_t length, bool has_status,
-                       const Array *message) {
+                       const Array *message, WHERE) {
   if (!has_status)
-    __adlir_fail(text);
+    STOP(text);
   if (message && message->base) {
     __builtin_memset(message->base, ' ', message->size);
     __builtin_memcpy(message->base, text, length < message->size ? length : message->size);
   }
   return status;
 }
-#define FAIL(status, text) give_status(status, text, sizeof(text) - 1, has_status, message)
+#define FAIL(status, text)                                                                         \
+  give_status(status, text, sizeof(text) - 1, has_status, message, file, line)
 
 int MODEL(_FortranAAllocatableAllocateSource)(Array *a, const Array *from, bool has_status,
                                               const Array *message, WHERE) {
@@ -179,7 +183,7 @@ int MODEL(_FortranAAllocatableAllocateSource)(Array *a, const Array *from, bool 
   allocate(a);
   if (!a->base)
     return FAIL(NO_MEMORY, "Memory allocation failed");
-  assign(a, from);
+  assign(a, from, file, line);
   return 0;
 }
 
@@ -208,7 +212,7 @@ INLINE int64_t length_at(const Array *shape, int axis) {
 void MODEL(_FortranAReshape)(Array *out, const Array *from, const Array *shape, const Array *pad,
                              const Array *order, WHERE) {
   if (pad || order)
-    __adlir_fail("error: a derivative cannot reshape with PAD or ORDER [ad-unsupported]");
+    STOP("a derivative cannot reshape with PAD or ORDER [ad-unsupported]");
   describe(out, from, (int)count(shape));
   for (int axis = 0; axis < out->rank; axis++)
     set_axis(out, axis, 1, length_at(shape, axis));
@@ -305,11 +309,17 @@ INLINE Norm add_square(Norm norm, double size) {
     return (Real)VALUED(norm.largest * sqrt(1 + norm.others), norm.largest * sqrt(sum));           \
   }
 
-/* A vector is a row on the left and a column on the right. `turned` transposes the left side. */
+INLINE bool has_packed_columns(const Array *a) {
+  return stride(a, 0) == (int64_t)a->size || extent(a, 0) == 1;
+}
+
+/* A vector is a row on the left and a column on the right. `turned` transposes the left side. The
+ * runtime sums in double, unless the columns of both sides have no gaps. */
 #define PRODUCT(name, Real, turned)                                                                \
   void MODEL(name)(Array * out, const Array *a, const Array *b, WHERE) {                           \
     int inner = turned ? 0 : a->rank - 1;                                                          \
     int64_t rows = extent(a, !inner), columns = extent(b, 1);                                      \
+    bool packed = has_packed_columns(a) && has_packed_columns(b);                                  \
     describe(out, a, a->rank + b->rank - 2);                                                       \
     set_axis(out, out->rank - 1, 1, columns);                                                      \
     if (a->rank == 2)                                                                              \
@@ -317,11 +327,13 @@ INLINE Norm add_square(Norm norm, double size) {
     allocate(out);                                                                                 \
     for (int64_t j = 0; j < columns; j++)                                                          \
       for (int64_t i = 0; i < rows; i++) {                                                         \
-        Real sum = 0;                                                                              \
-        for (int64_t k = 0; k < extent(b, 0); k++)                                                 \
-          sum += AT(Real, a, i * stride(a, !inner) + k * stride(a, inner)) *                       \
-                 AT(Real, b, k * stride(b, 0) + j * stride(b, 1));                                 \
-        ((Real *)out->base)[i + j * rows] = sum;                                                   \
+        double sum = 0;                                                                            \
+        for (int64_t k = 0; k < extent(b, 0); k++) {                                               \
+          Real x = AT(Real, a, i * stride(a, !inner) + k * stride(a, inner));                      \
+          Real y = AT(Real, b, k * stride(b, 0) + j * stride(b, 1));                               \
+          sum = packed ? (Real)sum + x * y : sum + (double)x * y;                                  \
+        }                                                                                          \
+        ((Real *)out->base)[i + j * rows] = (Real)sum;                                             \
       }                                                                                            \
   }
 

@@ -1,6 +1,7 @@
 // RUN: %verify
 #include "verify.h"
 
+#include <adlir.h>
 #include <immintrin.h>
 
 typedef double Quad __attribute__((vector_size(32), aligned(8)));
@@ -45,7 +46,34 @@ __attribute__((target("avx512f"))) static double masked(const double *x, int n) 
   return _mm512_reduce_add_pd((r + q) * _mm512_mask_roundscale_pd(v, 0x0f, 3 * v, 1));
 }
 
+/* The high lanes of a scalar instruction pass through. */
+__attribute__((target("sse4.1"))) static double lowest_rounded(const double *x, int n) {
+  __m128d pair = _mm_ceil_sd(_mm_loadu_pd(x), _mm_loadu_pd(x + 2));
+  __m128 four = _mm_floor_ss(_mm_set1_ps((float)x[4]), _mm_set1_ps((float)x[n - 1]));
+  return pair[0] * pair[1] + four[0] * x[5] + four[3];
+}
+
+static double estimates(const double *x) {
+  __m128 v = _mm_set1_ps((float)*x);
+  return _mm_rcp_ps(v)[2] + _mm_rsqrt_ss(v)[0] + _mm_rsqrt_ss(v)[1];
+}
+
+/* Only a fused product leaves its rounding error. */
+__attribute__((target("fma"))) static double fused(const double *x) {
+  __m128d v = _mm_set1_pd(*x), error = _mm_fmaddsub_pd(v, v, _mm_set_pd(-1, 1));
+  return error[0] + 2 * error[1];
+}
+
 int main(void) {
+  double x = 3, g;
+  EXPECT(ad_gradient(estimates(ad_input(&x, 1)), &g), estimates(&x));
+  expect_near("estimates", g, 1 - 1.0 / 9 - 0.5 / sqrt(27), 1e-6);
+  x = 1 + 0x1p-30;
+  if (__builtin_cpu_supports("fma")) {
+    EXPECT(ad_gradient(fused(ad_input(&x, 1)), &g), 3 * (0x1p-29 + 0x1p-60));
+    EXPECT(g, 6 * x);
+  }
+  VERIFY_SINGLE(lowest_rounded);
   if (__builtin_cpu_supports("avx512f"))
     VERIFY(masked);
   VERIFY(vector_types);

@@ -8,9 +8,12 @@
 /* Of the element of an array type, and of a type itself. */
 size_t __adlir_d_element_size(const void *array_type);
 size_t __adlir_d_size(const void *type);
-/* The bytes that repeat to fill new elements; null for zeros. */
+/* The bytes that repeat to fill new elements, and those of one new value; null for zeros. */
 const void *__adlir_d_element_default(const void *array_type);
 size_t __adlir_d_element_default_size(const void *array_type);
+const void *__adlir_d_default(const void *type);
+/* Whether copying an element runs code of the program's. */
+bool __adlir_d_has_postblit(const void *array_type);
 
 /* Notes that an array ends at `end`, with this much room after it. */
 void __adlir_d_reserve(const char *end, size_t room);

@@ -1,5 +1,7 @@
 #include "d.h"
 
+#include <string.h>
+
 typedef struct {
   size_t length;
   const void *start;
@@ -7,7 +9,11 @@ typedef struct {
 
 /* The start of TypeInfo's virtual table, in LDC 1.30. */
 typedef struct {
-  const void *before[9];
+  const struct {
+    const void *before[4];
+    Slice name;
+  } *class_info;
+  const void *before[8];
   size_t (*size)(const void *);
   const void *swap;
   const void *(*next)(const void *);
@@ -31,6 +37,26 @@ const void *__adlir_d_element_default(const void *array_type) {
 size_t __adlir_d_element_default_size(const void *array_type) {
   return element_default(array_type).length;
 }
+const void *__adlir_d_default(const void *type) { return methods(type)->initializer(type).start; }
+
+static bool is_of_class(const void *type, const char *name) {
+  Slice own = methods(type)->class_info->name;
+  return own.length == strlen(name) && !memcmp(own.start, name, own.length);
+}
+
+static bool has_postblit(const void *type) {
+  enum { WRAPPED_TYPE = 2, POSTBLIT = 12 }; /* Words of the type's information. */
+  static const char *const wrappers[] = {"TypeInfo_Const",  "TypeInfo_Invariant",
+                                         "TypeInfo_Shared", "TypeInfo_Inout",
+                                         "TypeInfo_Enum",   "TypeInfo_StaticArray"};
+  const void *const *words = type;
+  for (size_t i = 0; i < sizeof wrappers / sizeof *wrappers; i++)
+    if (is_of_class(type, wrappers[i]))
+      return has_postblit(words[WRAPPED_TYPE]);
+  return is_of_class(type, "TypeInfo_Struct") && words[POSTBLIT];
+}
+
+bool __adlir_d_has_postblit(const void *array_type) { return has_postblit(element(array_type)); }
 
 /* The arrays that grew last. An evicted one is copied on its next append, and cached again. */
 enum { REMEMBERED = 64 };

@@ -46,3 +46,31 @@ extern (C) double objects(const(double)* x, int n) {
   }
   return sum;
 }
+
+struct Scaled {
+  double by = 7, value = 1;
+  int count;
+  this(double value) { this.value = value; }
+}
+
+// What `new` makes starts at its type's default, and an empty array is null.
+extern (C) double defaults(const(double)* x, int n) {
+  auto scaled = new Scaled(x[0]);
+  auto unset = new double;
+  auto none = new double[n - 8];
+  return scaled.by * scaled.value * (scaled.count + 1) + (*unset != *unset) * x[1] +
+         (none is null) * x[2] + ((none ~ none) is null) * x[3];
+}
+
+struct Owner {
+  double[] values;
+  this(this) { values = values.dup; }
+}
+
+extern (C) double joined(const(double)* x, int n) {
+  Owner[] one;
+  one ~= Owner([x[0], x[1]]);
+  auto both = one ~ one;
+  both[0].values[0] = n;
+  return one[0].values[0];
+}
