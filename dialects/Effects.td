@@ -70,6 +70,9 @@ def Format : Effect<"Inspect", "wr", "Write text or integers through the first o
   "sprintf", "snprintf", "vsprintf", "vsnprintf", "__sprintf_chk", "__snprintf_chk", "time", "rand_r", "erand48",
   "_FortranAM[ai][xn]loc*", "_FortranAFindloc*", "__cxa_guard_acquire", "__cxa_guard_release",
   "_R*5alloc3fmt6format12format_inner"]>;
+let overrides = 1 in
+def Parse : Effect<"Inspect", "wr", "Read a number from text",
+                   ["_R*3num7dec2flt[df]*8from_str"]>;
 def Communicators : Effect<"Inspect", "w", "Make or query MPI's communicators and datatypes", [
   "MPI_Comm_split*", "MPI_Comm_dup", "MPI_Comm_create", "MPI_Comm_group", "MPI_Group_*",
   "MPI_Cart*", "MPI_Dims_create", "MPI_Type_*", "MPI_Initialized", "MPI_Wtick",

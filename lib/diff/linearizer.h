@@ -50,6 +50,9 @@ void set_found_shadow(Linearizer *l, const Builder *b, Value pointer, Value foun
 Op linearized(Linearizer *l, Op function);
 void linearize_functions(Linearizer *l);
 
+/* Drops what only a higher order would need of the slopes that models give. */
+void settle_slopes(Ir *ir);
+
 /* Each builds the op's copy and what goes beside it. */
 void linearize_primitive(Linearizer *l, const Builder *b, Op op);
 void linearize_load(Linearizer *l, const Builder *b, Op op);

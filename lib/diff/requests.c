@@ -234,6 +234,8 @@ static void linearize_request(Ir *ir, Op request) {
 }
 
 void linearize_requests(Ir *ir) {
+  if (!ir->inner)
+    settle_slopes(ir);
   EACH_OF (request, chosen_requests(ir))
     linearize_request(ir, request);
   erase_unused_functions(ir);

@@ -21,6 +21,8 @@ bool is_flat(const Rule *rule, int at) {
   return partial && partial->kind == TERM_NUMBER && partial->number == 0;
 }
 
+bool is_sloped_rule(const Rule *rule) { return same_text(rule->libm, "adlir_sloped"); }
+
 static void add_spelling(Ir *ir, const char *pattern, const char *name, const Rule *rule) {
   if (*name)
     map_put(ir->arena, &ir->rules, intern(ir, text_ref(format(ir->arena, pattern, name))), rule);

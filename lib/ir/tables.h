@@ -32,6 +32,8 @@ typedef struct {
 const Rule *rule_at(int index);
 /* Whether the partial by this operand is the number 0. */
 bool is_flat(const Rule *rule, int at);
+/* The primitive by which a model gives a value a slope. It computes nothing. */
+bool is_sloped_rule(const Rule *rule);
 /* The rule for a raised op, or null. */
 const Rule *rule_of(Ir *ir, Op op);
 /* The rule for any spelling: an op, an intrinsic, or a function of libm or libdevice. */

@@ -63,7 +63,7 @@ void lower_primitives(Ir *ir) {
     const Rule *rule = raised_rule(ir, op);
     if (kind_of(ir, op) == OP_DETACH || kind_of(ir, op) == OP_NO_DIFF)
       replace_op(op, operands(ir, op));
-    else if (rule && same_text(rule->libm, "adlir_sloped"))
+    else if (rule && is_sloped_rule(rule))
       replace_op(op, VALUES(operand(op, 0)));
     else if (kind_of(ir, op) == OP_CUSTOM)
       lower_custom(ir, op);

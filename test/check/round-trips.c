@@ -19,6 +19,15 @@ static double through_text(const double *x) {
   return strtod(text, NULL);
 }
 
+static double through_memory_stream(const double *x) {
+  double y = 0;
+  FILE *file = fmemopen(&y, sizeof y, "w");
+  // CHECK-DAG: round-trips.c:[[#@LINE+1]]:{{.*}} warning: derivative is lost {{.*}}round-trips.c:[[#@LINE-1]]:
+  fwrite(x, sizeof *x, 1, file);
+  fclose(file);
+  return *x + y;
+}
+
 static double with_logs(const double *x, FILE *file, const char *setting) {
   double scale = 1;
   char text[32];
@@ -38,6 +47,7 @@ static double only_writes(const double *x, FILE *file) {
 void requests(double *x, double *g, FILE *file, const char *setting) {
   ad_gradient(through_file(ad_input(x, 1), file), g);
   ad_gradient(through_text(ad_input(x, 1)), g);
+  ad_gradient(through_memory_stream(ad_input(x, 1)), g);
   ad_gradient(with_logs(ad_input(x, 1), file, setting), g);
   ad_gradient(only_writes(ad_input(x, 1), file), g);
 }
