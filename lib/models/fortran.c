@@ -298,7 +298,7 @@ INLINE Norm add_square(Norm norm, double size) {
   Real MODEL(name)(const Array *a, WHERE, __attribute__((unused)) int axis) {                      \
     Norm norm = {0, 0};                                                                            \
     for (int64_t i = 0, n = count(a); i < n; i++)                                                  \
-      norm = add_square(norm, fabs(DETACHED(AT(Real, a, place(a, i)))));                           \
+      norm = add_square(norm, fabs((double)DETACHED(AT(Real, a, place(a, i)))));                   \
     if (norm.largest == 0)                                                                         \
       return 0;                                                                                    \
     double sum = 0;                                                                                \

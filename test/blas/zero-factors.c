@@ -8,7 +8,7 @@
 
 static double triangles(const double *x, int n) {
   // These vary, so that they have shadows to be spoilt.
-  double singular[4] = {x[0] - x[0], 0, x[1], 0}, unset[4] = {NAN, NAN, x[1], NAN};
+  double singular[4] = {0 * x[0], 0, x[1], 0}, unset[4] = {NAN, NAN, x[1], NAN};
   double b[4] = {x[0], x[1], x[2], x[3]}, c[4] = {x[4], x[5], x[6], x[7]};
   cblas_dtrsm(CblasColMajor, CblasLeft, CblasUpper, CblasNoTrans, CblasNonUnit, 2, 2, 0, singular,
               2, b, 2);
