@@ -75,9 +75,12 @@ def Parse : Effect<"Inspect", "wr", "Read a number from text",
                    ["_R*3num7dec2flt[df]*8from_str"]>;
 def Communicators : Effect<"Inspect", "w", "Make or query MPI's communicators and datatypes", [
   "MPI_Comm_split*", "MPI_Comm_dup", "MPI_Comm_create", "MPI_Comm_group", "MPI_Group_*",
-  "MPI_Cart*", "MPI_Dims_create", "MPI_Type_*", "MPI_Initialized", "MPI_Wtick",
-  "MPI_Get_processor_name", "mpi_comm_split_", "mpi_comm_dup_", "mpi_cart*_", "mpi_type_*_",
-  "mpi_wtime_"]>;
+  "MPI_Cart*", "MPI_Dims_create", "MPI_Type_commit", "MPI_Type_contiguous", "MPI_Type_*vector",
+  "MPI_Type_*indexed*", "MPI_Type_create_*array", "MPI_Type_create_struct", "MPI_Type_create_resized",
+  "MPI_Type_create_f90_*", "MPI_Type_dup", "MPI_Type_free", "MPI_Type_*size*", "MPI_Type_get_*extent*",
+  "MPI_Type_get_envelope", "MPI_Type_get_contents", "MPI_Type_?et_name", "MPI_Type_?2?",
+  "MPI_Initialized", "MPI_Wtick", "MPI_Get_processor_name", "mpi_comm_split_", "mpi_comm_dup_",
+  "mpi_cart*_", "mpi_type_*_"]>;
 def CopyText : Effect<"Inspect", "Wr", "Write text through the first operand and return it",
                       ["strcpy", "strncpy", "strcat", "fgets"]>;
 def Time : Effect<"Inspect", "w", "Read a clock", ["clock_gettime", "gettimeofday"]>;
@@ -135,4 +138,8 @@ def Transform : Effect<"Rule", "rru-", "Differentiate a triangular product",
 def MessageSource : Effect<"Message", "s", "Send derivatives", ["__adlir_source"]>;
 def MessageTarget : Effect<"Message", "t", "Receive derivatives", ["__adlir_target"]>;
 def MessageBytes : Effect<"Message", "x-", "Pass a message that can have none", ["__adlir_bytes"]>;
+// k: kept by a persistent request. n: any memory that such a request has kept.
+def MessageKept : Effect<"Message", "k", "Keep a buffer for later messages", ["__adlir_kept"]>;
+def MessageUnnamed : Effect<"Message", "n", "Pass a message from a buffer that was kept",
+                            ["__adlir_unnamed"]>;
 def MessageReply : Effect<"Reply", "-", "Pass a message's adjoint back", ["__adlir_reply"]>;

@@ -103,6 +103,10 @@ int __adlir_is_kept(const char *kept, const char *values, ptrdiff_t size, ptrdif
 /* The messages of one request. It leaves them whenever it returns to its caller. */
 typedef struct AdMessages AdMessages;
 AdMessages *__adlir_messages_open(size_t reverse, size_t lanes);
+/* An argument or a global, once for each lane in which it has a shadow. */
+void __adlir_messages_root(size_t number, char *address, char *shadow, const char *map);
+/* Stops the program if one of MPI's windows may show a derivative behind those. */
+void __adlir_check_windows(const char *position);
 void __adlir_messages_leave(void);
 AdDeallocator __adlir_messages_close;
 

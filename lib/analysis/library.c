@@ -43,6 +43,11 @@ bool is_message(Ir *ir, Step step) {
   return step.role == ROLE_ROUTINE && effect_of(ir, step.op)->kind != EffectRule;
 }
 
+bool reaches_unnamed(Ir *ir, Op op) {
+  const Effect *effect = kind_of(ir, op) == OP_CALL ? effect_of(ir, op) : NULL;
+  return effect && effect->kind == EffectMessage && operand_effect(effect, 0) == 'n';
+}
+
 static bool calls_prefixed(const Ir *ir, Op op, const char *prefix) {
   return kind_of(ir, op) == OP_CALL && has_attr(op, "callee") &&
          starts_with(text_attr(ir, op, "callee"), prefix);

@@ -42,6 +42,8 @@ char access_use(Ir *ir, Op op);
 bool is_described(Ir *ir, Op op);
 /* It takes part in the derivative of a message, as the other processes count on. */
 bool is_message(Ir *ir, Step step);
+/* It is a message whose buffer may be any memory that the program has given to MPI. */
+bool reaches_unnamed(Ir *ir, Op op);
 /* A call of the plain loops that can stand in for a routine, and one that those replace. */
 bool is_loop_form(Ir *ir, Op op);
 bool has_loop_form(Ir *ir, Op op);

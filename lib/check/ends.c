@@ -32,8 +32,8 @@ static Traffic find_uses(const Program *p) {
     EACH_OF (matrix, step.role == ROLE_ROUTINE ? matrices_of(p->ir, step.op) : (Matrices){0}) {
       add_use(p, &uses.read, matrix.address);
       add_use(p, is_output(matrix.use) ? &uses.written : &uses.read, matrix.address);
-      uses.sends |= matrix.use == 's';
-      uses.receives |= matrix.use == 't';
+      uses.sends |= matrix.use == 's' || matrix.use == 'n';
+      uses.receives |= matrix.use == 't' || matrix.use == 'n';
     }
   }
   return uses;

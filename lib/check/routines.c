@@ -19,7 +19,7 @@ static void check_matrix(const Program *p, Op op, Matrix matrix) {
 
 /* What an inner request takes for constant may vary in the one around it. */
 static bool is_float_message(const Program *p, Matrix matrix) {
-  return strchr("st", matrix.use) && may_be_floats(p, matrix);
+  return matrix.use == 'n' || (strchr("st", matrix.use) && may_be_floats(p, matrix));
 }
 
 void check_routine(const Program *p, Op op) {

@@ -92,8 +92,12 @@ Value shadow_test(const Linearizer *l, const Builder *b, Value address);
   "derivative is lost in this store to memory that has no shadow [ad-lost-derivative]"
 /* These go around the code of a request that may pass messages; the first gives null for another.
  */
-Value open_messages(const Linearizer *l, const Builder *b);
+Value open_messages(const Linearizer *l, const Builder *b, Values given);
 void leave_messages(const Linearizer *l, const Builder *b, Value messages);
+/* The first call that uses one of MPI's windows, or null. */
+Op find_window_call(const Program *p);
+/* Describes the memory that was there before the request, if MPI may reach it unasked. */
+void tell_roots(const Linearizer *l, const Builder *b, Values given);
 /* Whether a pointer may turn out to have none. */
 bool lacks_shadow(const Program *p, Value pointer);
 void trace_sets(Ir *ir, Op function);

@@ -143,7 +143,7 @@ static Values build_gradient(Linearizer *l, const Builder *b, Values inputs) {
 
 static Values build_whole(Linearizer *l, const Builder *b, Values inputs) {
   prepare_globals(l, b);
-  Value messages = open_messages(l, b);
+  Value messages = open_messages(l, b, inputs);
   Values outputs = (l->p->reverse ? build_gradient : build_tangent)(l, b, inputs);
   leave_messages(l, b, messages);
   return outputs;
@@ -198,7 +198,7 @@ static Values build_split(Linearizer *l, const Builder *b, Values inputs) {
     add_argument(&inside, type_of(input));
   build_effect(&inside, OP_BORROW, VALUES(LAST(block_arguments(ir, inside.block))));
   prepare_globals(l, &inside);
-  Value messages = open_messages(l, &inside);
+  Value messages = open_messages(l, &inside, block_arguments(ir, inside.block));
   Types types = select_types(ir, returned_by(ir, version), false);
   PUSH(ir->arena, types, ir->pointer);
   Values given =

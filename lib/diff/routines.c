@@ -117,14 +117,16 @@ static bool has_messages(const Linearizer *l) {
   EACH (step, l->p->steps)
     if (is_message(l->ir, step))
       return passes_messages(l);
-  return false;
+  return find_window_call(l->p).ptr && passes_messages(l);
 }
 
-Value open_messages(const Linearizer *l, const Builder *b) {
+Value open_messages(const Linearizer *l, const Builder *b, Values given) {
   if (!has_messages(l))
     return NO_VALUE;
   Values mode = VALUES(build_size(b, l->p->reverse), build_size(b, request_width(l->p->request)));
-  return result(build_external_call(b, "__adlir_messages_open", l->ir->pointer, mode), 0);
+  Op open = build_external_call(b, "__adlir_messages_open", l->ir->pointer, mode);
+  tell_roots(l, b, given);
+  return result(open, 0);
 }
 
 /* In split mode they last as long as the tape. */

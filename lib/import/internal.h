@@ -34,6 +34,10 @@ const char *marker_name(Arena *arena, LLVMValueRef value);
 const char *build_thunk(Arena *arena, const Request *request);
 /* Turns the calls that adlir.h's macros are given into requests. */
 bool bind_calls(Arena *arena, LLVMModuleRef program);
+/* In a program that may need them for MPI, these tell the runtime the extents of a request's
+ * arguments, or of the arrays in the AdCall that describes a call. */
+void tell_extents(Arena *arena, LLVMValueRef call);
+void tell_arrays(Arena *arena, LLVMValueRef call, LLVMValueRef description);
 /* Runs these function passes whatever the -O level. */
 void clean_up_function(LLVMValueRef function, const char *passes);
 

@@ -11,6 +11,11 @@ void MODEL(__kmpc_push_num_threads)(void *place, int thread, int count) {
   __adlir_team_want(count);
 }
 
+void MODEL(__kmpc_push_num_threads_strict)(void *place, int thread, int count, int severity,
+                                           const char *message) {
+  __adlir_team_want(count);
+}
+
 void MODEL(__kmpc_barrier)(void *place, int thread) { __adlir_barrier_op(); }
 
 /* Schedules write their bounds to variables of their own, so the loop's stay SSA values. */
@@ -159,61 +164,142 @@ typedef int Routine(int thread, Task *task);
 struct Task {
   void *shared;
   Routine *run;
-  int part; /* An untied task submits itself again for each. */
+  int part;       /* An untied task submits itself again for each. */
+  unsigned bytes; /* This and `shared_bytes` lie where libomp's task has padding. */
   Routine *destroy;
+  int priority;
+  unsigned shared_bytes;
 };
+
+/* The private variables follow the Task, and the size of a struct is a multiple of its alignment.
+ */
+INLINE Task *new_task(size_t bytes) {
+  enum { PAGE = 4096 };
+  return aligned_alloc((bytes | PAGE) & -(bytes | PAGE), bytes);
+}
 
 Task *MODEL(__kmpc_omp_task_alloc)(void *place, int thread, int flags, size_t bytes,
                                    size_t shared_bytes, Routine *run) {
-  Task *task = malloc(bytes);
+  Task *task = new_task(bytes);
   task->shared = malloc(shared_bytes);
   task->run = run;
   task->part = 0;
+  task->bytes = (unsigned)bytes;
   task->destroy = NULL;
+  task->shared_bytes = (unsigned)shared_bytes;
   return task;
 }
 
-/* What the routine may have overwritten is read first, so that LLVM knows it. */
-INLINE void run_task(Task *task, int thread, bool runs) {
-  Routine *destroy = task->destroy;
-  void *shared = task->shared;
-  bool is_whole = !task->part;
-  if (runs)
-    task->run(thread, task);
-  if (!is_whole)
-    return;
+INLINE void end_task(Task *task, int thread, Routine *destroy, void *shared) {
   if (destroy)
     destroy(thread, task);
   free(shared);
   free(task);
 }
 
+/* What the routine may have overwritten is read first, so that LLVM knows it. */
+INLINE void run_task(Task *task, int thread) {
+  Routine *destroy = task->destroy;
+  void *shared = task->shared;
+  bool is_whole = !task->part;
+  task->run(thread, task);
+  if (is_whole)
+    end_task(task, thread, destroy, shared);
+}
+
 int MODEL(__kmpc_omp_task)(void *place, int thread, Task *task) {
-  run_task(task, thread, true);
+  run_task(task, thread);
   return 0;
 }
 
 int MODEL(__kmpc_omp_task_with_deps)(void *place, int thread, Task *task, int count, void *list,
                                      int other_count, void *others) {
-  run_task(task, thread, true);
+  run_task(task, thread);
   return 0;
 }
 
 void MODEL(__kmpc_omp_task_begin_if0)(void *place, int thread, Task *task) {}
 
 void MODEL(__kmpc_omp_task_complete_if0)(void *place, int thread, Task *task) {
-  run_task(task, thread, false);
+  end_task(task, thread, task->destroy, task->shared);
 }
 
-/* The pattern covers the whole loop. Its bounds are followed by a stride and a flag for the last.
- */
-void MODEL(__kmpc_taskloop)(void *place, int thread, Task *task, int defers, uint64_t *lower,
-                            uint64_t *upper, int64_t stride, int no_group, int kind, uint64_t grain,
-                            void *duplicate) {
-  if (duplicate)
-    *(int *)(void *)((char *)upper + 2 * sizeof *upper) = true;
-  run_task(task, thread, true);
+/* A taskloop is divided as libomp divides it, since each task has its own copies of the
+ * firstprivate variables. The first `longer` tasks have one iteration more than `length`. */
+typedef struct {
+  int64_t tasks, length, longer;
+} Division;
+typedef void Duplicate(Task *copy, Task *pattern, int is_last);
+int omp_get_num_threads(void);
+
+INLINE Division divide(int64_t iterations, int kind, int64_t number, bool strict) {
+  enum { DEFAULT, GRAINSIZE, TASKS_PER_THREAD = 10 };
+  if (iterations <= 0)
+    return (Division){0};
+  number = kind == DEFAULT ? TASKS_PER_THREAD * (int64_t)omp_get_num_threads() : number;
+  number = number < 1 ? 1 : number < iterations ? number : iterations;
+  if (kind == GRAINSIZE && strict)
+    return (Division){(iterations + number - 1) / number, number, 0};
+  int64_t tasks = kind == GRAINSIZE ? iterations / number : number;
+  return (Division){tasks, iterations / tasks, iterations % tasks};
 }
+
+/* The bounds are in the pattern or, from flang, in what it shares. Each task copies both. */
+INLINE void run_taskloop(int thread, Task *pattern, int64_t *lower, int64_t *upper, int64_t stride,
+                         int kind, int64_t number, bool strict, Duplicate *duplicate) {
+  Routine *run = pattern->run, *destroy = pattern->destroy;
+  void *shared = pattern->shared;
+  size_t bytes = pattern->bytes, shared_bytes = pattern->shared_bytes;
+  int64_t first = *lower, last = *upper;
+  Division division = divide((last - first + stride) / stride, kind, number, strict);
+  for (int64_t i = 0; i < division.tasks; i++) {
+    int64_t next = first + stride * (division.length + (i < division.longer));
+    bool is_last = i + 1 == division.tasks;
+    *lower = first, *upper = is_last ? last : next - stride;
+    first = next;
+    Task *task = __builtin_memcpy(new_task(bytes), pattern, bytes);
+    void *own = task->shared = __builtin_memcpy(malloc(shared_bytes), shared, shared_bytes);
+    if (duplicate)
+      duplicate(task, pattern, is_last);
+    run(thread, task);
+    end_task(task, thread, destroy, own);
+  }
+  end_task(pattern, thread, destroy, shared);
+}
+
+void MODEL(__kmpc_taskloop)(void *place, int thread, Task *task, int defers, int64_t *lower,
+                            int64_t *upper, int64_t stride, int no_group, int kind, int64_t number,
+                            Duplicate *duplicate) {
+  run_taskloop(thread, task, lower, upper, stride, kind, number, false, duplicate);
+}
+
+void MODEL(__kmpc_taskloop_5)(void *place, int thread, Task *task, int defers, int64_t *lower,
+                              int64_t *upper, int64_t stride, int no_group, int kind,
+                              int64_t number, int strict, Duplicate *duplicate) {
+  run_taskloop(thread, task, lower, upper, stride, kind, number, strict, duplicate);
+}
+
+/* The tasks of a reduction run one after another, so they can all work on the original. */
+void *MODEL(__kmpc_taskred_init)(int thread, int count, void *items) { return NULL; }
+
+void *MODEL(__kmpc_taskred_modifier_init)(void *place, int thread, int shares_work, int count,
+                                          void *items) {
+  return NULL;
+}
+
+void MODEL(__kmpc_task_reduction_modifier_fini)(void *place, int thread, int shares_work) {}
+
+void *MODEL(__kmpc_task_reduction_get_th_data)(int thread, void *group, void *original) {
+  return original;
+}
+
+int MODEL(__kmpc_omp_reg_task_with_affinity)(void *place, int thread, Task *task, int count,
+                                             void *list) {
+  return 0;
+}
+
+void MODEL(__kmpc_omp_wait_deps)(void *place, int thread, int count, void *list, int other_count,
+                                 void *others) {}
 
 void MODEL(__kmpc_omp_taskwait_deps_51)(void *place, int thread, int count, void *list,
                                         int other_count, void *others, int no_wait) {}

@@ -1,14 +1,13 @@
-/* What OpenMP code may not do around a derivative. */
+/* What OpenMP code and MPI's windows may not do around a derivative. */
 #include "analysis/loops/races.h"
 #include "check/messages.h"
+#include "ir/mpi_names.h"
 #include "ir/teams.h"
 
 #include <string.h>
 
 const char *openmp_construct(const Ir *ir, Op call) {
   static const char *const constructs[][2] = {{"__kmpc_cancel", "cancel"},
-                                              {"__kmpc_taskred", "task_reduction"},
-                                              {"__kmpc_task_reduction", "task_reduction"},
                                               {"__kmpc_task_allow_completion", "detach"},
                                               {"__kmpc_fork_teams", "teams"},
                                               {"__kmpc_push_num_teams", "teams"},
@@ -59,6 +58,13 @@ static void check_global(const Program *p, Step step) {
          display_name(p->ir, global));
 }
 
+/* Other requests look at the windows when they run. */
+static bool hides_window(const Program *p, Step step) {
+  const char *callee = step.role == ROLE_OPAQUE ? text_attr(p->ir, step.op, "callee") : NULL;
+  return callee && is_window_function(callee) && !has_attr(step.op, MARK_MUTED) &&
+         (p->ir->inner || has_attr(p->request, "sparsity"));
+}
+
 void check_threads(const Program *p) {
   EACH (function, p->functions)
     if (is_closure(p->ir, function))
@@ -66,6 +72,9 @@ void check_threads(const Program *p) {
   EACH (step, p->steps)
     if (step.role == ROLE_GLOBAL && runs_in_team(p, step.function))
       check_global(p, step);
+    else if (hides_window(p, step))
+      refuse(p, step.op, "wrap the call in ad_no_diff() if the window holds no derivative",
+             "a derivative cannot pass through a window [ad-unsupported]");
     else if (p->reverse && kind_of(p->ir, step.op) == OP_RECALL)
       refuse(
           p, p->request, "make the outer derivative a forward one, as ad_hessian does",

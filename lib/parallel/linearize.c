@@ -54,7 +54,7 @@ static Op find_turn_taker(const Linearizer *l, Op function) {
     Op version = {map_get(&l->functions, one.ptr)};
     Ops ops = version.ptr ? nested_ops(l->ir, one) : (Ops){0};
     EACH (op, ops)
-      if (hands_shared_to_rule(l->p, op))
+      if (hands_shared_to_rule(l->p, op) || reaches_unnamed(l->ir, op))
         return op;
     ops = version.ptr ? nested_ops(l->ir, version) : (Ops){0};
     EACH (op, ops)

@@ -4,7 +4,7 @@
 #include <stddef.h>
 #include <stdio.h>
 
-enum { FACTS = 18 };
+enum { FACTS = 27 };
 void list_facts(long facts[FACTS]);
 
 #ifdef WITH_MPI_H
@@ -21,6 +21,15 @@ void list_facts(long facts[FACTS]) {
                      MPI_TAG_UB,
                      MPI_COMBINER_NAMED,
                      MPI_THREAD_MULTIPLE,
+                     MPI_WIN_BASE,
+                     MPI_WIN_SIZE,
+                     MPI_WIN_CREATE_FLAVOR,
+                     MPI_WIN_FLAVOR_CREATE,
+                     MPI_WIN_FLAVOR_DYNAMIC,
+                     MPI_WIN_FLAVOR_SHARED,
+                     MPI_Win_c2f(MPI_WIN_NULL),
+                     MPI_Request_c2f(MPI_REQUEST_NULL),
+                     MPI_Message_c2f(MPI_MESSAGE_NULL),
                      MPI_Comm_c2f(MPI_COMM_NULL),
                      MPI_Type_c2f(MPI_BYTE),
                      MPI_Type_c2f(MPI_INTEGER),
@@ -47,6 +56,15 @@ int main(void) {
                          TAG_UB,
                          COMBINER_NAMED,
                          THREAD_MULTIPLE,
+                         WINDOW_BASE,
+                         WINDOW_SIZE,
+                         WINDOW_FLAVOUR,
+                         CREATED_WINDOW,
+                         DYNAMIC_WINDOW,
+                         SHARED_WINDOW,
+                         0,
+                         FORTRAN_REQUEST_NULL,
+                         FORTRAN_MESSAGE_NULL,
                          FORTRAN_COMM_NULL,
                          FORTRAN_BYTE,
                          FORTRAN_INTEGER,

@@ -27,14 +27,22 @@ double scanned(const double *x) {
   return y;
 }
 
-double persistent(const double *x) {
-  double y = 0;
+double carried(const double *x, MPI_Win window, MPI_File file) {
+  double y = x[0];
+  char bytes[sizeof y];
   MPI_Request request;
-  // CHECK-DAG: refused.c:[[@LINE+1]]:{{.*}} 'MPI_Recv_init'{{.*}} [ad-no-derivative]
-  MPI_Recv_init(&y, 1, MPI_DOUBLE, 0, 0, WORLD, &request);
-  MPI_Start(&request);
+  // CHECK-DAG: refused.c:[[@LINE+1]]:{{.*}} 'MPI_Put'{{.*}} [ad-no-derivative]
+  MPI_Put(x, 1, MPI_DOUBLE, 0, 0, 1, MPI_DOUBLE, window);
+  // CHECK-DAG: refused.c:[[@LINE+1]]:{{.*}} 'MPI_Pack'{{.*}} [ad-no-derivative]
+  MPI_Pack(x, 1, MPI_DOUBLE, bytes, sizeof bytes, &(int){0}, WORLD);
+  // CHECK-DAG: refused.c:[[@LINE+1]]:{{.*}} 'MPI_File_write'{{.*}} [ad-no-derivative]
+  MPI_File_write(file, x, 1, MPI_DOUBLE, MPI_STATUS_IGNORE);
+  // CHECK-DAG: refused.c:[[@LINE+1]]:{{.*}} 'MPI_Neighbor_alltoall'{{.*}} [ad-no-derivative]
+  MPI_Neighbor_alltoall(x, 1, MPI_DOUBLE, &y, 1, MPI_DOUBLE, WORLD);
+  // CHECK-DAG: refused.c:[[@LINE+1]]:{{.*}} 'MPI_Ibcast'{{.*}} [ad-no-derivative]
+  MPI_Ibcast(&y, 1, MPI_DOUBLE, 0, WORLD, &request);
   MPI_Wait(&request, MPI_STATUS_IGNORE);
-  return y * x[0];
+  return y;
 }
 
 double reduced(const double *x, MPI_Op operation) {
@@ -95,7 +103,7 @@ int main(int count, char **arguments) {
 #else
   ad_gradient(bytes(ad_input(&x, 1)), &slope);
   ad_gradient(scanned(ad_input(&x, 1)), &slope);
-  ad_gradient(persistent(ad_input(&x, 1)), &slope);
+  ad_gradient(carried(ad_input(&x, 1), MPI_WIN_NULL, MPI_FILE_NULL), &slope);
 #endif
   return MPI_Finalize();
 }

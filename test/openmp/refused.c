@@ -43,17 +43,6 @@ double league(const double *x) {
   return sum;
 }
 
-double grouped(const double *x) {
-  double sum = 0;
-#pragma omp parallel
-#pragma omp single
-  // CHECK-DAG: refused.c:[[@LINE+1]]:{{.*}} cannot differentiate through OpenMP's 'task_reduction'
-#pragma omp taskgroup task_reduction(+ : sum)
-#pragma omp task in_reduction(+ : sum)
-  sum += x[0];
-  return sum;
-}
-
 double product(const double *x) {
   double all = 1;
 #pragma omp parallel for reduction(* : all)
@@ -100,6 +89,5 @@ int main(void) {
   GRADIENT(thread_private);
   GRADIENT(cancelled);
   GRADIENT(league);
-  GRADIENT(grouped);
 #endif
 }

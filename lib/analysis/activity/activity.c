@@ -247,8 +247,23 @@ static bool writes_through_global(const Program *p, Step step) {
                                 : is_varied(p, source) || carries_shadow(p, source);
 }
 
+/* The mirror has one lane, so a wider request finds out at run time whether it needs it. */
+static void receive_anywhere(Program *p) {
+  EACH (node, p->shapes.nodes) {
+    if (node->merged_into.node || !(node_kinds(node) & HOLDS_FLOAT))
+      continue;
+    if (node->flags & NODE_OPEN_GLOBAL)
+      mark_key(p, whole_key(node), VARIED);
+    p->mirrored |= (node->flags & NODE_FROM_GLOBAL) && request_width(p->request) == 1;
+  }
+  mark_shadows(p);
+}
+
 /* Such a write may land in anything that a global can point to. */
 static void find_mirror(Program *p) {
+  EACH (step, p->steps)
+    if (reaches_unnamed(p->ir, step.op) && !has_attr(step.op, MARK_MUTED))
+      receive_anywhere(p);
   EACH (step, p->steps)
     p->mirrored |= writes_through_global(p, step);
   if (!p->mirrored)

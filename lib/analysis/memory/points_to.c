@@ -6,6 +6,7 @@
 #include "analysis/memory/memory.h"
 
 #include <mlir-c/Dialect/LLVM.h>
+#include <string.h>
 
 static Cell *cell_slot(Program *p, const void *key) {
   return RECORD(p->ir->arena, &p->cells, key, Cell);
@@ -222,6 +223,7 @@ static void visit_routine(Program *p, Op op) {
   EACH_OF (matrix, matrices_of(p->ir, op)) {
     Cell cell = value_cell(p, matrix.address);
     add_kinds(&p->shapes, cell, matrix.kind);
+    add_flags(&p->shapes, cell, strchr("nk", matrix.use) ? NODE_ALIASED : 0);
     if (matrix.kind && matrix.bytes != kind_size(matrix.kind))
       add_stride(&p->shapes, cell, kind_size(matrix.kind));
   }

@@ -154,6 +154,7 @@ static LLVMValueRef build_description(const Binding *b) {
     LLVMBuildStore(builder, i == REST ? rest : field_value(b, i),
                    build_byte_offset(builder, description, UINT64_C(8) * i));
   LLVMDisposeBuilder(builder);
+  tell_arrays(b->arena, b->call, description);
   return description;
 }
 

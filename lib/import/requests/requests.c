@@ -92,6 +92,8 @@ static bool depends_on_caller(Arena *arena, LLVMValueRef call) {
 
 static const char *outline(Arena *arena, LLVMValueRef call) {
   Request request = parse_request(arena, call);
+  if (!request.error)
+    tell_extents(arena, call);
   return request.error ? request.error : build_thunk(arena, &request);
 }
 

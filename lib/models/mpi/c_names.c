@@ -23,17 +23,30 @@ int MODEL(MPI_Cart_shift)(Comm comm, int direction, int distance, int *source, i
   return __adlir_MPI_shift(comm, direction, distance, source, destination);
 }
 
-int MODEL(MPI_Send)(const void *buffer, int count, Datatype type, int to, int tag, Comm comm) {
-  return send(buffer, count, type, to, tag, comm, STANDARD);
-}
+#define ENVELOPE int count, Datatype type, int rank, int tag, Comm comm
+#define SENDS(blocking, immediate, persistent, mode)                                               \
+  int MODEL(blocking)(const void *buffer, ENVELOPE) {                                              \
+    return send(buffer, count, type, rank, tag, comm, mode);                                       \
+  }                                                                                                \
+                                                                                                   \
+  int MODEL(immediate)(const void *buffer, ENVELOPE, Request *request) {                           \
+    writes(request, 1, sizeof *request);                                                           \
+    return begin_send(buffer, count, type, rank, tag, comm, request, mode);                        \
+  }                                                                                                \
+                                                                                                   \
+  int MODEL(persistent)(const void *buffer, ENVELOPE, Request *request) {                          \
+    writes(request, 1, sizeof *request);                                                           \
+    return persist(buffer, count, type, rank, tag, comm, request, mode);                           \
+  }
 
-int MODEL(MPI_Ssend)(const void *buffer, int count, Datatype type, int to, int tag, Comm comm) {
-  return send(buffer, count, type, to, tag, comm, SYNCHRONOUS);
-}
+SENDS(MPI_Send, MPI_Isend, MPI_Send_init, STANDARD)
+SENDS(MPI_Ssend, MPI_Issend, MPI_Ssend_init, SYNCHRONOUS)
+SENDS(MPI_Bsend, MPI_Ibsend, MPI_Bsend_init, BUFFERED)
+SENDS(MPI_Rsend, MPI_Irsend, MPI_Rsend_init, READY)
 
 int MODEL(MPI_Recv)(void *buffer, int count, Datatype type, int from, int tag, Comm comm,
                     Status *status) {
-  return receive(buffer, count, type, from, tag, comm, status);
+  return receive(buffer, count, type, from, tag, comm, NULL, status);
 }
 
 int MODEL(MPI_Sendrecv)(const void *out, int out_count, Datatype out_type, int to, int out_tag,
@@ -49,27 +62,51 @@ int MODEL(MPI_Sendrecv_replace)(void *buffer, int count, Datatype type, int to, 
                           status, FROM_COPY);
 }
 
-int MODEL(MPI_Isend)(const void *buffer, int count, Datatype type, int to, int tag, Comm comm,
-                     Request *request) {
-  writes(request, 1, sizeof *request);
-  return begin_send(buffer, count, type, to, tag, comm, request, STANDARD);
-}
-
 int MODEL(MPI_Irecv)(void *buffer, int count, Datatype type, int from, int tag, Comm comm,
                      Request *request) {
   writes(request, 1, sizeof *request);
-  return begin_receive(buffer, count, type, from, tag, comm, request);
+  return begin_receive(buffer, count, type, from, tag, comm, NULL, request);
+}
+
+int MODEL(MPI_Mrecv)(void *buffer, int count, Datatype type, Message *matched, Status *status) {
+  writes(matched, 1, sizeof *matched);
+  return receive(buffer, count, type, ANY_SOURCE, 0, NULL, matched, status);
+}
+
+int MODEL(MPI_Imrecv)(void *buffer, int count, Datatype type, Message *matched, Request *request) {
+  writes(matched, 1, sizeof *matched);
+  writes(request, 1, sizeof *request);
+  return begin_receive(buffer, count, type, ANY_SOURCE, 0, NULL, matched, request);
+}
+
+int MODEL(MPI_Recv_init)(void *buffer, ENVELOPE, Request *request) {
+  writes(request, 1, sizeof *request);
+  return persist(buffer, count, type, rank, tag, comm, request, RECEIVING);
+}
+
+int MODEL(MPI_Start)(const Request *request) { return start(*request); }
+
+int MODEL(MPI_Startall)(int count, const Request *requests) {
+  int error = 0;
+  for (int i = 0; i < count; i++) {
+    int own = start(requests[i]);
+    error = error ? error : own;
+  }
+  return error;
+}
+
+int MODEL(MPI_Cancel)(const Request *request) { return replied(__adlir_MPI_cancel(*request)); }
+
+int MODEL(MPI_Request_free)(Request *request) {
+  int error = replied(__adlir_MPI_free_request(*request));
+  *request = ompi_request_null;
+  return error;
 }
 
 INLINE int complete(int how, int count, Request *requests, int *flag, int *found, int *indices,
                     Status *statuses) {
-  int results = (how & ~TESTS) == ANY ? 1 : count;
   writes(requests, count, sizeof *requests);
-  writes(flag, 1, sizeof *flag);
-  writes(found, 1, sizeof *found);
-  writes(indices, results, sizeof *indices);
-  writes(statuses, results, sizeof *statuses);
-  __adlir_arrives();
+  completes(how, count, flag, found, indices, statuses);
   return replied(__adlir_MPI_complete(how, count, requests, flag, found, indices, statuses));
 }
 
@@ -105,34 +142,41 @@ int MODEL(MPI_Testsome)(int count, Request *requests, int *found, int *indices, 
   return complete(SOME | TESTS, count, requests, NULL, found, indices, statuses);
 }
 
-int MODEL(MPI_Iprobe)(int from, int tag, Comm comm, int *flag, Status *status) {
-  writes(flag, 1, sizeof *flag);
-  writes(status, 1, sizeof *status);
-  return replied(__adlir_MPI_probe(from, tag, comm, flag, status));
+int MODEL(MPI_Request_get_status)(Request request, int *flag, Status *status) {
+  return complete(ONE | TESTS | KEEPS, 1, &request, flag, NULL, NULL, status);
 }
 
 int MODEL(MPI_Probe)(int from, int tag, Comm comm, Status *status) {
-  return adlir_model_MPI_Iprobe(from, tag, comm, NULL, status);
+  return probe(from, tag, comm, NULL, NULL, status);
+}
+
+int MODEL(MPI_Iprobe)(int from, int tag, Comm comm, int *flag, Status *status) {
+  return probe(from, tag, comm, flag, NULL, status);
+}
+
+int MODEL(MPI_Mprobe)(int from, int tag, Comm comm, Message *matched, Status *status) {
+  return probe(from, tag, comm, NULL, matched, status);
+}
+
+int MODEL(MPI_Improbe)(int from, int tag, Comm comm, int *flag, Message *matched, Status *status) {
+  return probe(from, tag, comm, flag, matched, status);
 }
 
 int MODEL(MPI_Get_count)(const Status *status, Datatype type, int *count) {
-  writes(count, 1, sizeof *count);
-  return __adlir_MPI_count(status, type, count);
+  return *count = (int)__adlir_MPI_count(status, type, false), 0;
 }
 
-/* These could be given a message that has a derivative. Naming their buffer has them refused. */
-#define REFUSED(name, parameters, arguments)                                                       \
-  int MODEL(name) parameters {                                                                     \
-    name_buffer(buffer, count, type, true);                                                        \
-    return name arguments;                                                                         \
-  }
-REFUSED(MPI_Recv_init,
-        (void *buffer, int count, Datatype type, int from, int tag, Comm comm, Request *request),
-        (buffer, count, type, from, tag, comm, request))
-REFUSED(MPI_Mrecv, (void *buffer, int count, Datatype type, void *message, Status *status),
-        (buffer, count, type, message, status))
-REFUSED(MPI_Imrecv, (void *buffer, int count, Datatype type, void *message, Request *request),
-        (buffer, count, type, message, request))
+int MODEL(MPI_Get_elements)(const Status *status, Datatype type, int *count) {
+  return *count = count_elements(status, type), 0;
+}
+
+int MODEL(MPI_Get_elements_x)(const Status *status, Datatype type, long long *count) {
+  return *count = __adlir_MPI_count(status, type, true), 0;
+}
+
+int MODEL(MPI_Test_cancelled)(const Status *status, int *flag) {
+  return *flag = status->cancelled, 0;
+}
 
 int MODEL(MPI_Bcast)(void *buffer, int count, Datatype type, int root, Comm comm) {
   return broadcast(buffer, count, type, root, comm);

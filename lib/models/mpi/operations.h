@@ -5,6 +5,7 @@
 #include "runtime/mpi/calls.h"
 
 void __adlir_source(MATRIX), __adlir_target(MATRIX), __adlir_bytes(MATRIX, int target);
+void __adlir_kept(MATRIX), __adlir_unnamed(MATRIX);
 void __adlir_reply(ptrdiff_t latest);
 
 /* At compile time. A datatype that is known only later is left to the runtime. */
@@ -60,10 +61,10 @@ INLINE int begin_send(const void *buffer, int count, Datatype type, int destinat
 }
 
 INLINE int begin_receive(void *buffer, int count, Datatype type, int source, int tag, Comm comm,
-                         Request *request) {
+                         Message *matched, Request *request) {
   ptrdiff_t bytes = name_buffer(buffer, count, type, true);
   __adlir_awaits(buffer, source == PROC_NULL ? 0 : bytes);
-  return replied(__adlir_MPI_receive(buffer, count, type, source, tag, comm, request));
+  return replied(__adlir_MPI_receive(buffer, count, type, source, tag, comm, matched, request));
 }
 
 INLINE int finish(Request *request, Status *status) {
@@ -79,11 +80,11 @@ INLINE int send(const void *buffer, int count, Datatype type, int destination, i
 }
 
 INLINE int receive(void *buffer, int count, Datatype type, int source, int tag, Comm comm,
-                   Status *status) {
+                   Message *matched, Status *status) {
   Request request;
   ptrdiff_t bytes = name_buffer(buffer, count, type, true);
   __adlir_updates(buffer, source == PROC_NULL ? 0 : bytes);
-  int error = __adlir_MPI_receive(buffer, count, type, source, tag, comm, &request);
+  int error = __adlir_MPI_receive(buffer, count, type, source, tag, comm, matched, &request);
   return error ? error : finish(&request, status);
 }
 
@@ -92,8 +93,44 @@ INLINE int send_and_receive(const void *out, int out_count, Datatype out_type, i
                             int in_tag, Comm comm, Status *status, SendMode mode) {
   Request request;
   int error = begin_send(out, out_count, out_type, destination, out_tag, comm, &request, mode);
-  error = error ? error : receive(in, in_count, in_type, source, in_tag, comm, status);
+  error = error ? error : receive(in, in_count, in_type, source, in_tag, comm, NULL, status);
   return error ? error : __adlir_MPI_complete(ONE, 1, &request, NULL, NULL, NULL, NULL);
+}
+
+INLINE int probe(int source, int tag, Comm comm, int *flag, Message *matched, Status *status) {
+  writes(flag, 1, sizeof *flag);
+  writes(matched, 1, sizeof *matched);
+  writes(status, 1, sizeof *status);
+  return replied(__adlir_MPI_probe(source, tag, comm, flag, matched, status));
+}
+
+/* All that a completion does but to its requests. */
+INLINE void completes(int how, int count, int *flag, int *found, int *indices, Status *statuses) {
+  int results = (how & ~TESTS) == ANY ? 1 : count;
+  writes(flag, 1, sizeof *flag);
+  writes(found, 1, sizeof *found);
+  writes(indices, results, sizeof *indices);
+  writes(statuses, results, sizeof *statuses);
+  __adlir_arrives();
+}
+
+INLINE int count_elements(const Status *status, Datatype type) {
+  long long count = __adlir_MPI_count(status, type, true);
+  return count == (int)count ? (int)count : UNDEFINED;
+}
+
+INLINE int persist(const void *buffer, int count, Datatype type, int rank, int tag, Comm comm,
+                   Request *request, SendMode mode) {
+  __adlir_kept(buffer, 0, 0, 1, 1, 1);
+  name_buffer(buffer, count, type, mode == RECEIVING);
+  return replied(__adlir_MPI_persist(buffer, count, type, rank, tag, comm, request, mode));
+}
+
+INLINE int start(Request request) {
+  void *buffer = __adlir_MPI_awaited(request);
+  __adlir_awaits(buffer, __adlir_MPI_awaited_bytes(request));
+  __adlir_unnamed(buffer, 0, 0, 1, 1, 1);
+  return replied(__adlir_MPI_start(request));
 }
 
 INLINE int delivered(int error, void *buffer, ptrdiff_t bytes) {

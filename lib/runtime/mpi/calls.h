@@ -5,9 +5,11 @@
 
 #include "open_mpi.h"
 
-typedef enum { STANDARD, SYNCHRONOUS, FROM_COPY } SendMode;
-/* Which requests a call completes. It waits for them unless it has TESTS. */
-enum { ONE, ALL, ANY, SOME, TESTS = 4 };
+/* The last is for persistent requests only. */
+typedef enum { STANDARD, SYNCHRONOUS, BUFFERED, READY, FROM_COPY, RECEIVING } SendMode;
+/* Which requests a call completes. It waits for them unless it has TESTS, and frees them unless
+ * it has KEEPS. */
+enum { ONE, ALL, ANY, SOME, TESTS = 4, KEEPS = 8 };
 /* With UNEVEN, the calls that end in v. */
 enum { GATHER, SCATTER, ALLGATHER, ALLTOALL, UNEVEN = 4 };
 enum { EVERY_RANK = -100 };
@@ -35,13 +37,28 @@ ptrdiff_t __adlir_MPI_latest(void);
 
 int __adlir_MPI_send(const void *buffer, int count, Datatype type, int destination, int tag,
                      Comm comm, Request *request, SendMode mode);
+/* `matched` is null unless a probe has matched the message. */
 int __adlir_MPI_receive(void *buffer, int count, Datatype type, int source, int tag, Comm comm,
-                        Request *request);
+                        Message *matched, Request *request);
 /* The pointers that MPI's own call lacks are null. */
 int __adlir_MPI_complete(int how, int count, Request *requests, int *flag, int *found, int *indices,
                          Status *statuses);
-int __adlir_MPI_probe(int source, int tag, Comm comm, int *flag, Status *status);
-int __adlir_MPI_count(const Status *status, Datatype type, int *count);
+int __adlir_MPI_probe(int source, int tag, Comm comm, int *flag, Message *matched, Status *status);
+/* Of items, or of the basic elements in them. */
+long long __adlir_MPI_count(const Status *status, Datatype type, bool elements);
+int __adlir_MPI_cancel(Request request);
+int __adlir_MPI_free_request(Request request);
+
+int __adlir_MPI_persist(const void *buffer, int count, Datatype type, int rank, int tag, Comm comm,
+                        Request *request, SendMode mode);
+/* The buffer that starting a persistent request fills, and its bytes; none for a send. */
+void *__adlir_MPI_awaited(Request request);
+ptrdiff_t __adlir_MPI_awaited_bytes(Request request);
+int __adlir_MPI_start(Request request);
+
+/* The caller of a request tells these, for the sake of objects.c. `call` is an AdCall. */
+void __adlir_MPI_forget_extents(void), __adlir_MPI_extent(char *begin, size_t bytes);
+void __adlir_MPI_arrays(const void *call);
 
 int __adlir_MPI_broadcast(void *buffer, int count, Datatype type, int root, Comm comm);
 /* `root` may be EVERY_RANK. */
@@ -53,4 +70,8 @@ Comm __adlir_MPI_fortran_comm(int comm);
 Datatype __adlir_MPI_fortran_type(int type);
 Operator __adlir_MPI_fortran_operator(int operation);
 int __adlir_MPI_fortran_request(const Request *request);
-int __adlir_MPI_fortran_complete(int how, int count, int *requests, Status *statuses);
+Request __adlir_MPI_c_request(int request);
+int __adlir_MPI_fortran_message(const Message *message);
+Message __adlir_MPI_c_message(int message);
+int __adlir_MPI_fortran_complete(int how, int count, int *requests, int *flag, int *found,
+                                 int *indices, Status *statuses);

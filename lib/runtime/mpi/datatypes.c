@@ -36,7 +36,7 @@ static Envelope envelope_of(Datatype type) {
   return e;
 }
 
-static bool is_predefined(Datatype type) { return envelope_of(type).combiner == COMBINER_NAMED; }
+bool __adlir_is_predefined(Datatype type) { return envelope_of(type).combiner == COMBINER_NAMED; }
 
 static unsigned contents_of_parts(Datatype type) {
   Envelope e = envelope_of(type);
@@ -47,7 +47,7 @@ static unsigned contents_of_parts(Datatype type) {
   unsigned contents = e.types ? 0 : HOLDS_OTHER_FLOATS;
   for (int i = 0; i < e.types; i++) {
     contents |= __adlir_contents(parts[i]);
-    if (!is_predefined(parts[i]))
+    if (!__adlir_is_predefined(parts[i]))
       MPI_Type_free(&parts[i]);
   }
   free(integers);
@@ -75,7 +75,7 @@ unsigned __adlir_contents(Datatype type) {
          : IS_AMONG(FLOAT_TYPES)       ? HOLDS_FLOATS
          : IS_AMONG(INTEGER_TYPES)     ? HOLDS_INTEGERS
          : IS_AMONG(OTHER_FLOAT_TYPES) ? HOLDS_OTHER_FLOATS
-         : is_predefined(type)         ? HOLDS_BYTES
+         : __adlir_is_predefined(type) ? HOLDS_BYTES
                                        : layout_of(type)->contents;
 }
 
@@ -108,9 +108,12 @@ Side __adlir_begin_side(Attachment attached, Datatype type, bool target) {
                          : contents == HOLDS_FLOATS ? sizeof(float)
                                                     : 0};
   side.lanes = __adlir_messages()->lanes;
+  if (attached.absolute && has_floats(contents) && !attached.muted && !__adlir_is_predefined(type))
+    __adlir_message_fail(&attached, "a message at MPI_BOTTOM cannot carry a derivative; give its "
+                                    "datatype offsets from a buffer [ad-unsupported]");
   if (side.size || !attached.shadows || contents == HOLDS_INTEGERS)
     return side;
-  if (!target || !attached.muted || !is_predefined(type))
+  if (!target || !attached.muted || !__adlir_is_predefined(type))
     __adlir_message_fail(&attached, "a message of this datatype cannot carry a derivative; use one "
                                     "that holds only floats or only doubles [ad-unsupported]");
   side.size = 1;
@@ -134,7 +137,7 @@ size_t __adlir_add_items(Side *side, Datatype type, ptrdiff_t first, ptrdiff_t i
   size_t before = side->count;
   ptrdiff_t extent = 0;
   MPI_Type_get_extent(type, &(ptrdiff_t){0}, &extent);
-  Layout *layout = is_predefined(type) ? NULL : layout_of(type);
+  Layout *layout = __adlir_is_predefined(type) ? NULL : layout_of(type);
   if (!layout)
     add_run(side, first * extent, (size_t)(items * extent) / side->size);
   else if (!layout->offsets)

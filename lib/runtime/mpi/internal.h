@@ -15,7 +15,8 @@ typedef struct {
   size_t found;
   const char *position;
   bool muted;
-  bool shared; /* With the other threads of a team. */
+  bool shared;   /* With the other threads of a team. */
+  bool absolute; /* The buffer is MPI_BOTTOM. */
 } Attachment;
 
 typedef struct {
@@ -39,14 +40,19 @@ struct Record {
   Record *next;
 };
 
-typedef struct Receipt Receipt;
+typedef struct Pending Pending;
+typedef struct Memory Memory;
 struct AdMessages {
   bool reverse;
   size_t lanes;
   Attachment source, target;
   Record *records, **end, *latest;
-  Receipt *pending;
-  void (*abandon)(AdMessages *); /* For those that are left when the request returns. */
+  Pending *pending;
+  void *bindings;    /* A search tree of the persistent requests that have been met. */
+  Memory *memory;    /* What was there before the request. */
+  Status miscounted; /* The last one whose derivative may have been counted as its data. */
+  /* For what is left of those when the request returns. */
+  void (*abandon)(AdMessages *), (*unbind)(AdMessages *), (*forget)(AdMessages *);
   char *log;
   size_t log_size, log_capacity, log_position;
 };
@@ -54,6 +60,7 @@ struct AdMessages {
 /* Generated code calls these. */
 void __adlir_source_attach(const AdOperands *o), __adlir_target_attach(const AdOperands *o);
 void __adlir_bytes_attach(const AdOperands *o, int target);
+void __adlir_kept_attach(const AdOperands *o), __adlir_unnamed_attach(const AdOperands *o);
 void __adlir_reply_adjoint(const AdOperands *o, ptrdiff_t latest);
 
 /* Null outside a request that has messages. */
@@ -79,6 +86,17 @@ int __adlir_post(void *block, int bytes, int destination, int tag, Comm comm);
 /* A duplicate of MPI_COMM_WORLD, which the program never uses. Null if it was not made. */
 Comm __adlir_adjoint_world(void);
 
+/* For functions that stand in for the library's own. */
+#define REPLACES __attribute__((weak, visibility("default")))
+
+/* Where the request has a buffer that MPI was given before it. */
+typedef struct {
+  char *buffer;   /* Another, if the request works on a copy. */
+  char **shadows; /* A new block with one for each lane, or null. */
+  bool unsure;
+} Location;
+Location __adlir_locate(char *buffer, size_t bytes, bool target);
+
 typedef enum {
   HOLDS_INTEGERS = 1,
   HOLDS_BYTES = 2,
@@ -87,6 +105,9 @@ typedef enum {
   HOLDS_OTHER_FLOATS = 16
 } Contents;
 unsigned __adlir_contents(Datatype type);
+bool __adlir_is_predefined(Datatype type);
+/* The bytes from a buffer's address to the end of its last item. */
+size_t __adlir_span(ptrdiff_t items, Datatype type);
 static inline bool has_floats(unsigned contents) { return contents >= HOLDS_FLOATS; }
 
 /* An empty side, whose `size` is 0 unless the type is made of only floats or only doubles. Fails if

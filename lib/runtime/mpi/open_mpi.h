@@ -6,7 +6,7 @@
 #include <stddef.h>
 
 /* Handles are addresses, and the predefined ones are those of these objects. */
-typedef void *Comm, *Datatype, *Operator, *Request;
+typedef void *Comm, *Datatype, *Operator, *Request, *Message, *Window, *Group;
 extern char ompi_mpi_comm_world[1], ompi_mpi_comm_self[1], ompi_mpi_comm_null[1];
 extern char ompi_request_null[1];
 extern char ompi_mpi_op_sum[1], ompi_mpi_op_prod[1], ompi_mpi_op_max[1], ompi_mpi_op_min[1];
@@ -38,7 +38,11 @@ OTHER_FLOAT_TYPES(DECLARE_TYPE)
 #define IN_PLACE ((void *)1)
 enum { ANY_SOURCE = -1, PROC_NULL = -2, ROOT = -4, UNDEFINED = -32766 };
 enum { TAG_UB = 0, COMBINER_NAMED = 0, THREAD_MULTIPLE = 3 };
-enum { FORTRAN_COMM_NULL = 2 };
+enum { WINDOW_BASE = 7, WINDOW_SIZE = 8, WINDOW_FLAVOUR = 10 };
+enum { CREATED_WINDOW = 1, DYNAMIC_WINDOW = 3, SHARED_WINDOW = 4 };
+enum { FORTRAN_COMM_NULL = 2, FORTRAN_REQUEST_NULL = 0, FORTRAN_MESSAGE_NULL = 0 };
+extern int mpi_fortran_bottom_, mpi_fortran_in_place_;
+extern int mpi_fortran_status_ignore_, mpi_fortran_statuses_ignore_;
 enum { FORTRAN_BYTE = 1, FORTRAN_INTEGER = 7, FORTRAN_REAL = 13, FORTRAN_DOUBLE_PRECISION = 17 };
 
 /* Fortran's has the same bytes, as an array of integers. */
@@ -57,9 +61,15 @@ Comm MPI_Comm_f2c(int);
 Datatype MPI_Type_f2c(int);
 Operator MPI_Op_f2c(int);
 Request MPI_Request_f2c(int);
-int MPI_Request_c2f(Request);
+Message MPI_Message_f2c(int);
+Window MPI_Win_f2c(int);
+int MPI_Request_c2f(Request), MPI_Message_c2f(Message);
+int MPI_Win_get_attr(Window, int, void *, int *), MPI_Win_get_group(Window, Group *);
+int MPI_Win_shared_query(Window, int, ptrdiff_t *, int *, void *);
+int MPI_Group_size(Group, int *), MPI_Group_free(Group *);
 
 int MPI_Type_size(Datatype, int *), MPI_Type_free(Datatype *);
+int MPI_Type_dup(Datatype, Datatype *);
 int MPI_Type_get_extent(Datatype, ptrdiff_t *, ptrdiff_t *);
 int MPI_Type_get_true_extent(Datatype, ptrdiff_t *, ptrdiff_t *);
 int MPI_Type_get_envelope(Datatype, int *, int *, int *, int *);
@@ -71,13 +81,21 @@ int MPI_Type_get_attr(Datatype, int, void *, int *), MPI_Type_set_attr(Datatype,
 int MPI_Pack(const void *, int, Datatype, void *, int, int *, Comm);
 int MPI_Pack_size(int, Datatype, Comm, int *), MPI_Get_count(const Status *, Datatype, int *);
 
-int MPI_Isend(const void *, int, Datatype, int, int, Comm, Request *);
-int MPI_Issend(const void *, int, Datatype, int, int, Comm, Request *);
+int MPI_Get_elements_x(const Status *, Datatype, long long *);
+
+typedef int BeginSend(const void *, int, Datatype, int, int, Comm, Request *);
+BeginSend MPI_Isend, MPI_Issend, MPI_Ibsend, MPI_Irsend;
+BeginSend MPI_Send_init, MPI_Ssend_init, MPI_Bsend_init, MPI_Rsend_init;
+BeginSend PMPI_Send_init, PMPI_Ssend_init, PMPI_Bsend_init, PMPI_Rsend_init;
+int MPI_Start(Request *), MPI_Cancel(Request *), MPI_Request_get_status(Request, int *, Status *);
+int MPI_Request_free(Request *), PMPI_Request_free(Request *);
 int MPI_Irecv(void *, int, Datatype, int, int, Comm, Request *);
 int MPI_Recv(void *, int, Datatype, int, int, Comm, Status *);
 int MPI_Recv_init(void *, int, Datatype, int, int, Comm, Request *);
-int MPI_Mrecv(void *, int, Datatype, void *, Status *);
-int MPI_Imrecv(void *, int, Datatype, void *, Request *);
+int PMPI_Recv_init(void *, int, Datatype, int, int, Comm, Request *);
+int MPI_Imrecv(void *, int, Datatype, Message *, Request *);
+int MPI_Mprobe(int, int, Comm, Message *, Status *);
+int MPI_Improbe(int, int, Comm, int *, Message *, Status *);
 int MPI_Probe(int, int, Comm, Status *), MPI_Iprobe(int, int, Comm, int *, Status *);
 int MPI_Wait(Request *, Status *), MPI_Test(Request *, int *, Status *);
 int MPI_Waitall(int, Request *, Status *), MPI_Testall(int, Request *, int *, Status *);

@@ -5,16 +5,19 @@
  * pairs derivatives with their messages, even wildcards, and a sender that has none, or is in no
  * request, sends as usual. In reverse mode the trailer says where to send the adjoint, on a
  * communicator of Adlir's own and with a tag that the sender uses once. */
-#include "internal.h"
+#include "pairs.h"
 
 #include <stdatomic.h>
+#include <stdint.h>
 #include <string.h>
 
 typedef struct __attribute__((packed)) {
   int sender, tag; /* A world rank. */
   unsigned lanes;
   bool reverse;
+  uint64_t signature;
 } Trailer;
+#define SIGNATURE UINT64_C(0xAD11B7E5C3A9F00D)
 _Static_assert(sizeof(Trailer) % 2, "its length tells that it is there");
 
 static size_t tangent_bytes(const AdMessages *m) {
@@ -67,6 +70,7 @@ static Trailer new_trailer(const Side *side) {
   int *greatest = NULL, rank = 0;
   MPI_Comm_get_attr(ompi_mpi_comm_world, TAG_UB, &greatest, &(int){0});
   MPI_Comm_rank(ompi_mpi_comm_world, &rank);
+  trailer.signature = SIGNATURE;
   trailer.sender = rank;
   trailer.tag = (int)(sent++ % (unsigned)*greatest);
   return trailer;
@@ -87,33 +91,33 @@ static char *write_message(Dispatch *d, const void *buffer, size_t length) {
   return message;
 }
 
-typedef struct {
-  int rank, tag;
-  Comm comm;
-} Address;
-
 static int post(char *block, int bytes, Address to, Request *request) {
   MPI_Isend(NULL, 0, ompi_mpi_byte, PROC_NULL, 0, to.comm, request); /* It is done at once. */
   return __adlir_post(block, bytes, to.rank, to.tag, to.comm);
 }
 
+/* A persistent request stays inactive, and another does its work. */
 static int send_with_derivative(Dispatch *d, const void *buffer, Address to, Request *request,
                                 SendMode mode) {
   int bytes = __adlir_short_count(&d->side, length_with_trailer(&d->side, d->side.count));
   char *message = write_message(d, buffer, (size_t)bytes);
-  if (mode != SYNCHRONOUS)
-    return post(message, bytes, to, request);
-  int error = MPI_Issend(message, bytes, ompi_mpi_byte, to.rank, to.tag, to.comm, request);
-  MPI_Wait(request, NULL);
-  free(message);
+  Request active = NULL;
+  int error = mode == SYNCHRONOUS
+                  ? MPI_Issend(message, bytes, ompi_mpi_byte, to.rank, to.tag, to.comm, &active)
+                  : post(message, bytes, to, &active);
+  *request = to.persistent ? *request : active;
+  if (mode == SYNCHRONOUS || to.persistent)
+    __adlir_add_pending(*request, active, NULL, mode == SYNCHRONOUS ? message : NULL);
   return error;
 }
 
 static int send_plain(const void *buffer, int count, Datatype type, Address to, Request *request,
                       SendMode mode) {
+  static BeginSend *const calls[] = {MPI_Isend, MPI_Issend, MPI_Ibsend, MPI_Irsend};
+  if (to.persistent)
+    return MPI_Start(request);
   if (mode != FROM_COPY)
-    return (mode == STANDARD ? MPI_Isend : MPI_Issend)(buffer, count, type, to.rank, to.tag,
-                                                       to.comm, request);
+    return calls[mode](buffer, count, type, to.rank, to.tag, to.comm, request);
   int room = 0, bytes = 0;
   MPI_Pack_size(count, type, to.comm, &room);
   char *copy = allocate((size_t)room, 1);
@@ -123,9 +127,9 @@ static int send_plain(const void *buffer, int count, Datatype type, Address to, 
 
 /* Null, and the attachment freed, if the message has no derivative. */
 static Dispatch *new_dispatch(Attachment attached, int count, Datatype type, int destination) {
-  bool may_vary = attached.shadows && count > 0 && destination != PROC_NULL;
+  bool may_vary = (attached.shadows || attached.absolute) && count > 0 && destination != PROC_NULL;
   Side side = may_vary ? __adlir_begin_side(attached, type, false) : (Side){attached};
-  if (!__adlir_add_items(&side, type, 0, count)) {
+  if (!attached.shadows || !__adlir_add_items(&side, type, 0, count)) {
     __adlir_free_side(&side);
     return NULL;
   }
@@ -134,12 +138,10 @@ static Dispatch *new_dispatch(Attachment attached, int count, Datatype type, int
   return d;
 }
 
-int __adlir_MPI_send(const void *buffer, int count, Datatype type, int destination, int tag,
-                     Comm comm, Request *request, SendMode mode) {
-  Attachment attached = __adlir_take_attachment(false);
-  Address to = {destination, tag, comm};
+int __adlir_send(Attachment attached, const void *buffer, int count, Datatype type, Address to,
+                 Request *request, SendMode mode) {
   bool replays = __adlir_replays();
-  Dispatch *d = replays ? NULL : new_dispatch(attached, count, type, destination);
+  Dispatch *d = replays ? NULL : new_dispatch(attached, count, type, to.rank);
   int error = 0;
   if (!replays)
     error = d ? send_with_derivative(d, buffer, to, request, mode)
@@ -154,17 +156,22 @@ int __adlir_MPI_send(const void *buffer, int count, Datatype type, int destinati
   return error;
 }
 
+int __adlir_MPI_send(const void *buffer, int count, Datatype type, int destination, int tag,
+                     Comm comm, Request *request, SendMode mode) {
+  return __adlir_send(__adlir_take_attachment(false), buffer, count, type,
+                      (Address){destination, tag, comm}, request, mode);
+}
+
 /* Receiving. Floats arrive in a block of their own, since a derivative may come with them. */
 
 struct Receipt {
   Record record;
-  Receipt *next; /* Among the pending; later, among those that one call completed. */
-  Request request;
+  Receipt *next; /* Among those that one call completed. */
   Side side;
   char *buffer, *message;
   size_t span, count; /* The buffer's bytes, and the floats received. */
   const AdCheckpoints *loop;
-  bool has_trailer;
+  bool contiguous, has_trailer;
   Trailer trailer;
 };
 
@@ -183,48 +190,47 @@ static void discard_receipt(Record *record) {
   free(record);
 }
 
-static void abandon_receipts(AdMessages *m) {
-  for (Receipt *r = m->pending, *next; r; r = next) {
-    if (r->message)
-      __adlir_message_fail(&r->side.attached, "this receive has to be completed inside the "
-                                              "function that is differentiated [ad-unsupported]");
-    next = r->next;
-    __adlir_keep_record(&r->record);
-  }
-  m->pending = NULL;
+void __adlir_abandon_receipt(Receipt *r) {
+  if (r->message)
+    __adlir_message_fail(&r->side.attached, "this receive has to be completed inside the "
+                                            "function that is differentiated [ad-unsupported]");
+  __adlir_keep_record(&r->record);
 }
 
 static Receipt *new_receipt(Attachment attached, int count, Datatype type) {
-  AdMessages *m = __adlir_messages();
   Receipt *r = allocate(1, sizeof *r);
-  *r = (Receipt){{send_adjoints, discard_receipt}, m->pending, .loop = __adlir_latest_loop()};
+  *r = (Receipt){{send_adjoints, discard_receipt}, .loop = __adlir_latest_loop()};
   r->side = __adlir_begin_side(attached, type, true);
+  r->contiguous = __adlir_is_predefined(type);
   __adlir_add_items(&r->side, type, 0, count);
-  m->pending = r;
-  m->abandon = abandon_receipts;
   return r;
 }
 
 static int begin_receipt(Receipt *r, void *buffer, int count, Datatype type, Address from,
                          Request *request) {
-  if (r && r->side.size > 1) {
+  bool aside = r && r->side.size > 1;
+  if (aside) {
     count = __adlir_short_count(&r->side, length_with_trailer(&r->side, r->side.count));
     buffer = r->message = checked(malloc((size_t)count));
     type = ompi_mpi_byte;
   }
-  int error = MPI_Irecv(buffer, count, type, from.rank, from.tag, from.comm, request);
+  Request active = from.persistent ? *request : NULL;
+  int error = from.persistent && !aside ? MPI_Start(&active)
+              : from.matched
+                  ? MPI_Imrecv(buffer, count, type, from.matched, &active)
+                  : MPI_Irecv(buffer, count, type, from.rank, from.tag, from.comm, &active);
+  *request = from.persistent ? *request : active;
   if (r)
-    r->request = *request;
+    __adlir_add_pending(*request, active, r, NULL);
   return error;
 }
 
-int __adlir_MPI_receive(void *buffer, int count, Datatype type, int source, int tag, Comm comm,
-                        Request *request) {
-  Attachment attached = __adlir_take_attachment(true);
-  bool replays = __adlir_replays(), tracked = __adlir_messages() && source != PROC_NULL;
+int __adlir_receive(Attachment attached, void *buffer, int count, Datatype type, Address from,
+                    Request *request) {
+  bool replays = __adlir_replays(), tracked = __adlir_messages() && from.rank != PROC_NULL;
   Receipt *r = !replays && tracked ? new_receipt(attached, count, type) : NULL;
-  int error =
-      replays ? 0 : begin_receipt(r, buffer, count, type, (Address){source, tag, comm}, request);
+  int error = replays ? 0 : begin_receipt(r, buffer, count, type, from, request);
+  __adlir_log(from.matched, from.matched ? sizeof *from.matched : 0);
   __adlir_log(request, sizeof *request);
   __adlir_log(&r, sizeof r);
   if (replays || !r)
@@ -236,10 +242,28 @@ int __adlir_MPI_receive(void *buffer, int count, Datatype type, int source, int 
   return __adlir_end_call(error, NULL);
 }
 
-static void read_trailer(Receipt *r, size_t bytes) {
+int __adlir_MPI_receive(void *buffer, int count, Datatype type, int source, int tag, Comm comm,
+                        Message *matched, Request *request) {
+  return __adlir_receive(__adlir_take_attachment(true), buffer, count, type,
+                         (Address){source, tag, comm, matched}, request);
+}
+
+static bool ends_in_trailer(const char *message, size_t bytes) {
+  return bytes % 2 && bytes >= sizeof(Trailer) &&
+         !memcmp(message + bytes - sizeof(uint64_t), &(uint64_t){SIGNATURE}, sizeof(uint64_t));
+}
+
+static void read_trailer(Receipt *r, const Status *status) {
   const AdMessages *m = __adlir_messages();
-  if (bytes < sizeof r->trailer)
-    __adlir_message_fail(&r->side.attached, "this message does not consist of floats");
+  size_t bytes = status->bytes;
+  if (!ends_in_trailer(r->message, bytes))
+    __adlir_message_fail(&r->side.attached,
+                         "this message does not consist of floats [ad-unsupported]");
+  if (m->miscounted.bytes == bytes && m->miscounted.source == status->source &&
+      m->miscounted.tag == status->tag)
+    __adlir_message_fail(&r->side.attached,
+                         "this message was probed and counted in another datatype, which included "
+                         "its derivative; count it in this one [ad-unsupported]");
   memcpy(&r->trailer, r->message + bytes - sizeof r->trailer, sizeof r->trailer);
   if (r->trailer.reverse != m->reverse || r->trailer.lanes != m->lanes)
     __adlir_message_fail(&r->side.attached, MODES_DIFFER);
@@ -255,14 +279,18 @@ static void write_tangents(const Receipt *r) {
   free(tangents);
 }
 
-static void deliver(Receipt *r, Status *status) {
+Receipt *__adlir_deliver(Receipt *r, Status *status, Receipt *done) {
   size_t bytes = status->cancelled ? 0 : status->bytes;
   r->has_trailer = r->message && bytes % 2;
   if (r->has_trailer)
-    read_trailer(r, bytes);
+    read_trailer(r, status);
+  else if (!r->message && r->contiguous && ends_in_trailer(r->buffer, bytes))
+    __adlir_message_fail(&r->side.attached, "this message has a derivative, which is lost unless "
+                                            "it is received as floats [ad-lost-derivative]");
   r->count = r->message ? floats_in(bytes, r->side.size) : r->side.size ? bytes : 0;
   if (r->count > r->side.count)
-    __adlir_message_fail(&r->side.attached, "this message is longer than its buffer");
+    __adlir_message_fail(&r->side.attached,
+                         "this message is longer than its buffer [ad-unsupported]");
   if (r->message) {
     __adlir_pack(&r->side, r->count, r->buffer, r->message, true);
     status->bytes = r->count * r->side.size;
@@ -270,93 +298,13 @@ static void deliver(Receipt *r, Status *status) {
   if (!__adlir_messages()->reverse)
     write_tangents(r);
   free(r->message);
-}
-
-/* Null if the request is no receive of this derivative's. */
-static Receipt *take_pending(Request request) {
-  AdMessages *m = __adlir_messages();
-  for (Receipt **link = m ? &m->pending : NULL; link && *link; link = &(*link)->next)
-    if ((*link)->request == request) {
-      Receipt *found = *link;
-      *link = found->next;
-      return found;
-    }
-  return NULL;
-}
-
-/* Completing. */
-
-typedef struct {
-  int how, count;
-  Request *requests;
-  int *flag, *found, *indices;
-} Completion;
-
-static int call_mpi(Completion c, Status *statuses) {
-  switch (c.how) {
-  case ONE:
-    return MPI_Wait(c.requests, statuses);
-  case ONE | TESTS:
-    return MPI_Test(c.requests, c.flag, statuses);
-  case ALL:
-    return MPI_Waitall(c.count, c.requests, statuses);
-  case ALL | TESTS:
-    return MPI_Testall(c.count, c.requests, c.flag, statuses);
-  case ANY:
-    return MPI_Waitany(c.count, c.requests, c.indices, statuses);
-  case ANY | TESTS:
-    return MPI_Testany(c.count, c.requests, c.indices, c.flag, statuses);
-  default:
-    return (c.how & TESTS ? MPI_Testsome : MPI_Waitsome)(c.count, c.requests, c.found, c.indices,
-                                                         statuses);
-  }
-}
-
-/* How many statuses the call has written. */
-static int status_count(Completion c) {
-  int count = c.found ? *c.found : c.flag && !*c.flag ? 0 : c.indices ? 1 : c.count;
-  return count > 0 ? count : 0;
-}
-
-static int complete(Completion c, Status *statuses, Receipt **done) {
-  Request *before = allocate((size_t)c.count, sizeof *before);
-  Status *own = statuses ? NULL : allocate((size_t)c.count, sizeof *own);
-  statuses = own ? own : statuses;
-  for (int i = 0; i < c.count; i++)
-    before[i] = c.requests[i];
-  int error = call_mpi(c, statuses);
-  for (int i = 0; i < status_count(c); i++) {
-    int at = c.indices ? c.indices[i] : i;
-    Receipt *r = at == UNDEFINED ? NULL : take_pending(before[at]);
-    if (!r)
-      continue;
-    deliver(r, &statuses[i]);
-    r->next = *done;
-    *done = r;
-  }
-  free(before);
-  free(own);
-  return error;
-}
-
-static void log_completion(Completion c, Status *statuses) {
-  __adlir_log(c.requests, (size_t)c.count * sizeof *c.requests);
-  __adlir_log(c.flag, c.flag ? sizeof *c.flag : 0);
-  __adlir_log(c.found, c.found ? sizeof *c.found : 0);
-  size_t count = (size_t)status_count(c);
-  __adlir_log(c.indices, (c.found ? count : c.indices != NULL) * sizeof *c.indices);
-  __adlir_log(statuses, statuses ? count * sizeof *statuses : 0);
+  r->next = done;
+  return r;
 }
 
 /* A receive that was begun before a checkpointed loop has delivered by the time that the loop first
  * touches its buffer, so every snapshot has its data. */
-int __adlir_MPI_complete(int how, int count, Request *requests, int *flag, int *found, int *indices,
-                         Status *statuses) {
-  Completion c = {how, count, requests, flag, found, indices};
-  Receipt *done = NULL;
-  bool replays = __adlir_replays();
-  int error = replays ? 0 : complete(c, statuses, &done);
-  log_completion(c, statuses);
+int __adlir_end_completion(int error, Receipt *done, bool replays) {
   __adlir_log(&done, sizeof done);
   for (Receipt *r = done; r; r = r->next)
     __adlir_log(r->buffer, r->loop == __adlir_latest_loop() ? r->span : 0);
@@ -368,36 +316,45 @@ int __adlir_MPI_complete(int how, int count, Request *requests, int *flag, int *
   return error;
 }
 
-int __adlir_MPI_fortran_complete(int how, int count, int *requests, Status *statuses) {
-  Request *handles = allocate((size_t)count, sizeof *handles);
-  for (int i = 0; i < count && !__adlir_replays(); i++)
-    handles[i] = MPI_Request_f2c(requests[i]);
-  int error = __adlir_MPI_complete(how, count, handles, NULL, NULL, NULL, statuses);
-  for (int i = 0; i < count; i++)
-    requests[i] = handles[i] == ompi_request_null ? 0 : requests[i];
-  free(handles);
-  return error;
+/* Probing. */
+
+static int probe(Address from, int *flag, Status *status) {
+  if (from.matched)
+    return flag ? MPI_Improbe(from.rank, from.tag, from.comm, flag, from.matched, status)
+                : MPI_Mprobe(from.rank, from.tag, from.comm, from.matched, status);
+  return flag ? MPI_Iprobe(from.rank, from.tag, from.comm, flag, status)
+              : MPI_Probe(from.rank, from.tag, from.comm, status);
 }
 
-int __adlir_MPI_probe(int source, int tag, Comm comm, int *flag, Status *status) {
-  int error = __adlir_replays() ? 0
-              : flag            ? MPI_Iprobe(source, tag, comm, flag, status)
-                                : MPI_Probe(source, tag, comm, status);
+int __adlir_MPI_probe(int source, int tag, Comm comm, int *flag, Message *matched, Status *status) {
+  int error = __adlir_replays() ? 0 : probe((Address){source, tag, comm, matched}, flag, status);
   __adlir_log(flag, flag ? sizeof *flag : 0);
+  __adlir_log(matched, matched ? sizeof *matched : 0);
   __adlir_log(status, status ? sizeof *status : 0);
   return __adlir_end_call(error, NULL);
 }
 
-/* The status of a probe still counts the derivative. */
-static int count_items(Status status, Datatype type, int *count) {
-  size_t size = __adlir_messages() ? __adlir_begin_side((Attachment){0}, type, true).size : 0;
-  if (size && status.bytes % 2 && status.bytes > sizeof(Trailer))
-    status.bytes = floats_in(status.bytes, size) * size;
-  return MPI_Get_count(&status, type, count);
+/* The status of a probe still counts the derivative. Only the datatype tells whether a message of
+ * an odd length has one. */
+static long long count_in(Status status, Datatype type, bool elements) {
+  AdMessages *m = __adlir_messages();
+  if (m && status.bytes % 2 && status.bytes > sizeof(Trailer)) {
+    size_t size = __adlir_begin_side((Attachment){0}, type, true).size;
+    if (size)
+      status.bytes = floats_in(status.bytes, size) * size;
+    else
+      m->miscounted = status;
+  }
+  long long basic = 0;
+  int items = 0;
+  if (elements)
+    MPI_Get_elements_x(&status, type, &basic);
+  else
+    MPI_Get_count(&status, type, &items);
+  return elements ? basic : items;
 }
 
-int __adlir_MPI_count(const Status *status, Datatype type, int *count) {
-  int error = __adlir_replays() ? 0 : count_items(*status, type, count);
-  __adlir_log(count, sizeof *count);
-  return __adlir_end_call(error, NULL);
+long long __adlir_MPI_count(const Status *status, Datatype type, bool elements) {
+  long long count = 0;
+  return LOGGED(count, count_in(*status, type, elements));
 }

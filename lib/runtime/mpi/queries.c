@@ -55,17 +55,17 @@ int __adlir_MPI_free(Comm *comm) {
   return __adlir_end_call(0, NULL);
 }
 
-static ptrdiff_t span(ptrdiff_t items, Datatype type) {
+size_t __adlir_span(ptrdiff_t items, Datatype type) {
   ptrdiff_t start = 0, extent = 0, length = 0;
   MPI_Type_get_extent(type, &start, &extent);
   MPI_Type_get_true_extent(type, &start, &length);
   ptrdiff_t end = (items - 1) * extent + start + length;
-  return end > 0 ? end : 0;
+  return items > 0 && end > 0 ? (size_t)end : 0;
 }
 
 ptrdiff_t __adlir_MPI_span(const void *buffer, ptrdiff_t items, Datatype type) {
   ptrdiff_t bytes = 0;
-  return LOGGED(bytes, buffer && items > 0 ? span(items, type) : 0);
+  return LOGGED(bytes, buffer && items > 0 ? (ptrdiff_t)__adlir_span(items, type) : 0);
 }
 
 ptrdiff_t __adlir_MPI_items(Comm comm, int count, const int *counts, const int *places) {
@@ -84,4 +84,19 @@ Operator __adlir_MPI_fortran_operator(int operation) { return MPI_Op_f2c(operati
 int __adlir_MPI_fortran_request(const Request *request) {
   int handle = 0;
   return LOGGED(handle, MPI_Request_c2f(*request));
+}
+
+Request __adlir_MPI_c_request(int request) {
+  Request handle = NULL;
+  return LOGGED(handle, MPI_Request_f2c(request));
+}
+
+int __adlir_MPI_fortran_message(const Message *message) {
+  int handle = 0;
+  return LOGGED(handle, MPI_Message_c2f(*message));
+}
+
+Message __adlir_MPI_c_message(int message) {
+  Message handle = NULL;
+  return LOGGED(handle, MPI_Message_f2c(message));
 }

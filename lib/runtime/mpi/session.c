@@ -56,6 +56,10 @@ void __adlir_messages_leave(void) {
   AdMessages *m = __adlir_messages();
   if (m && m->pending)
     m->abandon(m);
+  if (m && m->bindings)
+    m->unbind(m);
+  if (m && m->memory)
+    m->forget(m);
   __adlir_requester()->messages = NULL;
   free_sent(true);
 }
@@ -91,6 +95,9 @@ static void attach(bool target, const AdOperands *operands) {
   to->shared = operands->shared;
   to->position = operands->position;
   to->muted = operands->muted;
+  const AdMatrix *buffer = &operands->matrices[0];
+  to->absolute =
+      buffer->rows > 0 && (!buffer->values || buffer->values == (char *)&mpi_fortran_bottom_);
   if (!has_shadow(operands->matrices[0]))
     return;
   if (!to->shadows)
@@ -104,6 +111,13 @@ void __adlir_target_attach(const AdOperands *o) { attach(true, o); }
 void __adlir_bytes_attach(const AdOperands *o, int target) {
   if (target || !o->muted)
     attach(target, o);
+}
+
+void __adlir_kept_attach(const AdOperands *o) { (void)o; }
+
+/* The runtime finds the shadows itself. */
+void __adlir_unnamed_attach(const AdOperands *o) {
+  __adlir_messages()->source = (Attachment){.position = o->position, .muted = o->muted};
 }
 
 Attachment __adlir_take_attachment(bool target) {

@@ -2,7 +2,6 @@
  * So a program whose derivatives send messages gets these in place of the library's. */
 #include "internal.h"
 
-#define REPLACES __attribute__((weak, visibility("default")))
 REPLACES int MPI_Init(int *count, char ***arguments);
 REPLACES int MPI_Init_thread(int *count, char ***arguments, int required, int *provided);
 REPLACES void mpi_init_(int *error);

@@ -2,8 +2,10 @@
  * Only programs whose derivatives use OpenMP link this file, and with it libomp. */
 #include "runtime/core/thread.h"
 
+#include <limits.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <unistd.h>
 
 typedef struct {
   int32_t reserved, flags, more[2];
@@ -18,8 +20,9 @@ void __kmpc_critical(const OpenMpPlace *place, int32_t thread, void *name);
 void __kmpc_end_critical(const OpenMpPlace *place, int32_t thread, void *name);
 int omp_get_thread_num(void), omp_get_num_threads(void), omp_get_max_threads(void);
 int omp_get_active_level(void), omp_get_max_active_levels(void), omp_get_thread_limit(void);
-int omp_get_dynamic(void);
-void omp_set_dynamic(int on);
+int omp_get_dynamic(void), omp_get_level(void);
+int omp_get_team_size(int level), omp_get_ancestor_thread_num(int level);
+void omp_set_dynamic(int on), omp_set_max_active_levels(int levels);
 
 static const OpenMpPlace nowhere = {.flags = 2, .source = ";unknown;unknown;0;0;;"};
 enum { SPINS = 200, USAGES = 61 };
@@ -37,6 +40,8 @@ typedef struct {
   AdShare *borrowed;       /* A nested team adds as the thread that made it does. */
   _Atomic uint64_t *clock; /* The number of events that have not been reversed. */
   bool owns_clock;
+  bool dynamic; /* What the program has set, which the members inherit. */
+  bool started;
 } Team;
 
 typedef struct {
@@ -61,12 +66,63 @@ static _Noreturn void fail_at(const char *position, const char *text) {
 
 void __adlir_team_want(int size) { wanted_size = size; }
 
+/* Asks for exactly that many threads, whatever the program has allowed since it chose the number.
+ */
+static void fork_exactly(int size, void (*run)(void), void *data) {
+  int dynamic = omp_get_dynamic(), levels = omp_get_max_active_levels();
+  bool too_deep = size > 1 && omp_get_active_level() >= levels;
+  if (dynamic)
+    omp_set_dynamic(false);
+  if (too_deep)
+    omp_set_max_active_levels(omp_get_active_level() + 1);
+  __kmpc_push_num_threads(&nowhere, __kmpc_global_thread_num(&nowhere), size);
+  __kmpc_fork_call(&nowhere, 1, run, data);
+  if (too_deep)
+    omp_set_max_active_levels(levels);
+  if (dynamic)
+    omp_set_dynamic(true);
+}
+
+static void count_members(const int32_t *thread, const int32_t *bound, int *count) {
+  (void)thread;
+  (void)bound;
+  if (!omp_get_thread_num())
+    *count = omp_get_num_threads();
+}
+
+/* libomp has limits that it does not tell, so the first team that needs more threads than any
+ * before it is tried out. */
+static int thread_limit(int wanted) {
+  static atomic_int granted = 1, most = INT_MAX;
+  int limit = omp_get_thread_limit() < most ? omp_get_thread_limit() : most;
+  wanted = wanted < limit ? wanted : limit;
+  if (wanted <= granted || omp_get_active_level())
+    return limit;
+  int count = wanted;
+  fork_exactly(wanted, (void (*)(void))count_members, &count);
+  granted = count;
+  if (count < wanted)
+    most = limit = count;
+  return limit;
+}
+
+/* Each team divides its part of the limit among its members. So nested teams never compete, and one
+ * that is reversed finds its threads free, whichever others are running by then. */
+static int own_part(int limit) {
+  for (int level = 1; level <= omp_get_level(); level++) {
+    int size = omp_get_team_size(level);
+    limit = limit / size + (omp_get_ancestor_thread_num(level) < limit % size);
+  }
+  return limit > 1 ? limit : 1;
+}
+
 /* Both sweeps need the same number of threads, so it is fixed before either runs. */
 int __adlir_team_size(int parallel) {
-  int size = wanted_size > 0 ? wanted_size : omp_get_max_threads(), most = omp_get_thread_limit();
+  int size = wanted_size > 0 ? wanted_size : omp_get_max_threads();
   wanted_size = 0;
   if (!parallel || omp_get_active_level() >= omp_get_max_active_levels())
     return 1;
+  int most = own_part(thread_limit(size));
   return size < most ? size : most;
 }
 
@@ -171,9 +227,13 @@ static void run_member(const int32_t *thread, const int32_t *bound, Team *team) 
   (void)thread;
   (void)bound;
   if (omp_get_num_threads() != team->size)
-    fail_at(team->position, "OpenMP gave this region fewer threads than its limits promised");
+    return;
+  if (team->dynamic)
+    omp_set_dynamic(true);
   Member outer = member;
   int rank = omp_get_thread_num();
+  if (!rank)
+    team->started = true;
   member = (Member){team, rank,
                     team->ledger ? __adlir_ledger_share(team->ledger, rank) : team->borrowed};
   AdShare *outer_share = __adlir_use_share(member.share);
@@ -196,14 +256,18 @@ static void run_member(const int32_t *thread, const int32_t *bound, Team *team) 
   member = outer;
 }
 
+/* Teams outside the derivative may be holding the threads for a while. */
 static void fork_team(Team *team) {
-  int dynamic = omp_get_dynamic();
-  if (dynamic)
-    omp_set_dynamic(false);
-  __kmpc_push_num_threads(&nowhere, __kmpc_global_thread_num(&nowhere), team->size);
-  __kmpc_fork_call(&nowhere, 1, (void (*)(void))run_member, team);
-  if (dynamic)
-    omp_set_dynamic(true);
+  enum { PAUSE_MICROSECONDS = 1000, ATTEMPTS = 10000 };
+  team->dynamic = omp_get_dynamic();
+  fork_exactly(team->size, (void (*)(void))run_member, team);
+  for (int attempt = 0; !team->started; attempt++) {
+    if (attempt == ATTEMPTS)
+      fail_at(team->position, "OpenMP keeps giving this region fewer threads than its limits "
+                              "promised; set OMP_THREAD_LIMIT to the number that it has");
+    usleep(PAUSE_MICROSECONDS);
+    fork_exactly(team->size, (void (*)(void))run_member, team);
+  }
 }
 
 void __adlir_team_run(int size, unsigned flags, AdTeamBody *body, void *record, AdTape *tape,
