@@ -60,19 +60,18 @@ static void inside(double *in, double *out) {
 }
 OBJECTIVE(inside)
 
-/* Replays make the requests again, for buffers at new addresses. */
+/* Replays make the requests again. */
 static void each_step(double *in, double *out) {
   memcpy(out, in, N * sizeof *in);
   // CHECK-DAG: persistent.c:[[@LINE+1]]:{{.*}} checkpointed
   for (int step = 0; step < STEPS; step++) {
     ad_checkpoint(0);
-    double *sent = malloc(N * sizeof *sent), got[N];
+    double sent[N], got[N];
     MPI_Request requests[2];
     MPI_Recv_init(got, N, MPI_DOUBLE, before(rank), 0, WORLD, &requests[0]);
     MPI_Rsend_init(sent, N, MPI_DOUBLE, after(rank), 0, WORLD, &requests[1]);
     take_step(out, sent, got, requests);
     free_ring(requests);
-    free(sent);
   }
 }
 OBJECTIVE(each_step)

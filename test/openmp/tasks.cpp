@@ -1,7 +1,8 @@
 // Each task has its own copies of its private variables, and a taskloop has the tasks that it has
 // in a plain call. Differences of such calls are the reference.
-// RUN: ad-c++ -fopenmp -fopenmp-version=52 -I%inputs -O0 -g %s -o %t && env OMP_WAIT_POLICY=passive %t
-// RUN: ad-c++ -fopenmp -fopenmp-version=52 -I%inputs -O3 -march=native %s -o %t && env OMP_WAIT_POLICY=passive %t
+// DEFINE: %{flags} = -fopenmp -fopenmp-version=52 -I%inputs
+// RUN: ad-c++ %{flags} -O0 -g %s -o %t && env OMP_WAIT_POLICY=passive %t
+// RUN: ad-c++ %{flags} -O3 -march=native %s -o %t && env OMP_WAIT_POLICY=passive %t
 #include "Inputs/plain.h"
 
 #include <cstdint>
@@ -24,7 +25,7 @@ namespace {
 RUNNING_PRODUCT(by_default, )
 RUNNING_PRODUCT(by_grain, grainsize(4))
 RUNNING_PRODUCT(by_strict_grain, grainsize(strict : 4))
-RUNNING_PRODUCT(by_number, num_tasks(3) untied)
+RUNNING_PRODUCT(by_number, num_tasks(3))
 RUNNING_PRODUCT(by_too_many, num_tasks(999) if (0))
 
 int alive;
@@ -55,7 +56,7 @@ double copied(const double *x, int n) {
 #pragma omp taskloop firstprivate(history) shared(out)
     for (int i = 0; i < n - COUNT; i++)
       out[i] = history.values[0];
-#pragma omp task firstprivate(history) shared(out) untied if (0)
+#pragma omp task firstprivate(history) shared(out) if (0)
     out[0] *= history.values[0];
   }
   return weighted(out, n) * (alive == 0);

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <strings.h>
 #include <unistd.h>
 
 typedef struct {
@@ -20,7 +21,7 @@ void __kmpc_critical(const OpenMpPlace *place, int32_t thread, void *name);
 void __kmpc_end_critical(const OpenMpPlace *place, int32_t thread, void *name);
 int omp_get_thread_num(void), omp_get_num_threads(void), omp_get_max_threads(void);
 int omp_get_active_level(void), omp_get_max_active_levels(void), omp_get_thread_limit(void);
-int omp_get_dynamic(void), omp_get_level(void);
+int omp_get_dynamic(void), omp_get_level(void), omp_get_num_procs(void), kmp_get_library(void);
 int omp_get_team_size(int level), omp_get_ancestor_thread_num(int level);
 void omp_set_dynamic(int on), omp_set_max_active_levels(int levels);
 
@@ -66,44 +67,22 @@ static _Noreturn void fail_at(const char *position, const char *text) {
 
 void __adlir_team_want(int size) { wanted_size = size; }
 
-/* Asks for exactly that many threads, whatever the program has allowed since it chose the number.
- */
-static void fork_exactly(int size, void (*run)(void), void *data) {
-  int dynamic = omp_get_dynamic(), levels = omp_get_max_active_levels();
-  bool too_deep = size > 1 && omp_get_active_level() >= levels;
-  if (dynamic)
-    omp_set_dynamic(false);
-  if (too_deep)
-    omp_set_max_active_levels(omp_get_active_level() + 1);
-  __kmpc_push_num_threads(&nowhere, __kmpc_global_thread_num(&nowhere), size);
-  __kmpc_fork_call(&nowhere, 1, run, data);
-  if (too_deep)
-    omp_set_max_active_levels(levels);
-  if (dynamic)
-    omp_set_dynamic(true);
+static int device_limit = INT_MAX;
+
+/* libomp has no call that tells this limit of its own. */
+static void read_device_limit(void) {
+  const char *text = getenv("KMP_DEVICE_THREAD_LIMIT");
+  text = text ? text : getenv("KMP_ALL_THREADS");
+  long limit = !text ? 0 : strcasecmp(text, "all") ? strtol(text, NULL, 10) : omp_get_num_procs();
+  device_limit = limit > 0 && limit < INT_MAX ? (int)limit : INT_MAX;
 }
 
-static void count_members(const int32_t *thread, const int32_t *bound, int *count) {
-  (void)thread;
-  (void)bound;
-  if (!omp_get_thread_num())
-    *count = omp_get_num_threads();
-}
-
-/* libomp has limits that it does not tell, so the first team that needs more threads than any
- * before it is tried out. */
-static int thread_limit(int wanted) {
-  static atomic_int granted = 1, most = INT_MAX;
-  int limit = omp_get_thread_limit() < most ? omp_get_thread_limit() : most;
-  wanted = wanted < limit ? wanted : limit;
-  if (wanted <= granted || omp_get_active_level())
-    return limit;
-  int count = wanted;
-  fork_exactly(wanted, (void (*)(void))count_members, &count);
-  granted = count;
-  if (count < wanted)
-    most = limit = count;
-  return limit;
+static int thread_limit(void) {
+  enum { SERIAL_LIBRARY = 1 };
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, read_device_limit);
+  int limit = kmp_get_library() == SERIAL_LIBRARY ? 1 : omp_get_thread_limit();
+  return limit < device_limit ? limit : device_limit;
 }
 
 /* Each team divides its part of the limit among its members. So nested teams never compete, and one
@@ -122,7 +101,7 @@ int __adlir_team_size(int parallel) {
   wanted_size = 0;
   if (!parallel || omp_get_active_level() >= omp_get_max_active_levels())
     return 1;
-  int most = own_part(thread_limit(size));
+  int most = own_part(thread_limit());
   return size < most ? size : most;
 }
 
@@ -256,17 +235,33 @@ static void run_member(const int32_t *thread, const int32_t *bound, Team *team) 
   member = outer;
 }
 
+/* Asks for all its threads, whatever the program has allowed since their number was chosen. */
+static void try_team(Team *team) {
+  int levels = omp_get_max_active_levels();
+  bool too_deep = team->size > 1 && omp_get_active_level() >= levels;
+  if (team->dynamic)
+    omp_set_dynamic(false);
+  if (too_deep)
+    omp_set_max_active_levels(omp_get_active_level() + 1);
+  __kmpc_push_num_threads(&nowhere, __kmpc_global_thread_num(&nowhere), team->size);
+  __kmpc_fork_call(&nowhere, 1, (void (*)(void))run_member, team);
+  if (too_deep)
+    omp_set_max_active_levels(levels);
+  if (team->dynamic)
+    omp_set_dynamic(true);
+}
+
 /* Teams outside the derivative may be holding the threads for a while. */
 static void fork_team(Team *team) {
   enum { PAUSE_MICROSECONDS = 1000, ATTEMPTS = 10000 };
   team->dynamic = omp_get_dynamic();
-  fork_exactly(team->size, (void (*)(void))run_member, team);
+  try_team(team);
   for (int attempt = 0; !team->started; attempt++) {
     if (attempt == ATTEMPTS)
       fail_at(team->position, "OpenMP keeps giving this region fewer threads than its limits "
                               "promised; set OMP_THREAD_LIMIT to the number that it has");
     usleep(PAUSE_MICROSECONDS);
-    fork_exactly(team->size, (void (*)(void))run_member, team);
+    try_team(team);
   }
 }
 
