@@ -138,8 +138,9 @@ def Transform : Effect<"Rule", "rru-", "Differentiate a triangular product",
 def MessageSource : Effect<"Message", "s", "Send derivatives", ["__adlir_source"]>;
 def MessageTarget : Effect<"Message", "t", "Receive derivatives", ["__adlir_target"]>;
 def MessageBytes : Effect<"Message", "x-", "Pass a message that can have none", ["__adlir_bytes"]>;
-// k: kept by a persistent request. n: any memory that such a request has kept.
-def MessageKept : Effect<"Message", "k", "Keep a buffer for later messages", ["__adlir_kept"]>;
+// k: kept by a persistent request, or a copy of the memory at the next operand, which one may have
+// kept. n: any memory that such a request has kept.
+def MessageKept : Effect<"Message", "k-", "Keep a buffer for later messages", ["__adlir_kept"]>;
 def MessageUnnamed : Effect<"Message", "n", "Pass a message from a buffer that was kept",
                             ["__adlir_unnamed"]>;
 def MessageReply : Effect<"Reply", "-", "Pass a message's adjoint back", ["__adlir_reply"]>;

@@ -38,6 +38,9 @@ bool bind_calls(Arena *arena, LLVMModuleRef program);
  * arguments, or of the arrays in the AdCall that describes a call. */
 void tell_extents(Arena *arena, LLVMValueRef call);
 void tell_arrays(Arena *arena, LLVMValueRef call, LLVMValueRef description);
+/* Likewise, that a request works on a copy of that many doubles. */
+void tell_copy(Arena *arena, LLVMBuilderRef b, LLVMValueRef copy, LLVMValueRef original,
+               LLVMValueRef count);
 /* Runs these function passes whatever the -O level. */
 void clean_up_function(LLVMValueRef function, const char *passes);
 

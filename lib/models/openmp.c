@@ -172,16 +172,17 @@ struct Task {
 };
 
 /* The private variables follow the Task, and the size of a struct is a multiple of its alignment.
- */
-INLINE Task *new_task(size_t bytes) {
+ * What is shared comes next, where flang looks for it. */
+INLINE Task *new_task(size_t bytes, size_t shared_bytes) {
   enum { PAGE = 4096 };
-  return aligned_alloc((bytes | PAGE) & -(bytes | PAGE), bytes);
+  size_t alignment = (bytes | PAGE) & -(bytes | PAGE);
+  return aligned_alloc(alignment, (bytes + shared_bytes + alignment - 1) & -alignment);
 }
 
 Task *MODEL(__kmpc_omp_task_alloc)(void *place, int thread, int flags, size_t bytes,
                                    size_t shared_bytes, Routine *run) {
-  Task *task = new_task(bytes);
-  task->shared = malloc(shared_bytes);
+  Task *task = new_task(bytes, shared_bytes);
+  task->shared = (char *)task + bytes;
   task->run = run;
   task->part = 0;
   task->bytes = (unsigned)bytes;
@@ -190,21 +191,30 @@ Task *MODEL(__kmpc_omp_task_alloc)(void *place, int thread, int flags, size_t by
   return task;
 }
 
-INLINE void end_task(Task *task, int thread, Routine *destroy, void *shared) {
+INLINE void end_task(Task *task, int thread, Routine *destroy) {
   if (destroy)
     destroy(thread, task);
-  free(shared);
   free(task);
 }
 
-/* What the routine may have overwritten is read first, so that LLVM knows it. */
+INLINE void run_parts(Task *task, int thread, Routine *run) {
+  for (bool more = true; more;) {
+    run(thread, task);
+    more = task->part < 0;
+    task->part = ~task->part;
+  }
+}
+
+/* An untied task that submits its next part only says so. The routines are read before the task can
+ * overwrite them, so LLVM knows the target of each call, and keeps different tasks' data apart. */
 INLINE void run_task(Task *task, int thread) {
   Routine *destroy = task->destroy;
-  void *shared = task->shared;
-  bool is_whole = !task->part;
-  task->run(thread, task);
-  if (is_whole)
-    end_task(task, thread, destroy, shared);
+  if (task->part) {
+    task->part = ~task->part;
+    return;
+  }
+  run_parts(task, thread, task->run);
+  end_task(task, thread, destroy);
 }
 
 int MODEL(__kmpc_omp_task)(void *place, int thread, Task *task) {
@@ -216,12 +226,6 @@ int MODEL(__kmpc_omp_task_with_deps)(void *place, int thread, Task *task, int co
                                      int other_count, void *others) {
   run_task(task, thread);
   return 0;
-}
-
-void MODEL(__kmpc_omp_task_begin_if0)(void *place, int thread, Task *task) {}
-
-void MODEL(__kmpc_omp_task_complete_if0)(void *place, int thread, Task *task) {
-  end_task(task, thread, task->destroy, task->shared);
 }
 
 /* A taskloop is divided as libomp divides it, since each task has its own copies of the
@@ -248,7 +252,6 @@ INLINE Division divide(int64_t iterations, int kind, int64_t number, bool strict
 INLINE void run_taskloop(int thread, Task *pattern, int64_t *lower, int64_t *upper, int64_t stride,
                          int kind, int64_t number, bool strict, Duplicate *duplicate) {
   Routine *run = pattern->run, *destroy = pattern->destroy;
-  void *shared = pattern->shared;
   size_t bytes = pattern->bytes, shared_bytes = pattern->shared_bytes;
   int64_t first = *lower, last = *upper;
   Division division = divide((last - first + stride) / stride, kind, number, strict);
@@ -257,14 +260,15 @@ INLINE void run_taskloop(int thread, Task *pattern, int64_t *lower, int64_t *upp
     bool is_last = i + 1 == division.tasks;
     *lower = first, *upper = is_last ? last : next - stride;
     first = next;
-    Task *task = __builtin_memcpy(new_task(bytes), pattern, bytes);
-    void *own = task->shared = __builtin_memcpy(malloc(shared_bytes), shared, shared_bytes);
+    Task *task = new_task(bytes, shared_bytes);
+    __builtin_memcpy(task, pattern, bytes + shared_bytes);
+    task->shared = (char *)task + bytes;
     if (duplicate)
       duplicate(task, pattern, is_last);
-    run(thread, task);
-    end_task(task, thread, destroy, own);
+    run_parts(task, thread, run);
+    end_task(task, thread, destroy);
   }
-  end_task(pattern, thread, destroy, shared);
+  end_task(pattern, thread, destroy);
 }
 
 void MODEL(__kmpc_taskloop)(void *place, int thread, Task *task, int defers, int64_t *lower,

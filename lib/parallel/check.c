@@ -58,11 +58,16 @@ static void check_global(const Program *p, Step step) {
          display_name(p->ir, global));
 }
 
-/* Other requests look at the windows when they run. */
-static bool hides_window(const Program *p, Step step) {
-  const char *callee = step.role == ROLE_OPAQUE ? text_attr(p->ir, step.op, "callee") : NULL;
-  return callee && is_window_function(callee) && !has_attr(step.op, MARK_MUTED) &&
-         (p->ir->inner || has_attr(p->request, "sparsity"));
+/* Other requests look at the windows when they run. A start is opaque where no model replaced it.
+ */
+static void check_unnamed(const Program *p, Op call) {
+  const char *callee = has_attr(call, MARK_MUTED) ? NULL : text_attr(p->ir, call, "callee");
+  if (callee && is_window_function(callee) && (p->ir->inner || has_attr(p->request, "sparsity")))
+    refuse(p, call, "wrap the call in ad_no_diff() if the window holds no derivative",
+           "a derivative cannot pass through a window [ad-unsupported]");
+  else if (callee && is_start_function(callee))
+    refuse(p, call, "call MPI_Start by that name, or wrap the call in ad_no_diff()",
+           "cannot tell which memory '%s' sends and receives [ad-unsupported]", callee);
 }
 
 void check_threads(const Program *p) {
@@ -72,9 +77,8 @@ void check_threads(const Program *p) {
   EACH (step, p->steps)
     if (step.role == ROLE_GLOBAL && runs_in_team(p, step.function))
       check_global(p, step);
-    else if (hides_window(p, step))
-      refuse(p, step.op, "wrap the call in ad_no_diff() if the window holds no derivative",
-             "a derivative cannot pass through a window [ad-unsupported]");
+    else if (step.role == ROLE_OPAQUE)
+      check_unnamed(p, step.op);
     else if (p->reverse && kind_of(p->ir, step.op) == OP_RECALL)
       refuse(
           p, p->request, "make the outer derivative a forward one, as ad_hessian does",

@@ -1,4 +1,5 @@
-/* Turns each way of starting a parallel region into a call of a team function. */
+/* Turns each way of starting a parallel region into a call of a team function, and gives tasks
+ * the one form that their model takes. */
 #include "import/internal.h"
 #include "parallel/openmp.h"
 
@@ -91,6 +92,42 @@ static void convert_serialized(Arena *arena, LLVMValueRef begin) {
   LLVMInstructionEraseFromParent(end);
 }
 
+/* Likewise it calls a task itself. In a derivative every task runs at once. */
+static void convert_undeferred(Arena *arena, LLVMValueRef begin) {
+  LLVMValueRef call = next_call(begin), end = call ? next_call(call) : NULL;
+  if (!end || !same_text(name_of(LLVMGetCalledValue(end)), "__kmpc_omp_task_complete_if0"))
+    return;
+  LLVMBuilderRef b = llvm_builder_before(call);
+  build_runtime_call(arena, b, "__kmpc_omp_task", LLVMTypeOf(truth(call, false)),
+                     call_arguments(arena, begin));
+  LLVMDisposeBuilder(b);
+  LLVMInstructionEraseFromParent(begin);
+  LLVMInstructionEraseFromParent(call);
+  LLVMInstructionEraseFromParent(end);
+}
+
+/* flang's routine for a task gives no result, and takes no task if it shares nothing. The model
+ * calls it as it does clang's. */
+static void adapt_routine(Arena *arena, LLVMValueRef call) {
+  enum { ROUTINE = 5 };
+  LLVMValueRef routine =
+      LLVMGetNumArgOperands(call) > ROUTINE ? LLVMGetOperand(call, ROUTINE) : NULL;
+  if (!routine || !LLVMIsAFunction(routine) || LLVMCountParams(routine) > 2 ||
+      !is_kind(result_type(routine), LLVMVoidTypeKind))
+    return;
+  LLVMTypeRef number = LLVMTypeOf(truth(call, false));
+  LLVMValueRef adapter =
+      add_private_function(arena, routine, format(arena, "%s.task", name_of(routine)), number,
+                           LIST(LlvmTypes, LLVMTypeRef, number, LLVMTypeOf(call)));
+  LLVMBuilderRef b = begin_body(adapter);
+  LlvmValues arguments = parameters_of(arena, adapter);
+  arguments.count = (int)LLVMCountParams(routine);
+  build_plain_call(b, routine, arguments);
+  build_return(b, truth(call, false));
+  LLVMDisposeBuilder(b);
+  LLVMSetOperand(call, ROUTINE, adapter);
+}
+
 void convert_regions(Arena *arena, LLVMModuleRef part) {
   LlvmValues forks = calls_of(arena, part, "__kmpc_fork_call");
   LlvmValues conditional = calls_of(arena, part, "__kmpc_fork_call_if");
@@ -103,6 +140,10 @@ void convert_regions(Arena *arena, LLVMModuleRef part) {
                    LLVMGetOperand(call, 3));
   EACH (call, serialized)
     convert_serialized(arena, call);
+  EACH_OF (call, calls_of(arena, part, "__kmpc_omp_task_begin_if0"))
+    convert_undeferred(arena, call);
+  EACH_OF (call, calls_of(arena, part, "__kmpc_omp_task_alloc"))
+    adapt_routine(arena, call);
   /* With debug info, a region's code is one call further in. */
   EACH_FUNCTION (function, part)
     if (!LLVMIsDeclaration(function) && strstr(name_of(function), ".omp_outlined_debug__"))

@@ -176,6 +176,21 @@ static void check_drivers(void) {
   free_ring(requests);
 }
 
+/* The function is given a copy of the scratch array. */
+static void check_scratch(void) {
+  double cells[1 + (2 * N)] = {0}, slope = 0, left = inputs[before(rank)][0];
+  MPI_Request requests[2];
+  make_ring(MPI_Send_init, cells + 1, cells + 1 + N, requests);
+  ad_gradient(with_cells(ad_input(inputs[rank], 1), ad_scratch(cells, 1 + (2 * N)), requests), &slope);
+  EXPECT(slope, cubic_slope());
+  double slopes[2];
+  ad_jacobian(with_cells(ad_input(inputs[rank], 2), ad_scratch(cells, 1 + (2 * N)), requests), slopes);
+  EXPECT(slopes[0], left * (left + (2 * inputs[rank][0])));
+  ad_jvp(with_cells(ad_input(inputs[rank], 1), ad_scratch(cells, 1 + (2 * N)), requests), &(double){1}, &slope);
+  EXPECT(slope, left * (left + (2 * inputs[rank][0])));
+  free_ring(requests);
+}
+
 int main(void) {
   static char attached[1 << 16];
   begin_ranks();
@@ -195,5 +210,6 @@ int main(void) {
   free_ring(global_halo->requests);
   check_arguments();
   check_drivers();
+  check_scratch();
   return end_ranks();
 }

@@ -41,7 +41,8 @@ double carried(const double *x, MPI_Win window, MPI_File file) {
   MPI_Neighbor_alltoall(x, 1, MPI_DOUBLE, &y, 1, MPI_DOUBLE, WORLD);
   // CHECK-DAG: refused.c:[[@LINE+1]]:{{.*}} 'MPI_Ibcast'{{.*}} [ad-no-derivative]
   MPI_Ibcast(&y, 1, MPI_DOUBLE, 0, WORLD, &request);
-  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  // CHECK-DAG: refused.c:[[@LINE+1]]:{{.*}} which memory 'PMPI_Start' sends and receives
+  PMPI_Start(&request);
   return y;
 }
 

@@ -25,7 +25,7 @@ namespace {
 RUNNING_PRODUCT(by_default, )
 RUNNING_PRODUCT(by_grain, grainsize(4))
 RUNNING_PRODUCT(by_strict_grain, grainsize(strict : 4))
-RUNNING_PRODUCT(by_number, num_tasks(3))
+RUNNING_PRODUCT(by_number, num_tasks(3) untied)
 RUNNING_PRODUCT(by_too_many, num_tasks(999) if (0))
 
 int alive;
@@ -84,6 +84,20 @@ double reduced(const double *x, int n) {
   return (sum * product) + spread;
 }
 
+/* It is resumed at the same place in each iteration. */
+double resumed(const double *x, int n) {
+  double out[COUNT] = {0};
+  float weight = 2;
+#pragma omp parallel num_threads(2)
+#pragma omp single
+#pragma omp task untied shared(out) firstprivate(weight)
+  for (int i = 1; i < n; i++) {
+    out[i] = weight * x[i] * x[i - 1];
+#pragma omp taskyield
+  }
+  return weighted(out, n);
+}
+
 struct alignas(64) Line {
   double values[8];
 };
@@ -114,6 +128,7 @@ int main() {
   COMPARE(by_too_many);
   COMPARE(copied);
   COMPARE(reduced);
+  COMPARE(resumed);
   COMPARE(aligned);
   return failures;
 }

@@ -249,6 +249,10 @@ static bool writes_through_global(const Program *p, Step step) {
 
 /* The mirror has one lane, so a wider request finds out at run time whether it needs it. */
 static void receive_anywhere(Program *p) {
+  EACH (step, p->steps)
+    EACH_OF (matrix, step.role == ROLE_ROUTINE ? matrices_of(p->ir, step.op) : (Matrices){0})
+      if (matrix.use == 'k' && matrix.kind)
+        mark_key(p, whole_key(cell_of(p, matrix.address).node), VARIED);
   EACH (node, p->shapes.nodes) {
     if (node->merged_into.node || !(node_kinds(node) & HOLDS_FLOAT))
       continue;
@@ -261,9 +265,11 @@ static void receive_anywhere(Program *p) {
 
 /* Such a write may land in anything that a global can point to. */
 static void find_mirror(Program *p) {
+  bool starts = false;
   EACH (step, p->steps)
-    if (reaches_unnamed(p->ir, step.op) && !has_attr(step.op, MARK_MUTED))
-      receive_anywhere(p);
+    starts |= reaches_unnamed(p->ir, step.op) && !has_attr(step.op, MARK_MUTED);
+  if (starts)
+    receive_anywhere(p);
   EACH (step, p->steps)
     p->mirrored |= writes_through_global(p, step);
   if (!p->mirrored)

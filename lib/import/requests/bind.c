@@ -71,11 +71,14 @@ static LLVMValueRef fetch(Binding *b, LLVMBuilderRef builder, LLVMValueRef value
 
 /* A copy that the adapter owns can have a shadow. */
 static LLVMValueRef copy_scratch(Binding *b, LLVMBuilderRef builder, LLVMValueRef marker) {
-  LLVMValueRef bytes = LLVMBuildMul(builder, fetch(b, builder, LLVMGetOperand(marker, 1)),
-                                    LLVMConstInt(b->word, sizeof(double), false), "");
+  LLVMValueRef count = fetch(b, builder, LLVMGetOperand(marker, 1));
+  LLVMValueRef bytes =
+      LLVMBuildMul(builder, count, LLVMConstInt(b->word, sizeof(double), false), "");
   LLVMValueRef copy =
       build_runtime_call(b->arena, builder, "malloc", b->pointer, LLVM_VALUES(bytes));
-  LLVMBuildMemCpy(builder, copy, 8, fetch(b, builder, LLVMGetOperand(marker, 0)), 8, bytes);
+  LLVMValueRef original = fetch(b, builder, LLVMGetOperand(marker, 0));
+  LLVMBuildMemCpy(builder, copy, 8, original, 8, bytes);
+  tell_copy(b->arena, builder, copy, original, count);
   return copy;
 }
 

@@ -20,6 +20,16 @@ void tell_arrays(Arena *arena, LLVMValueRef call, LLVMValueRef description) {
   LLVMDisposeBuilder(b);
 }
 
+void tell_copy(Arena *arena, LLVMBuilderRef b, LLVMValueRef copy, LLVMValueRef original,
+               LLVMValueRef count) {
+  if (!needs_extents(LLVMGetGlobalParent(function_of(copy))))
+    return;
+  LLVMValueRef size = LLVMConstInt(LLVMTypeOf(count), sizeof(double), false);
+  LLVMValueRef one = LLVMConstInt(LLVMTypeOf(count), 1, false);
+  build_runtime_call(arena, b, "__adlir_kept", NULL,
+                     LLVM_VALUES(copy, size, count, one, one, one, original));
+}
+
 /* Null unless it is a variable of a fixed size. */
 static LLVMTypeRef variable_type(LLVMValueRef value) {
   if (LLVMIsAGlobalVariable(value) && !LLVMIsDeclaration(value) && !LLVMIsThreadLocal(value))

@@ -5,7 +5,7 @@
 #include "runtime/mpi/calls.h"
 
 void __adlir_source(MATRIX), __adlir_target(MATRIX), __adlir_bytes(MATRIX, int target);
-void __adlir_kept(MATRIX), __adlir_unnamed(MATRIX);
+void __adlir_unnamed(MATRIX);
 void __adlir_reply(ptrdiff_t latest);
 
 /* At compile time. A datatype that is known only later is left to the runtime. */
@@ -121,7 +121,7 @@ INLINE int count_elements(const Status *status, Datatype type) {
 
 INLINE int persist(const void *buffer, int count, Datatype type, int rank, int tag, Comm comm,
                    Request *request, SendMode mode) {
-  __adlir_kept(buffer, 0, 0, 1, 1, 1);
+  __adlir_kept(buffer, 0, 0, 1, 1, 1, NULL);
   name_buffer(buffer, count, type, mode == RECEIVING);
   return replied(__adlir_MPI_persist(buffer, count, type, rank, tag, comm, request, mode));
 }

@@ -59,6 +59,8 @@ int __adlir_MPI_start(Request request);
 /* The caller of a request tells these, for the sake of objects.c. `call` is an AdCall. */
 void __adlir_MPI_forget_extents(void), __adlir_MPI_extent(char *begin, size_t bytes);
 void __adlir_MPI_arrays(const void *call);
+void __adlir_kept(const void *copy, ptrdiff_t size, ptrdiff_t rows, ptrdiff_t columns,
+                  ptrdiff_t down, ptrdiff_t across, const void *original);
 
 int __adlir_MPI_broadcast(void *buffer, int count, Datatype type, int root, Comm comm);
 /* `root` may be EVERY_RANK. */

@@ -24,3 +24,9 @@ Extent __adlir_told_extent(const char *address) {
 }
 
 AdCall __adlir_told_arrays(void) { return arrays; }
+
+/* Outside a derivative, as where ad_check() takes differences, a copy has no shadow to tell of. */
+void __adlir_kept(const void *copy, ptrdiff_t size, ptrdiff_t rows, ptrdiff_t columns,
+                  ptrdiff_t down, ptrdiff_t across, const void *original) {
+  (void)copy, (void)size, (void)rows, (void)columns, (void)down, (void)across, (void)original;
+}

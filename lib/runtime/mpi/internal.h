@@ -48,9 +48,10 @@ struct AdMessages {
   Attachment source, target;
   Record *records, **end, *latest;
   Pending *pending;
-  void *bindings;    /* A search tree of the persistent requests that have been met. */
-  Memory *memory;    /* What was there before the request. */
-  Status miscounted; /* The last one whose derivative may have been counted as its data. */
+  void *bindings;           /* A search tree of the persistent requests that have been met. */
+  Memory *memory;           /* What was there before the request. */
+  const char *window_place; /* Of the request's first call on a window; null if it has none. */
+  Status miscounted;        /* The last one whose derivative may have been counted as its data. */
   /* For what is left of those when the request returns. */
   void (*abandon)(AdMessages *), (*unbind)(AdMessages *), (*forget)(AdMessages *);
   char *log;
@@ -60,7 +61,8 @@ struct AdMessages {
 /* Generated code calls these. */
 void __adlir_source_attach(const AdOperands *o), __adlir_target_attach(const AdOperands *o);
 void __adlir_bytes_attach(const AdOperands *o, int target);
-void __adlir_kept_attach(const AdOperands *o), __adlir_unnamed_attach(const AdOperands *o);
+void __adlir_kept_attach(const AdOperands *o, char *original);
+void __adlir_unnamed_attach(const AdOperands *o);
 void __adlir_reply_adjoint(const AdOperands *o, ptrdiff_t latest);
 
 /* Null outside a request that has messages. */

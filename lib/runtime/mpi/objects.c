@@ -79,6 +79,35 @@ void __adlir_messages_root(size_t number, char *address, char *shadow, const cha
     root->shadows[root->found++] = shadow;
 }
 
+static void add_object(Memory *memory, Object object) {
+  memory->objects = reserve(memory->objects, &memory->capacity, memory->count + 1, sizeof object);
+  memory->objects[memory->count++] = object;
+}
+
+/* Called once for each lane, for the copy that ad_scratch() makes. */
+void __adlir_kept_attach(const AdOperands *o, char *original) {
+  const AdMatrix *copy = &o->matrices[0];
+  if (!original)
+    return;
+  Memory *memory = own_memory();
+  if (!memory->count || memory->objects[memory->count - 1].copy != copy->values)
+    add_object(memory, (Object){DUPLICATED,
+                                original,
+                                copy->shadow ? allocate(memory->lanes, sizeof(char *)) : NULL,
+                                {original, (size_t)(copy->rows * copy->size)},
+                                .whole = true,
+                                .varies = true,
+                                .copy = copy->values});
+  char **shadows = memory->objects[memory->count - 1].shadows;
+  size_t lane = 0;
+  while (shadows && lane + 1 < memory->lanes && shadows[lane])
+    lane++;
+  if (shadows)
+    shadows[lane] = copy->shadow;
+  if (__adlir_messages()->window_place)
+    __adlir_check_windows(__adlir_messages()->window_place);
+}
+
 /* A pointer that the request never follows may dangle, so the kernel reads for us. Gives 0 then. */
 static uintptr_t read_word(const Memory *memory, uintptr_t address) {
   uintptr_t word = 0;
@@ -191,8 +220,7 @@ static void explore(Memory *memory, Object object, const char *map) {
     return;
   }
   object.varies = *floats == 'v' && object.source != CONSTANT;
-  memory->objects = reserve(memory->objects, &memory->capacity, memory->count + 1, sizeof object);
-  memory->objects[memory->count++] = object;
+  add_object(memory, object);
 }
 
 /* The adapter of adlir.h's macros takes the input, which may be a copy, the output and the rest. */

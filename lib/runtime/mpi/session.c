@@ -113,8 +113,6 @@ void __adlir_bytes_attach(const AdOperands *o, int target) {
     attach(target, o);
 }
 
-void __adlir_kept_attach(const AdOperands *o) { (void)o; }
-
 /* The runtime finds the shadows itself. */
 void __adlir_unnamed_attach(const AdOperands *o) {
   __adlir_messages()->source = (Attachment){.position = o->position, .muted = o->muted};

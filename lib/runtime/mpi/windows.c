@@ -39,6 +39,7 @@ static bool shows_derivative(Window window) {
 /* Open MPI gives each new window the lowest free Fortran handle, after that of MPI_WIN_NULL. */
 void __adlir_check_windows(const char *position) {
   enum { LONGEST_GAP = 1 << 12 };
+  __adlir_messages()->window_place = position;
   for (int handle = 1, last = 0; handle - last < LONGEST_GAP; handle++) {
     Window window = MPI_Win_f2c(handle);
     last = window ? handle : last;
