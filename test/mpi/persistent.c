@@ -181,14 +181,38 @@ static void check_scratch(void) {
   double cells[1 + (2 * N)] = {0}, slope = 0, left = inputs[before(rank)][0];
   MPI_Request requests[2];
   make_ring(MPI_Send_init, cells + 1, cells + 1 + N, requests);
-  ad_gradient(with_cells(ad_input(inputs[rank], 1), ad_scratch(cells, 1 + (2 * N)), requests), &slope);
+  ad_gradient(with_cells(ad_input(inputs[rank], 1), ad_scratch(cells, 1 + (2 * N)), requests),
+              &slope);
   EXPECT(slope, cubic_slope());
   double slopes[2];
-  ad_jacobian(with_cells(ad_input(inputs[rank], 2), ad_scratch(cells, 1 + (2 * N)), requests), slopes);
+  ad_jacobian(with_cells(ad_input(inputs[rank], 2), ad_scratch(cells, 1 + (2 * N)), requests),
+              slopes);
   EXPECT(slopes[0], left * (left + (2 * inputs[rank][0])));
-  ad_jvp(with_cells(ad_input(inputs[rank], 1), ad_scratch(cells, 1 + (2 * N)), requests), &(double){1}, &slope);
+  ad_jvp(with_cells(ad_input(inputs[rank], 1), ad_scratch(cells, 1 + (2 * N)), requests),
+         &(double){1}, &slope);
   EXPECT(slope, left * (left + (2 * inputs[rank][0])));
   free_ring(requests);
+}
+
+/* The block has a mapping of its own, and the requests are freed between the sweeps. */
+static double *big_cells;
+
+static void with_big_cells(const double *x, double *y, MPI_Request *requests) {
+  *y = cubic(x, big_cells + 5000, big_cells + 90000, requests);
+}
+
+static void check_halves(void) {
+  double y = 0, slope = 0;
+  MPI_Request requests[2];
+  big_cells = calloc(1 << 20, sizeof *big_cells);
+  make_ring(MPI_Send_init, big_cells + 5000, big_cells + 90000, requests);
+  AdPullback *pullback =
+      ad_vjp(with_big_cells(ad_input(inputs[rank], 1), ad_output(&y, 1), requests));
+  free_ring(requests);
+  ad_pullback(pullback, &(double){1}, &slope);
+  EXPECT(slope, cubic_slope());
+  ad_free_pullback(pullback);
+  free(big_cells);
 }
 
 int main(void) {
@@ -211,5 +235,6 @@ int main(void) {
   check_arguments();
   check_drivers();
   check_scratch();
+  check_halves();
   return end_ranks();
 }

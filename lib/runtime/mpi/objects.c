@@ -269,6 +269,20 @@ static int precedence(const Object *object) {
   return object->source == DUPLICATED ? 3 : object->named ? 2 : object->source == GLOBAL;
 }
 
+static bool has_same_shadows(const Object *a, const Object *b) {
+  return a->shadows && b->shadows && a->shadows[0] - a->address == b->shadows[0] - b->address;
+}
+
+/* A pool may hold an array whose end is not known, and whose shadow is not the pool's. */
+static bool is_contested(const Memory *memory, const Object *pool) {
+  for (const Object *one = memory->objects; one < memory->objects + memory->count; one++)
+    if (one != pool && one->varies && !one->whole && precedence(one) >= precedence(pool) &&
+        covers(pool->extent, one->address, 1) && !has_same_shadows(one, pool) &&
+        (one->source != GLOBAL || pool->source != GLOBAL))
+      return true;
+  return false;
+}
+
 /* Of those that surely hold the bytes: an argument with a shadow, or else a global, or the last to
  * begin. Null if there is none. */
 static const Object *holder_of(const Memory *memory, const char *address, size_t bytes) {
@@ -279,7 +293,7 @@ static const Object *holder_of(const Memory *memory, const char *address, size_t
         (!best || precedence(one) > precedence(best) ||
          (precedence(one) == precedence(best) && one->extent.begin > best->extent.begin)))
       best = one;
-  return best;
+  return best && best->whole && is_contested(memory, best) ? NULL : best;
 }
 
 /* Whether an object from this source, of which the end is not known, may hold the address. */

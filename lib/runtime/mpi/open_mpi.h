@@ -8,7 +8,7 @@
 /* Handles are addresses, and the predefined ones are those of these objects. */
 typedef void *Comm, *Datatype, *Operator, *Request, *Message, *Window, *Group;
 extern char ompi_mpi_comm_world[1], ompi_mpi_comm_self[1], ompi_mpi_comm_null[1];
-extern char ompi_request_null[1];
+extern char ompi_request_null[1], ompi_message_no_proc[1];
 extern char ompi_mpi_op_sum[1], ompi_mpi_op_prod[1], ompi_mpi_op_max[1], ompi_mpi_op_min[1];
 
 // clang-format off

@@ -244,6 +244,7 @@ int __adlir_receive(Attachment attached, void *buffer, int count, Datatype type,
 
 int __adlir_MPI_receive(void *buffer, int count, Datatype type, int source, int tag, Comm comm,
                         Message *matched, Request *request) {
+  source = matched && *matched == ompi_message_no_proc ? PROC_NULL : source;
   return __adlir_receive(__adlir_take_attachment(true), buffer, count, type,
                          (Address){source, tag, comm, matched}, request);
 }
