@@ -42,7 +42,7 @@ static const char *map_pointer(Mapper *m, Cell object, Field field, int depth) {
   if (!target.node || !leads_to_floats(m, target))
     return m->duplicated && (field.kinds & HOLDS_POINTER) ? "?" : "";
   int64_t step = fold_step(place), offset = field.offset - object.offset;
-  bool in_member = is_in_span(place) && run_length(place) < ENDLESS_SPAN / 2;
+  bool in_member = step && is_in_span(place) && run_length(place) < ENDLESS_SPAN / 2;
   if (depth == MAP_DEPTH || m->objects > MAP_OBJECTS || (step && step < 8))
     return "?";
   int64_t count = in_member ? (run_length(place) + step - 1) / step : !step;
