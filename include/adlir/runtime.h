@@ -118,9 +118,10 @@ AdDeallocator __adlir_messages_close;
  * `N(...)` stands for its letters N times over. What follows `|` repeats to the end. The pattern
  * `w` is `m` at every aligned word, and `u` is doubles at unknown places among other bytes.
  *
- * The second gives 0 if it would have to add to a part of a float. */
+ * Those that try give 0 if they would have to add to a part of a float. */
 void __adlir_copy_pointers(char *target, const char *source, size_t bytes, const char *pattern);
-int __adlir_copy_adjoints(char *target, char *source, size_t bytes, const char *pattern);
+void __adlir_copy_adjoints(char *target, char *source, size_t bytes, const char *pattern);
+int __adlir_try_copy_adjoints(char *target, char *source, size_t bytes, const char *pattern);
 
 /* A shadow word that may hold an adjoint or a pointer. An address, read as a double, is below the
  * least normal number, so these take such words for pointers and all others for adjoints. */
@@ -200,7 +201,8 @@ uintptr_t __adlir_claim(uintptr_t address, size_t size);
 void __adlir_gather(void *shadow, size_t bytes);
 bool __adlir_has_windows(uintptr_t address, size_t bytes);
 /* As __adlir_copy_adjoints, to a shared source. */
-int __adlir_copy_shared_adjoints(char *target, char *source, size_t bytes, const char *pattern);
+void __adlir_copy_shared_adjoints(char *target, char *source, size_t bytes, const char *pattern);
+int __adlir_try_copy_shared_adjoints(char *target, char *source, size_t bytes, const char *pattern);
 
 /* The shadow of memory that a global pointed to before the request. Zero after a clear. */
 void *__adlir_mirror(void *address);

@@ -127,7 +127,8 @@ static void check_copy(const Program *p, Op op) {
              (has_flag(to, NODE_DUPLICATED) || (has_flag(to, NODE_ESCAPED) && !pattern.kinds))) {
     refuse_unknown(p, op);
   } else if (length >= 0 && length < 8 && holds_varied(p, from) &&
-             window_at(p, from, length).partial && !has_flag(from, NODE_SMEARED)) {
+             window_at(p, from, length).partial && !has_flag(from, NODE_SMEARED) &&
+             (p->ir->device || !cuts_doubles(p, to, length))) {
     refuse_mangled(p, op, from.node);
   }
 }

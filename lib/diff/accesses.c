@@ -378,6 +378,14 @@ static void copy_shadow(Linearizer *l, const Builder *b, Op op, int64_t length) 
   /* The rest of a double that is cut may come with another copy. */
   if (t.source.ptr && !l->ir->device && cuts_doubles(l->p, cell_of(l->p, t.target), length))
     t.pattern = (Pattern){"u", HOLDS_F64};
+  /* A tag belongs to a whole, aligned double. */
+  if (t.source.ptr && same_text(t.pattern.text, "u") &&
+      is_tagged(l, t.source) != is_tagged(l, t.target)) {
+    int64_t step = fold_step(cell_of(l->p, t.target));
+    if (!step || step >= 8)
+      build_failure(b, MANGLED_MESSAGE);
+    t.pattern.text = "w";
+  }
   /* A fill needs no types: whatever lies there has no derivative afterwards. */
   if (IS_NULL(t.source) && !(t.pattern.kinds & HOLDS_POINTER) &&
       (t.pattern.incomplete || edges.partial))

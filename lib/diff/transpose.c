@@ -199,6 +199,7 @@ static void transpose_add(Transposer *t, const Builder *b, Op op, Value adjoint)
 static void transpose_scale(Transposer *t, const Builder *b, Op op, Value adjoint) {
   Value scaled =
       result(clone_with_operands(b, op, VALUES(adjoint, recall(t, b, operand(op, 1)))), 0);
+  mlirOperationSetLocation(definition(scaled), b->location);
   add_adjoint(t, b, operand(op, 0), scaled);
 }
 

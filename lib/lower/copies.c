@@ -75,8 +75,10 @@ static void call_runtime(const Copy *c, const char *name) {
   }
   Values inputs = operands(b->ir, c->op);
   PUSH(b->ir->arena, inputs, build_string(b, c->pattern));
-  Op call = build_external_call(b, name, adjoints ? b->ir->i32 : (Type){0}, inputs);
-  if (may_cut && !b->ir->device)
+  bool tries = may_cut && !b->ir->device;
+  Op call = build_external_call(b, format(b->ir->arena, "__adlir_%s%s", tries ? "try_" : "", name),
+                                tries ? b->ir->i32 : (Type){0}, inputs);
+  if (tries)
     build_failure_if(b, build_is_null(b, result(call, 0)), CUT_MESSAGE);
 }
 
@@ -94,7 +96,7 @@ static void copy_pointers(const Copy *c) {
   if (!strpbrk(c->pattern, "pmw"))
     return;
   if (!list_items(c, &items)) {
-    call_runtime(c, "__adlir_copy_pointers");
+    call_runtime(c, "copy_pointers");
     return;
   }
   Value *pointers = NEW_ARRAY(b->ir->arena, Value, items.count);
@@ -129,7 +131,7 @@ static void copy_adjoints(const Copy *c) {
     return;
   }
   if (!list_items(c, &items)) {
-    call_runtime(c, to_shared ? "__adlir_copy_shared_adjoints" : "__adlir_copy_adjoints");
+    call_runtime(c, to_shared ? "copy_shared_adjoints" : "copy_adjoints");
     return;
   }
   Value *adjoints = NEW_ARRAY(ir->arena, Value, items.count);

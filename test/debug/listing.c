@@ -49,7 +49,7 @@ int main(int argc, char **argv __attribute__((unused))) {
 }
 
 // STEP> break @{%y = math.sin}; run; continue; next; print y; print x[1]; print n; backtrace
-// CHECK:      %y = math.sin %v{{[0-9]+}} : f64 // listing.c:34:16
+// CHECK:      %y = math.sin %v{{[0-9]+}} {{.*}}: f64 // listing.c:34:16
 // CHECK:      = 0.4794255
 // CHECK-NEXT: = 0.5
 // CHECK-NEXT: = 2

@@ -74,6 +74,7 @@ func.func @calls(%x: f64, %d: !d) {
 
 func.func @regions(%x: f64, %c: i1, %p: !llvm.ptr, %n: i64, %threads: i32) {
   ad.team {nested, turns}
+  ad.tie %c, "model.c:3: warning: a tie"
   ad.abort_if %c attributes {ad.muted} {
     ad.yield
   }

@@ -21,6 +21,17 @@ static double at_a_constant(double x) { return x == 2 ? x * x * x : 0; }
 
 static double rounded(double x) { return x * ((x + 0x1.8p52) - 0x1.8p52); }
 
+/* Large constants that do not undo each other are no rounding. */
+static double offset_twice(double x) { return ((x + 5e15) - 6e15) * 2; }
+static double offset_alike(double x) { return (x + 0x1p52) + 0x1p52; }
+static double offset_floats(double x) { return ((float)x + 1e7F) - 9e6F; }
+
+static double clamped_root(double x) { return sqrt(fmax(x, 0)) + x; }
+static double logistic(double x) { return 1 / (1 + exp(-x)) + x; }
+static double root_of_square(double x) { return sqrt(x * x) + x; }
+/* The partial by the divisor underflows, and the adjoint that it meets is huge. */
+static double log_of_quotient(double x) { return log(1e-200 / x); }
+
 static double detached(double x) { return x * ad_detach(x * x); }
 static double detached_float(double x) { return x * ad_detach((float)x); }
 
@@ -35,6 +46,13 @@ int main(void) {
   BOTH(kinks, 0, 6);
   BOTH(at_a_constant, 2, 12);
   BOTH(rounded, 3.25, 3);
+  BOTH(offset_twice, 3, 2);
+  BOTH(offset_alike, 3, 1);
+  BOTH(offset_floats, 3, 1);
+  BOTH(clamped_root, -2, 1);
+  BOTH(logistic, -800, 1);
+  BOTH(root_of_square, 0, 1);
+  EXPECT(__enzyme_autodiff((void *)log_of_quotient, 1e100), -1e-100);
   BOTH(detached, 3, 9);
   BOTH(detached_float, 3, 3);
   EXPECT(detached(3), 27);

@@ -4,27 +4,27 @@
 !d = !ad.linear<f64>
 
 // CHECK-LABEL: @long
-// CHECK-COUNT-8: ad.scale {{.*}} {ad.finite}
+// CHECK-COUNT-8: ad.scale {{.*}} {ad.bounded, ad.finite}
 // CHECK: ad.is_zero
 // CHECK: %[[RESULT:[a-z0-9_]+]] = scf.if
 // CHECK: else
-// CHECK-COUNT-8: ad.scale %{{.*}} by %{{[a-z0-9]+}} :
+// CHECK-COUNT-8: ad.scale %{{.*}} by %{{[a-z0-9]+}} {ad.bounded} :
 // CHECK: return %[[RESULT]]
 func.func @long(%0: !d, %x: f64) -> !d {
-  %1 = ad.scale %0 by %x : !d
-  %2 = ad.scale %1 by %x : !d
-  %3 = ad.scale %2 by %x : !d
-  %4 = ad.scale %3 by %x : !d
-  %5 = ad.scale %4 by %x : !d
-  %6 = ad.scale %5 by %x : !d
-  %7 = ad.scale %6 by %x : !d
-  %8 = ad.scale %7 by %x : !d
+  %1 = ad.scale %0 by %x {ad.bounded} : !d
+  %2 = ad.scale %1 by %x {ad.bounded} : !d
+  %3 = ad.scale %2 by %x {ad.bounded} : !d
+  %4 = ad.scale %3 by %x {ad.bounded} : !d
+  %5 = ad.scale %4 by %x {ad.bounded} : !d
+  %6 = ad.scale %5 by %x {ad.bounded} : !d
+  %7 = ad.scale %6 by %x {ad.bounded} : !d
+  %8 = ad.scale %7 by %x {ad.bounded} : !d
   return %8 : !d
 }
 
 // CHECK-LABEL: @short
 // CHECK-NOT: ad.finite
 func.func @short(%0: !d, %x: f64) -> !d {
-  %1 = ad.scale %0 by %x : !d
+  %1 = ad.scale %0 by %x {ad.bounded} : !d
   return %1 : !d
 }

@@ -13,6 +13,9 @@ import storage
 from scope import Array, N, Scope
 from tree import Node
 
+# The text of split_copy, a shifting copy_bytes and rebase.
+MAY_BE_TOLD = r"size_t cut|memmove\(raw|- \(size_t\)"
+
 
 def using(s: Scope, head: str, inner: Scope, tail: str = "") -> Node:
     body = blocks.body(inner, 1, 2) + blocks.observe(s, inner)

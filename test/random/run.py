@@ -4,6 +4,7 @@
 import argparse
 import itertools
 import random
+import re
 import sys
 import tempfile
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from pathlib import Path
 
 from check import Checker, References, optimisations, starts_of
 from generate import Style, generate, join
-from kinds import KINDS, STARTS
+from kinds import KINDS, MAY_BE_TOLD, STARTS
 from reduce import reduce
 from tree import Node, render
 
@@ -75,6 +76,12 @@ def keep(
     (options.keep / f"seed-{case.seed}.h").write_text(text)
 
 
+def is_told(case: Case, failure: str) -> bool:
+    """A number that is taken apart, or a pointer that changes objects, may get a located error."""
+    located = re.search(r"\.h:\d+:\d+: error: .*\[ad-bit-manipulation\]", failure)
+    return bool(located and re.search(MAY_BE_TOLD, render(case.program)))
+
+
 def count_failed(
     checker: Checker, seeds: list[int], all_flags: list[str], options: argparse.Namespace
 ) -> int:
@@ -82,7 +89,9 @@ def count_failed(
     texts, references = [render(c.program) for c in cases], [c.references for c in cases]
     for flags in all_flags:
         for case, failure in zip(cases, checker.failures(texts, flags, references), strict=True):
-            if failure:
+            if is_told(case, failure):
+                options.told.add(case.seed)
+            elif failure:
                 print(f"seed {case.seed} [{flags}] {failure}", flush=True)
                 failed[case.seed] = (case, flags, failure)
     for case, flags, failure in failed.values() if options.keep else ():
@@ -118,7 +127,7 @@ def parse_options() -> argparse.Namespace:
         "--without", type=kind_list, default=frozenset(), help=f"some of {','.join(KINDS)}"
     )
     options = parser.parse_args()
-    options.style = Style(options.brief, options.without)
+    options.style, options.told = Style(options.brief, options.without), set()
     if options.reduce and not options.keep:
         parser.error("--reduce needs --keep")
     return options
@@ -135,7 +144,8 @@ def main() -> int:
         for batch, seeds in itertools.groupby(options.seeds, lambda seed: (seed - 1) // size):
             flags = flags_of(batch, switches, options)
             failed += count_failed(checker, list(seeds), flags, options)
-    print(f"{len(options.seeds) - failed} of {len(options.seeds)} programs agreed")
+    count, told = len(options.seeds), len(options.told)
+    print(f"{count - failed - told} of {count} programs agreed, and {told} got a located error")
     return 1 if failed else 0
 
 

@@ -153,7 +153,7 @@ static int64_t next_boundary(const Program *p, Cell cell, int64_t from) {
   return from;
 }
 
-Pattern pattern_at(const Program *p, Cell cell, int64_t length) {
+static Pattern spell_any(const Program *p, Cell cell, int64_t length) {
   cell = resolve(cell);
   if (!cell.node || !length)
     return (Pattern){"."};
@@ -182,9 +182,17 @@ Pattern pattern_at(const Program *p, Cell cell, int64_t length) {
       head.incomplete || cycle.incomplete};
 }
 
+static bool has_only_doubles(Cell cell) {
+  return cell.node && (node_kinds(resolve(cell).node) & ~HOLDS_INTEGER) == HOLDS_F64;
+}
+
+Pattern pattern_at(const Program *p, Cell cell, int64_t length) {
+  Pattern pattern = spell_any(p, cell, length);
+  return pattern.ambiguous && has_only_doubles(cell) ? (Pattern){"u", HOLDS_F64} : pattern;
+}
+
 bool cuts_doubles(const Program *p, Cell cell, int64_t length) {
-  if (!cell.node || (node_kinds(cell.node) & ~HOLDS_INTEGER) != HOLDS_F64 ||
-      (fold_step(cell) && fold_step(cell) < 8))
+  if (!has_only_doubles(cell) || (fold_step(cell) && fold_step(cell) < 8))
     return false;
   return window_at(p, cell, 0).partial ||
          (length > 0 && window_at(p, shifted(cell, length), 0).partial);

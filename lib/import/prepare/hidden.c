@@ -5,6 +5,7 @@
 #include "ir/tables.h"
 
 #include <fnmatch.h>
+#include <strings.h>
 
 typedef struct {
   Arena *arena;
@@ -83,7 +84,7 @@ static bool may_call_back(Arena *arena, LLVMValueRef function) {
   const char *name = name_of(function);
   if (!LLVMIsAFunction(function) || !LLVMIsDeclaration(function) || effect_named(name) ||
       is_request_function(function) || get_note(arena, function, NOTE_ACTIVITY) ||
-      starts_with(name, "__adlir_") || starts_with(name, "adlir_"))
+      starts_with(name, "__adlir_") || starts_with(name, "adlir") || !strncasecmp(name, "MPI_", 4))
     return false;
   for (int i = 0; i < COUNT_OF(patterns); i++)
     if (fnmatch(patterns[i], name, 0) == 0)

@@ -226,6 +226,10 @@ bool __adlir_move_adjoints(char *target, char *source, size_t bytes, const char 
   return true;
 }
 
-int __adlir_copy_adjoints(char *target, char *source, size_t bytes, const char *pattern) {
+void __adlir_copy_adjoints(char *target, char *source, size_t bytes, const char *pattern) {
+  __adlir_move_adjoints(target, source, bytes, pattern, NULL);
+}
+
+int __adlir_try_copy_adjoints(char *target, char *source, size_t bytes, const char *pattern) {
   return __adlir_move_adjoints(target, source, bytes, pattern, NULL);
 }

@@ -51,7 +51,10 @@ void __adlir_copy_tagged(char *target, char *source, size_t bytes) {
   memset(tags, 0, bytes);
   for (size_t at = 0; copy && at < bytes; at++) {
     unsigned char *tag = (unsigned char *)copy + bytes + at, size = *tag;
-    if (size && at + size <= bytes)
+    if (at + size > bytes)
+      __adlir_fail("error: derivative is lost in a copy that splits a float of a union or a pool "
+                   "[ad-bit-manipulation]");
+    if (size)
       __adlir_add_tagged(source + at, take(copy + at, tag), size);
   }
   free(copy);

@@ -250,7 +250,12 @@ char *__adlir_claimed(char *shadow, size_t size) {
   return (char *)(address + __adlir_claim(address, size)); // NOLINT(performance-no-int-to-ptr)
 }
 
-int __adlir_copy_shared_adjoints(char *target, char *source, size_t bytes, const char *pattern) {
+void __adlir_copy_shared_adjoints(char *target, char *source, size_t bytes, const char *pattern) {
+  __adlir_try_copy_shared_adjoints(target, source, bytes, pattern);
+}
+
+int __adlir_try_copy_shared_adjoints(char *target, char *source, size_t bytes,
+                                     const char *pattern) {
   return __adlir_move_adjoints(target, source, bytes, pattern, current ? __adlir_claimed : NULL);
 }
 
