@@ -47,6 +47,7 @@ bool bridge_is_trivially_dead(MlirOperation op);
 bool bridge_has_no_signed_wrap(MlirOperation op);
 bool bridge_has_no_unsigned_wrap(MlirOperation op);
 void bridge_set_inbounds(MlirOperation gep);
+bool bridge_is_inbounds(MlirOperation gep);
 /* The name of the type in a load's or store's TBAA tag; empty without a tag. */
 MlirStringRef bridge_access_type(MlirOperation op);
 /* Whether that tag is of a member of a struct. */

@@ -75,6 +75,11 @@ bool bridge_has_no_unsigned_wrap(MlirOperation op) {
   return flags && flags.hasNoUnsignedWrap();
 }
 
+bool bridge_is_inbounds(MlirOperation gep) {
+  return bitEnumContainsAll(llvm::cast<LLVM::GEPOp>(unwrap(gep)).getNoWrapFlags(),
+                            LLVM::GEPNoWrapFlags::inbounds);
+}
+
 void bridge_set_inbounds(MlirOperation gep) {
   llvm::cast<LLVM::GEPOp>(unwrap(gep)).setNoWrapFlags(LLVM::GEPNoWrapFlags::inbounds);
 }

@@ -124,6 +124,7 @@ static void check_copy(const Program *p, Op op) {
   } else if (is_untypable(p, to, length) || is_untypable(p, from, length)) {
     refuse_ambiguous(p, op);
   } else if (p->reverse && pattern.incomplete && holds_varied(p, from) &&
+             !cuts_doubles(p, to, length) &&
              (has_flag(to, NODE_DUPLICATED) || (has_flag(to, NODE_ESCAPED) && !pattern.kinds))) {
     refuse_unknown(p, op);
   } else if (length >= 0 && length < 8 && holds_varied(p, from) &&

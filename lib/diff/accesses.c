@@ -376,7 +376,9 @@ static void copy_shadow(Linearizer *l, const Builder *b, Op op, int64_t length) 
   if (t.source.ptr && t.pattern.ambiguous && !is_tagged(l, t.source))
     t.pattern = pattern_at(l->p, cell_of(l->p, t.source), length);
   /* The rest of a double that is cut may come with another copy. */
-  if (t.source.ptr && !l->ir->device && cuts_doubles(l->p, cell_of(l->p, t.target), length))
+  if (t.source.ptr && !l->ir->device && !(t.pattern.kinds & ~HOLDS_F64) &&
+      (cuts_doubles(l->p, cell_of(l->p, t.target), length) ||
+       cuts_doubles(l->p, cell_of(l->p, t.source), length)))
     t.pattern = (Pattern){"u", HOLDS_F64};
   /* A tag belongs to a whole, aligned double. */
   if (t.source.ptr && same_text(t.pattern.text, "u") &&

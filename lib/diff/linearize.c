@@ -135,7 +135,7 @@ static void linearize_address(Linearizer *l, const Builder *b, Op op) {
   if (kind_of(l->ir, op) == OP_GEP || kind_of(l->ir, op) == OP_SPACE_CAST) {
     inputs.items[0] = base;
     for (int i = 1; i < inputs.count; i++)
-      inputs.items[i] = shadow_offset(l, b, operand(op, i));
+      inputs.items[i] = shadow_offset(l, b, op, i);
     shadow = result(clone_with_operands(b, op, inputs), 0);
   } else {
     Value from = build_resize(b, inputs.items[0], l->ir->i64, false);

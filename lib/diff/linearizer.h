@@ -105,7 +105,7 @@ void trace_sets(Ir *ir, Op function);
 /* Integer arithmetic on a word that may hold a float or a pointer is checked at run time. */
 void guard_bit_manipulation(Linearizer *l, const Builder *b, Op op);
 /* What an index of a primal address is for its shadow; the guard serves where that cannot tell. */
-Value shadow_offset(const Linearizer *l, const Builder *b, Value index);
+Value shadow_offset(const Linearizer *l, const Builder *b, Op gep, int at);
 void guard_distance(const Linearizer *l, const Builder *b, Op op);
 /* Stops the program unless the shadow of an integer is zero, or a copy of it. */
 void require_no_shadow(const Builder *b, Value word, Value shadow);

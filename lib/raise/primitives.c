@@ -40,6 +40,27 @@ static Op address_source(const Ir *ir, Value value, int depth) {
   return kind == OP_SUB ? (Op){0} : right;
 }
 
+/* A term of this sum that is the difference of two addresses, or null. */
+static Op distance_in(const Ir *ir, Value value, int depth) {
+  Op op = definition(value);
+  OpKind kind = op.ptr && depth ? kind_of(ir, op) : OP_OTHER;
+  if (kind == OP_SUB && defined_by(ir, operand(op, 0), OP_POINTER_TO_INT).ptr &&
+      defined_by(ir, operand(op, 1), OP_POINTER_TO_INT).ptr)
+    return op;
+  Op left = kind == OP_ADD || kind == OP_SUB ? distance_in(ir, operand(op, 0), depth - 1) : (Op){0};
+  return IS_NULL(left) && kind == OP_ADD ? distance_in(ir, operand(op, 1), depth - 1) : left;
+}
+
+/* `p + (q - r)` lies in p's object if r is in q's, and in q's if r is in p's. */
+static Value in_either_object(const Builder *b, Value moved, Value number, Op source, Op distance) {
+  Value from_r = build_binary(b, OP_SUB, result(source, 0), operand(distance, 1));
+  Value rest = build_binary(b, OP_SUB, build_binary(b, OP_SUB, number, result(source, 0)),
+                            result(distance, 0));
+  Value q = operand(definition(operand(distance, 0)), 0);
+  Value other = build_indexed(b, b->ir->i8, q, build_binary(b, OP_ADD, from_r, rest));
+  return build_select(b, build_compare(b, ULT, result(distance, 0), from_r), moved, other);
+}
+
 static void raise_address(Ir *ir, Op cast) {
   enum { SEARCH_DEPTH = 6 };
   Value number = operand(cast, 0);
@@ -48,8 +69,12 @@ static void raise_address(Ir *ir, Op cast) {
       SAME(result(source, 0), number))
     return;
   Builder b = builder_before(ir, cast);
-  Value distance = build_binary(&b, OP_SUB, number, result(source, 0));
-  replace_op(cast, VALUES(build_indexed(&b, ir->i8, operand(source, 0), distance)));
+  Value moved = build_indexed(&b, ir->i8, operand(source, 0),
+                              build_binary(&b, OP_SUB, number, result(source, 0)));
+  Op distance = distance_in(ir, number, SEARCH_DEPTH);
+  if (distance.ptr && SAME(type_of(operand(definition(operand(distance, 0)), 0)), type_of(moved)))
+    moved = in_either_object(&b, moved, number, source, distance);
+  replace_op(cast, VALUES(moved));
 }
 
 void raise_primitives(Ir *ir) {

@@ -103,7 +103,40 @@ static double cursor_follows_block(const double *x, int n) {
   return length;
 }
 
+static const double defaults[INPUTS] = {1, 2, 3, 4};
+
+static double leaves_constant_table(const double *x, int n) {
+  const double *place = defaults + n / 4;
+  place = (const double *)((uintptr_t)place + ((uintptr_t)x - (uintptr_t)defaults));
+  return place[0] * place[1];
+}
+
+static double shifted_twice(const double *x, int n) {
+  unsigned char raw[64];
+  double back[2];
+  memcpy(raw + 4, x, sizeof back);
+  memmove(raw + 7, raw + 4, sizeof back + 3);
+  memcpy(back, raw + 7, sizeof back);
+  return n * back[0] * back[1];
+}
+
+/* LLVM cuts the buffer into variables, of which one starts inside a double. */
+static double staged_in_pieces(const double *x, int n) {
+  unsigned char raw[64];
+  double sines[INPUTS], back[INPUTS];
+  for (int i = 0; i < n; i++)
+    sines[i] = sin(x[i]);
+  memcpy(raw, sines, 20);
+  memcpy(raw + 20, (const char *)sines + 20, 44);
+  memcpy(back, raw, 20);
+  memcpy((char *)back + 20, raw + 20, 44);
+  return squared_length(back, n);
+}
+
 int main(void) {
+  VERIFY(staged_in_pieces);
+  VERIFY(leaves_constant_table);
+  VERIFY(shifted_twice);
   VERIFY(weights_then_counts);
   VERIFY(order_then_terms);
   VERIFY(on_generic_stack);

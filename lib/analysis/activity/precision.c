@@ -96,14 +96,36 @@ static bool is_divisor(Ir *ir, Value value, int depth) {
   return false;
 }
 
+typedef enum { ANY_SIGN, NOT_NEGATIVE, POSITIVE } Sign;
+
+static Sign sign_of_sum(Sign a, Sign b) { return !a || !b ? ANY_SIGN : a > b ? a : b; }
+
+static Sign sign_of(Ir *ir, Value value, int depth) {
+  double number;
+  if (constant_float(ir, value, &number))
+    return number > 0 ? POSITIVE : number == 0 ? NOT_NEGATIVE : ANY_SIGN;
+  Op op = definition(value);
+  OpKind kind = op.ptr && depth ? kind_of(ir, op) : OP_OTHER;
+  if (kind == OP_FLOAT_ADD)
+    return sign_of_sum(sign_of(ir, operand(op, 0), depth - 1),
+                       sign_of(ir, operand(op, 1), depth - 1));
+  if (kind != OP_FLOAT_MUL && kind != OP_FMA && kind != OP_MUL_ADD)
+    return ANY_SIGN;
+  bool square = SAME(operand(op, 0), operand(op, 1)) ||
+                (sign_of(ir, operand(op, 0), depth - 1) && sign_of(ir, operand(op, 1), depth - 1));
+  Sign term = kind == OP_FLOAT_MUL ? NOT_NEGATIVE : sign_of(ir, operand(op, 2), depth - 1);
+  return square ? term : ANY_SIGN;
+}
+
 static bool is_steep(Ir *ir, Op op) {
-  enum { PRODUCTS = 2 };
+  enum { PRODUCTS = 2, TERMS = 6 };
   const Rule *rule = rule_of(ir, op);
   double exponent;
   if (!rule->steep || (rule->arity == 2 && constant_float(ir, operand(op, 1), &exponent) &&
                        (exponent >= 1 || exponent <= 0)))
     return false;
-  return !same_text(rule->libm, "sqrt") || !is_divisor(ir, result(op, 0), PRODUCTS);
+  return !same_text(rule->libm, "sqrt") || !(is_divisor(ir, result(op, 0), PRODUCTS) ||
+                                             sign_of(ir, operand(op, 0), TERMS) == POSITIVE);
 }
 
 void find_unbounded(Program *p) {
