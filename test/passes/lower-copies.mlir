@@ -9,7 +9,7 @@ func.func @f(%to: !llvm.ptr, %from: !llvm.ptr, %n: i64) {
   // CHECK: %[[ADJOINT:[a-z0-9_]+]] = ad.take %[[TO]]
   // CHECK: ad.accumulate %[[ADJOINT]], %[[FROM]]
   ad.copy "adjoints" "|d" %to from %from, %eight
-  // CHECK: llvm.call @__adlir_copy_adjoints(%[[TO]], %[[FROM]], %[[N]],
+  // CHECK: llvm.call @__adlir_try_copy_adjoints(%[[TO]], %[[FROM]], %[[N]],
   ad.copy "adjoints" "|d" %to from %from, %n
   // CHECK: "llvm.intr.memmove"(%[[TO]], %[[FROM]], %[[N]])
   ad.copy "tangents" "|d" %to from %from, %n
