@@ -87,7 +87,7 @@ class Request<string mnemonic> : CallLike<mnemonic> {
                        OptionalAttr<StrAttr>:$layout, OptionalAttr<StrArrayAttr>:$names,
                        OptionalAttr<ConfinedAttr<I64Attr, [IntMinValue<1>, IntMaxValue<256>]>>:$width,
                        UnitAttr:$sparsity, UnitAttr:$split, UnitAttr:$uniform, UnitAttr:$derived,
-                       OptionalAttr<Letters<"01">>:$needs, UnitAttr:$inner);
+                       OptionalAttr<Letters<"01">>:$needs, UnitAttr:$inner, UnitAttr:$existing);
   let assemblyFormat = [{
     $callee `(` $inputs `)` $activity attr-dict `:` functional-type($inputs, $outputs)
   }];
@@ -106,7 +106,8 @@ def Ad_GradientOp : Request<"gradient"> {
     with 1. Gives the callee's result, if it has one, then the adjoint of each `out` argument.
     `layout` lists what debug types say of the memory behind the arguments, and `names` what
     messages call them. With a `width`, each shadow and each adjoint comes that many times.
-    `needs` has a 0 for each argument that need not get its primal results.
+    `needs` has a 0 for each argument that need not get its primal results. With `existing`, the memory
+    behind `const` arguments gets shadows on demand, as that behind globals does.
 
     In a kernel, `uniform` says that all threads pass the same arguments and make no other request,
     and `derived` that a host's request has asked for it. `inner` says that another request differentiates the result.
@@ -139,6 +140,16 @@ def Ad_DetachOp : Ad_Op<"detach", [Pure, SameOperandsAndResultType]> {
   let arguments = (ins AnyFloat:$value);
   let results = (outs AnyFloat:$result);
   let assemblyFormat = "$value attr-dict `:` type($result)";
+}
+
+def Ad_GuardOp : Ad_Op<"guard"> {
+  let summary = "Stops the program with `message` if one of its operands has a derivative";
+  let description = [{
+    `ad-check` puts one before an op that may lose a derivative. A pointer counts if it has a shadow.
+    With no operands it always stops. `ad-linearize` makes it a test.
+  }];
+  let arguments = (ins Variadic<AnyType>:$suspects, StrAttr:$message);
+  let assemblyFormat = "$message (`,` $suspects^ `:` type($suspects))? attr-dict";
 }
 
 def Ad_NoDiffOp : Ad_Op<"no_diff", [Pure, AllTypesMatch<["address", "result"]>]> {

@@ -13,7 +13,7 @@ class Effect<string kind_, string operands_, string summary_, list<string> names
 }
 
 // n: a factor of the size. a: the alignment.
-def Malloc : Effect<"Allocate", "n", "Allocate", ["malloc", "_Znwm", "_Znam"]>;
+def Malloc : Effect<"Allocate", "n", "Allocate", ["malloc", "_Znwm", "_Znam", "__adlir_mirror_block"]>;
 def Calloc : Effect<"AllocateZeroed", "nn", "Allocate cleared memory", ["calloc", "ad_alloc"]>;
 def AlignedAlloc : Effect<"Allocate", "an", "Allocate aligned memory",
                           ["aligned_alloc", "memalign"]>;
@@ -96,6 +96,10 @@ def String : Effect<"Inspect", "o", "Work on a `std::string`",
 def Destroy : Effect<"Inspect", "o", "Destroy an object of the C++ library", ["_ZNSt[0-9]*D[012]Ev"]>;
 def Allocator : Effect<"Query", "r", "Make or destroy a `std::allocator`, which is empty",
                        ["_ZNSaI[cw]E[CD][12]E*"]>;
+// e: the result points to memory that gets its shadow on demand.
+def Mirror : Effect<"Inspect", "er", "Find the shadow of an existing object, in an inner request",
+                    ["__adlir_mirror_in"]>;
+def ClearMirror : Effect<"Inspect", "r", "Clear those shadows", ["__adlir_clear_inner_mirror"]>;
 def Unwind : Effect<"Unwind", "-", "Free stack memory", ["llvm.intr.stackrestore"]>;
 
 // OpenMP. A query may be repeated anywhere, and teamwork with the whole of its team.

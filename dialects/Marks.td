@@ -113,6 +113,7 @@ def NOTE_SPARSITY : Note<"sparsity", "FLAG">;
 def NOTE_SPLIT : Note<"split", "FLAG">;
 def NOTE_UNIFORM : Note<"uniform", "FLAG">;
 def NOTE_DERIVED : Note<"derived", "FLAG">;
+def NOTE_EXISTING : Note<"existing", "FLAG">;
 def NOTE_VARIABLE : Note<"variable", "TEXT", "name">;
 def NOTE_DECLARED : Note<"declared", "PLACE">;
 def NOTE_LENIENT : Note<"lenient", "FLAG">;

@@ -204,9 +204,19 @@ bool __adlir_has_windows(uintptr_t address, size_t bytes);
 void __adlir_copy_shared_adjoints(char *target, char *source, size_t bytes, const char *pattern);
 int __adlir_try_copy_shared_adjoints(char *target, char *source, size_t bytes, const char *pattern);
 
-/* The shadow of memory that a global pointed to before the request. Zero after a clear. */
+/* The shadow of memory that was there before the request. Zero after a clear. The level is 0, but
+ * for an inner request, where it is above that of the requests inside. */
+void *__adlir_mirror_in(void *pointer, size_t level, size_t lane);
+/* With 0 for both. */
 void *__adlir_mirror(void *address);
 void __adlir_clear_mirror(void);
+void __adlir_clear_inner_mirror(size_t level);
+/* The shadow of a new block that such memory may keep. The next clear frees it. */
+void *__adlir_mirror_block(size_t bytes);
+/* Does nothing for another address. */
+void __adlir_free_mirror_block(void *block);
+/* Hands the mirror to a tape of split mode. */
+void __adlir_keep_mirror(AdSplit *split);
 /* `shadow` if it is a heap block to free with `primal`, else null. */
 void *__adlir_owned_shadow(void *primal, void *shadow);
 /* How many bytes both of them have room for. */

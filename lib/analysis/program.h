@@ -30,8 +30,9 @@ typedef struct {
   Map disguised; /* The pointers that may be the bits of a double. */
   Map in_team;   /* The functions that a team of threads may run. */
   Map shared;    /* Node that several of those threads may reach -> a value of `sharing`. */
+  Map certain;   /* For the check: see check/certainty.c. */
   bool tagged;   /* Some node is. */
-  bool mirrored; /* A derivative is stored in memory that a global pointed to beforehand. */
+  bool mirrored; /* A derivative is stored in memory that was there before the request. */
 } Program;
 
 /* Null after reporting. */

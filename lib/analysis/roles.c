@@ -193,7 +193,7 @@ static const bool inert[OP_KIND_COUNT] = {
     [OP_ICMP] = true,     [OP_FCMP] = true,  [OP_INT_TO_FLOAT] = true, [OP_UINT_TO_FLOAT] = true,
     [OP_DETACH] = true,   [OP_YIELD] = true, [OP_CONDITION] = true,    [OP_RETURN] = true,
     [OP_FENCE] = true,    [OP_TYPED] = true, [OP_OBSERVE] = true,      [OP_END] = true,
-    [OP_ABORT_IF] = true, [OP_TIE] = true};
+    [OP_ABORT_IF] = true, [OP_TIE] = true,   [OP_GUARD] = true};
 
 static const Role effect_roles[] = {
     [EffectAllocate] = ROLE_ALLOCATE, [EffectAllocateZeroed] = ROLE_ALLOCATE,

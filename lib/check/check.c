@@ -27,18 +27,21 @@ const void *derivative_in(const Program *p, Value value) {
   return carries_derivative(p, value) ? value.ptr : (const void *)derivative_behind(p, value);
 }
 
-static void refuse_ambiguous(const Program *p, Op op) {
-  refuse(p, op, "copy the members one by one",
-         "cannot tell which of the bytes moved here are floats [ad-unknown-type]");
+static void report_ambiguous(const Program *p, Op op, Values suspects) {
+  report_loss(p, (Loss){op, suspects, .hint = "copy the members one by one"},
+              "cannot tell which of the bytes moved here are floats [ad-unknown-type]");
 }
 
-static void refuse_unknown(const Program *p, Op op) {
-  refuse(p, op, "give the parameter its real pointer type, and compile with debug types",
-         "cannot tell the type of the data copied to the output here [ad-unknown-type]");
+static void report_unknown(const Program *p, Op op, Value suspect) {
+  report_loss(
+      p,
+      (Loss){op, VALUES(suspect),
+             .hint = "give the parameter its real pointer type, and compile with debug types"},
+      "cannot tell the type of the data copied to the output here [ad-unknown-type]");
 }
 
-static void refuse_mangled(const Program *p, Op op, const void *lost) {
-  refuse_losing(p, op, lost, detach_hint, MANGLED_MESSAGE);
+static void report_mangled(const Program *p, Op op, Values suspects, const void *lost) {
+  report_loss(p, (Loss){op, suspects, lost, detach_hint}, MANGLED_MESSAGE);
 }
 
 static bool walks_bytes(const Program *p, Op store) {
@@ -78,22 +81,22 @@ static void check_store(const Program *p, Op op) {
       is_pointer(value) && origin_of(p, value) == ORIGIN_SHADOWED && derivative_behind(p, value);
   if (origin_of(p, address) == ORIGIN_CONSTANT) {
     if ((carries_derivative(p, value) || pointer) && !is_null_based(p, address))
-      refuse_lost_store(p, op, address, derivative_in(p, value));
+      report_lost_store(p, (Loss){op, VALUES(value), derivative_in(p, value)}, address);
   } else if (writes_fragment(p, op) && walks_bytes(p, op)) {
-    refuse(p, op, "use memcpy",
-           "derivative is lost in this copy of a float or a pointer, byte by byte "
-           "[ad-bit-manipulation]");
+    report_loss(p, (Loss){op, .hint = "use memcpy"},
+                "derivative is lost in this copy of a float or a pointer, byte by byte "
+                "[ad-bit-manipulation]");
   } else if (carries_derivative(p, value) &&
              (is_declared_integer(p, op) ||
               (access_window(p, op).ambiguous && !has_flag(cell, NODE_TAGGED)))) {
-    refuse_ambiguous(p, op);
+    report_ambiguous(p, op, VALUES(value));
   } else if (is_varied(p, value) && !value_window(p, value).parts.count &&
              has_flag(cell, NODE_DUPLICATED)) {
-    refuse_unknown(p, op);
+    report_unknown(p, op, value);
   } else if (is_pointer(value) && has_flag(cell, NODE_DUPLICATED) && p->reverse &&
              has_shadow(p, cell_of(p, value)) &&
              (window_kinds(window_at(p, cell, 8)) & HOLDS_F32) && moves_floats(p, cell)) {
-    refuse_ambiguous(p, op);
+    report_ambiguous(p, op, VALUES(value));
   }
 }
 
@@ -112,25 +115,25 @@ static void check_copy(const Program *p, Op op) {
     return;
   if (origin_of(p, source) == ORIGIN_CONSTANT || !has_shadow(p, from)) {
     if (is_untypable(p, to, length) && (pattern.kinds & HOLDS_POINTER))
-      refuse_ambiguous(p, op);
+      report_ambiguous(p, op, VALUES(target, source));
     return;
   }
   if (origin_of(p, target) == ORIGIN_CONSTANT) {
     pattern = pattern_at(p, from, length);
     if (reads_varied(p, from, length) && ((pattern.kinds & HOLDS_FLOAT) || pattern.incomplete))
-      refuse_lost_store(p, op, target, from.node);
+      report_lost_store(p, (Loss){op, VALUES(source), from.node}, target);
     else if ((pattern.kinds & HOLDS_POINTER) && derivative_behind(p, source))
-      refuse_lost_store(p, op, target, derivative_behind(p, source));
+      report_lost_store(p, (Loss){op, VALUES(source), derivative_behind(p, source)}, target);
   } else if (is_untypable(p, to, length) || is_untypable(p, from, length)) {
-    refuse_ambiguous(p, op);
+    report_ambiguous(p, op, VALUES(target, source));
   } else if (p->reverse && pattern.incomplete && holds_varied(p, from) &&
              !cuts_doubles(p, to, length) &&
              (has_flag(to, NODE_DUPLICATED) || (has_flag(to, NODE_ESCAPED) && !pattern.kinds))) {
-    refuse_unknown(p, op);
+    report_unknown(p, op, source);
   } else if (length >= 0 && length < 8 && holds_varied(p, from) &&
              window_at(p, from, length).partial && !has_flag(from, NODE_SMEARED) &&
              (p->ir->device || !cuts_doubles(p, to, length))) {
-    refuse_mangled(p, op, from.node);
+    report_mangled(p, op, VALUES(source), from.node);
   }
 }
 
@@ -164,13 +167,14 @@ static void check_exposed_globals(const Program *p, Op op, Op callee, const char
     if (has_attr(global, "constant") || !(listed || may_name(ir, op, callee, global)) ||
         !leads_to_derivative(p, global))
       continue;
-    refuse(p, op,
-           listed
-               ? "give it a rule, or wrap the call in ad_no_diff() if it does not use the variable"
-               : "make the variable static, or compile the function's source with ad-cc",
-           "'%s' %s a derivative, and may be used by %s%s [ad-no-derivative]",
-           display_name(ir, global), holds_varied(p, global_cell(p, global)) ? "holds" : "leads to",
-           calls_back ? "a callback or a thread through " : "", what);
+    const char *hint =
+        listed ? "give it a rule, or wrap the call in ad_no_diff() if it does not use the variable"
+               : "make the variable static, or compile the function's source with ad-cc";
+    report_loss(p, (Loss){op, .hint = hint, .global = global, .may_repeat = true},
+                "'%s' %s a derivative, and may be used by %s%s [ad-no-derivative]",
+                display_name(ir, global),
+                holds_varied(p, global_cell(p, global)) ? "holds" : "leads to",
+                calls_back ? "a callback or a thread through " : "", what);
     return;
   }
 }
@@ -242,6 +246,14 @@ static const char *opaque_hint(const Program *p, Op callee) {
                     : "wrap it in ad_no_diff() if it has no derivative";
 }
 
+static void refuse_again(const Program *p, Op op) {
+  refuse(p, op,
+         "split mode and sparse matrices have one order, and so have unions of floats and doubles; "
+         "a function that "
+         "writes to existing objects needs forward mode on the outside",
+         "this derivative cannot be differentiated again [ad-unsupported]");
+}
+
 static void check_opaque(const Program *p, Op op) {
   Ir *ir = p->ir;
   if (kind_of(ir, op) == OP_CUSTOM || kind_of(ir, op) == OP_LAUNCH) {
@@ -251,18 +263,20 @@ static void check_opaque(const Program *p, Op op) {
   Op callee = referenced_symbol(ir, op);
   const char *what = describe_opaque(p, op, callee);
   if (callee.ptr && starts_with(symbol_name(ir, callee), "__adlir_")) {
-    refuse(p, op,
-           "split mode, sparse matrices and shadows that only the runtime finds have one order",
-           "this derivative cannot be differentiated again [ad-unsupported]");
+    refuse_again(p, op);
     return;
   }
-  EACH_OF (input, operands(ir, op))
-    if (derivative_in(p, input)) {
-      refuse_losing(p, op, derivative_in(p, input), opaque_hint(p, callee),
-                    format(ir->arena, "cannot differentiate through %s [ad-no-derivative]", what));
-      return;
-    }
-  check_exposed_globals(p, op, callee, what);
+  Loss loss = {op, .hint = opaque_hint(p, callee), .may_repeat = callee.ptr};
+  EACH_OF (input, operands(ir, op)) {
+    const void *lost = derivative_in(p, input);
+    if (lost)
+      PUSH(ir->arena, loss.suspects, input);
+    loss.lost = loss.lost ? loss.lost : lost;
+  }
+  if (loss.lost)
+    report_loss(p, loss, "cannot differentiate through %s [ad-no-derivative]", what);
+  if (!loss.lost || !is_certain(p, loss))
+    check_exposed_globals(p, op, callee, what);
 }
 
 static void check_no_rule(const Program *p, Op op) {
@@ -270,8 +284,9 @@ static void check_no_rule(const Program *p, Op op) {
   EACH_OF (input, operands(p->ir, op))
     if (carries_derivative(p, input) && (!rule || !rule->partials[0]) &&
         scalar_kind(p->ir, type_of(input)) != HOLDS_OTHER_FLOAT)
-      refuse(p, op, detach_hint, "'%s' has no derivative rule [ad-no-derivative]",
-             rule ? rule->libm : op_name(op));
+      report_loss(p, (Loss){op, VALUES(input), .hint = detach_hint},
+                  "'%s' has no derivative rule [ad-no-derivative]",
+                  rule ? rule->libm : op_name(op));
 }
 
 static void check_atomic(const Program *p, Op op) {
@@ -280,23 +295,27 @@ static void check_atomic(const Program *p, Op op) {
   unsigned kinds = window_kinds(value_window(p, value));
   if (is_atomic_sum(p->ir, op)) {
     if (carries_derivative(p, value) && origin_of(p, operand(op, 0)) == ORIGIN_CONSTANT)
-      refuse_lost_store(p, op, operand(op, 0), value.ptr);
+      report_lost_store(p, (Loss){op, VALUES(value), value.ptr}, operand(op, 0));
   } else if (carries_derivative(p, value) || ((kinds & HOLDS_FLOAT) && holds_varied(p, cell)) ||
              ((kinds & HOLDS_POINTER) && has_shadow(p, cell) && !has_flag(cell, NODE_SMEARED)))
-    refuse(p, op,
-           "outside a parallel region, only an addition whose old value is unused may be atomic",
-           "cannot differentiate an atomic update [ad-unsupported]");
+    report_loss(p,
+                (Loss){op, VALUES(operand(op, 0), value),
+                       .hint = "outside a parallel region, only an addition whose old value is "
+                               "unused may be atomic"},
+                "cannot differentiate an atomic update [ad-unsupported]");
 }
 
 static void check_inspect(const Program *p, Op op) {
   const Effect *effect = effect_of(p->ir, op);
+  if (p->reverse && calls_function(p->ir, op, "__adlir_clear_inner_mirror"))
+    refuse_again(p, op);
   for (int i = 0; i < operand_count(op); i++) {
     char use = operand_effect(effect, i);
     Cell cell = cell_of(p, operand(op, i));
     if ((use == 'w' || use == 'W') && is_pointer(operand(op, i)) && holds_varied(p, cell) &&
         (kinds_at(cell, 0) & HOLDS_FLOAT) && !has_flag(cell, NODE_SMEARED))
-      refuse(p, op, NULL, "'%s' overwrites floats that have derivatives [ad-no-derivative]",
-             effect->name);
+      report_loss(p, (Loss){op, VALUES(operand(op, i))},
+                  "'%s' overwrites floats that have derivatives [ad-no-derivative]", effect->name);
   }
 }
 
@@ -337,9 +356,9 @@ static void check_bits(const Program *p, Op op) {
   EACH (input, inputs)
     certain |= is_float(input) || (comes_from_typed(p, input) && carries_derivative(p, input));
   if (certain)
-    refuse_mangled(p, op, inputs.count ? inputs.items[0].ptr : NULL);
+    report_mangled(p, op, inputs, inputs.count ? inputs.items[0].ptr : NULL);
   else if (hides_floats(p, op))
-    refuse_ambiguous(p, op);
+    report_ambiguous(p, op, operands(p->ir, op));
 }
 
 /* Reports a value only where its trouble starts. */
@@ -347,17 +366,18 @@ static void check_result(const Program *p, Step step, Value value) {
   Window window = is_varied(p, value) ? value_window(p, value) : (Window){0};
   if ((window_kinds(window) & HOLDS_OTHER_FLOAT) &&
       (step.role == ROLE_CONVERT || step.role == ROLE_LOAD))
-    refuse(p, step.op, NULL, "only float and double can carry a derivative [ad-unsupported]");
+    report_loss(p, (Loss){step.op, VALUES(operand(step.op, 0))},
+                "only float and double can carry a derivative [ad-unsupported]");
   else if (window.ambiguous && step.role == ROLE_LOAD && access_window(p, step.op).ambiguous &&
            !has_flag(cell_of(p, operand(step.op, 0)), NODE_TAGGED))
-    refuse_ambiguous(p, step.op);
+    report_ambiguous(p, step.op, VALUES(operand(step.op, 0)));
 }
 
 static void check_load(const Program *p, Op op) {
   Value value = result(op, 0);
   if (is_declared_integer(p, op) && has_shadow(p, cell_of(p, operand(op, 0))) &&
       goes_to_typed(p, value))
-    refuse_ambiguous(p, op);
+    report_ambiguous(p, op, VALUES(operand(op, 0)));
 }
 
 static void (*const checks[ROLE_COUNT])(const Program *, Op) = {
@@ -372,7 +392,7 @@ static void check_boundary(const Program *p) {
     if (is_varied(p, parameter) && ((window_kinds(window) & HOLDS_OTHER_FLOAT) || window.ambiguous))
       refuse(p, p->request, NULL, "only float and double can carry a derivative [ad-unsupported]");
   }
-  if (p->mirrored && (p->ir->device || request_width(p->request) > 1))
+  if (p->mirrored && p->ir->device)
     refuse(p, p->request, "pass that memory as an argument, with enzyme_dup and a shadow",
            "a derivative is stored through a pointer that a global holds [ad-lost-derivative]");
 }
@@ -407,9 +427,10 @@ static void check_barriers(const Program *p) {
 }
 
 void check_request(Ir *ir, Op request) {
-  const Program *p = analyze_request(ir, request);
+  Program *p = analyze_request(ir, request);
   if (!p)
     return;
+  p->certain = find_certain(p);
   if (!has_attr(p->request, "derived"))
     check_ends(p);
   check_boundary(p);

@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <string.h>
 
-enum { TRAIL_NOTES = 3 };
+enum { TRAIL_NOTES = 3, CALL_NOTES = 12 };
 
 static bool has_line(Location location) {
   Location position = source_position(location);
@@ -84,16 +84,87 @@ static void add_origin(const Program *p, Op op, const void *lost, Notes *notes) 
     PUSH(arena, *notes, (BridgeNote){location_of(trail.items[i]), "and passes through here"});
 }
 
-static void emit(const Program *p, Op op, const char *text, Notes notes, const char *hint) {
+static Op first_call_of(const Program *p, Op function) {
+  Ir *ir = p->ir;
+  Map *calls = RECORD(ir->arena, &ir->reported, p, Map);
+  if (!calls->entries.count)
+    EACH (step, p->steps)
+      if (step.role == ROLE_CALL && !map_get(calls, callee_of(ir, step.op).ptr))
+        map_put(ir->arena, calls, callee_of(ir, step.op).ptr, step.op.ptr);
+  return (Op){map_get(calls, function.ptr)};
+}
+
+/* The steps list a function after a caller, so the first calls lead to the root. */
+static void add_calls(const Program *p, Op op, Notes *notes) {
+  Ir *ir = p->ir;
+  Map lines = {0};
+  map_add(ir->arena, &lines, source_line(ir, place_of(p, op)));
+  map_add(ir->arena, &lines, source_line(ir, location_of(p->request)));
+  for (int left = CALL_NOTES; op.ptr && left;) {
+    EACH_OF (position, user_positions(ir->arena, location_of(op)))
+      if (left && map_add(ir->arena, &lines, source_line(ir, position))) {
+        PUSH(ir->arena, *notes, (BridgeNote){position, "called from here"});
+        left--;
+      }
+    Op function = enclosing_function(ir, op);
+    op = SAME(function, p->root) ? (Op){0} : first_call_of(p, function);
+  }
+}
+
+static Notes with_context(const Program *p, Op op, Notes notes, const char *hint) {
   Ir *ir = p->ir;
   if (hint)
     PUSH(ir->arena, notes, (BridgeNote){place_of(p, op), hint});
-  if (!SAME(op, p->request))
-    PUSH(ir->arena, notes,
-         (BridgeNote){location_of(p->request),
-                      format(ir->arena, "in the derivative of '%s', asked for here",
-                             display_name(ir, p->root))});
-  report_with_notes(ir, place_of(p, op), text, notes);
+  if (SAME(op, p->request))
+    return notes;
+  add_calls(p, op, &notes);
+  PUSH(ir->arena, notes,
+       (BridgeNote){location_of(p->request),
+                    format(ir->arena, "in the derivative of '%s', asked for here",
+                           display_name(ir, p->root))});
+  return notes;
+}
+
+static void emit(const Program *p, Op op, const char *text, Notes notes, const char *hint) {
+  report_with_notes(p->ir, place_of(p, op), text, with_context(p, op, notes, hint));
+}
+
+bool is_certain(const Program *p, Loss loss) {
+  bool any = loss.global.ptr ? map_get(&p->certain, loss.global.ptr) != NULL : !loss.suspects.count;
+  EACH (suspect, loss.suspects)
+    any |= is_certain_value(p->ir, &p->certain, suspect);
+  return any && map_get(&p->certain, loss.op.ptr);
+}
+
+static void add_guard(const Program *p, Loss loss, Op at, const char *text, Notes notes) {
+  Ir *ir = p->ir;
+  Builder b = builder_before(ir, loss.op);
+  b.location = place_of(p, at);
+  const char *message = text;
+  EACH_OF (note, with_context(p, at, notes, loss.hint))
+    message =
+        format(ir->arena, "%s\n%s: note: %s", message, position_text(ir, note.location), note.text);
+  Op guard =
+      build_op(&b, OP_GUARD, NO_TYPES, loss.suspects, ATTRS({"message", string_attr(ir, message)}));
+  remark(ir, guard, "guarded at run time: %s", text);
+}
+
+static void report_at_op(const Program *p, Loss loss, Op at, const char *text, Notes notes) {
+  Ir *ir = p->ir;
+  if (!is_certain(p, loss)) {
+    add_guard(p, loss, at, text, notes);
+  } else if (!loss.may_repeat || map_add(ir->arena, &ir->reported, intern(ir, text_ref(text)))) {
+    add_origin(p, loss.op, loss.lost, &notes);
+    emit(p, at, text, notes, loss.hint);
+  }
+}
+
+void report_loss(const Program *p, Loss loss, const char *pattern, ...) {
+  va_list arguments;
+  va_start(arguments, pattern);
+  const char *text = format_list(p->ir->arena, pattern, arguments);
+  va_end(arguments);
+  report_at_op(p, loss, loss.op, text, (Notes){0});
 }
 
 void refuse(const Program *p, Op op, const char *hint, const char *pattern, ...) {
@@ -121,7 +192,7 @@ static Op marked_place(const Program *p, Value address) {
   return (Op){0};
 }
 
-static void refuse_marked_store(const Program *p, Op op, Op place, const void *lost) {
+static void report_marked_store(const Program *p, Loss loss, Op place) {
   Arena *arena = p->ir->arena;
   const char *name = text_attr(p->ir, place, "name"), *dot = strrchr(name, '.');
   Notes notes = {0};
@@ -131,21 +202,20 @@ static void refuse_marked_store(const Program *p, Op op, Op place, const void *l
                       format(arena, "'%s' is declared AD_NO_DIFF here", dot ? dot + 1 : name)});
   bool passed = has_attr(place, "passed");
   if (passed)
-    PUSH(arena, notes, (BridgeNote){place_of(p, op), "a derivative is stored there here"});
-  add_origin(p, op, lost, &notes);
-  emit(p, passed ? place : op,
-       format(arena, "derivative is lost in this %s '%s' [ad-lost-derivative]",
-              passed ? "call's output to" : "store to", name),
-       notes,
-       passed ? "wrap the call in ad_no_diff() if that is intended"
-              : "wrap the value in ad_detach() if that is intended");
+    PUSH(arena, notes, (BridgeNote){place_of(p, loss.op), "a derivative is stored there here"});
+  loss.hint = passed ? "wrap the call in ad_no_diff() if that is intended"
+                     : "wrap the value in ad_detach() if that is intended";
+  report_at_op(p, loss, passed ? place : loss.op,
+               format(arena, "derivative is lost in this %s '%s' [ad-lost-derivative]",
+                      passed ? "call's output to" : "store to", name),
+               notes);
 }
 
-void refuse_lost_store(const Program *p, Op op, Value address, const void *lost) {
+void report_lost_store(const Program *p, Loss loss, Value address) {
   Op place = marked_place(p, address);
   if (place.ptr) {
     if (!has_attr(place, "lenient"))
-      refuse_marked_store(p, op, place, lost);
+      report_marked_store(p, loss, place);
     return;
   }
   int at = root_parameter_of(p, address);
@@ -153,8 +223,6 @@ void refuse_lost_store(const Program *p, Op op, Value address, const void *lost)
   const char *target =
       at < 0 ? "memory that has no shadow"
              : format(p->ir->arena, "%s, which was passed as constant", parameter_name(p, at));
-  refuse_losing(
-      p, op, lost,
-      "give that memory a shadow, or wrap the value in ad_detach() if that is intended",
-      format(p->ir->arena, "derivative is lost in this store to %s [ad-lost-derivative]", target));
+  loss.hint = "give that memory a shadow, or wrap the value in ad_detach() if that is intended";
+  report_loss(p, loss, "derivative is lost in this store to %s [ad-lost-derivative]", target);
 }

@@ -9,7 +9,24 @@ void refuse(const Program *p, Op op, const char *hint, const char *pattern, ...)
     __attribute__((format(printf, 4, 5)));
 /* Also shows where the derivative of `lost`, the key of a value or a node, came from. */
 void refuse_losing(const Program *p, Op op, const void *lost, const char *hint, const char *text);
-void refuse_lost_store(const Program *p, Op op, Value address, const void *lost);
+
+/* An op that loses a derivative if it runs while one of the suspects has one. */
+typedef struct {
+  Op op;
+  Values suspects;  /* With none, it always does. */
+  const void *lost; /* As for refuse_losing, or null. */
+  const char *hint;
+  Op global;       /* That holds the derivative, if there are no suspects. */
+  bool may_repeat; /* Other places with this message have the same cause. */
+} Loss;
+
+bool is_certain(const Program *p, Loss loss);
+/* Refuses a loss that is certain, and guards against any other. */
+void report_loss(const Program *p, Loss loss, const char *pattern, ...)
+    __attribute__((format(printf, 3, 4)));
+void report_lost_store(const Program *p, Loss loss, Value address);
+Map find_certain(const Program *p);
+bool is_certain_value(Ir *ir, const Map *certain, Value value);
 
 /* The key of what has the derivative that the value carries or leads to, or null. */
 const void *derivative_in(const Program *p, Value value);

@@ -179,12 +179,13 @@ static bool report_round_trip(const Program *p, Use writer, Use reader) {
   unsigned shared = shared_media(p, reader, writer);
   const char *position = shared ? position_text(p->ir, location_of(reader.op)) : NULL;
   if (shared & IN_STRING_BYTES)
-    refuse(p, writer.op,
-           "copy the bytes into a std::vector<char>; if they are not the ones read back, wrap this "
-           "in ad_no_diff()",
-           "derivative is lost in a std::string, from which floats are read at %s "
-           "[ad-lost-derivative]",
-           position);
+    report_loss(p,
+                (Loss){writer.op, .hint = "copy the bytes into a std::vector<char>; if they are "
+                                          "not the ones read back, wrap this "
+                                          "in ad_no_diff()"},
+                "derivative is lost in a std::string, from which floats are read at %s "
+                "[ad-lost-derivative]",
+                position);
   else if (shared)
     warn(p->ir, writer.op,
          "derivative is lost if what is written here is read back at %s; keep it in memory, "
@@ -199,9 +200,9 @@ static void check_text_copy(const Program *p, Op op) {
   if (operand_effect(effect, 0) == 'W' && operand_count(op) > 1 && !has_attr(op, MARK_MUTED) &&
       starts_with_float(p, operand(op, 1)) && derivative_in(p, operand(op, 1)) &&
       !has_flag(cell_of(p, operand(op, 1)), NODE_SMEARED) && holds_floats(p, operand(op, 0)))
-    refuse(p, op, "use memcpy",
-           "derivative is lost in this copy of floats as text "
-           "[ad-lost-derivative]");
+    report_loss(p, (Loss){op, VALUES(operand(op, 1)), .hint = "use memcpy"},
+                "derivative is lost in this copy of floats as text "
+                "[ad-lost-derivative]");
 }
 
 void check_round_trips(const Program *p) {

@@ -8,7 +8,7 @@ static void check_matrix(const Program *p, Op op, Matrix matrix) {
   Cell cell = cell_of(p, matrix.address);
   bool constant = origin_of(p, matrix.address) == ORIGIN_CONSTANT;
   if (constant && is_output(matrix.use) && matrix.use != 't')
-    refuse_lost_store(p, op, matrix.address, call_key(op));
+    report_lost_store(p, (Loss){op, .lost = call_key(op)}, matrix.address);
   else if (matrix.use == 'x')
     refuse_losing(p, op, call_key(op), "use MPI_DOUBLE or MPI_FLOAT",
                   "a message of this datatype cannot carry a derivative [ad-unsupported]");

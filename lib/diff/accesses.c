@@ -227,7 +227,7 @@ static void check_unshadowed_store(Linearizer *l, const Builder *b, Value value)
     build_failure_if(b, build_compare(b, NE, shadow_of(l, value), primal(l, value)), LOST_STORE);
   EACH_OF (part, needed_parts(l, value))
     if (part.kind != HOLDS_POINTER && !part.mixed) {
-      build_failure(b, LOST_STORE);
+      guard_value(l, b, value, LOST_STORE);
       return;
     }
 }
@@ -309,7 +309,7 @@ void linearize_atomic(Linearizer *l, const Builder *b, Op op) {
   Arm arms[] = {begin_arm(b), begin_arm(b)};
   add_to_shadow(l, &arms[0].builder, address, whole, tangent);
   if (test.ptr)
-    build_failure(&arms[1].builder, LOST_STORE);
+    guard_value(l, &arms[1].builder, term, LOST_STORE);
   build_if(b, test.ptr ? test : build_integer(b, l->ir->i1, 1), arms[0], arms[1]);
 }
 

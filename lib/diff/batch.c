@@ -26,9 +26,9 @@ static bool is_widened_call(const Ir *ir, Op op) {
 }
 
 /* The program goes on with the least of the lanes' answers. */
+
 static bool measures_shadow(const Ir *ir, Op op) {
-  return kind_of(ir, op) == OP_CALL && has_attr(op, "callee") &&
-         same_text(text_attr(ir, op, "callee"), "__adlir_usable_size");
+  return calls_function(ir, op, "__adlir_usable_size");
 }
 
 static void add_edge(Batch *batch, Value from, Value to) {
@@ -253,6 +253,8 @@ static void repeat_op(Batch *batch, const Builder *b, Op op) {
   for (int lane = 0; lane < batch->width; lane++) {
     for (int i = 0; i < inputs.count; i++)
       inputs.items[i] = lanes[i].items[lane % lanes[i].count];
+    if (has_attr(op, MARK_LANES) && calls_function(ir, op, "__adlir_mirror_in"))
+      LAST(inputs) = build_size(b, lane);
     Op copy = clone_with_operands(b, op, inputs);
     if (lane) /* The first lane's keeps it, for ad-merge-lanes. */
       take_mark(copy, MARK_LANES);

@@ -87,7 +87,7 @@ static Value shadow_by_address(const Linearizer *l, const Builder *b, Value poin
   if (!has_flag(cell_of(l->p, pointer), NODE_FROM_GLOBAL) || l->ir->device)
     return shadow;
   if (l->p->mirrored)
-    shadow = result(build_external_call(b, "__adlir_mirror", l->ir->pointer, VALUES(address)), 0);
+    shadow = build_mirror(l, b, address);
   for (int strict = 0; strict < 2; strict++)
     EACH (twin, l->twins.entries)
       if (has_flag(global_cell(l->p, (Op){(void *)twin.key}), NODE_OPEN_GLOBAL))

@@ -70,8 +70,7 @@ static Value shadow_for_rule(const Linearizer *l, const Builder *b, Value pointe
   if (!lacks_shadow(l->p, pointer))
     return shadow;
   Arm arms[] = {begin_arm(b), begin_arm(b)};
-  arms[0].yields = results(l->ir, build_external_call(&arms[0].builder, "__adlir_mirror",
-                                                      l->ir->pointer, VALUES(address)));
+  arms[0].yields = VALUES(build_mirror(l, &arms[0].builder, address));
   arms[1].yields = VALUES(shadow);
   return result(build_if(b, build_compare(b, EQ, shadow, address), arms[0], arms[1]), 0);
 }

@@ -157,7 +157,7 @@ static void (*const linearizers[ROLE_COUNT])(Linearizer *, const Builder *, Op) 
     [ROLE_FILL] = linearize_copy,           [ROLE_UNWIND] = linearize_unwind,
     [ROLE_OPAQUE] = linearize_opaque,       [ROLE_SHUFFLE] = linearize_shuffle,
     [ROLE_ACCESS] = linearize_access,       [ROLE_ROUTINE] = linearize_routine,
-    [ROLE_ATOMIC] = linearize_atomic};
+    [ROLE_ATOMIC] = linearize_atomic,       [ROLE_INSPECT] = linearize_inspect};
 
 static void linearize_block(Linearizer *l, const Builder *b, Block block) {
   Builder here = *b;
@@ -173,6 +173,8 @@ static void linearize_block(Linearizer *l, const Builder *b, Block block) {
       linearizers[role](l, &here, op);
     else if (kind_of(l->ir, op) == OP_OBSERVE)
       linearize_observer(l, &here, op);
+    else if (kind_of(l->ir, op) == OP_GUARD)
+      linearize_guard(l, &here, op);
     else if (kind_of(l->ir, op) != OP_TYPED)
       clone_op(&here, op, &l->values);
     if (role == ROLE_INTEGER || role == ROLE_MOVE)
@@ -219,8 +221,8 @@ static bool any_needs_channels(const Linearizer *l, Values values) {
 static bool makes_active(const Linearizer *l, Step step) {
   if (kind_of(l->ir, step.op) == OP_TYPED || kind_of(l->ir, step.op) == OP_OBSERVE)
     return false;
-  return step.role == ROLE_BARRIER || is_message(l->ir, step) ||
-         any_needs_channels(l, operands(l->ir, step.op)) ||
+  return step.role == ROLE_BARRIER || kind_of(l->ir, step.op) == OP_GUARD ||
+         is_message(l->ir, step) || any_needs_channels(l, operands(l->ir, step.op)) ||
          any_needs_channels(l, results(l->ir, step.op));
 }
 

@@ -16,17 +16,18 @@ typedef struct {
   const Program *p;
   Stability stability;
   Shortcuts shortcuts;
-  Map tied;            /* The test of a shortcut -> whether its sides are equal. */
-  Map values;          /* Value -> its copy. */
-  Map channels;        /* Value -> Channels. */
-  Map active;          /* The functions that need a linearized version. */
-  Map functions;       /* Function -> that version. */
-  Map twins;           /* Global -> its shadow. */
-  Map spaces;          /* Node -> its number. */
-  Map sharing;         /* In a kernel or a team, what analysis/loops/races.h finds. */
-  Op function;         /* The one being linearized. */
-  Values heap_shadows; /* Of its large stack variables, to free when it returns. */
-  Map histories;       /* Observed variable -> which derivatives it has. */
+  Map tied;             /* The test of a shortcut -> whether its sides are equal. */
+  Map values;           /* Value -> its copy. */
+  Map channels;         /* Value -> Channels. */
+  Map active;           /* The functions that need a linearized version. */
+  Map functions;        /* Function -> that version. */
+  Map twins;            /* Global -> its shadow. */
+  Map spaces;           /* Node -> its number. */
+  Map sharing;          /* In a kernel or a team, what analysis/loops/races.h finds. */
+  Op function;          /* The one being linearized. */
+  Values heap_shadows;  /* Of its large stack variables, to free when it returns. */
+  Map histories;        /* Observed variable -> which derivatives it has. */
+  int64_t mirror_level; /* See adlir/runtime.h. */
   struct Bindings *bindings;
 } Linearizer;
 
@@ -63,6 +64,8 @@ void linearize_alloca(Linearizer *l, const Builder *b, Op op);
 void linearize_allocate(Linearizer *l, const Builder *b, Op op);
 void linearize_free(Linearizer *l, const Builder *b, Op op);
 void linearize_measure(Linearizer *l, const Builder *b, Op op);
+void linearize_inspect(Linearizer *l, const Builder *b, Op op);
+void linearize_guard(Linearizer *l, const Builder *b, Op op);
 void linearize_unwind(Linearizer *l, const Builder *b, Op op);
 void linearize_opaque(Linearizer *l, const Builder *b, Op op);
 void linearize_launch(Linearizer *l, const Builder *b, Op op);
@@ -88,6 +91,8 @@ void set_space_of(Linearizer *l, Op op, Value address, bool shadow);
 bool may_have_shadow(const Linearizer *l, Value address);
 /* Null when the pointer is known to have a shadow. */
 Value shadow_test(const Linearizer *l, const Builder *b, Value address);
+/* Stops the program if the value has a derivative on the path that has been taken. */
+void guard_value(const Linearizer *l, const Builder *b, Value value, const char *text);
 #define LOST_STORE                                                                                 \
   "derivative is lost in this store to memory that has no shadow [ad-lost-derivative]"
 /* These go around the code of a request that may pass messages; the first gives null for another.
@@ -117,6 +122,8 @@ bool takes_turns(const Program *p);
 void mark_nested_teams(const Program *p);
 void mark_turns(const Linearizer *l);
 
+/* Also settles `mirror_level`. */
 void create_twins(Linearizer *l);
+Value build_mirror(const Linearizer *l, const Builder *b, Value address);
 /* Clears the shadows of the request's globals. */
 void prepare_globals(Linearizer *l, const Builder *b);

@@ -205,6 +205,9 @@ static Values build_split(Linearizer *l, const Builder *b, Values inputs) {
       results(ir, build_call(&inside, OP_FORWARD_CALL, version, types,
                              call_inputs(l, &inside, block_arguments(ir, inside.block))));
   leave_messages(l, &inside, messages);
+  if (l->p->mirrored)
+    build_external_call(&inside, "__adlir_keep_mirror", (Type){0},
+                        VALUES(LAST(block_arguments(ir, inside.block))));
   Values outputs = {given.items, returned_by(ir, l->p->root).count, 0};
   APPEND(ir->arena, outputs, VALUES(LAST(given), build_address(&inside, build_resume(l, b))));
   finish_function(&inside, entry, outputs);

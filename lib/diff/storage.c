@@ -12,7 +12,33 @@ static Value call_for_pointer(const Builder *b, const char *name, Values inputs)
   return result(build_external_call(b, name, b->ir->pointer, inputs), 0);
 }
 
+/* That of the highest inner request that has a mirror, or 0. */
+static int64_t inner_mirror_level(const Program *p) {
+  int64_t highest = 0, level;
+  EACH (step, p->steps)
+    if (calls_function(p->ir, step.op, "__adlir_clear_inner_mirror") &&
+        constant_integer(p->ir, operand(step.op, 0), &level) && level > highest)
+      highest = level;
+  return highest;
+}
+
+/* A lookup gives the same throughout one request, so it can be hoisted and repeated. But the halves
+ * of split mode have different mirrors, and so have two runs of an inner request. */
+Value build_mirror(const Linearizer *l, const Builder *b, Value address) {
+  Values inputs = VALUES(address, build_size(b, l->mirror_level), build_size(b, 0));
+  Op call = (l->ir->inner || l->p->split ? build_external_call : build_pure_call)(
+      b, "__adlir_mirror_in", l->ir->pointer, inputs);
+  return own_in_lane(l, result(call, 0));
+}
+
+void linearize_inspect(Linearizer *l, const Builder *b, Op op) {
+  clone_op(b, op, &l->values);
+  if (finds_existing(effect_of(l->ir, op)) && needed_parts(l, result(op, 0)).count)
+    set_found_shadow(l, b, result(op, 0), NO_VALUE);
+}
+
 void create_twins(Linearizer *l) {
+  l->mirror_level = l->ir->inner ? 1 + inner_mirror_level(l->p) : 0;
   EACH (global, l->p->globals)
     if (!has_attr(global, "constant") && has_shadow(l->p, global_cell(l->p, global)))
       map_put(l->ir->arena, &l->twins, global.ptr, create_twin_global(l->ir, global, "shadow").ptr);
@@ -23,7 +49,7 @@ static bool uses_mirror(const Program *p) {
     for (int i = 0; takes_route(p, step.op, BY_RULE) && i < operand_count(step.op); i++)
       if (is_pointer(operand(step.op, i)) && lacks_shadow(p, operand(step.op, i)))
         return true;
-  return p->mirrored || (p->tagged && p->reverse);
+  return p->mirrored || (p->tagged && p->reverse) || inner_mirror_level(p);
 }
 
 void prepare_globals(Linearizer *l, const Builder *b) {
@@ -37,7 +63,10 @@ void prepare_globals(Linearizer *l, const Builder *b) {
     else
       build_clear(b, address, bytes);
   }
-  if (uses_mirror(l->p))
+  if (uses_mirror(l->p) && ir->inner)
+    build_external_call(b, "__adlir_clear_inner_mirror", (Type){0},
+                        VALUES(build_size(b, l->mirror_level)));
+  else if (uses_mirror(l->p))
     build_external_call(b, "__adlir_clear_mirror", (Type){0}, NO_VALUES);
 }
 
@@ -119,11 +148,19 @@ static void allocate_on_tape(Linearizer *l, const Builder *b, Op op, Value bytes
   forget_adjoints(l, b, output, bytes);
 }
 
-/* The shadows of globals start afresh in each request, so nothing could free a block of its own. */
-static bool is_kept_by_global(const Linearizer *l, Value pointer) {
+static bool may_be_returned(const Program *p, Cell cell) {
+  EACH_OF (value, operands(p->ir, terminator(function_body(p->root))))
+    EACH_OF (node, reachable_nodes(p, cell_of(p, value)))
+      if (node == cell.node)
+        return true;
+  return false;
+}
+
+/* The mirror starts afresh in each request, so no later one could free such a block's shadow. */
+static bool is_kept_by_mirror(const Linearizer *l, Value pointer) {
   Cell cell = cell_of(l->p, pointer);
-  return l->p->mirrored && has_flag(cell, NODE_FROM_GLOBAL) &&
-         !has_flag(cell, NODE_DUPLICATED | NODE_ESCAPED);
+  return l->p->mirrored && has_flag(cell, NODE_FROM_GLOBAL) && !has_flag(cell, NODE_DUPLICATED) &&
+         !may_be_returned(l->p, cell);
 }
 
 void linearize_allocate(Linearizer *l, const Builder *b, Op op) {
@@ -136,10 +173,12 @@ void linearize_allocate(Linearizer *l, const Builder *b, Op op) {
   Values inputs = operands(l->ir, clone_op(b, op, &l->values));
   if (!has_shadow(l->p, cell_of(l->p, output)))
     return;
-  bool mirrored = is_kept_by_global(l, output);
-  Value shadow = mirrored ? call_for_pointer(b, "__adlir_mirror", VALUES(primal(l, output)))
-                          : own_in_lane(l, result(clone_with_operands(b, op, inputs), 0));
-  set_shadow(l, output, shadow);
+  bool mirrored = is_kept_by_mirror(l, output);
+  if (mirrored)
+    bytes = build_select(b, build_is_null(b, primal(l, output)), build_size(b, 0), bytes);
+  Value shadow = mirrored ? call_for_pointer(b, "__adlir_mirror_block", VALUES(bytes))
+                          : result(clone_with_operands(b, op, inputs), 0);
+  set_shadow(l, output, own_in_lane(l, shadow));
   bytes = build_select(b, build_is_null(b, shadow), build_size(b, 0), bytes);
   if (mirrored || effect->kind != EffectAllocateZeroed)
     build_clear(b, shadow, bytes);
@@ -165,7 +204,11 @@ void linearize_free(Linearizer *l, const Builder *b, Op op) {
     return;
   Values inputs = mapped_values(l->ir, &l->values, operands(l->ir, op));
   Values blocks = VALUES(inputs.items[0]);
-  if (has_shadow(l->p, cell_of(l->p, pointer))) {
+  bool shadowed = has_shadow(l->p, cell_of(l->p, pointer));
+  if (shadowed && is_kept_by_mirror(l, pointer)) {
+    if (!l->p->reverse && !l->ir->inner)
+      build_external_call(b, "__adlir_free_mirror_block", (Type){0}, VALUES(shadow_of(l, pointer)));
+  } else if (shadowed) {
     Value owned =
         call_for_pointer(b, "__adlir_owned_shadow", VALUES(inputs.items[0], shadow_of(l, pointer)));
     PUSH(l->ir->arena, blocks, owned);

@@ -115,3 +115,8 @@ void add_callers(const Ir *ir, Ops calls, Map *functions) {
         grew |= map_add(ir->arena, functions, enclosing_function(ir, call).ptr);
   }
 }
+
+bool calls_function(const Ir *ir, Op op, const char *name) {
+  return kind_of(ir, op) == OP_CALL && has_attr(op, "callee") &&
+         same_text(text_attr(ir, op, "callee"), name);
+}

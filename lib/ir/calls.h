@@ -54,3 +54,5 @@ Value pass_to_closure(Ir *ir, Op closure, Value value);
 void inline_call(Ir *ir, Op call);
 /* Has the tape give back what `call` allocates. */
 void rewind_around(Ir *ir, Op call);
+
+bool calls_function(const Ir *ir, Op op, const char *name);

@@ -80,6 +80,17 @@ Location source_position(Location location) {
   return best;
 }
 
+Locations user_positions(Arena *arena, Location location) {
+  Locations positions = {0};
+  if (mlirLocationIsACallSite(location)) {
+    positions = user_positions(arena, mlirLocationCallSiteGetCallee(location));
+    APPEND(arena, positions, user_positions(arena, mlirLocationCallSiteGetCaller(location)));
+  } else if (is_users(source_position(location))) {
+    PUSH(arena, positions, source_position(location));
+  }
+  return positions;
+}
+
 const char *position_text(const Ir *ir, Location location) {
   Location position = source_position(location);
   if (IS_NULL(position))

@@ -16,6 +16,9 @@ void ask_for_remarks(Ir *ir);
 
 /* The innermost file position in the user's own code, else in any; null if there is none. */
 Location source_position(Location location);
+typedef VEC(Location) Locations;
+/* Those in the user's own code: the innermost first, then the calls that it was inlined through. */
+Locations user_positions(Arena *arena, Location location);
 /* "file:line:column". */
 const char *position_text(const Ir *ir, Location location);
 /* Equal pointers for locations on the same line of the same file. */

@@ -131,3 +131,5 @@ bool writes_operand(const Effect *effect, int at) {
 bool may_return_operand(const Effect *effect, int at) {
   return strchr("iWo", operand_effect(effect, at));
 }
+
+bool finds_existing(const Effect *effect) { return effect->operands[0] == 'e'; }

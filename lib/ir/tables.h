@@ -79,6 +79,7 @@ const Effect *effect_named(const char *name);
 /* For EffectInspect. */
 bool writes_operand(const Effect *effect, int at);
 bool may_return_operand(const Effect *effect, int at);
+bool finds_existing(const Effect *effect);
 char operand_effect(const Effect *effect, int at);
 
 /* Whether the C or C++ library, or the compiler, has a function of this name. */

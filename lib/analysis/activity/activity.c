@@ -237,6 +237,12 @@ static bool writes_through_global(const Program *p, Step step) {
   EACH_OF (matrix, step.role == ROLE_ROUTINE ? matrices_of(p->ir, step.op) : (Matrices){0})
     if (is_output(matrix.use) && comes_from_global(p, matrix.address) && is_varied_call(p, step.op))
       return true;
+  for (int i = 0;
+       step.role == ROLE_OPAQUE && is_varied_call(p, step.op) && i < operand_count(step.op); i++)
+    if (lists_number(step.op, "writes", i) && comes_from_global(p, operand(step.op, i)))
+      return true;
+  if (is_atomic_sum(p->ir, step.op))
+    return comes_from_global(p, operand(step.op, 0)) && is_varied(p, operand(step.op, 1));
   if (step.role != ROLE_STORE && step.role != ROLE_COPY)
     return false;
   Value address = operand(step.op, step.role == ROLE_STORE);
@@ -247,7 +253,6 @@ static bool writes_through_global(const Program *p, Step step) {
                                 : is_varied(p, source) || carries_shadow(p, source);
 }
 
-/* The mirror has one lane, so a wider request finds out at run time whether it needs it. */
 static void receive_anywhere(Program *p) {
   EACH (step, p->steps)
     EACH_OF (matrix, step.role == ROLE_ROUTINE ? matrices_of(p->ir, step.op) : (Matrices){0})
@@ -258,7 +263,7 @@ static void receive_anywhere(Program *p) {
       continue;
     if (node->flags & NODE_OPEN_GLOBAL)
       mark_key(p, whole_key(node), VARIED);
-    p->mirrored |= (node->flags & NODE_FROM_GLOBAL) && request_width(p->request) == 1;
+    p->mirrored |= (node->flags & NODE_FROM_GLOBAL) != 0;
   }
   mark_shadows(p);
 }

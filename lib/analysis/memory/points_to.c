@@ -197,6 +197,8 @@ static void visit_inspect(Program *p, Op op) {
       add_flags(&p->shapes, value_cell(p, operand(op, i)), NODE_ALIASED);
   visit_integers(p, op);
   flag_pointers(p, results(p->ir, op), NODE_FOREIGN | NODE_ALIASED);
+  if (finds_existing(effect))
+    flag_pointers(p, results(p->ir, op), NODE_FROM_GLOBAL | NODE_SHADOWABLE | NODE_TRANSIENT);
 }
 
 static void visit_opaque(Program *p, Op op) {
@@ -246,7 +248,7 @@ static void visit_doomed(Program *p, Op doomed) {
 static void visit_inert(Program *p, Op op) {
   if (is_doomed(p->ir, op))
     visit_doomed(p, op);
-  else if (!SAME(op, terminator(mlirOperationGetBlock(op))))
+  else if (!SAME(op, terminator(mlirOperationGetBlock(op))) && kind_of(p->ir, op) != OP_GUARD)
     visit_integers(p, op);
 }
 
@@ -267,6 +269,8 @@ static void flag_boundary(Program *p) {
     unsigned flags = activity_of(p, parameter_at) == ACTIVITY_DUP
                          ? NODE_DUPLICATED | NODE_SHADOWABLE
                          : NODE_FOREIGN;
+    if (flags == NODE_FOREIGN && has_attr(p->request, "existing"))
+      flags |= NODE_LEADS_TO_EXISTING;
     add_flags(&p->shapes, value_cell(p, parameter),
               flags | NODE_PINNED |
                   (lists_number(p->root, MARK_RESTRICT, parameter_at) ? 0 : NODE_ALIASED));
@@ -279,7 +283,7 @@ static unsigned inherited_flags(unsigned flags) {
   unsigned inherited = flags & (NODE_DUPLICATED | NODE_FROM_GLOBAL | NODE_ESCAPED);
   if (flags & NODE_DUPLICATED)
     inherited |= NODE_SHADOWABLE;
-  if (flags & NODE_GLOBAL)
+  if (flags & (NODE_GLOBAL | NODE_LEADS_TO_EXISTING))
     inherited |= NODE_FROM_GLOBAL;
   if (inherited & NODE_FROM_GLOBAL)
     inherited |= NODE_SHADOWABLE;

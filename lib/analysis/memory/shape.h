@@ -19,16 +19,18 @@ typedef enum {
 } Holds;
 
 typedef enum {
-  NODE_SHADOWABLE = 1 << 0,  /* Some object of it has, or can be given, a shadow. */
-  NODE_FOREIGN = 1 << 1,     /* Some object of it may have none. */
-  NODE_DUPLICATED = 1 << 2,  /* The caller passed it with a shadow. */
-  NODE_ALIASED = 1 << 3,     /* It may overlap any other node with this flag. */
-  NODE_FROM_GLOBAL = 1 << 4, /* Reached through a pointer that a global held beforehand. */
+  NODE_SHADOWABLE = 1 << 0, /* Some object of it has, or can be given, a shadow. */
+  NODE_FOREIGN = 1 << 1,    /* Some object of it may have none. */
+  NODE_DUPLICATED = 1 << 2, /* The caller passed it with a shadow. */
+  NODE_ALIASED = 1 << 3,    /* It may overlap any other node with this flag. */
+  NODE_FROM_GLOBAL =
+      1 << 4, /* It was there before the request, and has no shadow but the mirror. */
   NODE_OPEN_GLOBAL = 1 << 5, /* A writable global whose address the program may have kept. */
   NODE_ESCAPED = 1 << 6,     /* Passed to code that has no body. */
   NODE_PINNED = 1 << 7,      /* Must come from the heap that the program asked for. */
   NODE_TRANSIENT = 1 << 8,   /* On the stack of a call, so gone before the reverse sweep. */
   NODE_GLOBAL = 1 << 9,
+  NODE_LEADS_TO_EXISTING = 1 << 14, /* As a global does. */
   NODE_ON_STACK = 1 << 11,
   NODE_KEPT = 1 << 13,    /* A rule of the user's gets its address in the reverse sweep. */
   NODE_TAGGED = 1 << 12,  /* Its adjoints carry their types at run time. */

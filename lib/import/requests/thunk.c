@@ -3,6 +3,7 @@
  * type that the user declared. */
 #include "import/internal.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 typedef struct {
@@ -226,6 +227,8 @@ static void describe_request(const Thunk *t, LLVMValueRef marker) {
   if (*layout)
     set_note(marker, NOTE_LAYOUT, layout);
   set_note(marker, NOTE_PLACE, place_of(arena, request->call));
+  if (fnmatch("__enzyme_*_adlir*", name_of(LLVMGetCalledValue(request->call)), 0) == 0)
+    set_note(marker, NOTE_EXISTING, "");
   if (request->width > 1)
     set_note(marker, NOTE_WIDTH, format(arena, "%d", request->width));
   if (contains(request->needs, "0"))

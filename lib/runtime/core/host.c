@@ -8,21 +8,17 @@
 #include <string.h>
 #include <sys/mman.h>
 
-/* A mirror is reserved address space, in which each byte near `centre` has a shadow. It serves the
- * pointers within REACH of the centre, and objects that extend up to REACH beyond them. */
-#define REACH ((uintptr_t)1 << 35)
 enum { HUGE_PAGE = 2 << 20 };
 
 static _Thread_local AdThread thread, *requester;
-static pthread_mutex_t mirror_lock = PTHREAD_MUTEX_INITIALIZER;
+
 static pthread_key_t thread_key;
 static pthread_once_t key_once = PTHREAD_ONCE_INIT;
 
 static void end_thread(void *data) {
   AdThread *ended = data;
   __adlir_free_blocks(ended->blocks);
-  for (int i = 0; i < ended->mirror_count; i++)
-    munmap(ended->mirrors[i].memory, 4 * REACH);
+  __adlir_free_mirror(&ended->mirror);
   __adlir_ledger_free(ended->ledger);
   memset(ended, 0, sizeof *ended);
 }
@@ -36,7 +32,7 @@ __attribute__((destructor)) static void end_program(void) {
   end_thread(&thread);
 }
 
-static void clean_up_with_thread(void) {
+void __adlir_clean_up_with_thread(void) {
   pthread_once(&key_once, create_key);
   pthread_setspecific(thread_key, &thread);
 }
@@ -72,7 +68,7 @@ AdTapeBlock *__adlir_take_blocks(void) {
 bool __adlir_keep_blocks(AdTapeBlock *blocks) {
   if (thread.blocks)
     return false;
-  clean_up_with_thread();
+  __adlir_clean_up_with_thread();
   thread.blocks = blocks;
   return true;
 }
@@ -80,7 +76,7 @@ bool __adlir_keep_blocks(AdTapeBlock *blocks) {
 /* Other members cannot use a member's spare room, so it takes little more than it needs. It takes
  * whole pages, since the hardware prefetches within a page, and would cause false sharing. */
 AdTapeBlock *__adlir_borrow_block(AdTape *tape, size_t bytes) {
-  enum { PAGE = 4096, MOST_EXTRA = 1 << 18 };
+  enum { PAGE = AD_PAGE, MOST_EXTRA = 1 << 18 };
   AdLentTape *lent = (AdLentTape *)tape;
   if (bytes >= SIZE_MAX / 4)
     __adlir_fail_to_grow(tape->capacity, bytes);
@@ -95,6 +91,8 @@ AdTapeBlock *__adlir_borrow_block(AdTape *tape, size_t bytes) {
   return block;
 }
 
+AdThread *__adlir_this_thread(void) { return &thread; }
+
 AdThread *__adlir_requester(void) { return requester ? requester : &thread; }
 
 AdPart __adlir_part(void) {
@@ -104,7 +102,7 @@ AdPart __adlir_part(void) {
 AdThread *__adlir_work_for(AdThread *other) {
   AdThread *before = requester;
   if (other == &thread)
-    clean_up_with_thread(); /* Other members may make mirrors for it. */
+    __adlir_clean_up_with_thread(); /* Other members may make mirrors for it. */
   requester = other;
   return before;
 }
@@ -116,68 +114,47 @@ AdLedger *__adlir_take_ledger(void) {
 }
 
 void __adlir_keep_ledger(AdLedger *ledger) {
-  clean_up_with_thread();
+  __adlir_clean_up_with_thread();
   __adlir_ledger_free(thread.ledger);
   thread.ledger = ledger;
+}
+
+static size_t whole_pages(size_t bytes) { return (bytes + AD_PAGE - 1) & -(size_t)AD_PAGE; }
+
+void *__adlir_map(size_t bytes, size_t alignment) {
+  bytes = whole_pages(bytes);
+  size_t all = bytes + alignment + AD_PAGE;
+  char *start = mmap(NULL, all, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED)
+    return NULL;
+  size_t skipped = -((uintptr_t)start + AD_PAGE) & (alignment - 1);
+  char *memory = start + skipped + AD_PAGE;
+  munmap(start, skipped);
+  munmap(memory + bytes + AD_PAGE, alignment - AD_PAGE - skipped);
+  if (mprotect(memory, bytes, PROT_READ | PROT_WRITE) == 0)
+    return memory;
+  __adlir_unmap(memory, bytes);
+  return NULL;
+}
+
+void __adlir_unmap(void *memory, size_t bytes) {
+  munmap((char *)memory - AD_PAGE, whole_pages(bytes) + 2 * (size_t)AD_PAGE);
 }
 
 void *__adlir_allocate_block(size_t bytes) {
   if (bytes < HUGE_PAGE)
     return malloc(bytes);
-  void *block = NULL;
-  if (posix_memalign(&block, HUGE_PAGE, bytes))
-    return NULL;
-  madvise(block, bytes, MADV_HUGEPAGE);
+  void *block = __adlir_map(bytes, HUGE_PAGE);
+  if (block)
+    madvise(block, bytes, MADV_HUGEPAGE);
   return block;
 }
 
-static const AdMirror *find_mirror(const AdThread *owner, uintptr_t address) {
-  for (int i = 0, count = owner->mirror_count; i < count; i++)
-    if (address - owner->mirrors[i].centre + REACH < 2 * REACH)
-      return &owner->mirrors[i];
-  return NULL;
-}
-
-static const AdMirror *new_mirror(AdThread *owner, uintptr_t centre) {
-  int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
-  void *memory = owner->mirror_count < AD_MIRROR_LIMIT
-                     ? mmap(NULL, 4 * REACH, PROT_READ | PROT_WRITE, flags, -1, 0)
-                     : MAP_FAILED;
-  if (memory == MAP_FAILED)
-    __adlir_fail("error: no address space for the shadow of memory that a global points to; pass "
-                 "that memory as an argument, with enzyme_dup");
-  madvise(memory, 4 * REACH, MADV_NOHUGEPAGE);
-  madvise(memory, 4 * REACH, MADV_DONTDUMP);
-  clean_up_with_thread();
-  owner->mirrors[owner->mirror_count] = (AdMirror){centre & ~(uintptr_t)(HUGE_PAGE - 1), memory};
-  return &owner->mirrors[owner->mirror_count++];
-}
-
-void *__adlir_mirror(void *address) {
-  if (!address)
-    return NULL;
-  AdThread *owner = __adlir_requester();
-  const AdMirror *mirror = find_mirror(owner, (uintptr_t)address);
-  if (!mirror) {
-    pthread_mutex_lock(&mirror_lock);
-    mirror = find_mirror(owner, (uintptr_t)address);
-    mirror = mirror ? mirror : new_mirror(owner, (uintptr_t)address);
-    pthread_mutex_unlock(&mirror_lock);
-  }
-  return mirror->memory + ((uintptr_t)address - mirror->centre + 2 * REACH);
-}
-
-void __adlir_clear_mirror(void) {
-  for (int i = 0; i < thread.mirror_count; i++)
-    madvise(thread.mirrors[i].memory, 4 * REACH, MADV_DONTNEED);
-}
-
-void *__adlir_owned_shadow(void *primal, void *shadow) {
-  const AdThread *owner = __adlir_requester();
-  for (int i = 0; i < owner->mirror_count; i++)
-    if ((uintptr_t)shadow - (uintptr_t)owner->mirrors[i].memory < 4 * REACH)
-      return NULL;
-  return primal && shadow != primal ? shadow : NULL;
+void __adlir_free_block(AdTapeBlock *block) {
+  if (sizeof *block + block->bytes < HUGE_PAGE)
+    free(block);
+  else
+    __adlir_unmap(block, sizeof *block + block->bytes);
 }
 
 size_t __adlir_usable_size(void *primal, void *shadow) {

@@ -37,6 +37,11 @@ bool __adlir_keep_blocks(AdTapeBlock *blocks);
 void __adlir_free_blocks(AdTapeBlock *blocks);
 /* Null when memory has run out. */
 void *__adlir_allocate_block(size_t bytes);
+#ifdef __NVPTX__
+#define __adlir_free_block free
+#else
+void __adlir_free_block(AdTapeBlock *block);
+#endif
 /* A block of a lent tape, and the releases of one. */
 AdTapeBlock *__adlir_borrow_block(AdTape *tape, size_t bytes);
 void __adlir_tape_adopt(AdTape *tape, const AdTape *lent);

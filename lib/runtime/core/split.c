@@ -1,6 +1,6 @@
 /* Split mode: a tape that outlives the request that made it. */
 #include "heap.h"
-#include "platform.h"
+#include "thread.h"
 
 #include <string.h>
 
@@ -11,6 +11,7 @@ struct AdSplit {
   uint64_t state, fingerprint;
   void *frame;
   AdResume *resume;
+  AdMirror mirror;
   _Alignas(16) char first[AD_TAPE_FIRST_BYTES];
 };
 
@@ -27,6 +28,16 @@ void __adlir_split_suspend(AdSplit *split, void *frame, AdResume *resume, size_t
   split->resume = resume;
 }
 
+void __adlir_keep_mirror(AdSplit *split) {
+  split->mirror = __adlir_this_thread()->mirror;
+  __adlir_this_thread()->mirror = (AdMirror){0};
+}
+
+static void resume(AdSplit *split, double seed, void *adjoints) {
+  __adlir_wipe_mirror(&split->mirror);
+  split->resume(split->frame, seed, adjoints);
+}
+
 void __adlir_split_resume(AdSplit *split, size_t fingerprint, double seed, void *adjoints,
                           const char *position) {
   bool is_tape = split && split->state == SUSPENDED;
@@ -35,12 +46,13 @@ void __adlir_split_resume(AdSplit *split, size_t fingerprint, double seed, void 
         "%s: error: %s [ad-bad-request]", position,
         is_tape ? "this tape was made with another function, other activities or other shadows"
                 : "this is not a tape from __enzyme_augmentfwd");
-  split->resume(split->frame, seed, adjoints);
+  resume(split, seed, adjoints);
 }
 
 void __adlir_split_close(AdSplit *split) {
   *(volatile uint64_t *)&split->state = 0;
   __adlir_tape_close(&split->tape);
+  __adlir_free_mirror(&split->mirror);
   free(split);
 }
 
@@ -59,7 +71,7 @@ AdPullback *__adlir_pullback(const AdCall *call, void *tape, double *shadows) {
 void ad_pullback(AdPullback *pullback, const double *dy, double *dx) {
   memset(pullback->shadows, 0, pullback->n * sizeof *dx);
   memcpy(pullback->shadows + pullback->n, dy, pullback->m * sizeof *dy);
-  pullback->split->resume(pullback->split->frame, 0, NULL);
+  resume(pullback->split, 0, NULL);
   memcpy(dx, pullback->shadows, pullback->n * sizeof *dx);
 }
 

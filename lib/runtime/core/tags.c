@@ -3,10 +3,12 @@
  * adding to an adjoint tags it with its size, in the mirror of the shadow, and taking it clears the
  * tag. */
 #include "heap.h"
-#include "platform.h"
+#include "thread.h"
 
 #include <stdio.h>
 #include <string.h>
+
+static unsigned char *tag_of(void *place) { return __adlir_mirror(place); }
 
 void __adlir_add_tagged(void *place, double term, size_t size) {
   if (term == 0)
@@ -15,7 +17,7 @@ void __adlir_add_tagged(void *place, double term, size_t size) {
     __adlir_add_float(place, (float)term);
   else
     __adlir_add_double(place, term);
-  *(unsigned char *)__adlir_mirror(place) = (unsigned char)size;
+  *tag_of(place) = (unsigned char)size;
 }
 
 static double take(void *place, unsigned char *tag) {
@@ -28,8 +30,9 @@ static double take(void *place, unsigned char *tag) {
 }
 
 double __adlir_take_tagged(void *place, size_t size, const char *position) {
-  unsigned char *tag = __adlir_mirror(place);
-  if (position && size == sizeof(double) && (tag[0] == sizeof(float) || tag[4] == sizeof(float))) {
+  unsigned char *tag = tag_of(place);
+  if (position && size == sizeof(double) &&
+      (tag[0] == sizeof(float) || *tag_of((char *)place + 4) == sizeof(float))) {
     fprintf(stderr, "%s: ", position);
     __adlir_fail("error: a float is stored here as part of a double, as when a union of the two is "
                  "passed by value; pass a pointer to it [ad-unknown-type]");
@@ -41,14 +44,18 @@ double __adlir_take_tagged(void *place, size_t size, const char *position) {
 void __adlir_copy_tagged(char *target, char *source, size_t bytes) {
   if (!bytes)
     return;
-  unsigned char *tags = __adlir_mirror(target);
   char *copy = source ? checked(malloc(2 * bytes)) : NULL;
-  if (copy) {
+  if (copy)
     memcpy(copy, target, bytes);
-    memcpy(copy + bytes, tags, bytes);
-  }
   memset(target, 0, bytes);
-  memset(tags, 0, bytes);
+  /* The tags are contiguous only within a page. */
+  for (size_t at = 0, size; at < bytes; at += size) {
+    size = AD_PAGE - (uintptr_t)(target + at) % AD_PAGE;
+    size = size < bytes - at ? size : bytes - at;
+    if (copy)
+      memcpy(copy + bytes + at, tag_of(target + at), size);
+    memset(tag_of(target + at), 0, size);
+  }
   for (size_t at = 0; copy && at < bytes; at++) {
     unsigned char *tag = (unsigned char *)copy + bytes + at, size = *tag;
     if (at + size > bytes)

@@ -23,7 +23,7 @@ static AdTapeBlock *spare_block(AdTape *tape, size_t bytes) {
     if (block->bytes >= bytes)
       return block;
     if (!tape->lent)
-      free(block);
+      __adlir_free_block(block);
   }
   return NULL;
 }
@@ -31,9 +31,10 @@ static AdTapeBlock *spare_block(AdTape *tape, size_t bytes) {
 /* Doubling keeps the number of blocks logarithmic; a smaller one will do when memory is short. */
 static AdTapeBlock *new_block(const AdTape *tape, size_t bytes) {
   for (size_t extra = tape->capacity; bytes < SIZE_MAX / 4; extra /= 4) {
-    AdTapeBlock *block = __adlir_allocate_block(sizeof *block + bytes + extra);
+    size_t room = (bytes + extra) & ~(size_t)7;
+    AdTapeBlock *block = __adlir_allocate_block(sizeof *block + room);
     if (block) {
-      block->bytes = (bytes + extra) & ~(size_t)7;
+      block->bytes = room;
       return block;
     }
     if (!extra)
@@ -113,7 +114,7 @@ void __adlir_free_blocks(AdTapeBlock *blocks) {
   while (blocks) {
     AdTapeBlock *block = blocks;
     blocks = block->next;
-    free(block);
+    __adlir_free_block(block);
   }
 }
 

@@ -5,19 +5,27 @@
 
 #include <pthread.h>
 
-enum { AD_MIRROR_LIMIT = 16 };
+enum { AD_PAGE = 4096, AD_MIRROR_LISTS = 8 };
 
+/* Cleared memory between two guard pages, which keep it out of the runs that are mirrored. Null
+ * when there is no room. */
+void *__adlir_map(size_t bytes, size_t alignment);
+void __adlir_unmap(void *memory, size_t bytes);
+
+typedef struct AdRegion AdRegion;
 typedef struct {
-  uintptr_t centre;
-  char *memory;
+  AdRegion *_Atomic regions[AD_MIRROR_LISTS], *retired; /* By lane. */
+  void *blocks; /* A tree of what __adlir_mirror_block has given. */
 } AdMirror;
+/* Sets its regions to zero, and leaves them in use. */
+void __adlir_wipe_mirror(AdMirror *mirror);
+void __adlir_free_mirror(AdMirror *mirror);
 
 typedef struct AdLedger AdLedger;
 
 typedef struct {
   AdTapeBlock *blocks;
-  AdMirror mirrors[AD_MIRROR_LIMIT];
-  _Atomic int mirror_count;
+  AdMirror mirror;
   void *trace;      /* Of the sparsity pattern that is being found. */
   AdLedger *ledger; /* That its last team used. */
   /* What any thread of its teams needs to pass a message. */
@@ -26,6 +34,9 @@ typedef struct {
   struct AdLetter *oldest_letter, *newest_letter;
 } AdThread;
 
+AdThread *__adlir_this_thread(void);
+/* Has the end of this thread free what it keeps. */
+void __adlir_clean_up_with_thread(void);
 /* The thread whose request is running. */
 AdThread *__adlir_requester(void);
 typedef enum { AD_ALONE, AD_MASTER, AD_WORKER } AdPart;

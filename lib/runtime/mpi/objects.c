@@ -317,8 +317,8 @@ Location __adlir_locate(char *buffer, size_t bytes, bool target) {
   if (mirrored || holder->shadows)
     found.shadows = allocate(memory->lanes, sizeof *found.shadows);
   for (size_t lane = 0; found.shadows && lane < memory->lanes; lane++)
-    found.shadows[lane] =
-        mirrored ? __adlir_mirror(buffer) : holder->shadows[lane] + (buffer - holder->address);
+    found.shadows[lane] = mirrored ? __adlir_mirror_in(buffer, 0, lane)
+                                   : holder->shadows[lane] + (buffer - holder->address);
   return found;
 }
 
