@@ -49,7 +49,8 @@ def Fill : Effect<"Fill", "-", "Fill with a byte",
 def Look : Effect<"Inspect", "r", "Print, compare or measure", [
   "printf", "fprintf", "dprintf", "vprintf", "vfprintf", "__printf_chk", "__fprintf_chk", "puts", "fputs",
   "putchar", "putc", "fputc", "fwrite", "write", "fflush", "perror", "fopen", "fclose", "getenv",
-  "strlen", "strcmp", "strncmp", "memcmp", "bcmp", "atoi", "atol", "atof", "abs", "labs", "rand",
+  "strlen", "strnlen", "strcasecmp", "strncasecmp", "strcoll", "strspn", "strcspn", "atoll", "llabs",
+  "strerror", "tolower", "toupper", "__ctype_*_loc", "__cpu_indicator_init", "strcmp", "strncmp", "memcmp", "bcmp", "atoi", "atol", "atof", "abs", "labs", "rand",
   "srand", "random", "srandom", "drand48", "lrand48", "srand48", "clock", "lround", "lroundf",
   "llround", "llroundf", "lrint", "lrintf", "llrint", "llrintf", "ilogb", "ilogbf", "isnan",
   "isinf", "__isnan", "__isinf", "__finite", "__fpclassify", "__fpclassifyf", "__signbit",
@@ -84,7 +85,7 @@ def Communicators : Effect<"Inspect", "w", "Make or query MPI's communicators an
 def CopyText : Effect<"Inspect", "Wr", "Write text through the first operand and return it",
                       ["strcpy", "strncpy", "strcat", "fgets"]>;
 def Time : Effect<"Inspect", "w", "Read a clock", ["clock_gettime", "gettimeofday"]>;
-def Search : Effect<"Inspect", "ir", "Search text", ["strchr", "strrchr", "strstr"]>;
+def Search : Effect<"Inspect", "ir", "Search text", ["strchr", "strrchr", "strstr", "strcasestr", "strpbrk"]>;
 // o: an object of the library's own, with no float in it. The result may point into it.
 let overrides = 1 in {
 def CopyFromString : Effect<"Inspect", "rw", "Copy text out of a `std::string`",
@@ -93,21 +94,45 @@ def String : Effect<"Inspect", "o", "Work on a `std::string`",
                     ["_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE*",
                      "_ZNKSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE*"]>;
 }
+let overrides = 1 in {
+def Stream : Effect<"Inspect", "o", "Work on a stream of the C++ library", [
+  "_ZNSo*", "_ZNSt14basic_ofstreamIc*", "_ZNKSt14basic_ofstreamIc*",
+  "_ZNSt7__cxx1119basic_ostringstreamIc*", "_ZNKSt7__cxx1119basic_ostringstreamIc*",
+  "_ZNSt7__cxx1118basic_stringstreamIc*", "_ZNKSt7__cxx1118basic_stringstreamIc*",
+  "_ZNSt9basic_iosIc*", "_ZNKSt9basic_iosIc*", "_ZSt4endlIc*", "_ZSt5flushIc*",
+  "_ZNSt6locale*"]>;
+// e: the result points to memory that gets its shadow on demand. n: it is new, and has this size.
+def Pool : Effect<"Inspect", "enr", "Allocate from a `std::pmr` resource",
+                  ["_ZNSt3pmr15memory_resource8allocateEmm"]>;
+def PoolRelease : Effect<"Inspect", "w", "Give memory back to one", [
+  "_ZNSt3pmr15memory_resource10deallocateEPvmm", "_ZNKSt3pmr15memory_resource8is_equal*",
+  "_ZNSt3pmr*_resource*release*"]>;
+}
+def Exception : Effect<"Inspect", "er", "Make or catch a C++ exception",
+                       ["__cxa_allocate_exception", "__cxa_begin_catch", "__cxa_get_exception_ptr"]>;
+def Throw : Effect<"Inspect", "r", "Throw or pass on a C++ exception", [
+  "__cxa_throw", "__cxa_rethrow", "__cxa_bad_*", "__cxa_free_exception", "_ZSt[0-9]*__throw_*",
+  "__adlir_*_exception*"]>;
+def StandardError : Effect<"Inspect", "o", "Work on a standard exception", [
+  "_ZNSt1[1-5]*_errorC[12]E*", "_ZNSt16invalid_argumentC[12]E*", "_ZNSt12out_of_rangeC[12]E*",
+  "_ZNKSt[0-9]*4whatEv"]>;
+// It touches only the lock, but lets other threads go on.
+def Lock : Effect<"Lock", "-", "Work on a lock",
+                  ["pthread_mutex*", "pthread_rwlock*", "pthread_spin_*", "mtx_*"]>;
 def Destroy : Effect<"Inspect", "o", "Destroy an object of the C++ library", ["_ZNSt[0-9]*D[012]Ev"]>;
 def Allocator : Effect<"Query", "r", "Make or destroy a `std::allocator`, which is empty",
                        ["_ZNSaI[cw]E[CD][12]E*"]>;
-// e: the result points to memory that gets its shadow on demand.
 def Mirror : Effect<"Inspect", "er", "Find the shadow of an existing object, in an inner request",
                     ["__adlir_mirror_in"]>;
 def ClearMirror : Effect<"Inspect", "r", "Clear those shadows", ["__adlir_clear_inner_mirror"]>;
 def Unwind : Effect<"Unwind", "-", "Free stack memory", ["llvm.intr.stackrestore"]>;
 
 // OpenMP. A query may be repeated anywhere, and teamwork with the whole of its team.
-def Query : Effect<"Query", "r", "Ask about threads", [
+def Query : Effect<"Query", "r", "Ask about threads, or look a function up", [
   "omp_get_num_*", "omp_get_max_*", "omp_get_thread_*", "omp_get_*level*", "omp_in_parallel*",
   "omp_get_dynamic*", "omp_get_team_size*", "omp_get_ancestor_thread_num*",
   "__kmpc_global_thread_num", "__kmpc_push_proc_bind", "__adlir_team_rank", "__adlir_team_size",
-  "__adlir_team_want"]>;
+  "__adlir_team_want", "__adlir_find_target"]>;
 def Schedule : Effect<"Teamwork", "rrw", "Share out work", [
   "__kmpc_for_static_*", "__kmpc_dispatch_*", "__kmpc_single", "__kmpc_end_single",
   "__kmpc_omp_taskwait", "__kmpc_omp_taskyield", "__kmpc_taskgroup", "__kmpc_end_taskgroup",

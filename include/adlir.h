@@ -87,9 +87,9 @@
   }))
 
 #ifdef __CUDA__
-#define ADLIR_FUNCTION static inline __attribute__((host, device, unused))
+#define ADLIR_FUNCTION static __inline__ __attribute__((host, device, unused))
 #else
-#define ADLIR_FUNCTION static inline __attribute__((unused))
+#define ADLIR_FUNCTION static __inline__ __attribute__((unused))
 #endif
 
 /* Adlir knows these by name. Outside a derivative they cost nothing. */

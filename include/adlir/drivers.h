@@ -66,19 +66,23 @@ void *__enzyme_augmentfwd_adlir(AdFunction *, ...);
 
 /* Sets the batch's directions in a seeded array's shadow, or with a `value` of 0 clears them. */
 #define ADLIR_SEED(shadow, offset, count, value)                                                   \
-  for (size_t adlir_i = 0; ADLIR_PROBES && adlir_i < (size_t)(count); adlir_i++)                   \
-    (shadow)[adlir_i] = (value) * ADLIR_PROBE((offset) + adlir_i);                                 \
-  ADLIR_EACH_LANE(offset, count) { (shadow)[adlir_lane * (count) + adlir_at] = (value); }
+  {                                                                                                \
+    for (size_t adlir_i = 0; ADLIR_PROBES && adlir_i < (size_t)(count); adlir_i++)                 \
+      (shadow)[adlir_i] = (value) * ADLIR_PROBE((offset) + adlir_i);                               \
+    ADLIR_EACH_LANE(offset, count) { (shadow)[adlir_lane * (count) + adlir_at] = (value); }        \
+  }
 
 /* After a sweep, for each array of outputs (`is_output`) and each shadow that is not seeded. `kept`
  * has room for `count`. These raise `adlir_gap` and `adlir_size`, which start at 0. */
 #define ADLIR_COMPARE(kept, given, count, is_output)                                               \
-  if ((is_output) ? adlir_sweeps > 1 : ADLIR_PROBES)                                               \
-    for (size_t adlir_i = 0; adlir_i < (size_t)(count); adlir_i++) {                               \
-      if (!adlir_sweep)                                                                            \
-        (kept)[adlir_i] = (given)[adlir_i];                                                        \
-      adlir_compare((kept)[adlir_i], (given)[adlir_i], &adlir_gap, &adlir_size);                   \
-    }
+  {                                                                                                \
+    if ((is_output) ? adlir_sweeps > 1 : ADLIR_PROBES)                                             \
+      for (size_t adlir_i = 0; adlir_i < (size_t)(count); adlir_i++) {                             \
+        if (!adlir_sweep)                                                                          \
+          (kept)[adlir_i] = (given)[adlir_i];                                                      \
+        adlir_compare((kept)[adlir_i], (given)[adlir_i], &adlir_gap, &adlir_size);                 \
+      }                                                                                            \
+  }
 /* After the loop. */
 #define ADLIR_REQUIRE_REPEATS(complaint, threaded)                                                 \
   if (adlir_gap > ADLIR_REPEAT_TOLERANCE(threaded) * adlir_size)                                   \
@@ -93,9 +97,10 @@ void *__enzyme_augmentfwd_adlir(AdFunction *, ...);
     }                                                                                              \
   }
 #define ADLIR_SCATTER_ROWS(block, m, n, dx, offset)                                                \
-  ADLIR_EACH_LANE(offset, m) {                                                                     \
-    for (size_t adlir_i = 0; adlir_i < (size_t)(n); adlir_i++)                                     \
-      (block)[adlir_at * (n) + adlir_i] = (dx)[adlir_lane * (n) + adlir_i];                        \
+  {ADLIR_EACH_LANE(offset, m){for (size_t adlir_i = 0; adlir_i < (size_t)(n);                      \
+                                   adlir_i++)(block)[adlir_at * (n) + adlir_i] =                   \
+                                  (dx)[adlir_lane * (n) + adlir_i];                                \
+  }                                                                                                \
   }
 
 #define ADLIR_COLUMN_LANES (__adlir_known(2) ? 1 : ADLIR_LANES(0, __adlir_known(0)))

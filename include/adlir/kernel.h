@@ -64,21 +64,21 @@
 
 /* The rest is how the above is done. */
 
-static inline __attribute__((unused)) AdShape ad_shape(long x, long y, long z) {
+static __inline__ __attribute__((unused)) AdShape ad_shape(long x, long y, long z) {
   AdShape shape = {x, y, z};
   return shape;
 }
 
-static inline __attribute__((unused)) AdShape adlir_row(long x) { return ad_shape(x, 1, 1); }
-static inline __attribute__((unused)) AdShape adlir_same(AdShape shape) { return shape; }
+static __inline__ __attribute__((unused)) AdShape adlir_row(long x) { return ad_shape(x, 1, 1); }
+static __inline__ __attribute__((unused)) AdShape adlir_same(AdShape shape) { return shape; }
 
-static inline __attribute__((unused)) int adlir_lane_at(int distance) {
+static __inline__ __attribute__((unused)) int adlir_lane_at(int distance) {
   int lane = ad_lane_id() + distance;
   return lane >= 0 && lane < 32 ? lane : ad_lane_id();
 }
 
 #ifdef __cplusplus
-static inline __attribute__((unused)) AdShape adlir_same(long x) { return adlir_row(x); }
+static __inline__ __attribute__((unused)) AdShape adlir_same(long x) { return adlir_row(x); }
 template <class T> inline T adlir_shuffle(T value, int lane, unsigned mask);
 template <> inline float adlir_shuffle(float value, int lane, unsigned mask) {
   return __adlir_shuffle_float(value, lane, mask);

@@ -75,9 +75,9 @@ enum { AD_SPARSE_LANES = 4 };
 
 /* Without debug info, their code counts as part of the user's line. */
 #ifdef __clang__
-#define ADLIR_DRIVER static inline __attribute__((unused, nodebug))
+#define ADLIR_DRIVER static __inline__ __attribute__((unused, nodebug))
 #else
-#define ADLIR_DRIVER static inline __attribute__((unused))
+#define ADLIR_DRIVER static __inline__ __attribute__((unused))
 #endif
 
 /* Takes in what two runs gave for one number. */

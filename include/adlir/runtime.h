@@ -222,6 +222,14 @@ void *__adlir_owned_shadow(void *primal, void *shadow);
 /* How many bytes both of them have room for. */
 size_t __adlir_usable_size(void *primal, void *shadow);
 
+/* The place of a function in a table, or `count`. `kept` is the address of a pointer that starts
+ * null. */
+size_t __adlir_find_target(const void *function, void *const *targets, size_t count, void *kept);
+/* The C++ exception that this thread's derivative is passing to a handler. */
+void __adlir_hold_exception(void *exception);
+int __adlir_has_exception(void);
+void *__adlir_take_exception(void);
+
 /* Prints the warning, unless its place has had one. */
 void __adlir_tie(const char *message);
 

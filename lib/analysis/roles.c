@@ -203,7 +203,7 @@ static const Role effect_roles[] = {
     [EffectNative] = ROLE_NATIVE,     [EffectAccess] = ROLE_ACCESS,
     [EffectRule] = ROLE_ROUTINE,      [EffectMessage] = ROLE_ROUTINE,
     [EffectReply] = ROLE_ROUTINE,     [EffectQuery] = ROLE_INSPECT,
-    [EffectTeamwork] = ROLE_INSPECT};
+    [EffectTeamwork] = ROLE_INSPECT,  [EffectLock] = ROLE_OPAQUE};
 
 static Role role_of_pure(Ir *ir, Op op) {
   if (!operand_count(op) || !result_count(op))

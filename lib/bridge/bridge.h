@@ -113,6 +113,13 @@ void bridge_erase_module_flags(LLVMModuleRef module);
 bool bridge_inline_call(LLVMValueRef call);
 /* Turns `call` into `callee == target ? target(...) : callee(...)`; false if the types differ. */
 bool bridge_promote_call(LLVMValueRef call, LLVMValueRef target);
+/* Moves `instruction` and what follows it into a new block, and leaves its old one without an end.
+ */
+LLVMBasicBlockRef bridge_split_block(LLVMValueRef instruction);
+/* A copy that takes one more parameter, a pointer, in place of its variable arguments. */
+LLVMValueRef bridge_clone_with_list(LLVMValueRef function);
+/* Makes `copy` have the attributes that `model` has. Both are calls, or both functions. */
+void bridge_take_attributes(LLVMValueRef copy, LLVMValueRef model);
 /* Has an exception that leaves `call`'s function repeat that call on its way out. */
 void bridge_repeat_on_unwind(LLVMValueRef call);
 /* Makes an invoke a plain call followed by a branch, and returns the call. */

@@ -41,3 +41,28 @@ bool bridge_is_gpu(const char *name) {
       llvm::TargetRegistry::lookupTarget(triple, error)->createMCSubtargetInfo(triple, "", ""));
   return any->isCPUStringValid(name);
 }
+
+LLVMValueRef bridge_clone_with_list(LLVMValueRef function) {
+  auto *model = llvm::unwrap<llvm::Function>(function);
+  llvm::SmallVector<llvm::Type *> types(model->getFunctionType()->params());
+  types.push_back(llvm::PointerType::get(model->getContext(), 0));
+  auto *copy =
+      llvm::Function::Create(llvm::FunctionType::get(model->getReturnType(), types, false),
+                             model->getLinkage(), model->getName() + ".listed", model->getParent());
+  llvm::ValueToValueMapTy values;
+  for (const llvm::Argument &parameter : model->args())
+    values[&parameter] = copy->getArg(parameter.getArgNo());
+  llvm::SmallVector<llvm::ReturnInst *> returns;
+  llvm::CloneFunctionInto(copy, model, values, llvm::CloneFunctionChangeType::LocalChangesOnly,
+                          returns);
+  copy->setLinkage(llvm::GlobalValue::InternalLinkage);
+  return llvm::wrap(copy);
+}
+
+void bridge_take_attributes(LLVMValueRef copy, LLVMValueRef model) {
+  if (auto *call = llvm::dyn_cast<llvm::CallBase>(llvm::unwrap(copy)))
+    call->setAttributes(llvm::unwrap<llvm::CallBase>(model)->getAttributes());
+  else
+    llvm::unwrap<llvm::Function>(copy)->setAttributes(
+        llvm::unwrap<llvm::Function>(model)->getAttributes());
+}

@@ -84,3 +84,10 @@ void bridge_repeat_on_unwind(LLVMValueRef call) {
 LLVMValueRef bridge_invoke_to_call(LLVMValueRef invoke) {
   return llvm::wrap(llvm::changeToCall(llvm::unwrap<llvm::InvokeInst>(invoke)));
 }
+
+LLVMBasicBlockRef bridge_split_block(LLVMValueRef instruction) {
+  auto *first = llvm::unwrap<llvm::Instruction>(instruction);
+  llvm::BasicBlock *head = first->getParent(), *tail = head->splitBasicBlock(first);
+  head->getTerminator()->eraseFromParent();
+  return llvm::wrap(tail);
+}

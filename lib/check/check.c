@@ -267,7 +267,9 @@ static void check_opaque(const Program *p, Op op) {
     return;
   }
   Loss loss = {op, .hint = opaque_hint(p, callee), .may_repeat = callee.ptr};
-  EACH_OF (input, operands(ir, op)) {
+  /* A team's reverse sweep would have to take the lock in the opposite order. */
+  bool locks = effect_of(ir, op) && !runs_in_team(p, enclosing_function(ir, op));
+  EACH_OF (input, locks ? NO_VALUES : operands(ir, op)) {
     const void *lost = derivative_in(p, input);
     if (lost)
       PUSH(ir->arena, loss.suspects, input);

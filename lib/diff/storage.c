@@ -33,8 +33,17 @@ Value build_mirror(const Linearizer *l, const Builder *b, Value address) {
 
 void linearize_inspect(Linearizer *l, const Builder *b, Op op) {
   clone_op(b, op, &l->values);
-  if (finds_existing(effect_of(l->ir, op)) && needed_parts(l, result(op, 0)).count)
+  if (!finds_existing(effect_of(l->ir, op)) || !needed_parts(l, result(op, 0)).count)
+    return;
+  Value bytes = l->p->mirrored ? allocated_bytes(l, b, op) : NO_VALUE;
+  if (IS_NULL(bytes)) {
     set_found_shadow(l, b, result(op, 0), NO_VALUE);
+    return;
+  }
+  Value shadow = own_in_lane(l, call_for_pointer(b, "__adlir_mirror_block", VALUES(bytes)));
+  build_clear(b, shadow, bytes);
+  set_shadow(l, result(op, 0), shadow);
+  forget_adjoints(l, b, result(op, 0), bytes);
 }
 
 void create_twins(Linearizer *l) {

@@ -22,6 +22,7 @@ static bool affects_code(const char *flag) {
                                          "-ftime-trace",
                                          "-fsave-",
                                          "-fno-integrated-as",
+                                         "-fembed-bitcode",
                                          "-gsplit-dwarf"};
   for (int i = 0; i < COUNT_OF(unwanted); i++)
     if (starts_with(flag, unwanted[i]))
@@ -68,10 +69,13 @@ static Strings clang_command(const Driver *d) {
 
 static bool run_jobs(Driver *d, Jobs jobs) {
   bool ok = true;
-  EACH (job, jobs) {
+  for (int at = 0, count; at < jobs.count; at += count) {
+    Strings job = jobs.items[at];
+    count =
+        is_compile_job(job) ? count_compile_steps((Jobs){jobs.items + at, jobs.count - at, 0}) : 1;
     /* As with clang, one file's errors do not keep the next from being compiled. */
     if (is_compile_job(job))
-      ok &= run_compile_job(d, job);
+      ok &= run_compile_job(d, (Jobs){jobs.items + at, count, 0});
     else if (ok)
       ok = is_link_job(job) ? run_link_job(d, job) : run_job(d, job);
   }

@@ -43,7 +43,9 @@ const char *flag_value(Strings job, const char *flag);
 Strings copy_job(const Driver *d, Strings job);
 
 bool is_compile_job(Strings job);
-bool run_compile_job(Driver *d, Strings job);
+/* How many of these jobs, from the first on, make up one compile. */
+int count_compile_steps(Jobs jobs);
+bool run_compile_job(Driver *d, Jobs steps);
 bool is_link_job(Strings job);
 bool run_link_job(Driver *d, Strings job);
 

@@ -73,6 +73,9 @@ static bool run_front_end(Driver *d, Strings job, FrontEnd *output) {
       PUSH(d->arena, command, source.items[i]);
   }
   PUSH(d->arena, command, "-disable-llvm-passes");
+  /* These only say which classes a virtual call and a virtual table belong to. */
+  if (!starts_with(flag_value(job, "-triple"), "nvptx"))
+    APPEND(d->arena, command, LIST(Strings, const char *, "-fwhole-program-vtables", "-flto-unit"));
   if (!contains(recorded_flags(d, job), "-g")) {
     PUSH(d->arena, command, "-debug-info-kind=constructor");
     PUSH(d->arena, command, "-dwarf-version=5");
@@ -119,18 +122,24 @@ static bool is_compiled_at_link(Driver *d, Strings job, const char *path, Carrie
   return requests;
 }
 
-static bool compile_object(Driver *d, Strings job, FrontEnd front_end) {
+/* `steps` begin with the front end's job, and the last of them writes the object. */
+static bool compile_object(Driver *d, Jobs steps, FrontEnd front_end) {
+  Strings job = steps.items[0];
+  const char *output = flag_value(LAST(steps), "-o");
   const char *native = temporary_file(d, "native.o"), *section = temporary_file(d, "section");
   size_t size;
   Carried carried = {.flags = recorded_flags(d, job)};
   if (!(carried.bitcode = read_input(d->arena, front_end.path, &carried.size)))
     return false;
-  if (d->ir_only || is_compiled_at_link(d, job, front_end.path, carried)) {
+  if (d->ir_only || (steps.count == 1 && is_compiled_at_link(d, job, front_end.path, carried))) {
     print_file(d, front_end.messages);
-    PUSH(d->arena, d->deferred, (Deferred){flag_value(job, "-o"), carried.flags});
-    return write_file(flag_value(job, "-o"), carried.bitcode, carried.size);
+    PUSH(d->arena, d->deferred, (Deferred){output, carried.flags});
+    return write_file(output, carried.bitcode, carried.size);
   }
-  if (!run_job(d, with_output(d, job, native)) || !write_section(d->arena, carried, section))
+  EACH (step, steps)
+    if (!run_job(d, step_at + 1 < steps.count ? step : with_output(d, step, native)))
+      return false;
+  if (!write_section(d->arena, carried, section))
     return false;
   const char *words[] = {llvm_program(d->arena, "llvm-objcopy"),
                          format(d->arena, "--add-section=%s=%s", IR_SECTION, section),
@@ -139,7 +148,7 @@ static bool compile_object(Driver *d, Strings job, FrontEnd front_end) {
   if (run_command(d->arena, (Strings){words, COUNT_OF(words), 0}, NULL, NULL))
     return false;
   const char *object = read_input(d->arena, native, &size);
-  return object && write_file(flag_value(job, "-o"), object, size);
+  return object && write_file(output, object, size);
 }
 
 static bool compile_host(Driver *d, Strings job, LLVMModuleRef module) {
@@ -167,7 +176,23 @@ static bool compile_device(Driver *d, Strings job, LLVMModuleRef module) {
   return done;
 }
 
-bool run_compile_job(Driver *d, Strings job) {
+static bool writes_object(Strings job) {
+  return contains(job, "-emit-obj") || contains(job, "-cc1as") || ends_with(job.items[0], "/as") ||
+         ends_with(job.items[0], "-as");
+}
+
+/* With -save-temps and the like, one job hands its output to the next. */
+int count_compile_steps(Jobs jobs) {
+  int count = 1;
+  while (count < jobs.count && !writes_object(jobs.items[count - 1]) &&
+         flag_value(jobs.items[count], "-o") &&
+         same_text(LAST(jobs.items[count]), flag_value(jobs.items[count - 1], "-o")))
+    count++;
+  return writes_object(jobs.items[count - 1]) ? count : 1;
+}
+
+bool run_compile_job(Driver *d, Jobs steps) {
+  Strings job = steps.items[0];
   FrontEnd front_end = {0};
   if (!save_standard_input(d, job) || (takes_ir(job) && !copy_ir(d, job, &front_end)))
     return false;
@@ -175,8 +200,8 @@ bool run_compile_job(Driver *d, Strings job) {
     print_file(d, front_end.messages);
     return false;
   }
-  if (contains(job, "-emit-obj") || d->ir_only)
-    return compile_object(d, job, front_end);
+  if (writes_object(LAST(steps)) || d->ir_only)
+    return compile_object(d, steps, front_end);
   LLVMModuleRef module = read_trusted_module(d->context, front_end.path);
   if (!module)
     return false;

@@ -1,5 +1,6 @@
 #include "driver/selection.h"
 
+#include "import/hierarchy.h"
 #include "import/import.h"
 #include "ir/tables.h"
 
@@ -8,7 +9,9 @@
 typedef struct {
   Arena *arena;
   Modules modules;
-  Map selected, seen, call_types;
+  Map selected, seen, call_types, virtual_types, slots;
+  Map entries;  /* VirtualSlot -> TableEntries.  */
+  bool untyped; /* Some virtual table is. */
   LlvmValues work;
 } Selector;
 
@@ -39,13 +42,46 @@ static void reach_definitions(Selector *s, LLVMValueRef symbol) {
   }
 }
 
-static void reach_call_targets(Selector *s, LLVMTypeRef type) {
-  if (!map_add(s->arena, &s->call_types, type))
+static bool is_only_in_tables(Arena *arena, LLVMValueRef constant) {
+  if (LLVMIsAGlobalVariable(constant))
+    return is_virtual_table(constant);
+  EACH_OF (user, users_of(arena, constant))
+    if (is_call(user)
+            ? LLVMGetCalledValue(user) != constant
+            : !LLVMIsAConstant(user) || LLVMIsAFunction(user) || !is_only_in_tables(arena, user))
+      return false;
+  return true;
+}
+
+static void reach_by_type(Selector *s, LLVMTypeRef type, bool in_tables) {
+  if (!map_add(s->arena, in_tables ? &s->virtual_types : &s->call_types, type))
     return;
   EACH (module, s->modules)
     EACH_FUNCTION (function, module)
-      if (LLVMGlobalGetValueType(function) == type && is_address_taken(s->arena, function))
+      if (LLVMGlobalGetValueType(function) == type && is_address_taken(s->arena, function) &&
+          (in_tables || !is_only_in_tables(s->arena, function)))
         reach(s, function);
+}
+
+static void reach_call_targets(Selector *s, LLVMValueRef call) {
+  VirtualSlot slot = tested_slot(s->arena, call);
+  if (!slot || s->untyped)
+    reach_by_type(s, LLVMGetCalledFunctionType(call), slot || may_be_virtual(s->arena, call));
+  else if (map_add(s->arena, &s->slots, slot))
+    EACH_OF (entry, *RECORD(s->arena, &s->entries, slot, TableEntries)) {
+      reach(s, entry.function);
+      reach(s, entry.table);
+    }
+}
+
+static void index_tables(Selector *s, LLVMModuleRef module) {
+  EACH_OF (entry, table_entries(s->arena, module)) {
+    s->untyped |= !entry.slot;
+    TableEntries *entries =
+        entry.slot ? RECORD(s->arena, &s->entries, entry.slot, TableEntries) : NULL;
+    if (entries)
+      PUSH(s->arena, *entries, entry);
+  }
 }
 
 static void reach_operands(Selector *s, LLVMValueRef user) {
@@ -54,7 +90,8 @@ static void reach_operands(Selector *s, LLVMValueRef user) {
 }
 
 static void visit(Selector *s, LLVMValueRef constant) {
-  reach_operands(s, constant);
+  if (!is_virtual_table(constant)) /* Its functions count when they are called. */
+    reach_operands(s, constant);
   if (!LLVMIsAGlobalValue(constant))
     return;
   map_add(s->arena, &s->selected, LLVMGetGlobalParent(constant));
@@ -64,7 +101,7 @@ static void visit(Selector *s, LLVMValueRef constant) {
   EACH (one, instructions) {
     reach_operands(s, one);
     if (is_indirect_call(one))
-      reach_call_targets(s, LLVMGetCalledFunctionType(one));
+      reach_call_targets(s, one);
   }
 }
 
@@ -103,6 +140,7 @@ static void reach_others(Selector *s, LLVMModuleRef module) {
 Map select_modules(Arena *arena, Modules modules, LlvmValues *reached) {
   Selector s = {arena, modules};
   EACH (module, modules) {
+    index_tables(&s, module);
     if (has_requests(module))
       map_add(arena, &s.selected, module);
     EACH_FUNCTION (function, module) {

@@ -88,6 +88,19 @@ LLVMValueRef build_plain_call(LLVMBuilderRef builder, LLVMValueRef function, Llv
   return call;
 }
 
+LLVMValueRef replace_call_by(LLVMBuilderRef builder, LLVMValueRef call, LLVMValueRef function,
+                             LlvmValues arguments) {
+  LLVMTypeRef type = LLVMGlobalGetValueType(function);
+  unsigned count = (unsigned)arguments.count;
+  LLVMValueRef fresh = LLVMIsAInvokeInst(call)
+                           ? LLVMBuildInvoke2(builder, type, function, arguments.items, count,
+                                              LLVMGetNormalDest(call), LLVMGetUnwindDest(call), "")
+                           : LLVMBuildCall2(builder, type, function, arguments.items, count, "");
+  bridge_copy_attributes(function, fresh);
+  replace_instruction(call, fresh);
+  return fresh;
+}
+
 static LLVMModuleRef module_of(LLVMBuilderRef builder) {
   return LLVMGetGlobalParent(LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder)));
 }

@@ -26,6 +26,9 @@ LLVMBuilderRef begin_body(LLVMValueRef function);
 /* `value` may be null, or of type void. */
 void build_return(LLVMBuilderRef builder, LLVMValueRef value);
 LLVMValueRef build_plain_call(LLVMBuilderRef builder, LLVMValueRef function, LlvmValues arguments);
+/* Keeps an invoke an invoke. The builder is before the call. */
+LLVMValueRef replace_call_by(LLVMBuilderRef builder, LLVMValueRef call, LLVMValueRef function,
+                             LlvmValues arguments);
 /* Declares the function on first use. */
 LLVMValueRef build_runtime_call(Arena *arena, LLVMBuilderRef builder, const char *name,
                                 LLVMTypeRef returned, LlvmValues arguments);

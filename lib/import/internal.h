@@ -2,6 +2,7 @@
 #pragma once
 
 #include "import/glue.h"
+#include "import/hierarchy.h"
 #include "import/import.h"
 #include "ir/kernel_names.h"
 #include "support/system.h"
@@ -98,19 +99,50 @@ void mark_lines(LLVMModuleRef part);
 /* Leaves line tables, which also number the instructions. */
 void set_origins_aside(Arena *arena, LLVMModuleRef part, Origins *origins);
 
+/* The kinds of indirect calls that the code to differentiate has. It grows as more code is reached.
+ */
+typedef struct {
+  Map hierarchy;        /* From note_virtual_calls. */
+  Map slots;            /* Of the virtual calls. */
+  Map plain, unclassed; /* The types of the calls that are not virtual, and that may be. */
+} CallKinds;
+
 /* A function that an indirect call might reach. */
 typedef struct {
   LLVMValueRef function;
   bool anywhere; /* Else its address is only in C++ virtual tables, at these byte offsets: */
-  Ints slots;
+  Ints offsets;
 } CallTarget;
-typedef VEC(CallTarget) CallTargets;
+typedef struct {
+  VEC(CallTarget) by_type;
+  Map by_slot; /* -> LlvmValues */
+  LlvmValues all;
+} CallTargets;
 
-/* Adds the types of the module's indirect calls to a set; true if one was new. */
-bool add_call_types(Arena *arena, LLVMModuleRef module, Map *types);
-CallTargets find_call_targets(Arena *arena, LLVMModuleRef module, const Map *types);
+/* True if the module has a new kind. */
+bool add_call_kinds(Arena *arena, LLVMModuleRef module, CallKinds *kinds);
+CallTargets find_call_targets(Arena *arena, LLVMModuleRef module, CallKinds *kinds);
+LlvmValues targets_of(Arena *arena, CallTargets targets, LLVMValueRef call);
 /* Turns each indirect call into a choice among direct ones; true if there was any. */
 bool promote_calls(Arena *arena, LLVMModuleRef module, CallTargets targets);
+/* Does that for a call with many targets. `dispatchers` keeps the functions that it makes. */
+void dispatch_call(Arena *arena, LLVMValueRef call, LlvmValues targets, const char *failure,
+                   Map *dispatchers);
+
+/* Makes branches of the exceptions that the part catches or cleans up after. What has to unwind for
+ * that goes into `program`, and is listed among its locals. */
+void expose_exceptions(Arena *arena, LLVMModuleRef part, CallTargets targets, LLVMModuleRef program,
+                       Extraction *extraction);
+bool catches_and_resumes(Arena *arena, LLVMValueRef call);
+void list_variable_arguments(Arena *arena, LLVMModuleRef part);
+/* Replaces the constrained intrinsics of -frounding-math and its kin by plain arithmetic. */
+void relax_strict_floats(Arena *arena, LLVMModuleRef part);
+/* Has each call of an ifunc ask its resolver. */
+void call_resolvers(Arena *arena, LLVMModuleRef part);
+bool split_coroutines(LLVMModuleRef program);
+/* Whether the part's threads can each run to its end when it is started. */
+bool threads_run_in_turn(Arena *arena, LLVMModuleRef part);
+void note_thread_calls(Arena *arena, LLVMModuleRef part);
 
 /* One of the functions behind adlir.h's ad_detach. */
 bool is_detach_function(const char *name);
@@ -127,6 +159,8 @@ void load_unions_as_bits(Arena *arena, LLVMModuleRef module);
 bool check_limits(LLVMModuleRef part);
 /* Inlines the middle-sized functions that call no others; false if there were none. */
 bool inline_leaves(Arena *arena, LLVMModuleRef part);
+/* Leaves out the bodies that cannot be imported. */
+void hide_obstacles(Arena *arena, LLVMModuleRef part);
 /* Inlines, cleans up and leaves loops in the form that raising expects. */
 bool simplify_part(Arena *arena, LLVMModuleRef part, LLVMTargetMachineRef machine,
                    CallTargets call_targets);

@@ -41,12 +41,16 @@ LlvmValues module_symbols(Arena *arena, LLVMModuleRef module) {
   for (LLVMValueRef alias = LLVMGetFirstGlobalAlias(module); alias;
        alias = LLVMGetNextGlobalAlias(alias))
     PUSH(arena, symbols, alias);
+  for (LLVMValueRef chosen = LLVMGetFirstGlobalIFunc(module); chosen;
+       chosen = LLVMGetNextGlobalIFunc(chosen))
+    PUSH(arena, symbols, chosen);
   return symbols;
 }
 
 LLVMValueRef find_named(LLVMModuleRef module, const char *name) {
   LLVMValueRef symbol = LLVMGetNamedFunction(module, name);
   symbol = symbol ? symbol : LLVMGetNamedGlobal(module, name);
+  symbol = symbol ? symbol : LLVMGetNamedGlobalIFunc(module, name, strlen(name));
   return symbol ? symbol : LLVMGetNamedGlobalAlias(module, name, strlen(name));
 }
 

@@ -24,7 +24,7 @@ void rename_value(LLVMValueRef value, const char *name);
 const char *source_name(Arena *arena, const char *symbol);
 bool has_local_linkage(LLVMValueRef global);
 bool is_device_module(LLVMModuleRef module);
-/* Functions, variables and aliases. */
+/* Functions, variables, aliases and indirect functions. */
 LlvmValues module_symbols(Arena *arena, LLVMModuleRef module);
 LLVMValueRef find_named(LLVMModuleRef module, const char *name);
 LlvmValues instructions_of(Arena *arena, LLVMValueRef function);

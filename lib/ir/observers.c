@@ -125,8 +125,7 @@ bool has_lineage(Location location) {
 }
 
 Location unscoped_location(Op op) {
-  Location position =
-      has_lineage(location_of(op)) ? location_of(op) : source_position(location_of(op));
+  Location position = has_lineage(location_of(op)) ? location_of(op) : call_chain(location_of(op));
   return position.ptr ? position : mlirLocationUnknownGet(mlirOperationGetContext(op));
 }
 

@@ -82,13 +82,26 @@ Location source_position(Location location) {
 
 Locations user_positions(Arena *arena, Location location) {
   Locations positions = {0};
+  while (mlirLocationIsAName(location))
+    location = mlirLocationNameGetChildLoc(location);
   if (mlirLocationIsACallSite(location)) {
     positions = user_positions(arena, mlirLocationCallSiteGetCallee(location));
-    APPEND(arena, positions, user_positions(arena, mlirLocationCallSiteGetCaller(location)));
+    Locations callers = user_positions(arena, mlirLocationCallSiteGetCaller(location));
+    APPEND(arena, positions, callers);
   } else if (is_users(source_position(location))) {
     PUSH(arena, positions, source_position(location));
   }
   return positions;
+}
+
+Location call_chain(Location location) {
+  Arena arena = {0};
+  Locations positions = user_positions(&arena, location);
+  Location chain = positions.count ? POP(positions) : source_position(location);
+  EACH_REVERSED (position, positions)
+    chain = mlirLocationCallSiteGet(position, chain);
+  arena_free(&arena);
+  return chain;
 }
 
 const char *position_text(const Ir *ir, Location location) {

@@ -19,6 +19,8 @@ Location source_position(Location location);
 typedef VEC(Location) Locations;
 /* Those in the user's own code: the innermost first, then the calls that it was inlined through. */
 Locations user_positions(Arena *arena, Location location);
+/* Those as one location without scopes; source_position where there are none. */
+Location call_chain(Location location);
 /* "file:line:column". */
 const char *position_text(const Ir *ir, Location location);
 /* Equal pointers for locations on the same line of the same file. */

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include <fnmatch.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const Rule rules[] = {
@@ -99,6 +100,13 @@ bool is_system_function(const char *name) {
 }
 
 const Effect *effect_named(const char *name) {
+  const char *suffix = strstr(name, CATCHER_SUFFIX);
+  if (suffix) {
+    char *stem = strndup(name, (size_t)(suffix - name));
+    const Effect *effect = effect_named(stem);
+    free(stem);
+    return effect;
+  }
   for (int i = 0; i < COUNT_OF(effects); i++)
     if (fnmatch(effects[i].name, name, 0) == 0)
       return &effects[i];

@@ -58,6 +58,7 @@ typedef enum {
   EffectInspect,
   EffectQuery,
   EffectTeamwork,
+  EffectLock,
   EffectUnwind,
   EffectNative,
   EffectAccess,
@@ -75,6 +76,8 @@ typedef struct {
 
 /* The row for an intrinsic op or a call of a function without a body, or null. */
 const Effect *effect_of(Ir *ir, Op op);
+/* A function with this after another's name calls that, and catches what it throws. */
+#define CATCHER_SUFFIX ".catcher"
 const Effect *effect_named(const char *name);
 /* For EffectInspect. */
 bool writes_operand(const Effect *effect, int at);

@@ -198,3 +198,18 @@ void MODEL(_ZNSt8__detail15_List_node_base4swapERS0_S1_)(ListNode *a, ListNode *
   adopt(a, b->next, b->previous, b);
   adopt(b, first, last, a);
 }
+
+PURE void *OWN(__dynamic_cast)(const void *object, const void *from, const void *to,
+                               ptrdiff_t hint);
+
+/* A hint that is not negative is the offset of the one base of that type in the class to cast to.
+ * With it, the analysis can keep the object's members apart. */
+void *MODEL(__dynamic_cast)(char *object, const void *from, const void *to, ptrdiff_t hint) {
+  char *cast = OWN(__dynamic_cast)(object, from, to, hint);
+  if (!cast)
+    return NULL;
+  if (hint >= 0 && cast != object - hint)
+    __adlir_fail("error: this dynamic_cast goes between two bases of one type; cast to void * "
+                 "first [ad-unsupported]");
+  return hint >= 0 ? object - hint : object + (ptrdiff_t)((uintptr_t)cast - (uintptr_t)object);
+}

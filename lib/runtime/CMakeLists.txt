@@ -6,7 +6,7 @@ set(destination ${CMAKE_BINARY_DIR}/lib/adlir)
 file(MAKE_DIRECTORY ${destination})
 
 file(GLOB libraries CONFIGURE_DEPENDS blas/*.c mpi/*.c threads/*.c)
-add_library(adlir_runtime STATIC ${shared} ${sparse} ${offload} ${libraries} core/check.c
+add_library(adlir_runtime STATIC ${shared} ${sparse} ${offload} ${libraries} core/calls.c core/check.c
   core/checkpoints.c core/d_support.c core/fortran_support.c core/host.c core/mirror.c core/split.c
   core/state.c
   core/sums.c core/tags.c core/ties.c)

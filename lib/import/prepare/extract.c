@@ -57,10 +57,8 @@ void lend_definitions(Arena *arena, LLVMModuleRef module) {
   }
 }
 
-static LLVMValueRef keep_alive(Arena *arena, LLVMModuleRef part, CallTargets targets) {
-  LlvmValues functions = {0};
-  EACH (target, targets)
-    PUSH(arena, functions, target.function);
+static LLVMValueRef keep_alive(LLVMModuleRef part, CallTargets targets) {
+  LlvmValues functions = targets.all;
   LLVMTypeRef pointer = LLVMPointerTypeInContext(LLVMGetModuleContext(part), 0);
   LLVMValueRef list = LLVMConstArray2(pointer, functions.items, (uint64_t)functions.count);
   LLVMValueRef keeper = LLVMAddGlobal(part, LLVMTypeOf(list), "adlir.targets");
@@ -69,21 +67,31 @@ static LLVMValueRef keep_alive(Arena *arena, LLVMModuleRef part, CallTargets tar
 }
 
 static LLVMModuleRef simplified_clone(Arena *arena, LLVMModuleRef program,
-                                      LLVMTargetMachineRef machine, const Map *call_types,
-                                      DebugLevel level) {
+                                      LLVMTargetMachineRef machine, CallKinds *kinds,
+                                      DebugLevel level, Extraction *extraction) {
   LLVMModuleRef part = level ? bridge_clone_sharing_debug_info(program) : LLVMCloneModule(program);
   if (level == DEBUG_STEPS)
     mark_lines(part);
+  call_resolvers(arena, part);
   convert_regions(arena, part);
-  CallTargets targets = find_call_targets(arena, part, call_types);
+  CallTargets targets = find_call_targets(arena, part, kinds);
   mark_places(arena, part);
   note_callback_uses(arena, part);
   lend_definitions(arena, part);
-  LLVMValueRef keeper = keep_alive(arena, part, targets);
+  LLVMValueRef keeper = keep_alive(part, targets);
   mute_regions(arena, part);
-  if (!adapt_rules(arena, part) || !run_llvm_passes(part, "globaldce", NULL) ||
-      !check_limits(part) || !apply_models(arena, part, program) ||
-      !simplify_part(arena, part, machine, targets)) {
+  bool ok =
+      adapt_rules(arena, part) && run_llvm_passes(part, "globaldce", NULL) && check_limits(part);
+  if (ok)
+    relax_strict_floats(arena, part);
+  ok = ok && apply_models(arena, part, program);
+  if (ok) {
+    note_thread_calls(arena, part);
+    list_variable_arguments(arena, part);
+    hide_obstacles(arena, part);
+    expose_exceptions(arena, part, targets, program, extraction);
+  }
+  if (!ok || !simplify_part(arena, part, machine, targets)) {
     LLVMDisposeModule(part);
     return NULL;
   }
@@ -139,14 +147,18 @@ static void clear_declarations(LLVMModuleRef part) {
 Extraction extract_thunks(Arena *arena, LLVMModuleRef program, LLVMTargetMachineRef machine,
                           Origins *origins) {
   Extraction extraction = {0};
+  if (!split_coroutines(program))
+    return extraction;
   expose_locals(arena, program, &extraction);
-  Map call_types = {0};
+  CallKinds kinds = {note_virtual_calls(arena, program)};
   LLVMModuleRef part;
-  while ((part = simplified_clone(arena, program, machine, &call_types, origins->level)) &&
-         add_call_types(arena, part, &call_types))
+  while ((part = simplified_clone(arena, program, machine, &kinds, origins->level, &extraction)) &&
+         add_call_kinds(arena, part, &kinds))
     LLVMDisposeModule(part);
   if (!part)
     return extraction;
+  remove_slot_notes(arena, part);
+  remove_slot_notes(arena, program);
   call_rules(arena, part);
   return_definitions(arena, part);
   run_llvm_passes(part, "globaldce", NULL);

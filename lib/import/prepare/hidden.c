@@ -82,7 +82,8 @@ static bool may_call_back(Arena *arena, LLVMValueRef function) {
                                          "raise",
                                          "*context"};
   const char *name = name_of(function);
-  if (!LLVMIsAFunction(function) || !LLVMIsDeclaration(function) || effect_named(name) ||
+  if (!LLVMIsAFunction(function) || !LLVMIsDeclaration(function) ||
+      (effect_named(name) && effect_named(name)->kind != EffectLock) ||
       is_request_function(function) || get_note(arena, function, NOTE_ACTIVITY) ||
       starts_with(name, "__adlir_") || starts_with(name, "adlir") || !strncasecmp(name, "MPI_", 4))
     return false;

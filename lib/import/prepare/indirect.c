@@ -1,9 +1,8 @@
-/* An indirect call becomes a chain of tests, one for each function of its type whose address the
- * program takes, and ends in a run-time error. A virtual function is a candidate only for the calls
- * that load from its slot, and a function that asks for a derivative is none inside that. */
+/* An indirect call becomes a chain of tests, one for each function that it may reach, and ends in a
+ * run-time error. A function that asks for a derivative is no candidate inside that. */
 #include "import/internal.h"
 
-#include <llvm-c/Target.h>
+enum { LONGEST_CHAIN = 12 };
 
 static LlvmValues indirect_calls(Arena *arena, LLVMModuleRef module) {
   LlvmValues all = all_instructions(arena, module), calls = {0};
@@ -11,86 +10,6 @@ static LlvmValues indirect_calls(Arena *arena, LLVMModuleRef module) {
     if (is_indirect_call(one))
       PUSH(arena, calls, one);
   return calls;
-}
-
-bool add_call_types(Arena *arena, LLVMModuleRef module, Map *types) {
-  bool added = false;
-  EACH_OF (call, indirect_calls(arena, module))
-    added |= map_add(arena, types, LLVMGetCalledFunctionType(call));
-  return added;
-}
-
-static LLVMValueRef holding_global(LLVMValueRef constant) {
-  while (constant && LLVMIsAConstant(constant) && !LLVMIsAGlobalVariable(constant)) {
-    LLVMUseRef use = LLVMGetFirstUse(constant);
-    constant = use && !LLVMGetNextUse(use) ? LLVMGetUser(use) : NULL;
-  }
-  return constant ? LLVMIsAGlobalVariable(constant) : NULL;
-}
-
-/* An object points just past the table's type information, which is null without RTTI. */
-static int address_point(LLVMValueRef table) {
-  for (int i = 1; i < LLVMGetNumOperands(table); i++) {
-    LLVMValueRef entry = LLVMGetOperand(table, (unsigned)i);
-    if (starts_with(name_of(entry), "_ZTI"))
-      return i + 1;
-  }
-  return -1;
-}
-
-static void note_use(Arena *arena, CallTarget *target, LLVMValueRef function, LLVMUseRef use) {
-  LLVMValueRef user = LLVMGetUser(use), holder = holding_global(user);
-  if (LLVMIsAGlobalAlias(user)) {
-    EACH_LLVM_USE (further, user)
-      note_use(arena, target, user, further);
-  } else if (is_call(user)) {
-    LLVMValueRef callee = LLVMGetCalledValue(user);
-    bool called = use == LLVMGetOperandUse(user, (unsigned)LLVMGetNumOperands(user) - 1);
-    target->anywhere |= !called && !starts_with(name_of(callee), "__cxa_") &&
-                        !starts_with(name_of(callee), "adlir.marker");
-  } else if (holder && starts_with(name_of(holder), "_ZTV") && LLVMIsAConstantArray(user) &&
-             address_point(user) >= 0) {
-    for (int i = 0; i < LLVMGetNumOperands(user); i++)
-      if (LLVMGetOperand(user, (unsigned)i) == function)
-        PUSH(arena, target->slots, 8 * (i - address_point(user)));
-  } else {
-    target->anywhere |= !holder || !starts_with(name_of(holder), "llvm.");
-  }
-}
-
-CallTargets find_call_targets(Arena *arena, LLVMModuleRef module, const Map *types) {
-  CallTargets targets = {0};
-  EACH_FUNCTION (function, module) {
-    CallTarget target = {function};
-    if (map_get(types, LLVMGlobalGetValueType(function)))
-      EACH_LLVM_USE (use, function)
-        note_use(arena, &target, function, use);
-    if (target.anywhere || target.slots.count)
-      PUSH(arena, targets, target);
-  }
-  return targets;
-}
-
-/* The constant offset into a loaded table that the callee is loaded from, or -1. */
-static int64_t slot_of(LLVMModuleRef module, LLVMValueRef call) {
-  LLVMValueRef load = LLVMIsALoadInst(LLVMGetCalledValue(call));
-  LLVMValueRef address = load ? LLVMGetOperand(load, 0) : NULL;
-  if (address && LLVMIsALoadInst(address))
-    return 0;
-  if (!address || !LLVMIsAGetElementPtrInst(address) || LLVMGetNumOperands(address) != 2 ||
-      !LLVMIsAConstantInt(LLVMGetOperand(address, 1)) ||
-      !LLVMIsALoadInst(LLVMGetOperand(address, 0)))
-    return -1;
-  return LLVMConstIntGetSExtValue(LLVMGetOperand(address, 1)) *
-         (int64_t)LLVMABISizeOfType(LLVMGetModuleDataLayout(module),
-                                    LLVMGetGEPSourceElementType(address));
-}
-
-static bool may_reach(CallTarget target, int64_t slot) {
-  EACH (own, target.slots)
-    if (own == slot)
-      return true;
-  return target.anywhere || slot < 0;
 }
 
 /* Such a hook, like the destructor in a Rust vtable, is null unless the program has one. */
@@ -122,26 +41,22 @@ typedef struct {
   Arena *arena;
   LLVMModuleRef module;
   CallTargets targets;
+  Map dispatchers;
   Map barred; /* Indirect call -> the set of targets that ask for a derivative that holds it. */
 } Promotion;
 
 static void bar_or_follow(Promotion *p, LLVMValueRef call, const Map *above, Map *below) {
-  int64_t slot = slot_of(p->module, call);
-  EACH (target, p->targets) {
-    if (!may_reach(target, slot) ||
-        LLVMGlobalGetValueType(target.function) != LLVMGetCalledFunctionType(call))
-      continue;
-    bool asks = map_get(above, target.function);
-    map_add(p->arena, asks ? RECORD(p->arena, &p->barred, call, Map) : below, target.function);
-  }
+  EACH_OF (target, targets_of(p->arena, p->targets, call))
+    map_add(p->arena, map_get(above, target) ? RECORD(p->arena, &p->barred, call, Map) : below,
+            target);
 }
 
 /* An optimiser's callback may have the type of a destructor, say, in the function that it
  * differentiates. */
 static void bar_askers(Promotion *p, LLVMValueRef request) {
   Map above = functions_above(p->arena, request), below = {0};
-  EACH (target, p->targets)
-    if (map_get(&above, target.function) && function_run_by(p->arena, request))
+  EACH (target, p->targets.all)
+    if (map_get(&above, target) && function_run_by(p->arena, request))
       map_add(p->arena, &below, function_run_by(p->arena, request));
   EACH (entry, below.entries)
     EACH_OF (one, instructions_of(p->arena, (LLVMValueRef)entry.key))
@@ -149,6 +64,39 @@ static void bar_askers(Promotion *p, LLVMValueRef request) {
         bar_or_follow(p, one, &above, &below);
       else if (function_run_by(p->arena, one))
         map_add(p->arena, &below, function_run_by(p->arena, one));
+}
+
+/* The C++ library has classes of its own behind its interfaces, but for these two. */
+static bool may_be_librarys(const char *slot) {
+  return slot && (starts_with(slot, "_ZTSS") || starts_with(slot, "_ZTSNS")) &&
+         !starts_with(slot, "_ZTSSt16_Sp_counted_base") && !starts_with(slot, "_ZTSNSt6thread");
+}
+
+static bool promote_call(Promotion *p, LLVMValueRef call) {
+  Arena *arena = p->arena;
+  const Map *barred = map_get(&p->barred, call);
+  LlvmValues targets = {0};
+  EACH_OF (target, targets_of(arena, p->targets, call))
+    if (!(barred && map_get(barred, target)) &&
+        LLVMGlobalGetValueType(target) == LLVMGetCalledFunctionType(call))
+      PUSH(arena, targets, target);
+  const char *failure =
+      format(arena,
+             "%s: error: this call reached a function whose address "
+             "no file compiled by Adlir takes%s [ad-no-derivative]",
+             place_of(arena, call), barred ? ", or one that asks for this derivative" : "");
+  const char *slot = slot_note(arena, call);
+  if (targets.count > LONGEST_CHAIN && !is_device_module(p->module) && !may_be_librarys(slot) &&
+      !LLVMIsFunctionVarArg(LLVMGetCalledFunctionType(call))) {
+    dispatch_call(arena, call, targets, failure, &p->dispatchers);
+    return true;
+  }
+  bool promoted = table_offset(call) >= 0 && is_optional(call);
+  EACH (target, targets)
+    promoted |= bridge_promote_call(call, target);
+  if (promoted && !may_be_librarys(slot))
+    insert_failure(call, failure);
+  return promoted;
 }
 
 bool promote_calls(Arena *arena, LLVMModuleRef module, CallTargets targets) {
@@ -160,20 +108,7 @@ bool promote_calls(Arena *arena, LLVMModuleRef module, CallTargets targets) {
     EACH_OF (request, marks ? direct_calls(arena, function) : (LlvmValues){0})
       bar_askers(&p, request);
   }
-  EACH (call, calls) {
-    int64_t slot = slot_of(module, call);
-    bool promoted = slot >= 0 && is_optional(call);
-    const Map *barred = map_get(&p.barred, call);
-    EACH (target, targets)
-      promoted |= may_reach(target, slot) && !(barred && map_get(barred, target.function)) &&
-                  bridge_promote_call(call, target.function);
-    if (promoted)
-      insert_failure(call, format(arena,
-                                  "%s: error: this call reached a function whose address "
-                                  "no file compiled by Adlir takes%s [ad-no-derivative]",
-                                  place_of(arena, call),
-                                  barred ? ", or one that asks for this derivative" : ""));
-    changed |= promoted;
-  }
+  EACH (call, calls)
+    changed |= promote_call(&p, call);
   return changed;
 }

@@ -3,6 +3,7 @@
 #include "import/internal.h"
 #include "ir/tables.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 static const char prefix[] = "adlir_model_";
@@ -147,16 +148,13 @@ static void give_sizes(Arena *arena, LLVMModuleRef models, LLVMModuleRef part) {
   }
 }
 
-/* The models of lgamma only add the store to signgam, which is state that a loop would have to
- * keep. A program that never names the variable is better served by the rule. */
-static void drop_sign_models(Arena *arena, LLVMModuleRef models) {
-  EACH_OF (name, LIST(Strings, const char *, "lgamma", "lgammaf")) {
-    LLVMValueRef model = LLVMGetNamedFunction(models, format(arena, "%s%s", prefix, name));
-    if (model) {
+static void drop_models(Arena *arena, LLVMModuleRef models, const char *pattern) {
+  pattern = format(arena, "%s%s", prefix, pattern);
+  EACH_FUNCTION (model, models)
+    if (fnmatch(pattern, name_of(model), 0) == 0) {
       rename_value(model, "");
       LLVMSetLinkage(model, LLVMInternalLinkage);
     }
-  }
 }
 
 bool apply_models(Arena *arena, LLVMModuleRef part, LLVMModuleRef program) {
@@ -167,8 +165,14 @@ bool apply_models(Arena *arena, LLVMModuleRef part, LLVMModuleRef program) {
       source.data ? skim_trusted_module(LLVMGetModuleContext(part), source) : NULL;
   if (!models)
     return source.data && complain("cannot read '%s'", source.name);
-  if (!LLVMGetNamedGlobal(program, "signgam"))
-    drop_sign_models(arena, models);
+  /* The models of lgamma only add the store to signgam, which is state that a loop would have to
+   * keep. A program that never names the variable is better served by the rule. */
+  if (!LLVMGetNamedGlobal(program, "signgam")) {
+    drop_models(arena, models, "lgamma");
+    drop_models(arena, models, "lgamma[fl]");
+  }
+  if (!threads_run_in_turn(arena, part))
+    drop_models(arena, models, "*thread*");
   forget_known_bodies(arena, models, part);
   if (!choose_models(arena, models, part)) {
     LLVMDisposeModule(models);

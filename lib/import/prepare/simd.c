@@ -165,6 +165,112 @@ static LLVMValueRef narrow(const Simd *s) {
   return shuffle(s, LLVMBuildFPTrunc(s->b, s->x, type, ""), LLVMConstNull(type), in_order);
 }
 
+/* An operand with a bit or a sign for each lane, as booleans. */
+static LLVMValueRef lane_mask(const Simd *s, LLVMValueRef mask) {
+  bool bits =
+      LLVMGetElementType(LLVMTypeOf(mask)) == LLVMInt1TypeInContext(LLVMGetTypeContext(s->type));
+  return bits ? mask : sign_is_set(s, mask);
+}
+
+static LLVMValueRef call_masked(const Simd *s, const char *name, LLVMValueRef address,
+                                LlvmValues inputs) {
+  LLVMTypeRef types[] = {s->type, LLVMTypeOf(address)};
+  LLVMValueRef function =
+      LLVMGetIntrinsicDeclaration(s->module, LLVMLookupIntrinsicID(name, strlen(name)), types, 2);
+  return build_plain_call(s->b, function, inputs);
+}
+
+static LLVMValueRef masked_load(const Simd *s) {
+  return call_masked(s, "llvm.masked.load", s->x,
+                     LLVM_VALUES(s->x, lane_mask(s, s->y), LLVMConstNull(s->type)));
+}
+
+static LLVMValueRef masked_store(const Simd *s) {
+  return call_masked(s, "llvm.masked.store", s->x,
+                     LLVM_VALUES(LLVMGetOperand(s->call, 2), s->x, lane_mask(s, s->y)));
+}
+
+/* Gathers and scatters have their indices third and their scale last. */
+static LLVMValueRef addresses(const Simd *s, LLVMValueRef base, LLVMValueRef *mask) {
+  LLVMContextRef context = LLVMGetTypeContext(s->type);
+  LLVMTypeRef word = LLVMInt64TypeInContext(context);
+  LLVMValueRef indices = LLVMGetOperand(s->call, 2),
+               all = LLVMGetPoison(LLVMVectorType(LLVMTypeOf(base), s->lanes));
+  LLVMValueRef scale =
+      LLVMConstInt(word, LLVMConstIntGetZExtValue(LLVMGetOperand(s->call, 4)), false);
+  for (unsigned i = 0; i < s->lanes; i++) {
+    LLVMValueRef offset =
+        LLVMBuildMul(s->b, LLVMBuildSExt(s->b, lane_of(s, indices, i), word, ""), scale, "");
+    LLVMValueRef address =
+        LLVMBuildGEP2(s->b, LLVMInt8TypeInContext(context), base, &offset, 1, "");
+    all = LLVMBuildInsertElement(s->b, all, address, lane_number(s, i), "");
+  }
+  *mask = lane_mask(s, *mask);
+  return all;
+}
+
+static bool has_index_for_each_lane(const Simd *s) {
+  return LLVMGetVectorSize(LLVMTypeOf(LLVMGetOperand(s->call, 2))) >= s->lanes;
+}
+
+static LLVMValueRef gather(const Simd *s) {
+  if (!has_index_for_each_lane(s))
+    return NULL;
+  LLVMValueRef mask = LLVMGetOperand(s->call, 3), places = addresses(s, s->y, &mask);
+  return call_masked(s, "llvm.masked.gather", places, LLVM_VALUES(places, mask, s->x));
+}
+
+static LLVMValueRef scatter(const Simd *s) {
+  if (!has_index_for_each_lane(s))
+    return NULL;
+  LLVMValueRef mask = s->y, places = addresses(s, s->x, &mask);
+  return call_masked(s, "llvm.masked.scatter", places,
+                     LLVM_VALUES(LLVMGetOperand(s->call, 3), places, mask));
+}
+
+/* Each lane takes one of `count` from its group of that many, by the bits of its index from `shift`
+ * on. Those past the first vector are in `second`. */
+static LLVMValueRef permuted(const Simd *s, LLVMValueRef second, unsigned count, unsigned shift) {
+  LLVMValueRef all = LLVMGetPoison(s->type);
+  for (unsigned i = 0; i < s->lanes; i++) {
+    LLVMValueRef index = lane_of(s, s->y, i), chosen = NULL;
+    LLVMTypeRef type = LLVMTypeOf(index);
+    index = LLVMBuildAnd(s->b, index, LLVMConstInt(type, (count - 1) << shift, false), "");
+    for (unsigned k = 0; k < count; k++) {
+      LLVMValueRef lane = lane_of(s, k < s->lanes ? s->x : second, (i - i % count + k) % s->lanes);
+      LLVMValueRef takes =
+          LLVMBuildICmp(s->b, LLVMIntEQ, index, LLVMConstInt(type, k << shift, false), "");
+      chosen = chosen ? LLVMBuildSelect(s->b, takes, lane, chosen, "") : lane;
+    }
+    all = LLVMBuildInsertElement(s->b, all, chosen, lane_number(s, i), "");
+  }
+  return all;
+}
+
+static LLVMValueRef permute_in_blocks(const Simd *s) {
+  return permuted(s, NULL, s->block, s->block == 2);
+}
+static LLVMValueRef permute(const Simd *s) { return permuted(s, NULL, s->lanes, 0); }
+static LLVMValueRef permute_two(const Simd *s) {
+  return permuted(s, LLVMGetOperand(s->call, 2), 2 * s->lanes, 0);
+}
+
+/* The lanes whose bit is set move to the front, or in `expand` come from there. */
+static LLVMValueRef packed(const Simd *s, bool expands) {
+  LLVMValueRef all = s->y, next = lane_number(s, 0);
+  for (unsigned i = 0; i < s->lanes; i++) {
+    LLVMValueRef bit = lane_of(s, LLVMGetOperand(s->call, 2), i), own = lane_number(s, i);
+    LLVMValueRef lane = LLVMBuildExtractElement(s->b, s->x, expands ? next : own, "");
+    all = LLVMBuildSelect(
+        s->b, bit, LLVMBuildInsertElement(s->b, all, lane, expands ? own : next, ""), all, "");
+    next = LLVMBuildAdd(s->b, next, LLVMBuildZExt(s->b, bit, LLVMTypeOf(next), ""), "");
+  }
+  return all;
+}
+
+static LLVMValueRef compress(const Simd *s) { return packed(s, false); }
+static LLVMValueRef expand(const Simd *s) { return packed(s, true); }
+
 /* The immediate of cmpps names one of 16 tests, here as LLVM's predicates. */
 static LLVMValueRef compare(const Simd *s) {
   static const LLVMRealPredicate tests[] = {
@@ -197,11 +303,26 @@ static const struct {
                   {"llvm.x86.avx512.rsqrt14.p[sd].*", masked_root},
                   {"llvm.x86.avx512.mask.rndscale.p[sd].*", masked_rounding},
                   {"llvm.x86.*.cvt*pd2*ps*", narrow},
-                  {"llvm.x86.*.cmp.[ps][sd]*", compare}};
+                  {"llvm.x86.*.cmp.[ps][sd]*", compare},
+                  {"llvm.x86.avx.maskload.p[sd]*", masked_load},
+                  {"llvm.x86.avx.maskstore.p[sd]*", masked_store},
+                  {"llvm.x86.avx2.gather.?.p[sd]*", gather},
+                  {"llvm.x86.avx512.mask.gather.?p[sd].*", gather},
+                  {"llvm.x86.avx512.mask.gather3*.[sd]f", gather},
+                  {"llvm.x86.avx512.mask.scatter.?p[sd].*", scatter},
+                  {"llvm.x86.avx512.mask.scatter?iv?.[sd]f", scatter},
+                  {"llvm.x86.*.vpermilvar.p[sd]*", permute_in_blocks},
+                  {"llvm.x86.avx2.permps", permute},
+                  {"llvm.x86.avx512.permvar.[sd]f.*", permute},
+                  {"llvm.x86.avx512.vpermi2var.p[sd].*", permute_two},
+                  {"llvm.x86.avx512.mask.compress.v*f[36][24]", compress},
+                  {"llvm.x86.avx512.mask.expand.v*f[36][24]", expand}};
 
 static void rewrite_call(Arena *arena, LLVMValueRef call, LLVMValueRef (*build)(const Simd *)) {
   LLVMValueRef callee = LLVMGetCalledValue(call);
   LLVMTypeRef type = LLVMTypeOf(call);
+  if (is_kind(type, LLVMVoidTypeKind))
+    type = LLVMTypeOf(LLVMGetOperand(call, build == scatter ? 3 : 2));
   Simd s = {arena,
             llvm_builder_before(call),
             LLVMGetGlobalParent(callee),

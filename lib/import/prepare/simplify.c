@@ -43,41 +43,25 @@ static bool reaches_return(Arena *arena, LLVMBasicBlockRef start, Map *seen) {
 }
 
 /* The calls by which C++, D and Rust begin to handle an exception. */
-static bool catches_and_resumes(Arena *arena, LLVMValueRef call, Map *seen) {
+bool catches_and_resumes(Arena *arena, LLVMValueRef call) {
   static const char *const handlers[] = {"__cxa_begin_catch", "_d_eh_enter_catch",
                                          "catch_unwind7cleanup"};
   for (int i = 0; i < COUNT_OF(handlers) && is_call(call); i++)
     if (strstr(name_of(LLVMGetCalledValue(call)), handlers[i]))
-      return reaches_return(arena, LLVMGetInstructionParent(call), seen);
+      return reaches_return(arena, LLVMGetInstructionParent(call), &(Map){0});
   return false;
-}
-
-/* A logging function of the program's own: it only hands its arguments on to be printed. */
-static bool only_prints(Arena *arena, LLVMValueRef function) {
-  EACH_OF (one, instructions_of(arena, function)) {
-    const char *callee = is_call(one) ? name_of(LLVMGetCalledValue(one)) : "llvm.";
-    const Effect *effect = effect_named(callee);
-    LLVMTypeKind kind = LLVMGetTypeKind(LLVMTypeOf(one));
-    if (kind == LLVMFloatTypeKind || kind == LLVMDoubleTypeKind || LLVMIsAMemIntrinsic(one) ||
-        (LLVMIsAStoreInst(one) && !LLVMIsAAllocaInst(LLVMGetOperand(one, 1))) ||
-        !(starts_with(callee, "llvm.") || (effect && effect->kind == EffectInspect)))
-      return false;
-  }
-  return LLVMGetTypeKind(LLVMGetReturnType(LLVMGlobalGetValueType(function))) !=
-         LLVMPointerTypeKind;
 }
 
 /* Why a function has to stay a black box, or null. */
 static const char *obstacle_in(Arena *arena, LLVMValueRef function) {
   if (LLVMIsFunctionVarArg(LLVMGlobalGetValueType(function)))
     return "takes variable arguments";
-  Map seen = {0};
   EACH_OF (one, instructions_of(arena, function)) {
     if (LLVMIsAIndirectBrInst(one) || LLVMIsACallBrInst(one))
       return "uses a computed goto";
     if (is_call(one) && find_attribute(one, LLVMAttributeFunctionIndex, "returns_twice"))
       return "calls setjmp";
-    if (catches_and_resumes(arena, one, &seen))
+    if (catches_and_resumes(arena, one) && !starts_with(name_of(LLVMGetCalledValue(one)), "__cxa_"))
       return "catches exceptions";
   }
   return NULL;
@@ -138,20 +122,22 @@ static bool is_foreign_annotation(LLVMValueRef call) {
   return length != sizeof own || memcmp(bytes, own, length) != 0;
 }
 
+void hide_obstacles(Arena *arena, LLVMModuleRef part) {
+  EACH_FUNCTION (function, part) {
+    const char *obstacle = LLVMIsDeclaration(function) ? NULL : obstacle_in(arena, function);
+    if (!LLVMIsDeclaration(function) && is_detach_function(name_of(function))) {
+      bridge_delete_body(function);
+      add_attribute(function, "memory", 0);
+      add_attribute(function, "willreturn", 0);
+    } else if (obstacle) {
+      note_own_uses(arena, function);
+      set_note(function, NOTE_OPAQUE, obstacle);
+      bridge_delete_body(function);
+    }
+  }
+}
+
 static void prepare_function(Arena *arena, LLVMValueRef function) {
-  if (is_detach_function(name_of(function))) {
-    bridge_delete_body(function);
-    add_attribute(function, "memory", 0);
-    add_attribute(function, "willreturn", 0);
-    return;
-  }
-  const char *obstacle = obstacle_in(arena, function);
-  if (obstacle) {
-    note_own_uses(arena, function);
-    set_note(function, only_prints(arena, function) ? NOTE_PRINTS : NOTE_OPAQUE, obstacle);
-    bridge_delete_body(function);
-    return;
-  }
   if (find_attribute(function, LLVMAttributeFunctionIndex, "optnone")) {
     remove_attribute(function, "optnone");
     remove_attribute(function, "noinline");

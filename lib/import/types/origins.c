@@ -211,7 +211,7 @@ static void adopt_op(Ir *ir, const Origins *origins, Op op) {
   if (!mlirLocationIsACallSite(location))
     return;
   Location number = source_position(mlirLocationCallSiteGetCallee(location));
-  Location position = source_position(mlirLocationCallSiteGetCaller(location));
+  Location position = call_chain(mlirLocationCallSiteGetCaller(location));
   int origin = mlirLocationFileLineColRangeGetStartLine(number) - 1;
   const char *name = map_get(&origins->names, number_key(origins, origin));
   mlirOperationSetLocation(op, with_origin(ir, position, origin, name ? name : ""));

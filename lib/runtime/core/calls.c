@@ -1,0 +1,48 @@
+/* What import's forms of indirect calls and exceptions need. */
+#include "heap.h"
+#include "platform.h"
+
+#include <stdatomic.h>
+
+static size_t first_place(const void *function) {
+  return (size_t)((uintptr_t)function * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+}
+
+/* An open hash table of positions in `targets`, each plus one. */
+static uint32_t *build_index(void *const *targets, size_t count, size_t mask) {
+  uint32_t *index = allocate(mask + 1, sizeof *index);
+  for (size_t i = 0; i < count; i++) {
+    size_t at = first_place(targets[i]);
+    while (index[at & mask])
+      at++;
+    index[at & mask] = (uint32_t)i + 1;
+  }
+  return index;
+}
+
+size_t __adlir_find_target(const void *function, void *const *targets, size_t count, void *kept) {
+  uint32_t *_Atomic *shared = kept, *index = *shared;
+  size_t mask = SIZE_MAX >> (__builtin_clzl(count) - 1);
+  if (!index) {
+    uint32_t *own = build_index(targets, count, mask);
+    if (atomic_compare_exchange_strong(shared, &index, own))
+      index = own;
+    else
+      free(own);
+  }
+  size_t at = first_place(function);
+  while (index[at & mask] && targets[index[at & mask] - 1] != function)
+    at++;
+  return index[at & mask] ? index[at & mask] - 1 : count;
+}
+
+static _Thread_local void *held;
+
+void __adlir_hold_exception(void *exception) { held = exception; }
+int __adlir_has_exception(void) { return held != NULL; }
+
+void *__adlir_take_exception(void) {
+  void *exception = held;
+  held = NULL;
+  return exception;
+}
