@@ -52,7 +52,8 @@ def Look : Effect<"Inspect", "r", "Print, compare or measure", [
   "strlen", "strnlen", "strcasecmp", "strncasecmp", "strcoll", "strspn", "strcspn", "atoll", "llabs",
   "strerror", "tolower", "toupper", "__ctype_*_loc", "__cpu_indicator_init", "strcmp", "strncmp", "memcmp", "bcmp", "atoi", "atol", "atof", "abs", "labs", "rand",
   "srand", "random", "srandom", "drand48", "lrand48", "srand48", "clock", "lround", "lroundf",
-  "llround", "llroundf", "lrint", "lrintf", "llrint", "llrintf", "ilogb", "ilogbf", "isnan",
+  "llround", "llroundf", "lroundl", "llroundl", "lrintl", "llrintl", "ilogbl", "__fpclassifyl",
+  "lrint", "lrintf", "llrint", "llrintf", "ilogb", "ilogbf", "isnan",
   "isinf", "__isnan", "__isinf", "__finite", "__fpclassify", "__fpclassifyf", "__signbit",
   "__nv_isnand", "__nv_isnanf", "__nv_isinfd", "__nv_isinff", "__nv_isfinited", "__nv_finitef",
   "__nv_signbitd", "__nv_signbitf", "__nv_lround", "__nv_llround", "__nv_llroundf",
@@ -95,16 +96,16 @@ def String : Effect<"Inspect", "o", "Work on a `std::string`",
                      "_ZNKSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE*"]>;
 }
 let overrides = 1 in {
-def Stream : Effect<"Inspect", "o", "Work on a stream of the C++ library", [
-  "_ZNSo*", "_ZNSt14basic_ofstreamIc*", "_ZNKSt14basic_ofstreamIc*",
+def CppStream : Effect<"Inspect", "o", "Work on a file or string stream of the C++ library", [
+  "_ZNSt14basic_ofstreamIc*", "_ZNKSt14basic_ofstreamIc*",
   "_ZNSt7__cxx1119basic_ostringstreamIc*", "_ZNKSt7__cxx1119basic_ostringstreamIc*",
-  "_ZNSt7__cxx1118basic_stringstreamIc*", "_ZNKSt7__cxx1118basic_stringstreamIc*",
-  "_ZNSt9basic_iosIc*", "_ZNKSt9basic_iosIc*", "_ZSt4endlIc*", "_ZSt5flushIc*",
-  "_ZNSt6locale*"]>;
+  "_ZNSt7__cxx1118basic_stringstreamIc*", "_ZNKSt7__cxx1118basic_stringstreamIc*"]>;
+def Stream : Effect<"Inspect", "o", "Work on any stream of it", [
+  "_ZNSo*", "_ZNSt9basic_iosIc*", "_ZNKSt9basic_iosIc*", "_ZSt4endlIc*", "_ZSt5flushIc*", "_ZNSt6locale*"]>;
 // e: the result points to memory that gets its shadow on demand. n: it is new, and has this size.
 def Pool : Effect<"Inspect", "enr", "Allocate from a `std::pmr` resource",
                   ["_ZNSt3pmr15memory_resource8allocateEmm"]>;
-def PoolRelease : Effect<"Inspect", "w", "Give memory back to one", [
+def PoolRelease : Effect<"Inspect", "o", "Give memory back to one", [
   "_ZNSt3pmr15memory_resource10deallocateEPvmm", "_ZNKSt3pmr15memory_resource8is_equal*",
   "_ZNSt3pmr*_resource*release*"]>;
 }

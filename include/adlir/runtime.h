@@ -114,7 +114,7 @@ AdDeallocator __adlir_messages_close;
  *
  * A pattern has a letter for each thing in the copied bytes, in order:
  *   f  a float      d  a double      p  a pointer      m  a double or a pointer
- *   .  a byte without a derivative   b  a byte to clear
+ *   .  a byte without a derivative   b  a byte to clear      e  the 10 bytes of a long double
  * `N(...)` stands for its letters N times over. What follows `|` repeats to the end. The pattern
  * `w` is `m` at every aligned word, and `u` is doubles at unknown places among other bytes.
  *
@@ -229,6 +229,12 @@ size_t __adlir_find_target(const void *function, void *const *targets, size_t co
 void __adlir_hold_exception(void *exception);
 int __adlir_has_exception(void);
 void *__adlir_take_exception(void);
+
+#ifndef __NVPTX__
+long double adlir_lower_powerl(long double x, long double y, long double power);
+long double adlir_bessell(long double x, long double order);
+long double adlir_digammal(long double x), adlir_polygammal(long double x, long double order);
+#endif
 
 /* Prints the warning, unless its place has had one. */
 void __adlir_tie(const char *message);

@@ -74,6 +74,21 @@ static bool moves_floats(const Program *p, Cell cell) {
   return false;
 }
 
+static bool is_typed(const Program *p, Value value) { return scalar_kind(p->ir, type_of(value)); }
+
+static bool comes_from_typed(const Program *p, Value value) {
+  Moves moves = definition(value).ptr ? moves_of(p->ir, definition(value)) : (Moves){0};
+  return moves.count == 1 &&
+         (is_typed(p, moves.items[0].from) || comes_from_typed(p, moves.items[0].from));
+}
+
+/* An integer that is loaded from among folded members seems to be a float too. */
+static bool is_surely_float(const Program *p, Value bits) {
+  Op load = defined_by(p->ir, bits, OP_LOAD);
+  return load.ptr ? !has_flag(cell_of(p, operand(load, 0)), NODE_SMEARED)
+                  : comes_from_typed(p, bits);
+}
+
 static void check_store(const Program *p, Op op) {
   Value value = operand(op, 0), address = operand(op, 1);
   Cell cell = cell_of(p, address);
@@ -87,7 +102,7 @@ static void check_store(const Program *p, Op op) {
                 "derivative is lost in this copy of a float or a pointer, byte by byte "
                 "[ad-bit-manipulation]");
   } else if (carries_derivative(p, value) &&
-             (is_declared_integer(p, op) ||
+             ((is_declared_integer(p, op) && is_surely_float(p, value)) ||
               (access_window(p, op).ambiguous && !has_flag(cell, NODE_TAGGED)))) {
     report_ambiguous(p, op, VALUES(value));
   } else if (is_varied(p, value) && !value_window(p, value).parts.count &&
@@ -103,7 +118,7 @@ static void check_store(const Program *p, Op op) {
 static bool is_untypable(const Program *p, Cell cell, int64_t length) {
   Pattern pattern = pattern_at(p, cell, length);
   return p->reverse && pattern.ambiguous && has_shadow(p, cell) &&
-         (!has_flag(cell, NODE_TAGGED) || (pattern.kinds & HOLDS_OTHER_FLOAT));
+         (!has_flag(cell, NODE_TAGGED) || (pattern.kinds & (HOLDS_OTHER_FLOAT | HOLDS_F80)));
 }
 
 static void check_copy(const Program *p, Op op) {
@@ -317,16 +332,9 @@ static void check_inspect(const Program *p, Op op) {
     if ((use == 'w' || use == 'W') && is_pointer(operand(op, i)) && holds_varied(p, cell) &&
         (kinds_at(cell, 0) & HOLDS_FLOAT) && !has_flag(cell, NODE_SMEARED))
       report_loss(p, (Loss){op, VALUES(operand(op, i))},
-                  "'%s' overwrites floats that have derivatives [ad-no-derivative]", effect->name);
+                  "'%s' overwrites floats that have derivatives [ad-no-derivative]",
+                  display_name(p->ir, referenced_symbol(p->ir, op)));
   }
-}
-
-static bool is_typed(const Program *p, Value value) { return scalar_kind(p->ir, type_of(value)); }
-
-static bool comes_from_typed(const Program *p, Value value) {
-  Moves moves = definition(value).ptr ? moves_of(p->ir, definition(value)) : (Moves){0};
-  return moves.count == 1 &&
-         (is_typed(p, moves.items[0].from) || comes_from_typed(p, moves.items[0].from));
 }
 
 static bool goes_to_typed(const Program *p, Value value) {
@@ -369,10 +377,25 @@ static void check_result(const Program *p, Step step, Value value) {
   if ((window_kinds(window) & HOLDS_OTHER_FLOAT) &&
       (step.role == ROLE_CONVERT || step.role == ROLE_LOAD))
     report_loss(p, (Loss){step.op, VALUES(operand(step.op, 0))},
-                "only float and double can carry a derivative [ad-unsupported]");
+                "only float, double and long double can carry a derivative [ad-unsupported]");
   else if (window.ambiguous && step.role == ROLE_LOAD && access_window(p, step.op).ambiguous &&
            !has_flag(cell_of(p, operand(step.op, 0)), NODE_TAGGED))
     report_ambiguous(p, step.op, VALUES(operand(step.op, 0)));
+}
+
+/* The runtime's tags, and its sums for teams, know floats and doubles only. */
+static void check_long_doubles(const Program *p, Step step) {
+  bool copies = step.role == ROLE_COPY;
+  if (!copies && step.role != ROLE_LOAD && step.role != ROLE_STORE)
+    return;
+  Value address = copies ? operand(step.op, 1) : accessed_address(p->ir, step.op);
+  Cell cell = cell_of(p, address);
+  bool special = has_flag(cell, NODE_TAGGED) || is_shared_node(p, cell.node);
+  if (p->reverse && special && holds_varied(p, cell) &&
+      (copies ? node_kinds(cell.node) : window_kinds(access_window(p, step.op))) & HOLDS_F80)
+    report_loss(p, (Loss){step.op, VALUES(address), .hint = "use double here"},
+                "a long double has no adjoint in memory that threads share, or that is reused for "
+                "other floats [ad-unsupported]");
 }
 
 static void check_load(const Program *p, Op op) {
@@ -392,7 +415,8 @@ static void check_boundary(const Program *p) {
   EACH_OF (parameter, block_arguments(p->ir, function_body(p->root))) {
     Window window = value_window(p, parameter);
     if (is_varied(p, parameter) && ((window_kinds(window) & HOLDS_OTHER_FLOAT) || window.ambiguous))
-      refuse(p, p->request, NULL, "only float and double can carry a derivative [ad-unsupported]");
+      refuse(p, p->request, NULL,
+             "only float, double and long double can carry a derivative [ad-unsupported]");
   }
   if (p->mirrored && p->ir->device)
     refuse(p, p->request, "pass that memory as an argument, with enzyme_dup and a shadow",
@@ -447,6 +471,7 @@ void check_request(Ir *ir, Op request) {
       continue;
     if (checks[step.role])
       checks[step.role](p, step.op);
+    check_long_doubles(p, step);
     for (int i = 0; i < result_count(step.op); i++)
       check_result(p, step, result(step.op, i));
   }

@@ -10,7 +10,8 @@
 static void print_tree(Arena *arena, Cell cell, Map *open);
 
 static void print_field(Arena *arena, Cell cell, Field field, Map *open) {
-  static const char *const names[] = {"float", "double", "pointer", "integer", "other"};
+  static const char *const names[] = {"float",   "double", "pointer",
+                                      "integer", "other",  "long double"};
   printf("%" PRId64, field.offset - cell.offset);
   EACH (span, cell.node->spans)
     if (span.begin == field.offset)

@@ -313,9 +313,19 @@ static void batch_function(Batch *batch, Op function, Op version) {
   erase_dead_ops(batch->ir, version);
 }
 
+/* A vector of them is laid out unlike an array. */
+static bool has_long_doubles(Ir *ir, Op entry) {
+  Ops functions = functions_under(ir, entry, NULL);
+  EACH (function, functions)
+    EACH_OF (op, nested_ops(ir, function))
+      if (result_count(op) && SAME(type_of(result(op, 0)), bridge_linear_type(ir->f80)))
+        return true;
+  return false;
+}
+
 Op widen_function(Ir *ir, Op function, int width, Values repeated) {
   /* A device has no vector units, and a further derivative no rules for vectors. */
-  Batch batch = {ir, width, !ir->device && !ir->inner};
+  Batch batch = {ir, width, !ir->device && !ir->inner && !has_long_doubles(ir, function)};
   map_put(ir->arena, &batch.functions, function.ptr, begin_function(ir, function, "wide").ptr);
   EACH (value, repeated)
     map_add(ir->arena, &batch.repeated, value.ptr);

@@ -27,7 +27,9 @@ Parts needed_parts(const Linearizer *l, Value value) {
 Type channel_type(const Linearizer *l, Value value, Part part) {
   if (part.kind == HOLDS_POINTER)
     return is_pointer(value) ? type_of(value) : l->ir->pointer;
-  return bridge_linear_type(part.kind == HOLDS_F32 ? l->ir->f32 : l->ir->f64);
+  return bridge_linear_type(part.kind == HOLDS_F32   ? l->ir->f32
+                            : part.kind == HOLDS_F80 ? l->ir->f80
+                                                     : l->ir->f64);
 }
 
 Value find_channel(const Linearizer *l, Value value, Part part) {

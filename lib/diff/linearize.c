@@ -1,6 +1,7 @@
 /* Copies each function that touches a derivative, adding the channels of its values: as further
  * arguments, results, and values that ifs yield and loops carry. */
 #include "diff/observe.h"
+#include "ir/report.h"
 
 /* `sources` as they flow into `targets`: their copies, then the channels that the targets need. */
 static Values with_channels(const Linearizer *l, const Builder *b, Values sources, Values targets) {
@@ -167,7 +168,7 @@ static void linearize_block(Linearizer *l, const Builder *b, Block block) {
   EACH_OP (op, block) {
     if (SAME(op, last))
       break;
-    here.location = location_of(op);
+    here.location = location_of(source_position(location_of(op)).ptr ? op : l->function);
     Role role = role_of(l->ir, op);
     if (linearizers[role])
       linearizers[role](l, &here, op);

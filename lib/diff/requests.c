@@ -104,8 +104,10 @@ static Values build_seeds(Linearizer *l, const Builder *b, Value seed) {
     Type element = bridge_linear_element(type);
     Value number = !is_float(returned_by(ir, l->p->root).items[0]) ? build_float(b, element, 0)
                    : IS_NULL(seed)                                 ? build_float(b, element, 1)
-                   : SAME(element, ir->f64) ? seed
-                                            : build_value(b, OP_FP_TRUNCATE, element, VALUES(seed));
+                   : SAME(element, ir->f64)
+                       ? seed
+                       : build_value(b, SAME(element, ir->f32) ? OP_FP_TRUNCATE : OP_FP_EXTEND,
+                                     element, VALUES(seed));
     PUSH(ir->arena, seeds, build_value(b, OP_LINEAR_WRAP, type, VALUES(number)));
   }
   return seeds;

@@ -9,6 +9,10 @@ bool is_float_type(LLVMTypeRef type) {
   return is_kind(type, LLVMFloatTypeKind) || is_kind(type, LLVMDoubleTypeKind);
 }
 
+bool can_carry_derivative(LLVMTypeRef type) {
+  return is_float_type(type) || is_kind(type, LLVMX86_FP80TypeKind);
+}
+
 LLVMTypeRef result_type(LLVMValueRef function) {
   return LLVMGetReturnType(LLVMGlobalGetValueType(function));
 }
@@ -125,7 +129,7 @@ LLVMValueRef build_wrapper(Arena *arena, LLVMValueRef model, LLVMValueRef functi
 }
 
 bool can_convert(LLVMTypeRef from, LLVMTypeRef to) {
-  return from == to || (is_float_type(from) && is_float_type(to));
+  return from == to || (can_carry_derivative(from) && can_carry_derivative(to));
 }
 
 LLVMValueRef build_converted(LLVMBuilderRef builder, LLVMValueRef value, LLVMTypeRef type) {

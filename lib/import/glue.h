@@ -6,7 +6,9 @@
 typedef VEC(LLVMTypeRef) LlvmTypes;
 
 bool is_kind(LLVMTypeRef type, LLVMTypeKind kind);
+/* float or double; the second takes long double too. */
 bool is_float_type(LLVMTypeRef type);
+bool can_carry_derivative(LLVMTypeRef type);
 LLVMTypeRef result_type(LLVMValueRef function);
 /* The type behind a function's or call's hidden result pointer, or null. */
 LLVMTypeRef hidden_result_type(LLVMValueRef function);

@@ -23,6 +23,7 @@ Ir ir_open(Arena *arena, Op module) {
            .i64 = mlirIntegerTypeGet(context, 64),
            .f32 = mlirF32TypeGet(context),
            .f64 = mlirF64TypeGet(context),
+           .f80 = mlirTypeParseGet(context, text_ref("f80")),
            .pointer = mlirLLVMPointerTypeGet(context, 0)};
   ir.gpu = ir.device && !same_text(text_attr(&ir, module, MARK_ARCH), "host");
   for (int kind = 1; kind < OP_KIND_COUNT; kind++)

@@ -46,7 +46,7 @@ typedef struct {
   bool gpu;              /* And not for the CPU. */
   bool inner;            /* The derivatives being made will be differentiated again. */
   bool failed;           /* An error has been reported. */
-  Type i1, i8, i32, i64, f32, f64, pointer;
+  Type i1, i8, i32, i64, f32, f64, f80, pointer;
   Map kinds;          /* Op name -> its entry in the table of names. */
   Map rules, effects; /* Interned spelling -> row. */
   Map layouts;        /* Type -> its size and alignment. */

@@ -30,13 +30,14 @@ static void add_spelling(Ir *ir, const char *pattern, const char *name, const Ru
 }
 
 static void index_rules(Ir *ir) {
-  static const char *const on_host[] = {"%s", "%sf", "__%s_finite", "__%sf_finite"};
+  static const char *const on_host[] = {"%s", "%sf", "%sl", "__%s_finite", "__%sf_finite"};
   for (const Rule *rule = rules; rule < rules + COUNT_OF(rules); rule++) {
     add_spelling(ir, "%s", rule->op, rule);
     add_spelling(ir, "%s", rule->source, rule);
     add_spelling(ir, "ad.apply %s", rule->libm, rule);
     add_spelling(ir, "llvm.%s.f32", rule->intrinsic, rule);
     add_spelling(ir, "llvm.%s.f64", rule->intrinsic, rule);
+    add_spelling(ir, "llvm.%s.f80", rule->intrinsic, rule);
     add_spelling(ir, "__nv_%s", rule->libm, rule);
     add_spelling(ir, "__nv_%sf", rule->libm, rule);
     for (int i = 0; i < COUNT_OF(on_host) && !rule->device_only; i++)
@@ -54,7 +55,7 @@ bool is_libm_rule(const char *name) {
   for (const Rule *rule = rules; rule < rules + COUNT_OF(rules); rule++) {
     const char *rest =
         *rule->libm && starts_with(name, rule->libm) ? name + strlen(rule->libm) : "?";
-    if (!rule->device_only && (!*rest || same_text(rest, "f")))
+    if (!rule->device_only && (!*rest || same_text(rest, "f") || same_text(rest, "l")))
       return true;
   }
   return false;

@@ -29,7 +29,7 @@ static bool is_array(const Copy *c) {
 static bool list_items(const Copy *c, Items *items) {
   int64_t length;
   if (!constant_integer(c->b.ir, c->bytes, &length) || length > INLINE_BYTES ||
-      strpbrk(c->pattern, "mwub("))
+      strpbrk(c->pattern, "emwub("))
     return false;
   const char *cycle = strchr(c->pattern, '|'), *at = c->pattern;
   for (int64_t offset = 0; offset < length; at++) {
@@ -66,9 +66,9 @@ static void require_whole_floats(const Copy *c) {
 static void call_runtime(const Copy *c, const char *name) {
   const Builder *b = &c->b;
   bool adjoints = ends_with(name, "adjoints"),
-       may_cut = adjoints && c->source.ptr && (is_array(c) || same_text(c->pattern, "u"));
+       may_cut = adjoints && c->source.ptr && (is_array(c) || strchr("uw", *c->pattern));
   if (b->ir->inner) {
-    if (may_cut)
+    if (may_cut && *c->pattern != 'w')
       require_whole_floats(c);
     open_copy(b, adjoints, VALUES(c->target, c->source, c->bytes), c->pattern);
     return;

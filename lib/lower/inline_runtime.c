@@ -51,7 +51,9 @@ struct Walk {
   Value to, from, bytes;
 };
 
-static int64_t letter_size(char letter) { return strchr(".b", letter) ? 1 : letter == 'f' ? 4 : 8; }
+static int64_t letter_size(char letter) {
+  return strchr(".b", letter) ? 1 : letter == 'f' ? 4 : letter == 'e' ? 10 : 8;
+}
 
 static const char *closing(const char *open) { return strchr(open, ')'); }
 
@@ -127,7 +129,9 @@ static void move_pointer(const Builder *b, char letter, Value to, Value from) {
     build_store(b, pointer, to);
 }
 
-static Type float_type(const Ir *ir, char letter) { return letter == 'f' ? ir->f32 : ir->f64; }
+static Type float_type(const Ir *ir, char letter) {
+  return letter == 'f' ? ir->f32 : letter == 'e' ? ir->f80 : ir->f64;
+}
 
 static void take_adjoint(const Builder *b, char letter, Value to, Value from) {
   Type type = float_type(b->ir, letter);
@@ -156,13 +160,13 @@ void open_copy(const Builder *b, bool adjoints, Values inputs, const char *patte
   if (source.ptr)
     buffer = result(build_external_call(b, "malloc", ir->pointer, VALUES(bytes)), 0);
   if (adjoints)
-    walk_pattern(b, (Walk){take_adjoint, "fdm", buffer, target, bytes}, pattern);
+    walk_pattern(b, (Walk){take_adjoint, "efdm", buffer, target, bytes}, pattern);
   else if (source.ptr)
     build_copy(b, OP_MEMCPY, buffer, source, bytes);
   if (!adjoints)
     walk_pattern(b, (Walk){move_pointer, "pm", target, buffer, bytes}, pattern);
   else if (source.ptr)
-    walk_pattern(b, (Walk){add_adjoint, "fdm", source, buffer, bytes}, pattern);
+    walk_pattern(b, (Walk){add_adjoint, "efdm", source, buffer, bytes}, pattern);
   if (source.ptr)
     build_external_call(b, "free", (Type){0}, VALUES(buffer));
 }

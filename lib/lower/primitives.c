@@ -14,7 +14,9 @@ static Op build_library_call(const Builder *b, const Rule *rule, Type type, Valu
   Ir *ir = b->ir;
   bool in_libdevice = (ir->gpu || rule->device_only) && !starts_with(rule->libm, "adlir_");
   const char *name = format(ir->arena, "%s%s%s", in_libdevice ? "__nv_" : "", rule->libm,
-                            SAME(type, ir->f32) ? "f" : "");
+                            SAME(type, ir->f32)   ? "f"
+                            : SAME(type, ir->f80) ? "l"
+                                                  : "");
   return build_pure_call(b, name, type, inputs);
 }
 

@@ -46,6 +46,23 @@ void MODEL(sincosf)(float x, float *sine, float *cosine) {
 #include <limits.h>
 #include <malloc.h>
 
+PURE long double adlir_detach_long_double(long double value);
+
+#define LONG_SPLITS(prefix)                                                                        \
+  long double MODEL(prefix##modfl)(long double x, long double *whole) {                            \
+    *whole = truncl(x);                                                                            \
+    if (__builtin_isinf(adlir_detach_long_double(x)))                                              \
+      return copysignl(0, *whole);                                                                 \
+    return __builtin_signbit(*whole) ? -(*whole - x) : x - *whole;                                 \
+  }                                                                                                \
+  long double MODEL(prefix##frexpl)(long double x, int *exponent) {                                \
+    long double fixed = adlir_detach_long_double(x);                                               \
+    *exponent = fixed == 0 || !__builtin_isfinite(fixed) ? 0 : ilogbl(fixed) + 1;                  \
+    return ldexpl(x, -*exponent);                                                                  \
+  }
+LONG_SPLITS()
+LONG_SPLITS(pair_)
+
 void *MODEL(realloc)(void *old, size_t bytes) {
   if (old && !bytes) {
     free(old);

@@ -1,5 +1,6 @@
 /* Gives each float primitive its one spelling, from the rule table, and turns integer arithmetic on
  * an address back into arithmetic on the pointer that it came from. */
+#include "ir/control.h"
 #include "ir/symbols.h"
 #include "ir/tables.h"
 #include "raise/raise.h"
@@ -17,7 +18,9 @@ static const char *spelling_of(const Ir *ir, Op op) {
 
 static void raise_primitive(Ir *ir, Op op) {
   Type type = type_of(result(op, 0));
-  const char *spelling = SAME(type, ir->f32) || SAME(type, ir->f64) ? spelling_of(ir, op) : NULL;
+  const char *spelling = SAME(type, ir->f32) || SAME(type, ir->f64) || SAME(type, ir->f80)
+                             ? spelling_of(ir, op)
+                             : NULL;
   const Rule *rule = spelling ? rule_spelled(ir, spelling) : NULL;
   if (!rule || rule->arity != operand_count(op) || !SAME(type_of(operand(op, 0)), type))
     return;
@@ -77,12 +80,26 @@ static void raise_address(Ir *ir, Op cast) {
   replace_op(cast, VALUES(moved));
 }
 
+/* LLVM's GVN may merge two casts of one pointer. */
+static void hoist_casts(Ir *ir, Op choice) {
+  EACH_OF (output, results(ir, choice)) {
+    Op first = defined_by(ir, arm_yields(ir, choice, 0).items[output_at], OP_POINTER_TO_INT);
+    Op second = defined_by(ir, arm_yields(ir, choice, 1).items[output_at], OP_POINTER_TO_INT);
+    Builder b = builder_before(ir, choice);
+    if (first.ptr && second.ptr && SAME(operand(first, 0), operand(second, 0)))
+      mlirValueReplaceAllUsesOfWith(output,
+                                    result(clone_with_operands(&b, first, operands(ir, first)), 0));
+  }
+}
+
 void raise_primitives(Ir *ir) {
   /* A device has no libm, so every primitive has to go through the table. */
   EACH_OF (function, ir->device ? module_functions(ir) : requested_functions(ir))
     EACH_OF (op, nested_ops(ir, function)) {
       if (kind_of(ir, op) == OP_INT_TO_POINTER)
         raise_address(ir, op);
+      else if (kind_of(ir, op) == OP_IF)
+        hoist_casts(ir, op);
       else if (result_count(op) == 1)
         raise_primitive(ir, op);
     }

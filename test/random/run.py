@@ -78,7 +78,7 @@ def keep(
 
 def is_told(case: Case, failure: str) -> bool:
     """A number that is taken apart, or a pointer that changes objects, may get a located error."""
-    located = re.search(r"\.h:\d+:\d+: error: .*\[ad-(bit-manipulation|unknown-type)\]", failure)
+    located = re.search(r"\.[ch]:\d+:\d+: error: .*\[ad-(bit-manipulation|unknown-type)\]", failure)
     return bool(located and re.search(MAY_BE_TOLD, render(case.program)))
 
 

@@ -66,8 +66,20 @@ bool writes_fragment(const Program *p, Op store) {
          access_window(p, store).partial;
 }
 
-static void flow(Program *p, const void *from, const void *to) {
+/* No address can be made again from a hash or a misalignment. */
+static bool drops_address(const Ir *ir, Op op) {
+  enum { SMALL = 1 << 16 };
+  int64_t number;
+  bool constant = operand_count(op) == 2 && constant_integer(ir, operand(op, 1), &number);
+  return kind_of(ir, op) == OP_UREM ||
+         (kind_of(ir, op) == OP_AND && constant && number >= 0 && number < SMALL) ||
+         (kind_of(ir, op) == OP_MUL && constant && (number < -SMALL || number > SMALL));
+}
+
+static void flow(Program *p, Op op, const void *from, const void *to) {
   connect_marks(p, MANGLED, from, to);
+  if (!drops_address(p->ir, op))
+    connect_marks(p, MANGLED_ADDRESS, from, to);
   connect_marks(p, BECOMES_FLOAT, to, from);
   connect_marks(p, BECOMES_OFFSET, to, from);
 }
@@ -76,18 +88,18 @@ static void connect_step(Program *p, Step step) {
   Op op = step.op;
   EACH_OF (link, links_of(p->ir, op, step.role))
     if (!has_parts(p, link.to))
-      flow(p, link.from.ptr, link.to.ptr);
+      flow(p, op, link.from.ptr, link.to.ptr);
   if (step.role == ROLE_INTEGER || step.role == ROLE_MOVE) {
     for (int i = 0; i < operand_count(op); i++)
       if (!has_parts(p, operand(op, i)) && !is_constant(p->ir, operand(op, i)))
-        flow(p, operand(op, i).ptr, result(op, 0).ptr);
+        flow(p, op, operand(op, i).ptr, result(op, 0).ptr);
   } else if (step.role == ROLE_LOAD && !has_parts(p, result(op, 0)) &&
              !has_flag(cell_of(p, operand(op, 0)), NODE_SMEARED)) {
-    flow(p, cell_of(p, operand(op, 0)).node, result(op, 0).ptr);
+    flow(p, op, cell_of(p, operand(op, 0)).node, result(op, 0).ptr);
   } else if (step.role == ROLE_STORE && !has_parts(p, operand(op, 0))) {
-    flow(p, operand(op, 0).ptr, cell_of(p, operand(op, 1)).node);
+    flow(p, op, operand(op, 0).ptr, cell_of(p, operand(op, 1)).node);
   } else if (step.role == ROLE_COPY) {
-    flow(p, cell_of(p, operand(op, 1)).node, cell_of(p, operand(op, 0)).node);
+    flow(p, op, cell_of(p, operand(op, 1)).node, cell_of(p, operand(op, 0)).node);
   }
 }
 
@@ -104,9 +116,14 @@ static bool mark_step(Program *p, Step step) {
   if (step.role != ROLE_INTEGER && step.role != ROLE_MOVE)
     return false;
   Value output = result(op, 0);
-  bool changed = !is_mangled(p, output) && mangled_operands(p, op).count;
-  if (changed)
-    mark_key(p, output.ptr, MANGLED);
+  bool changed = false;
+  EACH_OF (input, mangled_operands(p, op)) {
+    Mark mark = is_varied(p, input) ? MANGLED : MANGLED_ADDRESS;
+    if (is_marked(p, output.ptr, mark) || (mark == MANGLED_ADDRESS && drops_address(p->ir, op)))
+      continue;
+    mark_key(p, output.ptr, mark);
+    changed = true;
+  }
   if (!forges_result(p, op))
     return changed;
   mark_key(p, output.ptr, BECOMES_FLOAT);

@@ -22,7 +22,9 @@ bool is_marked(const Program *p, const void *key, Mark mark) {
 
 bool is_varied(const Program *p, Value value) { return is_marked(p, value.ptr, VARIED); }
 bool may_be_unbounded(const Program *p, Value value) { return is_marked(p, value.ptr, UNBOUNDED); }
-bool is_mangled(const Program *p, Value value) { return is_marked(p, value.ptr, MANGLED); }
+bool is_mangled(const Program *p, Value value) {
+  return is_marked(p, value.ptr, MANGLED) || is_marked(p, value.ptr, MANGLED_ADDRESS);
+}
 bool becomes_float(const Program *p, Value value) { return is_marked(p, value.ptr, BECOMES_FLOAT); }
 bool becomes_offset(const Program *p, Value value) {
   return is_marked(p, value.ptr, BECOMES_OFFSET);

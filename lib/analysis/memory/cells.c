@@ -10,6 +10,8 @@ Cell cell_of(const Program *p, Value value) {
 Cell global_cell(const Program *p, Op global) { return cell_of(p, (Value){global.ptr}); }
 
 unsigned scalar_kind(const Ir *ir, Type type) {
+  if (SAME(type, ir->f80))
+    return HOLDS_F80;
   if (mlirTypeIsAFloat(type))
     return SAME(type, ir->f32) ? HOLDS_F32 : SAME(type, ir->f64) ? HOLDS_F64 : HOLDS_OTHER_FLOAT;
   return is_pointer_type(type) ? HOLDS_POINTER : 0;

@@ -153,10 +153,32 @@ static void refold(Shapes *shapes, Node *node) {
   shapes->changed = true;
 }
 
+/* An inner struct of nothing but pointers, whose members a table of addresses may stand for. */
+static Span pointers_around(Cell cell) {
+  EACH (field, cell.node->fields) {
+    bool all = field.offset <= cell.offset && cell.offset < field.offset + field.record &&
+               field.record < cell.node->largest_record;
+    for (int64_t at = 0; all && at < field.record; at += 8)
+      all = kinds_at((Cell){cell.node, field.offset}, at) == HOLDS_POINTER;
+    if (all)
+      return (Span){field.offset, field.record, 8};
+  }
+  return (Span){0};
+}
+
+/* One pointer may be at either place of the node. */
+static void join_places(Shapes *shapes, Cell a, Cell b) {
+  Span first = pointers_around(a);
+  if (first.length && (a.offset - b.offset) % 8 == 0 && b.offset >= first.begin &&
+      b.offset < first.begin + first.length)
+    PUSH(shapes->arena, shapes->tables, (CellPair){{a.node, first.begin}, {0}, first.length});
+  add_stride(shapes, a, a.offset - b.offset);
+}
+
 static void merge_nodes(Shapes *shapes, Cell a, Cell b) {
   if (a.node == b.node) {
     if (folded(a.node, a.offset) != folded(a.node, b.offset))
-      add_stride(shapes, a, a.offset - b.offset);
+      join_places(shapes, a, b);
     return;
   }
   if (a.node->fields.count < b.node->fields.count) {
@@ -264,6 +286,8 @@ static void apply_stride(Shapes *shapes, Cell cell, int64_t stride) {
 }
 
 int64_t kind_size(unsigned kind) {
+  if (kind == HOLDS_F80)
+    return 10;
   return kind == HOLDS_F64 || kind == HOLDS_POINTER ? 8 : kind == HOLDS_F32 ? 4 : 1;
 }
 
@@ -297,6 +321,8 @@ static void copy_field(Shapes *shapes, CellPair copy, int64_t at) {
   for (unsigned kind = HOLDS_F32; kind <= HOLDS_POINTER; kind <<= 1)
     if (copy.length != UNKNOWN_LENGTH && at + kind_size(kind) > copy.length)
       kinds &= ~kind;
+  if (copy.length != UNKNOWN_LENGTH && at + kind_size(HOLDS_F80) > copy.length)
+    kinds &= ~(unsigned)HOLDS_F80;
   /* A pool's many kinds say nothing of the caller's array that it is copied to or from. */
   unsigned sized = kinds ? find_field(shifted(copy.a, at))->kinds & ~HOLDS_INTEGER : 0;
   if ((sized & (sized - 1)) && is_declared(copy.b, at))
@@ -387,6 +413,8 @@ static void copy_shape(Shapes *shapes, CellPair copy) {
 }
 
 static void settle_once(Shapes *shapes, bool give_up) {
+  EACH (table, shapes->tables)
+    add_span(shapes, table.a, table.length, 8);
   EACH (stride, shapes->strides)
     apply_stride(shapes, stride.a, stride.length);
   /* Sweeping both ways carries a kind along a whole chain of copies in one round. */
@@ -427,7 +455,8 @@ int64_t run_length(Cell cell) {
     int64_t begin = wrapped(other.begin, node->period);
     next = begin > offset && begin < next ? begin : next;
   }
-  return find_field(cell) && next - offset > 8 ? 8 : next - offset;
+  int64_t word = kinds_at(cell, 0) & HOLDS_F80 ? 16 : 8;
+  return find_field(cell) && next - offset > word ? word : next - offset;
 }
 
 unsigned node_kinds(const Node *node) {
@@ -444,7 +473,9 @@ bool has_flag(Cell cell, unsigned flags) {
 
 int64_t known_extent(Cell cell) {
   cell = resolve(cell);
-  int64_t end = cell.node->fields.count ? LAST(cell.node->fields).offset + 8 : cell.offset;
+  int64_t end = cell.node->fields.count ? LAST(cell.node->fields).offset +
+                                              (LAST(cell.node->fields).kinds & HOLDS_F80 ? 16 : 8)
+                                        : cell.offset;
   EACH (span, cell.node->spans)
     end = span.begin + span.length > end ? span.begin + span.length : end;
   return end > cell.offset ? end - cell.offset : 0;

@@ -13,9 +13,10 @@ typedef enum {
   HOLDS_F64 = 2,
   HOLDS_POINTER = 4,
   HOLDS_INTEGER = 8,
-  HOLDS_OTHER_FLOAT = 16, /* half, long double: no derivative can be kept in one. */
-  HOLDS_FLOAT = HOLDS_F32 | HOLDS_F64 | HOLDS_OTHER_FLOAT,
-  HOLDS_ANY = 31
+  HOLDS_OTHER_FLOAT = 16, /* half, __float128: no derivative can be kept in one. */
+  HOLDS_F80 = 32,
+  HOLDS_FLOAT = HOLDS_F32 | HOLDS_F64 | HOLDS_F80 | HOLDS_OTHER_FLOAT,
+  HOLDS_ANY = 63
 } Holds;
 
 typedef enum {
@@ -77,7 +78,7 @@ typedef struct {
   Arena *arena;
   VEC(Node *) nodes;
   VEC(CellPair) pending, copies;
-  VEC(CellPair) strides; /* Only `a` and `length` count. */
+  VEC(CellPair) strides, tables; /* Only `a` and `length` count. */
   bool changed, unifying;
 } Shapes;
 

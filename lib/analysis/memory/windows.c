@@ -10,18 +10,18 @@
 static bool straddles(Cell cell, int64_t at, int64_t edge) {
   unsigned kinds = kinds_at(cell, at);
   return ((kinds & (HOLDS_F64 | HOLDS_POINTER)) && at + 8 > edge) ||
-         ((kinds & HOLDS_F32) && at + 4 > edge);
+         ((kinds & HOLDS_F32) && at + 4 > edge) || ((kinds & HOLDS_F80) && at + 10 > edge);
 }
 
 Window window_at(const Program *p, Cell cell, int64_t length) {
   Window window = {0};
   if (!cell.node || !resolve(cell).node->fields.count)
     return window;
-  for (int64_t at = -7; at < 0; at++)
+  for (int64_t at = -9; at < 0; at++)
     window.partial |= straddles(cell, at, 0);
   for (int64_t at = 0, end = 0; at < length; at++) {
     unsigned kinds = kinds_at(cell, at) & ~HOLDS_INTEGER;
-    for (unsigned kind = HOLDS_F32; kind <= HOLDS_POINTER; kind <<= 1)
+    for (unsigned kind = HOLDS_F32; kind <= HOLDS_F80; kind <<= 1)
       if ((kinds & kind) && at + kind_size(kind) > length) {
         window.partial = true;
         kinds &= ~kind;
@@ -68,7 +68,7 @@ unsigned window_kinds(Window window) {
 
 static char letter_for(Part part) {
   static const char letters[HOLDS_ANY] = {
-      [HOLDS_F32] = 'f', [HOLDS_F64] = 'd', [HOLDS_POINTER] = 'p'};
+      [HOLDS_F32] = 'f', [HOLDS_F64] = 'd', [HOLDS_F80] = 'e', [HOLDS_POINTER] = 'p'};
   if (part.mixed)
     return 'm';
   return (char)(letters[part.kind] ? letters[part.kind] : '.');
@@ -129,6 +129,7 @@ static Pattern spell_folded(const Program *p, Cell cell) {
   Pattern pattern = spell(p, cell, 8);
   unsigned kinds = node_kinds(cell.node);
   pattern.ambiguous |= (kinds & HOLDS_F32) && (kinds & (HOLDS_F64 | HOLDS_POINTER));
+  pattern.ambiguous |= (kinds & HOLDS_F80) != 0;
   pattern.kinds = kinds & ~HOLDS_INTEGER;
   if (kinds == HOLDS_F64)
     pattern.text = "|d";
@@ -142,7 +143,7 @@ static Pattern spell_folded(const Program *p, Cell cell) {
 
 static bool is_uniform(const char *text) {
 
-  return strspn(text, (char[]){text[0], 0}) == strlen(text);
+  return text[0] != 'e' && strspn(text, (char[]){text[0], 0}) == strlen(text);
 }
 
 /* The cycle of a pattern has to start between two words, or it would miss the one that it cuts. */
@@ -192,8 +193,10 @@ Pattern pattern_at(const Program *p, Cell cell, int64_t length) {
 }
 
 bool cuts_doubles(const Program *p, Cell cell, int64_t length) {
-  if (!has_only_doubles(cell) || (fold_step(cell) && fold_step(cell) < 8))
+  if (!has_only_doubles(cell))
     return false;
+  if (fold_step(cell) && fold_step(cell) < 8)
+    return length > 0 && length % 8;
   return window_at(p, cell, 0).partial ||
          (length > 0 && window_at(p, shifted(cell, length), 0).partial);
 }

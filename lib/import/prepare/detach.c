@@ -13,7 +13,10 @@ static bool is_single(LLVMValueRef value) {
 }
 
 LLVMValueRef build_detach(LLVMBuilderRef builder, LLVMModuleRef module, LLVMValueRef value) {
-  const char *name = is_single(value) ? "adlir_detach_float.own" : "adlir_detach_double.own";
+  const char *name = is_single(value) ? "adlir_detach_float.own"
+                     : is_kind(LLVMTypeOf(value), LLVMX86_FP80TypeKind)
+                         ? "adlir_detach_long_double.own"
+                         : "adlir_detach_double.own";
   LLVMTypeRef real = LLVMTypeOf(value), type = LLVMFunctionType(real, &real, 1, false);
   return LLVMBuildCall2(builder, type, LLVMGetOrInsertFunction(module, name, strlen(name), type),
                         &value, 1, "");

@@ -32,10 +32,12 @@ static const char *modelled_name(Arena *arena, const char *name) {
   if (!starts_with(name, "llvm."))
     return name;
   const char *stem = name + strlen("llvm."), *type = stem + strcspn(stem, ".");
-  if (!starts_with(type, ".f32") && !starts_with(type, ".f64"))
+  if (!starts_with(type, ".f32") && !starts_with(type, ".f64") && !starts_with(type, ".f80"))
     return name;
   return format(arena, "pair_%.*s%s", (int)(type - stem), stem,
-                starts_with(type, ".f32") ? "f" : "");
+                starts_with(type, ".f32")   ? "f"
+                : starts_with(type, ".f80") ? "l"
+                                            : "");
 }
 
 static LLVMValueRef model_of(Arena *arena, LLVMModuleRef module, LLVMValueRef function) {
@@ -169,7 +171,7 @@ bool apply_models(Arena *arena, LLVMModuleRef part, LLVMModuleRef program) {
    * keep. A program that never names the variable is better served by the rule. */
   if (!LLVMGetNamedGlobal(program, "signgam")) {
     drop_models(arena, models, "lgamma");
-    drop_models(arena, models, "lgamma[fl]");
+    drop_models(arena, models, "lgammaf");
   }
   if (!threads_run_in_turn(arena, part))
     drop_models(arena, models, "*thread*");

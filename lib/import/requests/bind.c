@@ -44,7 +44,7 @@ static const char *find_call(Binding *b) {
   if (outputs > 1 || (outputs && !b->vector))
     return b->vector ? "the call may have only one ad_output()"
                      : "this derivative is of a function's result, so it takes no ad_output()";
-  if (!outputs && !is_float_type(LLVMTypeOf(b->call)))
+  if (!outputs && !can_carry_derivative(LLVMTypeOf(b->call)))
     return b->vector ? "the call has no ad_output(), and does not return a float or a double"
                      : "the call does not return a float or a double";
   return NULL;

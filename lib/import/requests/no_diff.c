@@ -117,7 +117,7 @@ void mute_regions(Arena *arena, LLVMModuleRef part) {
       add_region(arena, call, &inside);
   }
   EACH (entry, inside.entries) {
-    if (LLVMIsALoadInst(entry.value) && is_float_type(LLVMTypeOf(entry.value)))
+    if (LLVMIsALoadInst(entry.value) && can_carry_derivative(LLVMTypeOf(entry.value)))
       detach_uses(entry.value);
     else if (is_users_call(entry.value))
       mute_call(arena, entry.value);

@@ -87,7 +87,7 @@ static bool stores_float(LLVMValueRef user, LLVMValueRef pointer) {
   if (LLVMIsAMemCpyInst(user) || LLVMIsAMemMoveInst(user))
     return LLVMGetOperand(user, 0) == pointer;
   if (LLVMIsAAtomicRMWInst(user))
-    return is_float_type(LLVMTypeOf(user));
+    return can_carry_derivative(LLVMTypeOf(user));
   if (!LLVMIsAStoreInst(user) || LLVMGetOperand(user, 1) != pointer)
     return false;
   LLVMTypeRef type = LLVMTypeOf(LLVMGetOperand(user, 0));

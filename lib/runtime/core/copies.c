@@ -69,7 +69,10 @@ static bool advance(Walk *walk) {
   }
   walk->offset += walk->size;
   walk->letter = *walk->at++;
-  walk->size = walk->letter == '.' || walk->letter == 'b' ? 1 : walk->letter == 'f' ? 4 : 8;
+  walk->size = walk->letter == '.' || walk->letter == 'b' ? 1
+               : walk->letter == 'f'                      ? 4
+               : walk->letter == 'e'                      ? 10
+                                                          : 8;
   return walk->letter && walk->offset + walk->size <= walk->bytes;
 }
 
@@ -112,6 +115,15 @@ static void add_adjoint(char letter, char *sum, char *term, AdPlacer *place) {
   } else if (letter == 'm') {
     __adlir_add_mixed(sum, __adlir_take_mixed(term));
   }
+#ifndef __NVPTX__
+  if (letter == 'e') {
+    long double old = 0, value = 0;
+    COPY(&old, sum, 10);
+    COPY(&value, term, 10);
+    old += value;
+    COPY(sum, &old, 10);
+  }
+#endif
 }
 
 static void clear_adjoint(const Walk *walk, char *place) {
@@ -186,15 +198,23 @@ static bool move_bytes(char *target, char *source, size_t bytes) {
   return true;
 }
 
-/* Whether the words that a walk of `u` takes hold all the adjoints, as far as addresses can tell.
+/* Of some bytes within one word. */
+static bool has_no_adjoint(const char *memory, size_t bytes, char letter) {
+  return is_clear(memory, bytes) ||
+         (letter == 'w' && is_address(word_at(memory - (uintptr_t)memory % 8)));
+}
+
+/* Whether the words that a walk of `u` or `w` takes hold all the adjoints, as far as addresses can
+ * tell.
  */
-static bool has_whole_words(const char *target, const char *source, size_t bytes) {
+static bool has_whole_words(const char *target, const char *source, size_t bytes, char letter) {
   size_t head = -(uintptr_t)target % 8;
   if (((uintptr_t)target - (uintptr_t)source) % 8)
     return bytes % 8 == 0 && (!head || (uintptr_t)source % 8 == 0);
   head = head < bytes ? head : bytes;
   size_t tail = (bytes - head) % 8;
-  return is_clear(target, head) && is_clear(target + bytes - tail, tail);
+  return has_no_adjoint(target, head, letter) &&
+         has_no_adjoint(target + bytes - tail, tail, letter);
 }
 #endif
 
@@ -208,9 +228,12 @@ bool __adlir_move_adjoints(char *target, char *source, size_t bytes, const char 
     size_t tail = size ? bytes % size : 0;
     if (size ? ((uintptr_t)target | (uintptr_t)source) % size ||
                    !is_clear(target + bytes - tail, tail)
-             : !has_whole_words(target, source, bytes))
+             : !has_whole_words(target, source, bytes, 'u'))
       return false;
   }
+  if (source && *pattern == 'w' && !has_whole_words(target, source, bytes, 'w') &&
+      !is_clear(target, bytes))
+    return false;
   if (move_any_array(target, source, bytes, size, place))
     return true;
 #endif

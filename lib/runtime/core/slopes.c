@@ -19,3 +19,13 @@ float adlir_lower_powerf(float x, float y, float power) {
 double adlir_bessel(double x, double order) { return MATH(jn)((int)order, x); }
 
 float adlir_besself(float x, float order) { return (float)adlir_bessel(x, order); }
+
+#ifndef __NVPTX__
+long double adlir_lower_powerl(long double x, long double y, long double power) {
+  if (x == 0)
+    return lower_power(0, (double)y, 0, false);
+  return __builtin_isnormal(power) ? power / x : powl(x, y - 1);
+}
+
+long double adlir_bessell(long double x, long double order) { return jnl((int)order, x); }
+#endif

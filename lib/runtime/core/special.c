@@ -93,6 +93,11 @@ double adlir_polygamma(double x, double order) {
 float adlir_polygammaf(float x, float order) { return (float)adlir_polygamma(x, order); }
 
 #ifndef __NVPTX__
+long double adlir_digammal(long double x) { return adlir_digamma((double)x); }
+long double adlir_polygammal(long double x, long double order) {
+  return adlir_polygamma((double)x, (double)order);
+}
+
 double __adlir_lgamma(double x) { return lgamma_r(x, &(int){0}); }
 float __adlir_lgammaf(float x) { return lgammaf_r(x, &(int){0}); }
 #endif
