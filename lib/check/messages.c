@@ -153,7 +153,9 @@ static void report_at_op(const Program *p, Loss loss, Op at, const char *text, N
   Ir *ir = p->ir;
   if (!is_certain(p, loss)) {
     add_guard(p, loss, at, text, notes);
-  } else if (!loss.may_repeat || map_add(ir->arena, &ir->reported, intern(ir, text_ref(text)))) {
+  } else if (!loss.may_repeat ||
+             map_add(ir->arena, &ir->reported,
+                     intern(ir, text_ref(format(ir->arena, "%p %s", p->request.ptr, text))))) {
     add_origin(p, loss.op, loss.lost, &notes);
     emit(p, at, text, notes, loss.hint);
   }

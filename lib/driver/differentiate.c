@@ -3,6 +3,7 @@
 #include "driver/debugging.h"
 #include "driver/kernels.h"
 #include "emit/emit.h"
+#include "import/hierarchy.h"
 #include "import/import.h"
 #include "support/timing.h"
 
@@ -11,8 +12,9 @@ static Extraction extract(Arena *arena, LLVMModuleRef program, Origins *origins)
   LLVMTargetMachineRef machine = create_machine(program);
   if (!machine)
     return extraction;
+  Map hierarchy = note_virtual_calls(arena, program);
   bool well_formed = outline_requests(arena, program);
-  extraction = extract_thunks(arena, program, machine, origins);
+  extraction = extract_thunks(arena, program, machine, hierarchy, origins);
   extraction.refused = !well_formed;
   LLVMDisposeTargetMachine(machine);
   return extraction;

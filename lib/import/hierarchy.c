@@ -173,13 +173,13 @@ static void erase_type_tests(Arena *arena, LLVMModuleRef program) {
 
 /* One table without types, as from an earlier release, may serve any call. */
 Map note_virtual_calls(Arena *arena, LLVMModuleRef program) {
-  Map names = {0};
+  Map functions = {0};
   bool typed = true;
   EACH_OF (entry, table_entries(arena, program)) {
     typed &= entry.slot != NULL;
-    Strings *known = entry.slot ? RECORD(arena, &names, entry.slot, Strings) : NULL;
-    if (known && !contains(*known, name_of(without_casts(entry.function))))
-      PUSH(arena, *known, format(arena, "%s", name_of(without_casts(entry.function))));
+    LLVMValueRef function = without_casts(entry.function);
+    if (entry.slot)
+      map_add(arena, RECORD(arena, &functions, entry.slot, Map), function);
   }
   EACH_OF (one, all_instructions(arena, program)) {
     VirtualSlot slot = is_indirect_call(one) ? tested_slot(arena, one) : NULL;
@@ -192,5 +192,5 @@ Map note_virtual_calls(Arena *arena, LLVMModuleRef program) {
       note_slot(one, arena_string(arena, text, length));
   }
   erase_type_tests(arena, program);
-  return names;
+  return functions;
 }

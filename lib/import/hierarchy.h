@@ -23,7 +23,7 @@ VirtualSlot tested_slot(Arena *arena, LLVMValueRef call);
 bool may_be_virtual(Arena *arena, LLVMValueRef call);
 
 /* Moves the slots into notes on the calls, which outlast optimisation, and erases the tests. Gives
- * a map from each slot to the names of its functions. */
+ * a map from each slot to the set of its functions. */
 Map note_virtual_calls(Arena *arena, LLVMModuleRef program);
 void note_slot(LLVMValueRef call, const char *slot);
 /* The note: a slot's text, "?" for a call that may be virtual, or null. */

@@ -30,9 +30,9 @@ typedef struct {
 
 /* Makes the definitions that others can see `available_externally`, but for the thunks. */
 void lend_definitions(Arena *arena, LLVMModuleRef module);
-/* Fills in `origins` to the level that it has. */
+/* Fills in `origins` to the level that it has. `hierarchy` is from note_virtual_calls. */
 Extraction extract_thunks(Arena *arena, LLVMModuleRef program, LLVMTargetMachineRef machine,
-                          Origins *origins);
+                          Map hierarchy, Origins *origins);
 /* Consumes `part`. */
 bool rejoin_thunks(LLVMModuleRef program, const Extraction *extraction, LLVMModuleRef part);
 

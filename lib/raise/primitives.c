@@ -36,6 +36,8 @@ static Op address_source(const Ir *ir, Value value, int depth) {
     return op;
   if (kind != OP_ADD && kind != OP_SUB && kind != OP_AND && kind != OP_OR && kind != OP_XOR)
     return (Op){0};
+  if (kind == OP_SUB && SAME(operand(op, 0), operand(op, 1)))
+    return (Op){0};
   Op left = address_source(ir, operand(op, 0), depth - 1);
   Op right = address_source(ir, operand(op, 1), depth - 1);
   if (left.ptr)

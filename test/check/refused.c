@@ -5,7 +5,6 @@
 // RUN: not test -e %t.s
 #include "enzyme.h"
 
-#include <stdarg.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -55,8 +54,8 @@ static double doubled(double x) {
 }
 
 static double extended(double x) {
-  // CHECK: refused.c:[[@LINE+1]]:22: error: only float and double can carry a derivative
-  long double wide = x;
+  // CHECK: refused.c:[[@LINE+1]]:21: error: only float, double and long double can carry a derivative
+  __float128 wide = x;
   return (double)(wide * wide);
 }
 
@@ -65,18 +64,18 @@ static void untyped(void *to, const void *from, size_t bytes) {
   memcpy(to, from, bytes);
 }
 
-static double first_of(int count, ...) {
-  va_list list;
-  va_start(list, count);
-  double first = va_arg(list, double);
-  va_end(list);
-  return first;
-}
+double far_away(double);
 
-static double variadic(double x) {
-  // CHECK: refused.c:[[@LINE+1]]:10: error: cannot differentiate through 'first_of', which takes variable arguments
-  return first_of(1, x);
-}
+// One cause gives one error, with the calls that lead to it.
+// CHECK: refused.c:[[@LINE+1]]:40: error: cannot differentiate through 'far_away'
+static double twice(double x) { return far_away(x) + far_away(2 * x); }
+
+// CHECK: refused.c:[[@LINE+1]]:{{.*}} note: called from here
+__attribute__((noinline)) static double middle(double x) { return twice(x); }
+
+// CHECK: refused.c:[[@LINE+2]]:{{.*}} note: called from here
+// CHECK-NOT: error
+static double chained(double x) { return middle(x) + x; }
 
 void requests(double x, double *p, double *q) {
   __enzyme_autodiff((void *)no_body, x);
@@ -87,5 +86,5 @@ void requests(double x, double *p, double *q) {
   __enzyme_autodiff((void *)doubled, x);
   __enzyme_autodiff((void *)extended, x);
   __enzyme_autodiff((void *)untyped, p, q, p + 9, q + 9, (size_t)x);
-  __enzyme_autodiff((void *)variadic, x);
+  __enzyme_autodiff((void *)chained, x);
 }

@@ -34,7 +34,7 @@ static double through_thread(double x) {
   kept = x;
   // CHECK-DAG: side-doors.c:[[@LINE+1]]:{{.*}} 'kept' holds a derivative, and may be used by a callback or a thread
   pthread_create(&thread, NULL, worker, NULL);
-  pthread_join(thread, NULL);
+  pthread_detach(thread);
   return x + stiffness;
 }
 

@@ -19,7 +19,7 @@ func.func private @f(f64) -> f64
 
 func.func @requests(%x: f64, %p: !llvm.ptr) {
   %0:3 = ad.gradient @f(%x) ["out"] {layout = "", names = ["x"], width = 2, uniform, derived,
-                                    needs = "1", inner} : (f64) -> (f64, f64, f64)
+                                    needs = "1", inner, existing} : (f64) -> (f64, f64, f64)
   %1:3 = ad.gradient @f(%x, %p) ["out"] {split} : (f64, !llvm.ptr) -> (f64, !llvm.ptr, !llvm.ptr)
   %2:2 = ad.tangent @f(%x, %x) ["dup"] {sparsity} : (f64, f64) -> (f64, f64)
   %3 = ad.detach %x : f64
@@ -75,6 +75,7 @@ func.func @calls(%x: f64, %d: !d) {
 func.func @regions(%x: f64, %c: i1, %p: !llvm.ptr, %n: i64, %threads: i32) {
   ad.team {nested, turns}
   ad.tie %c, "model.c:3: warning: a tie"
+  ad.guard "a loss", %x, %p : f64, !llvm.ptr
   ad.abort_if %c attributes {ad.muted} {
     ad.yield
   }

@@ -4,9 +4,12 @@
 // RUN: not ad-cc -S -DTYPES %s -o %t.s 2>&1 | FileCheck %s --check-prefix=TYPES
 #include <adlir.h>
 
+struct Cache {
+  double last AD_NO_DIFF;
+};
 static double first(const double *x) { return *x; }
 static void copy(const double *x, double *y) { *y = *x; }
-static double cached(const double *x, double *cache) { return *cache = *x; }
+static double cached(const double *x, struct Cache *cache) { return cache->last = *x; }
 
 static void scale(double *x) { *x *= 2; }
 static void scale_tangent(double *x, double *dx) { scale(x), scale(dx); }
@@ -34,11 +37,11 @@ void requests(double *x, double *y, double *out) {
   ad_gradient(copy(ad_input(x, 1), ad_output(y, 1)), out);
   // CHECK-DAG: :[[@LINE+1]]:3: error: the call has no ad_output(), and does not return a float
   ad_jacobian(copy(ad_input(x, 1), y), out);
-  // CHECK-DAG: :9:{{.*}} error: derivative is lost in this store to an argument other than ad_output()
-  ad_gradient(cached(ad_input(x, 1), y), out);
-  // CHECK-DAG: :14:{{.*}} error: the rule for 'scale' takes pointers, so it has only one lane
+  // CHECK-DAG: :12:{{.*}} error: derivative is lost in this store to 'Cache.last'
+  ad_gradient(cached(ad_input(x, 1), (struct Cache *)y), out);
+  // CHECK-DAG: :17:{{.*}} error: the rule for 'scale' takes pointers, so it has only one lane
   ad_sparse_jacobian(scaled(ad_input(x, 2), ad_output(y, 2)), &(AdSparse){0});
-  // CHECK-DAG: :25:{{.*}} error: this derivative cannot be differentiated again
+  // CHECK-DAG: :28:{{.*}} error: this derivative cannot be differentiated again
   ad_gradient(pulled(ad_input(x, 1)), out);
 #ifdef TYPES
   // TYPES: :[[@LINE+1]]:{{.*}} error: too many arguments to function call

@@ -263,13 +263,21 @@ static void (*const visitors[ROLE_COUNT])(Program *, Op) = {
     [ROLE_NATIVE] = visit_integers,   [ROLE_ROUTINE] = visit_routine,
     [ROLE_NO_DIFF] = visit_no_diff};
 
+/* A kernel cannot reach the mirror. */
+static bool mirrors_arguments(const Program *p) {
+  EACH (step, p->steps)
+    if (kind_of(p->ir, step.op) == OP_LAUNCH)
+      return false;
+  return has_attr(p->request, "existing");
+}
+
 static void flag_boundary(Program *p) {
   Block body = function_body(p->root);
   EACH_OF (parameter, block_arguments(p->ir, body)) {
     unsigned flags = activity_of(p, parameter_at) == ACTIVITY_DUP
                          ? NODE_DUPLICATED | NODE_SHADOWABLE
                          : NODE_FOREIGN;
-    if (flags == NODE_FOREIGN && has_attr(p->request, "existing"))
+    if (flags == NODE_FOREIGN && mirrors_arguments(p))
       flags |= NODE_LEADS_TO_EXISTING;
     add_flags(&p->shapes, value_cell(p, parameter),
               flags | NODE_PINNED |

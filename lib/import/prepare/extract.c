@@ -145,12 +145,12 @@ static void clear_declarations(LLVMModuleRef part) {
 }
 
 Extraction extract_thunks(Arena *arena, LLVMModuleRef program, LLVMTargetMachineRef machine,
-                          Origins *origins) {
+                          Map hierarchy, Origins *origins) {
   Extraction extraction = {0};
   if (!split_coroutines(program))
     return extraction;
   expose_locals(arena, program, &extraction);
-  CallKinds kinds = {note_virtual_calls(arena, program)};
+  CallKinds kinds = {hierarchy};
   LLVMModuleRef part;
   while ((part = simplified_clone(arena, program, machine, &kinds, origins->level, &extraction)) &&
          add_call_kinds(arena, part, &kinds))

@@ -173,8 +173,10 @@ bool apply_models(Arena *arena, LLVMModuleRef part, LLVMModuleRef program) {
     drop_models(arena, models, "lgamma");
     drop_models(arena, models, "lgammaf");
   }
-  if (!threads_run_in_turn(arena, part))
-    drop_models(arena, models, "*thread*");
+  if (!threads_run_in_turn(arena, part)) {
+    drop_models(arena, models, "pthread_*");
+    drop_models(arena, models, "_ZNSt6thread*");
+  }
   forget_known_bodies(arena, models, part);
   if (!choose_models(arena, models, part)) {
     LLVMDisposeModule(models);

@@ -76,8 +76,8 @@ static void add_slot(Search *s, VirtualSlot slot) {
     return;
   map_add(s->arena, &s->kinds->slots, slot);
   LlvmValues *functions = RECORD(s->arena, &s->targets.by_slot, slot, LlvmValues);
-  EACH_OF (name, *RECORD(s->arena, &s->kinds->hierarchy, slot, Strings)) {
-    PUSH(s->arena, *functions, LLVMGetNamedFunction(s->module, name));
+  EACH_OF (entry, RECORD(s->arena, &s->kinds->hierarchy, slot, Map)->entries) {
+    PUSH(s->arena, *functions, LLVMGetNamedFunction(s->module, name_of(entry.value)));
     add_target(s, LAST(*functions));
   }
 }
