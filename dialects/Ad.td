@@ -483,7 +483,7 @@ def Ad_CopyOp : Ad_Op<"copy"> {
   let arguments = (ins Arg<FlatPointer, "", [MemRead, MemWrite]>:$target,
                        Arg<FlatPointer, "", [MemRead, MemWrite]>:$source,
                        I64:$bytes, OneOf<["tangents", "pointers", "adjoints"]>:$sweep,
-                       Letters<"fdpmwubt.|()0123456789">:$pattern, OptionalAttr<StrAttr>:$message,
+                       Letters<"fdepmwubt.|()0123456789">:$pattern, OptionalAttr<StrAttr>:$message,
                        UnitAttr:$tagged_target, UnitAttr:$tagged_source, UnitAttr:$contended,
                        UnitAttr:$shared_source, OptionalAttr<Sharing>:$sharing);
   let assemblyFormat = "$sweep $pattern $target `from` $source `,` $bytes attr-dict";

@@ -133,7 +133,7 @@ def Query : Effect<"Query", "r", "Ask about threads, or look a function up", [
   "omp_get_num_*", "omp_get_max_*", "omp_get_thread_*", "omp_get_*level*", "omp_in_parallel*",
   "omp_get_dynamic*", "omp_get_team_size*", "omp_get_ancestor_thread_num*",
   "__kmpc_global_thread_num", "__kmpc_push_proc_bind", "__adlir_team_rank", "__adlir_team_size",
-  "__adlir_team_want", "__adlir_find_target"]>;
+  "__adlir_team_want", "__adlir_find_target", "__adlir_refuse_held_lock"]>;
 def Schedule : Effect<"Teamwork", "rrw", "Share out work", [
   "__kmpc_for_static_*", "__kmpc_dispatch_*", "__kmpc_single", "__kmpc_end_single",
   "__kmpc_omp_taskwait", "__kmpc_omp_taskyield", "__kmpc_taskgroup", "__kmpc_end_taskgroup",

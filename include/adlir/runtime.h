@@ -225,6 +225,8 @@ size_t __adlir_usable_size(void *primal, void *shadow);
 /* The place of a function in a table, or `count`. `kept` is the address of a pointer that starts
  * null. */
 size_t __adlir_find_target(const void *function, void *const *targets, size_t count, void *kept);
+/* Stops the program if this thread holds the pthread_mutex_t, and would wait for itself. */
+void __adlir_refuse_held_lock(const void *mutex);
 /* The C++ exception that this thread's derivative is passing to a handler. */
 void __adlir_hold_exception(void *exception);
 int __adlir_has_exception(void);

@@ -280,6 +280,14 @@ static int first_input_place(Strings job) {
   return 1;
 }
 
+/* A linker script may name an object too. The flag takes a pattern, and splits at "=". */
+static const char *ignoring_flag(Arena *arena, const char *path) {
+  char *pattern = arena_string(arena, path, strlen(path));
+  for (char *at = pattern; (at = strpbrk(at, "=*[{\\"));)
+    *at = '?';
+  return format(arena, "--remap-inputs=%s=/dev/null", pattern);
+}
+
 static bool replace_inputs(Linker *l, Strings *job) {
   Modules modules = {0};
   Contenders contenders = {0};
@@ -311,6 +319,9 @@ static bool replace_inputs(Linker *l, Strings *job) {
     if (!add_link_argument(l, job, argument, whole_archive))
       return false;
   }
+  EACH (input, l->inputs)
+    if (input->replaced && !input->in_archive && !contains(original, input->path))
+      PUSH(l->arena, *job, ignoring_flag(l->arena, input->path));
   return true;
 }
 

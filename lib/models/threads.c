@@ -34,6 +34,13 @@ int MODEL(pthread_join)(uintptr_t thread, void **result) {
   return 0;
 }
 
+int pthread_mutex_lock(void *mutex);
+
+int MODEL(pthread_mutex_lock)(void *mutex) {
+  __adlir_refuse_held_lock(mutex);
+  return pthread_mutex_lock(mutex);
+}
+
 /* std::thread holds a handle, and is given a unique_ptr to an object with these virtual functions.
  */
 enum { DELETE = 1, RUN = 2, FINISHED = 1 };

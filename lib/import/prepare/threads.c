@@ -6,12 +6,49 @@
 #include <fnmatch.h>
 #include <string.h>
 
+static bool matches_any(LLVMValueRef symbol, Strings patterns) {
+  EACH (pattern, patterns)
+    if (fnmatch(pattern, name_of(symbol), 0) == 0)
+      return true;
+  return false;
+}
+
 static bool uses_any(LLVMModuleRef part, Strings patterns) {
   EACH_FUNCTION (function, part)
-    EACH (pattern, patterns)
-      if (LLVMGetFirstUse(function) && fnmatch(pattern, name_of(function), 0) == 0)
-        return true;
+    if (LLVMGetFirstUse(function) && matches_any(function, patterns))
+      return true;
   return false;
+}
+
+static void add_constants(Arena *arena, Map *reached, LLVMValueRef user) {
+  for (int i = 0; i < LLVMGetNumOperands(user); i++)
+    if (LLVMIsAConstant(LLVMGetOperand(user, (unsigned)i)))
+      map_add(arena, reached, LLVMGetOperand(user, (unsigned)i));
+}
+
+/* The symbols that the threads may use: all, once they call through a pointer. */
+static LlvmValues symbols_of_threads(Arena *arena, LLVMModuleRef part) {
+  Map reached = {0};
+  bool unknown = false;
+  EACH_FUNCTION (function, part)
+    if (fnmatch("_ZNSt6thread11_State_impl*", name_of(function), 0) == 0 &&
+        ends_with(source_name(arena, name_of(function)), "_M_run()"))
+      map_add(arena, &reached, function);
+  EACH_OF (call, calls_of(arena, part, "pthread_create")) {
+    unknown |= !LLVMIsAFunction(LLVMGetOperand(call, 2));
+    add_constants(arena, &reached, call);
+  }
+  LlvmValues symbols = {0};
+  EACH (entry, reached.entries) {
+    LLVMValueRef value = (LLVMValueRef)entry.key;
+    PUSH(arena, symbols, value);
+    add_constants(arena, &reached, value);
+    EACH_OF (one, LLVMIsAFunction(value) ? instructions_of(arena, value) : (LlvmValues){0}) {
+      unknown |= is_indirect_call(one);
+      add_constants(arena, &reached, one);
+    }
+  }
+  return unknown ? module_symbols(arena, part) : symbols;
 }
 
 /* The C++ library reads reference counts and the guards of static variables so. */
@@ -21,20 +58,27 @@ static bool may_spin(LLVMValueRef one) {
          !strstr(name_of(function_of(one)), "_Sp_counted_base");
 }
 
+static bool needs_own_thread(Arena *arena, LLVMValueRef symbol) {
+  if (!LLVMIsAFunction(symbol))
+    return LLVMIsAGlobalVariable(symbol) && LLVMIsThreadLocal(symbol);
+  EACH_OF (one, instructions_of(arena, symbol))
+    if (may_spin(one))
+      return true;
+  return matches_any(symbol, LIST(Strings, const char *, "pthread_*wait", "pthread_exit",
+                                  "pthread_?etspecific", "sem_*wait", "sched_yield", "syscall",
+                                  "_ZNSt11this_thread6get_idEv", "pthread_self",
+                                  "_ZNSt18condition_variable*", "_ZNSt28__atomic_futex*"));
+}
+
 bool threads_run_in_turn(Arena *arena, LLVMModuleRef part) {
   if (!uses_any(part, LIST(Strings, const char *, "pthread_join", "_ZNSt6thread4joinEv")) ||
       !uses_any(part,
                 LIST(Strings, const char *, "pthread_create", "_ZNSt6thread15_M_start_thread*")) ||
-      uses_any(part, LIST(Strings, const char *, "pthread_*wait", "pthread_detach", "pthread_exit",
-                          "pthread_cancel", "pthread_?etspecific", "sem_*wait", "sched_yield",
-                          "syscall", "_ZNSt6thread6detachEv", "_ZNSt11this_thread6get_idEv",
-                          "pthread_self", "_ZNSt18condition_variable*", "_ZNSt28__atomic_futex*")))
+      uses_any(part, LIST(Strings, const char *, "pthread_detach", "pthread_cancel",
+                          "_ZNSt6thread6detachEv")))
     return false;
-  EACH_GLOBAL (global, part)
-    if (LLVMIsThreadLocal(global))
-      return false;
-  EACH_OF (one, all_instructions(arena, part))
-    if (may_spin(one))
+  EACH_OF (symbol, symbols_of_threads(arena, part))
+    if (needs_own_thread(arena, symbol))
       return false;
   return true;
 }

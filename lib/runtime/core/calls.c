@@ -1,8 +1,10 @@
-/* What import's forms of indirect calls and exceptions need. */
+/* What import's forms of indirect calls, exceptions and threads need. */
 #include "heap.h"
 #include "platform.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
+#include <unistd.h>
 
 static size_t first_place(const void *function) {
   return (size_t)((uintptr_t)function * UINT64_C(0x9e3779b97f4a7c15) >> 32);
@@ -45,4 +47,12 @@ void *__adlir_take_exception(void) {
   void *exception = held;
   held = NULL;
   return exception;
+}
+
+void __adlir_refuse_held_lock(const void *mutex) {
+  const struct __pthread_mutex_s *state = &((const pthread_mutex_t *)mutex)->__data;
+  if (state->__kind == PTHREAD_MUTEX_NORMAL &&
+      __atomic_load_n(&state->__owner, __ATOMIC_RELAXED) == gettid())
+    __adlir_fail("error: a thread that a request starts waits for a mutex that its starter holds; "
+                 "unlock it before the start [ad-unsupported]");
 }
