@@ -82,11 +82,15 @@ static bool comes_from_typed(const Program *p, Value value) {
          (is_typed(p, moves.items[0].from) || comes_from_typed(p, moves.items[0].from));
 }
 
-/* An integer that is loaded from among folded members seems to be a float too. */
+/* An integer that is loaded from among folded members, or from where a copy of them went, seems to
+ * be a float too. */
 static bool is_surely_float(const Program *p, Value bits) {
   Op load = defined_by(p->ir, bits, OP_LOAD);
-  return load.ptr ? !has_flag(cell_of(p, operand(load, 0)), NODE_SMEARED)
-                  : comes_from_typed(p, bits);
+  if (IS_NULL(load))
+    return comes_from_typed(p, bits);
+  Cell cell = cell_of(p, operand(load, 0));
+  return !has_flag(cell, NODE_SMEARED) &&
+         !(accesses_as_integer(load) && (kinds_at(cell, 0) & HOLDS_INTEGER));
 }
 
 static void check_store(const Program *p, Op op) {

@@ -17,17 +17,20 @@ unsigned scalar_kind(const Ir *ir, Type type) {
   return is_pointer_type(type) ? HOLDS_POINTER : 0;
 }
 
-/* Where members have folded together, the source's own word that this one is an integer. */
-bool is_declared_integer(const Program *p, Op access) {
+bool accesses_as_integer(Op access) {
   static const char *const integers[] = {"_Bool", "bool",      "short",  "int",
                                          "long",  "long long", "integer"};
-  if (!is_integer(accessed_value(p->ir, access)) ||
-      !has_flag(cell_of(p, accessed_address(p->ir, access)), NODE_SMEARED))
-    return false;
   for (int i = 0; i < COUNT_OF(integers); i++)
     if (mlirStringRefEqual(bridge_access_type(access), text_ref(integers[i])))
       return true;
   return false;
+}
+
+/* Where members have folded together, the source's own word that this one is an integer. */
+bool is_declared_integer(const Program *p, Op access) {
+  return is_integer(accessed_value(p->ir, access)) &&
+         has_flag(cell_of(p, accessed_address(p->ir, access)), NODE_SMEARED) &&
+         accesses_as_integer(access);
 }
 
 Nodes reachable_nodes(const Program *p, Cell cell) {

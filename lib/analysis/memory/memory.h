@@ -52,6 +52,7 @@ bool has_no_origin(const Program *p, Value address);
 /* False where its bytes are known to be something else, as in a message of integers. */
 bool may_be_floats(const Program *p, Matrix matrix);
 unsigned scalar_kind(const Ir *ir, Type type);
+bool accesses_as_integer(Op access);
 bool is_declared_integer(const Program *p, Op access);
 
 /* A pointer that may be a double's bits. Finding them must run again while it gives true. */
