@@ -98,6 +98,7 @@ def NOTE_TEAM : Note<"team">;         // Each thread of a team runs it.
 def NOTE_KERNEL : Note<"kernel">;     // It is an AD_KERNEL.
 def NOTE_ENTRY : Note<"entry">;       // A launch runs it; "derived" if it is a derivative.
 def NOTE_LAUNCHED : Note<"launched">; // The program does launch it.
+def NOTE_UNUSED : Note<"unused">;     // The linked program never calls it or takes its address.
 def NOTE_SLOT : Note<"slot">;         // Of a call: the class and the offset of its virtual function.
 
 def NOTE_NO_DIFF : Note<"no-diff", "FLAG", "ad.no_diff">;

@@ -29,6 +29,7 @@ if config.sanitize:
     preload = f"env LD_PRELOAD={subprocess.check_output(query, text=True).strip()}"
     config.substitutions.append((r"(?<!\.so )mlir-opt --load", f"{preload} mlir-opt --load"))
 config.environment["PATH"] = os.pathsep.join(map(str, folders))
+config.environment["ADLIR_CACHE_DIR"] = ""
 for name in ("ADLIR_BETWEEN_STAGES", "CUDA_PATH", "HOME", "CARGO_HOME", "RUSTUP_HOME"):
     if name in os.environ:
         config.environment[name] = os.environ[name]

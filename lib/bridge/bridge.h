@@ -124,6 +124,18 @@ void bridge_take_attributes(LLVMValueRef copy, LLVMValueRef model);
 void bridge_repeat_on_unwind(LLVMValueRef call);
 /* Makes an invoke a plain call followed by a branch, and returns the call. */
 LLVMValueRef bridge_invoke_to_call(LLVMValueRef invoke);
+/* A copy of the module in which the symbols that `defines` rejects are declarations. */
+LLVMModuleRef bridge_clone_part(LLVMModuleRef module, bool (*defines)(void *, LLVMValueRef),
+                                void *data);
+
+enum { BRIDGE_DIGEST_LENGTH = 64 };
+/* Writes a cryptographic hash in hexadecimal, with no zero after it. */
+void bridge_digest(const char *data, size_t size, char digits[BRIDGE_DIGEST_LENGTH]);
+/* Empty if the user has none. Free it. */
+char *bridge_user_cache_folder(void);
+/* Writes the file whole or not at all. Of its folder's files named "llvmcache-*", those that are
+ * stale or beyond the limit in bytes go. */
+void bridge_store_in_cache(const char *path, const char *data, size_t size, uint64_t limit);
 
 #ifdef __cplusplus
 }

@@ -91,3 +91,12 @@ LLVMBasicBlockRef bridge_split_block(LLVMValueRef instruction) {
   head->getTerminator()->eraseFromParent();
   return llvm::wrap(tail);
 }
+
+LLVMModuleRef bridge_clone_part(LLVMModuleRef module, bool (*defines)(void *, LLVMValueRef),
+                                void *data) {
+  llvm::ValueToValueMapTy copies;
+  const auto chosen = [&](const llvm::GlobalValue *symbol) {
+    return defines(data, llvm::wrap(symbol));
+  };
+  return llvm::wrap(llvm::CloneModule(*llvm::unwrap(module), copies, chosen).release());
+}

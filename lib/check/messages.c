@@ -5,11 +5,6 @@
 
 enum { TRAIL_NOTES = 3, CALL_NOTES = 12 };
 
-static bool has_line(Location location) {
-  Location position = source_position(location);
-  return position.ptr && mlirLocationFileLineColRangeGetStartLine(position) > 0;
-}
-
 static Location place_of(const Program *p, Op op) {
   return location_of(has_line(location_of(op)) ? op : p->request);
 }

@@ -105,7 +105,17 @@ static bool steers_float(const Program *p, Value condition) {
   return false;
 }
 
-void linearize_comparison(Linearizer *l, const Builder *b, Op op) {
+/* Where LLVM has merged two tests, the result has no line. Then one of its uses stands in. */
+static Location place_of_test(Op test) {
+  EACH_USE (use, result(test, 0))
+    if (!has_line(location_of(test)) && has_line(location_of(mlirOpOperandGetOwner(use))))
+      return location_of(mlirOpOperandGetOwner(use));
+  return location_of(test);
+}
+
+void linearize_comparison(Linearizer *l, const Builder *builder, Op op) {
+  Builder placed = *builder, *b = &placed;
+  placed.location = place_of_test(op);
   Equality sides = {operand(op, 0), operand(op, 1)};
   const Values *bases = map_get(&l->shortcuts.tests, op.ptr);
   if (!is_varied_comparison(l->p, op) || !chooses_path(l->ir, result(op, 0)))

@@ -14,6 +14,7 @@ typedef struct {
   Arena *arena;
   const char *clang, *folder; /* The folder is for temporary files. */
   Strings arguments;          /* The user's, without our own. */
+  Strings own_options;
   PipelineOptions pipeline;
   const char *listing;
   LLVMContextRef context;
@@ -31,6 +32,8 @@ void print_help(const Driver *d, const char *tool);
 /* False, with clang's complaint printed, if the command line is wrong. */
 bool plan_jobs(Driver *d, Strings *command, Jobs *jobs);
 bool run_job(const Driver *d, Strings job);
+/* Runs as many at a time as there are cores. */
+bool run_jobs_at_once(const Driver *d, Jobs jobs);
 const char *temporary_file(Driver *d, const char *name);
 void print_file(const Driver *d, const char *path);
 Strings read_lines(const Driver *d, const char *path);

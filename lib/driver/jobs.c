@@ -64,18 +64,37 @@ Strings copy_job(const Driver *d, Strings job) {
   return copy;
 }
 
-bool run_job(const Driver *d, Strings job) {
+static int start_job(const Driver *d, Strings job) {
   EACH (argument, job)
     if (d->verbose)
       fprintf(stderr, argument_at ? " %s%s" : " \"%s\"%s", argument,
               argument_at + 1 < job.count ? "" : "\n");
   if (job.count < 2 || !same_text(job.items[job.count - 2], "ir") ||
       !starts_with(LAST(job), d->folder))
-    return run_command(d->arena, job, NULL, NULL) == 0;
+    return start_command(d->arena, job, NULL);
   /* A sanitizer would write the temporary file's name into the output. */
   Strings piped = copy_job(d, job);
   LAST(piped) = "-";
-  return feed_command(d->arena, piped, LAST(job)) == 0;
+  return start_command(d->arena, piped, LAST(job));
+}
+
+bool run_jobs_at_once(const Driver *d, Jobs jobs) {
+  bool ok = true;
+  for (int started = 0, running = 0, cores = count_cores();
+       running || (ok && started < jobs.count);)
+    if (ok && started < jobs.count && running < cores) {
+      ok = start_job(d, jobs.items[started++]) > 0;
+      running += ok;
+    } else {
+      ok &= finish_command(ANY_COMMAND, jobs.items[0].items[0]) == 0;
+      running--;
+    }
+  return ok;
+}
+
+bool run_job(const Driver *d, Strings job) {
+  int child = start_job(d, job);
+  return child > 0 && finish_command(child, job.items[0]) == 0;
 }
 
 static Strings parse_job(Arena *arena, const char **text) {

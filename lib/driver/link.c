@@ -1,14 +1,18 @@
 /* Runs the link. A trial run of the linker tells which objects and archive members the program
  * takes. Those that a request reaches are merged as IR, differentiated and compiled to one object,
  * which replaces them; every other is linked as the native code that it already is. */
+#include "driver/back_end.h"
+#include "driver/cache.h"
 #include "driver/cc.h"
 #include "driver/debugging.h"
+#include "driver/liveness.h"
 #include "driver/resolution.h"
 #include "emit/emit.h"
 #include "support/system.h"
 #include "support/timing.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
@@ -191,31 +195,71 @@ static LLVMModuleRef merge_replaced(Linker *l, Strings *flags) {
   return program;
 }
 
-static bool compile_replacement(Linker *l, Strings job, const char *object) {
-  Driver *d = l->d;
-  const char *bitcode = temporary_file(d, "program.bc");
-  const char *start[] = {d->clang, "-c", "-o", object, "-Qunused-arguments", "-w"};
-  Strings command = {start, COUNT_OF(start), 0};
-  LLVMModuleRef program = merge_replaced(l, &command);
-  EACH (flag, command)
-    if (starts_with(flag, ARCH_FLAG) && !add_architecture(d, flag + strlen(ARCH_FLAG)))
-      return false;
-  PipelineOptions options = with_debug_level(l->arena, d->pipeline, command, false);
-  fit_debug_level(&options.debug, program);
-  options.debug.native = true;
-  if (!program || !borrow_bodies(l->arena, program, l->libraries) ||
-      !differentiate_host(program, &options))
+typedef struct {
+  Linker *l;
+  LLVMModuleRef program;
+  Strings flags;
+  PipelineOptions options;
+} Replacement;
+
+/* With these, clang writes or prints something besides the object, or reads a file of its own. */
+static bool has_side_effects(Strings flags) {
+  EACH (flag, flags)
+    if (starts_with(flag, "-R") || strstr(flag, "coverage") || strstr(flag, "-report") ||
+        strstr(flag, "list=") || starts_with(flag, "-fprofile") ||
+        same_text(flag, "-fstack-usage") || same_text(flag, "-mllvm"))
+      return true;
+  return false;
+}
+
+static bool make_replacement(void *data, const char *object) {
+  Replacement *r = data;
+  Linker *l = r->l;
+  Map original = function_names(l->arena, r->program);
+  if (!differentiate_host(r->program, &r->options))
     return false;
-  if (contains(job, "-shared"))
-    PUSH(l->arena, command, "-fPIC");
-  trim_debug_info(program, options.debug.level);
-  protect_symbols(l->arena, program, &l->resolution);
-  APPEND(l->arena, command, ((Strings){(const char *[]){"-x", "ir", bitcode}, 3, 0}));
+  trim_debug_info(r->program, r->options.debug.level);
+  protect_symbols(l->arena, r->program, &l->resolution);
+  /* A debugger finds a file's variables only in the part that has them. */
+  bool whole = has_side_effects(r->flags) || r->options.debug.level == DEBUG_STEPS;
   double clock = processor_time();
-  bool compiled = write_module(program, AS_BITCODE, bitcode) && run_job(d, command);
+  bool compiled = compile_program(l->d, r->program, whole ? NULL : &original, r->flags, object);
   end_stage("back-end", &clock);
   return compiled && protect_math_calls(l->arena, object, l->resolution) &&
-         verify_debug_info(l->arena, object, options.debug);
+         verify_debug_info(l->arena, object, r->options.debug);
+}
+
+/* Null where the user wants to see the work. */
+static const char *entry_for(const Replacement *r) {
+  const Linker *l = r->l;
+  const PipelineOptions *options = &r->options;
+  if (has_side_effects(r->flags) || options->print_after_all || options->debug.listing ||
+      options->ptx_prefix || l->d->verbose || getenv("ADLIR_TIMING") ||
+      getenv("ADLIR_BETWEEN_STAGES") || getenv("ADLIR_STATISTICS"))
+    return NULL;
+  Strings settings = {0};
+  EACH_OF (list, LIST(Jobs, Strings, r->flags, l->d->own_options, l->resolution.wrapped,
+                      l->resolution.settled, l->resolution.warnings)) {
+    APPEND(l->arena, settings, list);
+    PUSH(l->arena, settings, "");
+  }
+  return cache_entry(l->d, r->program, settings);
+}
+
+static bool compile_replacement(Linker *l, Strings job, const char *object) {
+  Driver *d = l->d;
+  Replacement r = {l};
+  r.program = merge_replaced(l, &r.flags);
+  EACH (flag, r.flags)
+    if (starts_with(flag, ARCH_FLAG) && !add_architecture(d, flag + strlen(ARCH_FLAG)))
+      return false;
+  r.options = with_debug_level(l->arena, d->pipeline, r.flags, false);
+  fit_debug_level(&r.options.debug, r.program);
+  r.options.debug.native = true;
+  if (contains(job, "-shared"))
+    PUSH(l->arena, r.flags, "-fPIC");
+  return r.program && borrow_bodies(l->arena, r.program, l->libraries) &&
+         make_through_cache(d, entry_for(&r), object, make_replacement, &r);
 }
 
 static bool names_input(Arena *arena, const char *argument, const Input *input) {
@@ -295,6 +339,7 @@ static bool replace_inputs(Linker *l, Strings *job) {
     PUSH(l->arena, contenders, &input->ir);
   if (!load_modules(l, &modules) || !resolve_symbols(l->d, *job, contenders, &l->resolution))
     return false;
+  note_unused_functions(l->arena, modules, l->resolution.wanted);
   LlvmValues reached;
   Map selected = select_modules(l->arena, modules, &reached);
   if (contains(*job, "-shared"))

@@ -148,12 +148,14 @@ bool read_options(Driver *d, Strings arguments) {
     bool for_clang = same_text(previous, "-Xlinker") || same_text(previous, "-Xclang") ||
                      same_text(previous, "-mllvm") ||
                      (cuda && starts_with(argument, "--offload-arch"));
-    if (option && !for_clang)
+    if (option && !for_clang) {
       ok &= read_option(d, option, argument);
-    else if (starts_with(argument, "--ad-"))
+      PUSH(d->arena, d->own_options, argument);
+    } else if (starts_with(argument, "--ad-")) {
       ok = complain("unknown option '%s'; see --help", argument);
-    else
+    } else {
       PUSH(d->arena, d->arguments, argument);
+    }
   }
   d->verbose = contains(d->arguments, "-v");
   return ok && ask_for_listing(d->arena, &d->pipeline, d->listing, d->arguments);

@@ -12,6 +12,7 @@
 typedef struct {
   const char *name, *winner; /* Null if no object defines it. */
   bool common, overrides, in_archive;
+  bool wanted; /* A file without IR has to do with it. */
   bool strong; /* The winner has IR, and that is not one of several equal copies. */
 } Symbol;
 
@@ -24,8 +25,8 @@ typedef struct {
   Driver *d;
   Arena *arena;
   Contenders contenders;
-  Map symbols;
-  bool accepted; /* The linker has no complaint, such as of a duplicate. */
+  Map symbols, files; /* The files are those with IR. */
+  bool accepted;      /* The linker has no complaint, such as of a duplicate. */
 } Resolver;
 
 Strings trial_job(const Driver *d, Strings job) {
@@ -72,9 +73,17 @@ static bool write_questions(Resolver *r, const char *path) {
   return write_file(path, text.items, (size_t)text.count);
 }
 
-/* "FILE: definition of NAME", perhaps with "lazy", "shared" or "common" after the colon. */
+static bool has_ir(const Resolver *r, const char *file) {
+  return map_get(&r->files, LLVMMDStringInContext2(r->d->context, file, strlen(file)));
+}
+
+/* "FILE: reference to NAME", or "FILE: definition of NAME", perhaps with "lazy", "shared" or
+ * "common" after the colon. */
 static void read_answer(Resolver *r, const char *line) {
-  const char *verb = strstr(line, " definition of ");
+  const char *reference = strstr(line, ": reference to "), *verb = strstr(line, " definition of ");
+  if (reference && !starts_with(line, "<internal>") &&
+      !has_ir(r, arena_string(r->arena, line, (size_t)(reference - line))))
+    symbol_named(r, reference + strlen(": reference to "))->wanted = true;
   if (!verb)
     return;
   Symbol *symbol = symbol_named(r, verb + strlen(" definition of "));
@@ -85,6 +94,7 @@ static void read_answer(Resolver *r, const char *line) {
   symbol->overrides = symbol->winner;
   symbol->common = !ends_with(start, ":");
   symbol->winner = arena_string(r->arena, start, (size_t)(strrchr(start, ':') - start));
+  symbol->wanted |= !has_ir(r, symbol->winner);
 }
 
 static bool ask_linker(Resolver *r, Strings job) {
@@ -317,10 +327,39 @@ static void follow_options(Resolver *r, Strings job, Resolution *resolution) {
         redirect_references(r->arena, module, wraps, synonyms);
 }
 
+/* Whether the loader, a script or an option may use a symbol, of which the trace tells nothing. */
+static bool has_other_roots(Strings job) {
+  bool starts_at_main = false;
+  EACH (argument, job) {
+    const char *word = argument + starts_with(argument, "--");
+    starts_at_main |= ends_with(argument, "crt1.o");
+    if (contains(LIST(Strings, const char *, "-E", "-e", "-T"), word))
+      return true;
+    EACH_OF (option, LIST(Strings, const char *, "-export-dynamic", "-dynamic-list", "-entry",
+                          "-init", "-fini", "-defsym", "-script"))
+      if (starts_with(word, option))
+        return true;
+  }
+  return !starts_at_main;
+}
+
+static void find_wanted(const Resolver *r, Strings job, Resolution *resolution) {
+  bool all = has_other_roots(job);
+  EACH (entry, r->symbols.entries) {
+    const Symbol *symbol = entry.value;
+    if (all || symbol->wanted || starts_with(symbol->name, "__wrap_"))
+      PUSH(r->arena, resolution->wanted, symbol->name);
+  }
+}
+
 bool resolve_symbols(Driver *d, Strings job, Contenders contenders, Resolution *resolution) {
   Resolver r = {d, d->arena, contenders};
+  EACH (contender, contenders)
+    map_add(d->arena, &r.files,
+            LLVMMDStringInContext2(d->context, contender->name, strlen(contender->name)));
   if (!ask_linker(&r, job))
     return false;
+  find_wanted(&r, job, resolution);
   drop_losers(&r, resolution);
   follow_options(&r, job, resolution);
   return true;

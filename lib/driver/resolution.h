@@ -17,6 +17,7 @@ typedef struct {
   Strings wrapped;      /* Whose references the IR has redirected. */
   Strings wrapped_math; /* Those of them that are left to libm. */
   Strings settled;     /* Defined by an object, and perhaps also by an archive that stays unused. */
+  Strings wanted;      /* By code that has no IR, or by the loader. */
   Strings overridable; /* By the loader, though derivatives have taken them as they are. */
   Strings warnings;    /* For each of those. */
 } Resolution;

@@ -58,7 +58,8 @@ static void reach_by_type(Selector *s, LLVMTypeRef type, bool in_tables) {
     return;
   EACH (module, s->modules)
     EACH_FUNCTION (function, module)
-      if (LLVMGlobalGetValueType(function) == type && is_address_taken(s->arena, function) &&
+      if (LLVMGlobalGetValueType(function) == type && !get_note(s->arena, function, NOTE_UNUSED) &&
+          is_address_taken(s->arena, function) &&
           (in_tables || !is_only_in_tables(s->arena, function)))
         reach(s, function);
 }

@@ -63,7 +63,8 @@ static void add_entries(Arena *arena, LLVMValueRef table, TableEntries *entries)
                                       LLVMTypeOf(array));
     for (int64_t i = 0; LLVMIsAConstantArray(array) && i < LLVMGetNumOperands(array); i++) {
       LLVMValueRef function = LLVMGetOperand(array, (unsigned)i);
-      if (!LLVMIsAFunction(without_casts(function)) || starts_with(name_of(function), "__cxa_"))
+      if (!LLVMIsAFunction(without_casts(function)) || starts_with(name_of(function), "__cxa_") ||
+          get_note(arena, without_casts(function), NOTE_UNUSED))
         continue;
       if (!points.count)
         PUSH(arena, *entries, (TableEntry){NULL, function, table});

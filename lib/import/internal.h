@@ -105,6 +105,7 @@ typedef struct {
   Map hierarchy;        /* From note_virtual_calls. */
   Map slots;            /* Of the virtual calls. */
   Map plain, unclassed; /* The types of the calls that are not virtual, and that may be. */
+  bool grew;
 } CallKinds;
 
 /* A function that an indirect call might reach. */
@@ -161,7 +162,9 @@ bool check_limits(LLVMModuleRef part);
 bool inline_leaves(Arena *arena, LLVMModuleRef part);
 /* Leaves out the bodies that cannot be imported. */
 void hide_obstacles(Arena *arena, LLVMModuleRef part);
-/* Inlines, cleans up and leaves loops in the form that raising expects. */
+/* Inlines and cleans up, which resolves many indirect calls. */
+bool inline_part(Arena *arena, LLVMModuleRef part, LLVMTargetMachineRef machine);
+/* Goes on from there, and leaves loops in the form that raising expects. */
 bool simplify_part(Arena *arena, LLVMModuleRef part, LLVMTargetMachineRef machine,
                    CallTargets call_targets);
 

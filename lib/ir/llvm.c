@@ -14,6 +14,10 @@ const char *name_of(LLVMValueRef value) {
   return length ? name : "";
 }
 
+const void *name_key(LLVMValueRef value) {
+  return LLVMMDStringInContext2(LLVMGetValueContext(value), name_of(value), strlen(name_of(value)));
+}
+
 void rename_value(LLVMValueRef value, const char *name) {
   LLVMSetValueName2(value, name, strlen(name));
 }

@@ -19,6 +19,8 @@ typedef VEC(LLVMValueRef) LlvmValues;
   for (LLVMUseRef use = LLVMGetFirstUse(value); use; use = LLVMGetNextUse(use))
 
 const char *name_of(LLVMValueRef value);
+/* The same for all values of one name, in any module of the context. */
+const void *name_key(LLVMValueRef value);
 void rename_value(LLVMValueRef value, const char *name);
 /* A symbol's name without the suffixes that copies get, demangled. */
 const char *source_name(Arena *arena, const char *symbol);

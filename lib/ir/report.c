@@ -80,6 +80,11 @@ Location source_position(Location location) {
   return best;
 }
 
+bool has_line(Location location) {
+  Location position = source_position(location);
+  return position.ptr && mlirLocationFileLineColRangeGetStartLine(position) > 0;
+}
+
 Locations user_positions(Arena *arena, Location location) {
   Locations positions = {0};
   while (mlirLocationIsAName(location))

@@ -16,6 +16,7 @@ void ask_for_remarks(Ir *ir);
 
 /* The innermost file position in the user's own code, else in any; null if there is none. */
 Location source_position(Location location);
+bool has_line(Location location);
 typedef VEC(Location) Locations;
 /* Those in the user's own code: the innermost first, then the calls that it was inlined through. */
 Locations user_positions(Arena *arena, Location location);

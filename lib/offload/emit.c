@@ -75,7 +75,7 @@ bool finish_device_code(Arena *arena, LLVMModuleRef module, const char *libdevic
     return false;
   define_tape_size(module, tape_bytes);
   const char *needed = first_needed(module, "__nv_");
-  libdevice = libdevice ? libdevice : find_cuda_file(arena, "nvvm/libdevice/libdevice.10.bc");
+  libdevice = libdevice ? libdevice : find_cuda_file(arena, LIBDEVICE);
   if (needed && !libdevice)
     return complain("'%s' needs CUDA's libdevice, which is missing: " CUDA_ADVICE, needed);
   if (needed && !link_used(arena, module, libdevice))

@@ -3,6 +3,7 @@
 
 #include "support/arena.h"
 
+#define LIBDEVICE "nvvm/libdevice/libdevice.10.bc"
 #define CUDA_ADVICE                                                                                \
   "install the package nvidia-cuda-toolkit, or set CUDA_PATH to another CUDA toolkit or to the "   \
   "folder nvidia/cuda_nvcc of PyPI's nvidia-cuda-nvcc-cu12"

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <sched.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -181,11 +182,15 @@ static int spawn(Arena *arena, Strings command, const char *const streams[3]) {
   const char *program = command.items[0];
   int error = posix_spawnp(&child, program, &actions, NULL, (char *const *)command.items, environ);
   posix_spawn_file_actions_destroy(&actions);
+  if (error && require_program(arena, program))
+    complain("cannot run '%s': %s", program, strerror(error));
+  return error ? 0 : child;
+}
+
+int finish_command(int child, const char *program) {
   int status = 0;
-  if (error && !require_program(arena, program))
-    return 1;
-  if (error || waitpid(child, &status, 0) < 0)
-    return !complain("cannot run '%s': %s", program, strerror(error ? error : errno));
+  if (waitpid(child, &status, 0) < 0)
+    return !complain("cannot run '%s': %s", program, strerror(errno));
   if (WIFSIGNALED(status) && WTERMSIG(status) == SIGPIPE)
     return 1;
   if (WIFSIGNALED(status))
@@ -194,9 +199,15 @@ static int spawn(Arena *arena, Strings command, const char *const streams[3]) {
 }
 
 int run_command(Arena *arena, Strings command, const char *output_path, const char *error_path) {
-  return spawn(arena, command, (const char *[]){NULL, output_path, error_path});
+  int child = spawn(arena, command, (const char *[]){NULL, output_path, error_path});
+  return child ? finish_command(child, command.items[0]) : 1;
 }
 
-int feed_command(Arena *arena, Strings command, const char *input_path) {
+int start_command(Arena *arena, Strings command, const char *input_path) {
   return spawn(arena, command, (const char *[]){input_path, NULL, NULL});
+}
+
+int count_cores(void) {
+  cpu_set_t allowed;
+  return sched_getaffinity(0, sizeof allowed, &allowed) ? 1 : CPU_COUNT(&allowed);
 }

@@ -29,4 +29,9 @@ void remove_folder(const char *path);
 
 /* Runs a command and gives its exit status. A non-null path takes the place of that stream. */
 int run_command(Arena *arena, Strings command, const char *output_path, const char *error_path);
-int feed_command(Arena *arena, Strings command, const char *input_path);
+/* The same in two steps. The first gives the process, or 0 after complaining. */
+int start_command(Arena *arena, Strings command, const char *input_path);
+enum { ANY_COMMAND = -1 };
+int finish_command(int child, const char *program);
+/* Those that this process may run on. */
+int count_cores(void);

@@ -42,7 +42,7 @@ def _entries(folder: Path) -> list[Path]:
 def clear_cache() -> None:
     """Removes all compiled code from the disk."""
     folder = cache_folder()
-    for entry in _entries(folder) if folder else []:
+    for entry in [*_entries(folder), *folder.glob("llvmcache*")] if folder else []:
         entry.unlink(missing_ok=True)
 
 

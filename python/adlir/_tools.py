@@ -40,6 +40,7 @@ class Workshop:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             cwd=directory,
+            env={**os.environ, "ADLIR_CACHE_DIR": ""},  # _cache.py keeps the whole result.
         )
         output = done.stdout.decode(errors="replace").replace(f"{self.folder}/", "")
         if done.returncode:

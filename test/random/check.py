@@ -22,7 +22,7 @@ MAX_CANCELLATION = 1e5
 BUILD_SECONDS = 600
 RUN_SECONDS = 60
 
-ENVIRONMENT = os.environ | {"TRIALS_RAW": "1"}
+ENVIRONMENT = os.environ | {"TRIALS_RAW": "1", "ADLIR_CACHE_DIR": ""}
 NAMES = {ord(name[0]): name for name in ("value", "forward", "reverse", "spread", "magnitude")}
 RARITIES = 4  # Of special numbers in a start; see trials.h.
 

@@ -66,6 +66,7 @@ static LLVMValueRef keep_alive(LLVMModuleRef part, CallTargets targets) {
   return keeper;
 }
 
+/* One that needs new kinds of targets is given up early, and has to be made again. */
 static LLVMModuleRef simplified_clone(Arena *arena, LLVMModuleRef program,
                                       LLVMTargetMachineRef machine, CallKinds *kinds,
                                       DebugLevel level, Extraction *extraction) {
@@ -91,7 +92,9 @@ static LLVMModuleRef simplified_clone(Arena *arena, LLVMModuleRef program,
     hide_obstacles(arena, part);
     expose_exceptions(arena, part, targets, program, extraction);
   }
-  if (!ok || !simplify_part(arena, part, machine, targets)) {
+  ok = ok && inline_part(arena, part, machine);
+  kinds->grew = ok && add_call_kinds(arena, part, kinds);
+  if (!ok || kinds->grew || !simplify_part(arena, part, machine, targets)) {
     LLVMDisposeModule(part);
     return NULL;
   }
@@ -152,9 +155,9 @@ Extraction extract_thunks(Arena *arena, LLVMModuleRef program, LLVMTargetMachine
   expose_locals(arena, program, &extraction);
   CallKinds kinds = {hierarchy};
   LLVMModuleRef part;
-  while ((part = simplified_clone(arena, program, machine, &kinds, origins->level, &extraction)) &&
-         add_call_kinds(arena, part, &kinds))
-    LLVMDisposeModule(part);
+  do
+    part = simplified_clone(arena, program, machine, &kinds, origins->level, &extraction);
+  while (kinds.grew);
   if (!part)
     return extraction;
   remove_slot_notes(arena, part);

@@ -238,21 +238,23 @@ static bool expose_constant_members(Arena *arena, LLVMModuleRef part) {
   return any;
 }
 
-bool simplify_part(Arena *arena, LLVMModuleRef part, LLVMTargetMachineRef machine,
-                   CallTargets call_targets) {
+bool inline_part(Arena *arena, LLVMModuleRef part, LLVMTargetMachineRef machine) {
   EACH_FUNCTION (function, part)
     if (!LLVMIsDeclaration(function))
       prepare_function(arena, function);
   rewrite_simd_intrinsics(arena, part);
-  LlvmValues instructions = all_instructions(arena, part);
-  EACH (one, instructions)
+  EACH_OF (one, all_instructions(arena, part))
     if (tests_equality(one))
       hide_comparison(arena, part, one);
   if (!run_llvm_passes(part, "function(sroa)", machine))
     return false;
   keep_doubtful_stores(arena, part);
-  if (!run_llvm_passes(part, inlining_passes, machine) ||
-      (promote_calls(arena, part, call_targets) &&
+  return run_llvm_passes(part, inlining_passes, machine);
+}
+
+bool simplify_part(Arena *arena, LLVMModuleRef part, LLVMTargetMachineRef machine,
+                   CallTargets call_targets) {
+  if ((promote_calls(arena, part, call_targets) &&
        !run_llvm_passes(part, inlining_passes, machine)) ||
       (expose_constant_members(arena, part) && !run_llvm_passes(part, inlining_passes, machine)) ||
       (inline_leaves(arena, part) && !run_llvm_passes(part, inlining_passes, machine)) ||
@@ -267,8 +269,7 @@ bool simplify_part(Arena *arena, LLVMModuleRef part, LLVMTargetMachineRef machin
   if (!run_llvm_passes(part, loop_passes, machine))
     return false;
   load_unions_as_bits(arena, part);
-  instructions = all_instructions(arena, part);
-  EACH (one, instructions) {
+  EACH_OF (one, all_instructions(arena, part)) {
     release_kept_store(one);
     drop_hints(one);
   }

@@ -90,38 +90,53 @@ static void reach_operands(Search *s, LLVMValueRef user) {
   }
 }
 
-/* Each new kind costs a whole simplification, so the virtual calls are followed beforehand. */
-static void follow_virtual_calls(Search *s) {
+static void add_type(Search *s, LLVMTypeRef type) {
+  EACH_FUNCTION (function, s->module) {
+    if (LLVMGlobalGetValueType(function) != type || get_note(s->arena, function, NOTE_UNUSED))
+      continue;
+    CallTarget target = {function};
+    EACH_LLVM_USE (use, function)
+      note_use(s->arena, &target, function, use);
+    if (target.anywhere || (map_get(&s->kinds->unclassed, type) && target.offsets.count)) {
+      PUSH(s->arena, s->targets.by_type, target);
+      add_target(s, function);
+    }
+  }
+}
+
+/* Each new kind costs a round of inlining, so virtual calls are followed beforehand. So are plain
+ * ones, once inlining has failed to resolve any. */
+static void follow_calls(Search *s) {
+  CallKinds *kinds = s->kinds;
   EACH (entry, s->reached.entries) {
     LLVMValueRef value = (LLVMValueRef)entry.key;
     reach_operands(s, value);
     EACH_OF (one, LLVMIsAFunction(value) ? instructions_of(s->arena, value) : (LlvmValues){0}) {
       reach_operands(s, one);
       const void *key;
-      if (is_indirect_call(one) && kind_of_call(s->arena, s->kinds, one, &key) == &s->kinds->slots)
+      Map *kind = is_indirect_call(one) ? kind_of_call(s->arena, kinds, one, &key) : NULL;
+      if (kind == &kinds->slots)
         add_slot(s, (VirtualSlot)key);
+      else if (kind == &kinds->plain && kinds->plain.entries.count &&
+               !map_get(&kinds->unclassed, key) && map_add(s->arena, &kinds->plain, key))
+        add_type(s, (LLVMTypeRef)key);
     }
   }
 }
 
 CallTargets find_call_targets(Arena *arena, LLVMModuleRef module, CallKinds *kinds) {
   Search s = {arena, module, kinds};
-  EACH_FUNCTION (function, module) {
-    CallTarget target = {function};
-    bool unclassed = map_get(&kinds->unclassed, LLVMGlobalGetValueType(function));
-    if (unclassed || map_get(&kinds->plain, LLVMGlobalGetValueType(function)))
-      EACH_LLVM_USE (use, function)
-        note_use(arena, &target, function, use);
-    if (target.anywhere || (unclassed && target.offsets.count)) {
-      PUSH(arena, s.targets.by_type, target);
-      add_target(&s, function);
-    }
+  EACH_FUNCTION (function, module)
     if (get_note(arena, function, NOTE_THUNK))
       map_add(arena, &s.reached, function);
-  }
+  EACH (entry, kinds->unclassed.entries)
+    add_type(&s, (LLVMTypeRef)entry.key);
+  EACH (entry, kinds->plain.entries)
+    if (!map_get(&kinds->unclassed, entry.key))
+      add_type(&s, (LLVMTypeRef)entry.key);
   EACH (entry, kinds->slots.entries)
     add_slot(&s, (VirtualSlot)entry.key);
-  follow_virtual_calls(&s);
+  follow_calls(&s);
   return s.targets;
 }
 
