@@ -63,10 +63,21 @@ static double visits(const double *x, int n) {
   return product;
 }
 
+NOINLINE static double twice(const double &value) { return 2 * value; }
+
+/* Optimised, clang marks the constant as invariant from its first use on. */
+static double has_static_constant(const double *x, int) {
+  static volatile double one = 1;
+  static const double pi = 4 * atan(one);
+  const double &chosen = x[0] > 1 ? x[1] : pi;
+  return twice(chosen) * x[0];
+}
+
 int main() {
   static Unrelated object, *volatile other = &object;
   EXPECT(other->at(0), 1);
   VERIFY(dispatches);
   VERIFY(visits);
+  VERIFY(has_static_constant);
   return failures;
 }

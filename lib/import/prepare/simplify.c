@@ -197,7 +197,8 @@ static bool tests_equality(LLVMValueRef instruction) {
 
 /* These hints would be wrong for a reverse sweep, which comes back to memory later. */
 static void drop_hints(LLVMValueRef instruction) {
-  static const char *const kinds[] = {"alias.scope", "noalias", "llvm.access.group"};
+  static const char *const kinds[] = {"alias.scope", "noalias", "llvm.access.group",
+                                      "invariant.group"};
   for (int i = 0; i < COUNT_OF(kinds); i++)
     LLVMSetMetadata(instruction,
                     LLVMGetMDKindIDInContext(LLVMGetValueContext(instruction), kinds[i],
@@ -205,9 +206,12 @@ static void drop_hints(LLVMValueRef instruction) {
                     NULL);
   const char *name = is_call(instruction) ? name_of(LLVMGetCalledValue(instruction)) : "";
   if (starts_with(name, "llvm.lifetime.") || same_text(name, "llvm.assume") ||
-      same_text(name, "llvm.experimental.noalias.scope.decl"))
+      same_text(name, "llvm.experimental.noalias.scope.decl") ||
+      starts_with(name, "llvm.invariant.end") || same_text(name, "llvm.fake.use"))
     LLVMInstructionEraseFromParent(instruction);
-  else if (starts_with(name, "llvm.threadlocal.address"))
+  else if (starts_with(name, "llvm.invariant.start"))
+    replace_instruction(instruction, LLVMConstNull(LLVMTypeOf(instruction)));
+  else if (starts_with(name, "llvm.threadlocal.address") || ends_with(name, ".invariant.group.p0"))
     replace_instruction(instruction, LLVMGetOperand(instruction, 0));
   else if (starts_with(name, comparison_prefix))
     restore_comparison(instruction, name);
