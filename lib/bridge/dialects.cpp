@@ -187,14 +187,14 @@ struct Versioned : mlir::BytecodeDialectInterface {
 } // namespace adlir::ad
 
 llvm::LogicalResult adlir::ad::AdDialect::verifyOperationAttribute(mlir::Operation *op,
-                                                                   mlir::NamedAttribute mark) {
-  return verifyMark(op, mark);
+                                                                   mlir::NamedAttribute attribute) {
+  return verifyMark(op, attribute);
 }
 
 llvm::LogicalResult
 adlir::offload::OffloadDialect::verifyOperationAttribute(mlir::Operation *op,
-                                                         mlir::NamedAttribute mark) {
-  return verifyMark(op, mark);
+                                                         mlir::NamedAttribute attribute) {
+  return verifyMark(op, attribute);
 }
 
 void adlir::ad::AdDialect::initialize() {

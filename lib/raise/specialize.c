@@ -1,19 +1,23 @@
 /* Gives each request its own copy of the functions that it reaches, as func.func with a plain
- * calling convention. Within a budget each call gets a copy too, so that an analysis that treats a
- * function's calls alike still tells a constant argument at one from an active one at another. */
+ * calling convention. Calls share a copy only where the summaries give them one context, so the
+ * later analyses, which treat a function's calls alike, tell a constant argument at one from an
+ * active one at another in a program of any size. */
 #include "analysis/library.h"
+#include "analysis/memory/summaries.h"
 #include "ir/observers.h"
 #include "ir/report.h"
 #include "raise/raise.h"
 
-enum { OP_BUDGET = 4000 };
+/* The first calls get a copy each in any case, which keeps their arrays apart and so buys speed. */
+enum { UNSHARED_OPS = 4000 };
 
 typedef struct {
   Ir *ir;
   Op request;
-  /* The second of each is for the copies that have no derivative. */
-  Map latest[2]; /* Function -> its most recent copy. */
-  Map open[2];   /* Function -> its copy among the callers of the one being made. */
+  Summaries *summaries;
+  Map copies;  /* The key of a function and a context -> its most recent copy. */
+  Map open[2]; /* Function -> its copy among the callers of the one being made; without and with
+                  muting. */
   int ops;
   bool in_loops; /* Library routines run as the plain loops of their models. */
 } Specializer;
@@ -117,7 +121,7 @@ static Op expose_foreign_call(Ir *ir, Op call) {
   return foreign;
 }
 
-static Op specialize(Specializer *s, Op function, bool is_root, bool muted);
+static Op specialize(Specializer *s, Op function, Context context, bool is_root, bool muted);
 
 /* A model offers a routine in two forms, of which this erases one. */
 static bool erase_other_form(const Specializer *s, Op op) {
@@ -128,7 +132,7 @@ static bool erase_other_form(const Specializer *s, Op op) {
   return true;
 }
 
-static void specialize_op(Specializer *s, Op op, bool muted) {
+static void specialize_op(Specializer *s, Op op, Context context, bool muted) {
   Ir *ir = s->ir;
   if (calls_without_derivative(ir, op)) {
     op = expose_foreign_call(ir, op);
@@ -139,30 +143,56 @@ static void specialize_op(Specializer *s, Op op, bool muted) {
     callee = referenced_symbol(ir, op);
   if (callee.ptr && function_body(callee).ptr && is_structured(callee) &&
       !is_doomed(ir, parent_op(op)) && !has_attr(op, "var_callee_type"))
-    op = replace_call(ir, op, specialize(s, callee, false, muted), operands(ir, op));
+    op = replace_call(ir, op, specialize(s, callee, context, false, muted), operands(ir, op));
   if (muted)
     set_mark(op, MARK_MUTED);
 }
 
-static Op specialize(Specializer *s, Op function, bool is_root, bool muted) {
+/* Without a derivative, all contexts are alike. */
+static const void *copy_key(Ir *ir, Op function, Context context, bool muted) {
+  const char *text = format(ir->arena, "%p", function.ptr);
+  for (int i = 0; i < context.count && !muted; i++)
+    text = format(ir->arena, "%s %d", text, (int)context.items[i]);
+  return intern(ir, text_ref(text));
+}
+
+static Op specialize(Specializer *s, Op function, Context context, bool is_root, bool muted) {
   Ir *ir = s->ir;
-  Map *latest = &s->latest[muted], *open = &s->open[muted];
-  Op known = {map_get(s->ops > OP_BUDGET ? latest : open, function.ptr)};
+  Map *open = &s->open[muted];
+  const void *key = copy_key(ir, function, context, muted);
+  Op known = {map_get(open, function.ptr)};
+  if (IS_NULL(known) && s->ops > UNSHARED_OPS)
+    known.ptr = map_get(&s->copies, key);
   if (known.ptr)
     return known;
   Op copy = copy_function(ir, function, muted);
   /* The root is never split into two sweeps, so no call shares it. */
-  map_put(ir->arena, latest, function.ptr, is_root ? NULL : copy.ptr);
+  map_put(ir->arena, &s->copies, key, is_root ? NULL : copy.ptr);
   map_put(ir->arena, open, function.ptr, is_root ? NULL : copy.ptr);
   Ops ops = nested_ops(ir, copy);
   s->ops += count_unobserved(ir, ops);
+  Map sources = trace_sources(s->summaries, copy, context);
+  VEC(Context) contexts = {0}; /* They are read before any call is replaced. */
+  EACH (op, ops)
+    PUSH(ir->arena, contexts,
+         referenced_symbol(ir, op).ptr ? context_of_call(ir, &sources, op) : (Context){0});
   EACH (op, ops) {
     mlirOperationSetLocation(op, unscoped_location(op));
     if (!erase_hint(op) && !erase_other_form(s, op))
-      specialize_op(s, op, muted || has_attr(op, MARK_MUTED));
+      specialize_op(s, op, contexts.items[op_at], muted || has_attr(op, MARK_MUTED));
   }
   map_put(ir->arena, open, function.ptr, NULL);
   return copy;
+}
+
+static Context context_of_request(Ir *ir, Op request) {
+  Context context = {0};
+  Attr activities = attr_of(request, "activity");
+  for (intptr_t i = 0; i < mlirArrayAttrGetNumElements(activities); i++)
+    PUSH(ir->arena, context,
+         same_text(text_of(ir, mlirArrayAttrGetElement(activities, i)), "const") ? 0 : FROM_INPUTS);
+  PUSH(ir->arena, context, 0);
+  return context;
 }
 
 static Map all_inner_requests(Ir *ir) {
@@ -176,14 +206,17 @@ static Map all_inner_requests(Ir *ir) {
 /* One that reaches another has to wait until that is a derivative. */
 void specialize_some(Ir *ir, Ops requests) {
   Map inner = all_inner_requests(ir);
+  Summaries summaries = {ir};
   EACH (request, requests) {
-    Specializer s = {ir, request};
+    Specializer s = {ir, request, &summaries};
     s.in_loops = has_attr(request, "sparsity") || map_get(&inner, request.ptr);
     Op function = called_body(ir, request);
     if (IS_NULL(function) || !is_structured(function) || inner_requests(ir, request).count)
       continue;
-    set_attr(request, "callee",
-             symbol_attr(ir, symbol_name(ir, specialize(&s, function, true, false))));
+    set_attr(
+        request, "callee",
+        symbol_attr(ir, symbol_name(ir, specialize(&s, function, context_of_request(ir, request),
+                                                   true, false))));
   }
   erase_unused_functions(ir);
 }

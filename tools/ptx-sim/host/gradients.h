@@ -6,6 +6,7 @@
 
 #ifdef __CUDA__
 
+// NOLINTNEXTLINE(bugprone-dynamic-static-initializers): they are markers, and never defined.
 extern __device__ int enzyme_const, enzyme_dup;
 __device__ void __enzyme_autodiff(void *, ...);
 __device__ void __enzyme_fwddiff(void *, ...);
