@@ -77,8 +77,8 @@ static bool accesses_integer_member(LLVMValueRef access) {
     return false;
   LLVMTypeRef type = LLVMStructGetTypeAtIndex(
       record, (unsigned)LLVMConstIntGetZExtValue(LLVMGetOperand(member, 2)));
-  return LLVMGetTypeKind(type) == LLVMIntegerTypeKind &&
-         !starts_with(LLVMGetStructName(record), "union.") &&
+  const char *name = LLVMGetStructName(record); /* Linking may leave a struct without one. */
+  return LLVMGetTypeKind(type) == LLVMIntegerTypeKind && !(name && starts_with(name, "union.")) &&
          type == LLVMTypeOf(store ? LLVMGetOperand(access, 0) : access);
 }
 
