@@ -76,17 +76,37 @@ static Values chosen_by(const Ir *ir, Op user) {
   return chosen;
 }
 
-/* Bisection moves either of two bounds to the same midpoint. */
-static bool moves_either_bound(const Ir *ir, Value condition, Op user) {
-  EACH_USE (use, condition) {
-    Op other = mlirOpOperandGetOwner(use);
-    if (kind_of(ir, user) == OP_SELECT && kind_of(ir, other) == OP_SELECT &&
-        is_float(result(user, 0)) && SAME(operand(user, 1), operand(other, 2)) &&
-        !is_constant(ir, operand(user, 1)) && !SAME(operand(user, 2), operand(other, 1)) &&
-        IS_NULL(definition(operand(user, 2))) && IS_NULL(definition(operand(other, 1))))
-      return true;
-  }
-  return false;
+static bool is_made_of(Ir *ir, Value value, Value low, Value high, int depth) {
+  if (SAME(value, low) || SAME(value, high) || is_constant(ir, value))
+    return true;
+  bool made = depth && definition(value).ptr && rule_of(ir, definition(value));
+  for (int i = 0; made && i < operand_count(definition(value)); i++)
+    made = is_made_of(ir, operand(definition(value), i), low, high, depth - 1);
+  return made;
+}
+
+/* Bisection moves either of two bounds to one point, which only those bounds give. This is that
+ * point, or null. */
+static Value midpoint_of(Ir *ir, Value condition) {
+  enum { DEEPEST = 3 };
+  EACH_USE (first, condition)
+    EACH_USE (second, condition) {
+      Op a = mlirOpOperandGetOwner(first), b = mlirOpOperandGetOwner(second);
+      if (kind_of(ir, a) != OP_SELECT || kind_of(ir, b) != OP_SELECT || !is_float(result(a, 0)))
+        continue;
+      Value point = operand(a, 1), low = operand(a, 2), high = operand(b, 1);
+      if (SAME(point, operand(b, 2)) && definition(point).ptr && !is_constant(ir, point) &&
+          !SAME(low, high) && IS_NULL(definition(low)) && IS_NULL(definition(high)) &&
+          is_made_of(ir, point, low, high, DEEPEST))
+        return point;
+    }
+  return NO_VALUE;
+}
+
+/* Such a search hands on the slopes of its first bounds, which pass for the root's. */
+static bool bisects_varied_bounds(const Program *p, Value condition) {
+  Value point = midpoint_of(p->ir, condition);
+  return point.ptr && is_varied(p, point);
 }
 
 /* In a loop, the test steers a float that has no derivative of its own towards the inputs. */
@@ -96,8 +116,7 @@ static bool steers_float(const Program *p, Value condition) {
     if (result_count(user) == 1 && SAME(type_of(result(user, 0)), p->ir->i1) &&
         steers_float(p, result(user, 0)))
       return true;
-    if (moves_either_bound(p->ir, condition, user))
-      return true;
+
     EACH_OF (value, chosen_by(p->ir, user))
       if (is_passive(p, value))
         return true;
@@ -125,8 +144,9 @@ void linearize_comparison(Linearizer *l, const Builder *builder, Op op) {
       open_shortcut(l, b, op, build_tied(l, b, sides), *bases);
     else
       note_tie(l, b, build_tied(l, b, sides), EQUALITY_MESSAGE);
-  } else if (has_mode(l->ir, "all") && is_loop(l->ir, enclosing_scope(l->ir, op)) &&
-             steers_float(l->p, result(op, 0))) {
+  } else if (is_loop(l->ir, enclosing_scope(l->ir, op)) &&
+             (bisects_varied_bounds(l->p, result(op, 0)) ||
+              (has_mode(l->ir, "all") && steers_float(l->p, result(op, 0))))) {
     note_tie(
         l, b, build_integer(b, l->ir->i1, 1),
         "a float follows the inputs through this comparison alone, and so misses their derivative");

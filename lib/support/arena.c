@@ -1,5 +1,6 @@
 #include "support/arena.h"
 
+#include <fnmatch.h>
 #include <limits.h>
 #include <stdalign.h>
 #include <stdio.h>
@@ -97,6 +98,13 @@ void append_bytes(Arena *arena, Bytes *bytes, const void *data, size_t length) {
 }
 
 bool same_text(const char *a, const char *b) { return strcmp(a, b) == 0; }
+
+bool matches_any(const char *text, Strings patterns) {
+  EACH (pattern, patterns)
+    if (fnmatch(pattern, text, 0) == 0)
+      return true;
+  return false;
+}
 
 bool contains(Strings list, const char *text) {
   EACH (item, list)

@@ -70,6 +70,8 @@ typedef VEC(const char *) Strings;
 
 void append_bytes(Arena *arena, Bytes *bytes, const void *data, size_t length);
 bool contains(Strings list, const char *text);
+/* The patterns are the shell's. */
+bool matches_any(const char *text, Strings patterns);
 /* FNV-1a. */
 uint64_t hash_text(const char *text);
 bool same_text(const char *a, const char *b);

@@ -25,13 +25,6 @@ static const char *callee_name(LLVMValueRef one) {
   return is_call(one) ? name_of(LLVMGetCalledValue(one)) : "";
 }
 
-static bool matches_any(const char *name, Strings patterns) {
-  EACH (pattern, patterns)
-    if (fnmatch(pattern, name, 0) == 0)
-      return true;
-  return false;
-}
-
 static bool is_destructor(const char *name) { return fnmatch("_Z*D[012]Ev*", name, 0) == 0; }
 
 static bool is_in_library(LLVMValueRef function) {

@@ -6,16 +6,9 @@
 #include <fnmatch.h>
 #include <string.h>
 
-static bool matches_any(LLVMValueRef symbol, Strings patterns) {
-  EACH (pattern, patterns)
-    if (fnmatch(pattern, name_of(symbol), 0) == 0)
-      return true;
-  return false;
-}
-
 static bool uses_any(LLVMModuleRef part, Strings patterns) {
   EACH_FUNCTION (function, part)
-    if (LLVMGetFirstUse(function) && matches_any(function, patterns))
+    if (LLVMGetFirstUse(function) && matches_any(name_of(function), patterns))
       return true;
   return false;
 }
@@ -64,10 +57,10 @@ static bool needs_own_thread(Arena *arena, LLVMValueRef symbol) {
   EACH_OF (one, instructions_of(arena, symbol))
     if (may_spin(one))
       return true;
-  return matches_any(symbol, LIST(Strings, const char *, "pthread_*wait", "pthread_exit",
-                                  "pthread_?etspecific", "sem_*wait", "sched_yield", "syscall",
-                                  "_ZNSt11this_thread6get_idEv", "pthread_self",
-                                  "_ZNSt18condition_variable*", "_ZNSt28__atomic_futex*"));
+  return matches_any(name_of(symbol), LIST(Strings, const char *, "pthread_*wait", "pthread_exit",
+                                           "pthread_?etspecific", "sem_*wait", "sched_yield",
+                                           "syscall", "_ZNSt11this_thread6get_idEv", "pthread_self",
+                                           "_ZNSt18condition_variable*", "_ZNSt28__atomic_futex*"));
 }
 
 bool threads_run_in_turn(Arena *arena, LLVMModuleRef part) {
