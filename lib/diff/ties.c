@@ -76,17 +76,21 @@ static Values chosen_by(const Ir *ir, Op user) {
   return chosen;
 }
 
-static bool is_made_of(Ir *ir, Value value, Value low, Value high, int depth) {
-  if (SAME(value, low) || SAME(value, high) || is_constant(ir, value))
+/* A weighted sum of what the loop carries. */
+static bool is_mean(Ir *ir, Value value, int depth) {
+  Op op = definition(value);
+  if (IS_NULL(op) || is_constant(ir, value))
     return true;
-  bool made = depth && definition(value).ptr && rule_of(ir, definition(value));
-  for (int i = 0; made && i < operand_count(definition(value)); i++)
-    made = is_made_of(ir, operand(definition(value), i), low, high, depth - 1);
-  return made;
+  bool linear = kind_of(ir, op) == OP_FLOAT_ADD || kind_of(ir, op) == OP_FLOAT_SUB;
+  bool mean = depth && rule_of(ir, op);
+  for (int i = 0; mean && i < operand_count(op); i++) {
+    linear |= is_constant(ir, operand(op, i));
+    mean = is_mean(ir, operand(op, i), depth - 1);
+  }
+  return mean && linear;
 }
 
-/* Bisection moves either of two bounds to one point, which only those bounds give. This is that
- * point, or null. */
+/* Bisection moves either of two bounds to their mean. This is that point, or null. */
 static Value midpoint_of(Ir *ir, Value condition) {
   enum { DEEPEST = 3 };
   EACH_USE (first, condition)
@@ -97,7 +101,7 @@ static Value midpoint_of(Ir *ir, Value condition) {
       Value point = operand(a, 1), low = operand(a, 2), high = operand(b, 1);
       if (SAME(point, operand(b, 2)) && definition(point).ptr && !is_constant(ir, point) &&
           !SAME(low, high) && IS_NULL(definition(low)) && IS_NULL(definition(high)) &&
-          is_made_of(ir, point, low, high, DEEPEST))
+          is_mean(ir, point, DEEPEST))
         return point;
     }
   return NO_VALUE;
