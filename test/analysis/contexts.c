@@ -6,12 +6,13 @@
 
 double lookup(double x);
 
+#define STEP sum = sum * 0.5 + x[at++ % n];
 #define TIMES_6(code) code code code code code code
 
 NOINLINE static double long_sum(const double *x, int n) {
   double sum = 0;
   int at = 0;
-  TIMES_6(TIMES_6(TIMES_6(TIMES_6(sum = sum * 0.5 + x[at++ % n];))))
+  TIMES_6(TIMES_6(TIMES_6(TIMES_6(STEP))))
   return sum;
 }
 
