@@ -90,18 +90,16 @@ static bool is_mean(Ir *ir, Value value, int depth) {
   return mean && linear;
 }
 
-/* Bisection moves either of two bounds to their mean. This is that point, or null. */
+/* Bisection moves either of two bounds to one point. This is that point, or null. */
 static Value midpoint_of(Ir *ir, Value condition) {
-  enum { DEEPEST = 3 };
   EACH_USE (first, condition)
     EACH_USE (second, condition) {
       Op a = mlirOpOperandGetOwner(first), b = mlirOpOperandGetOwner(second);
       if (kind_of(ir, a) != OP_SELECT || kind_of(ir, b) != OP_SELECT || !is_float(result(a, 0)))
         continue;
       Value point = operand(a, 1), low = operand(a, 2), high = operand(b, 1);
-      if (SAME(point, operand(b, 2)) && definition(point).ptr && !is_constant(ir, point) &&
-          !SAME(low, high) && IS_NULL(definition(low)) && IS_NULL(definition(high)) &&
-          is_mean(ir, point, DEEPEST))
+      if (SAME(point, operand(b, 2)) && !is_constant(ir, point) && !SAME(low, high) &&
+          IS_NULL(definition(low)) && IS_NULL(definition(high)))
         return point;
     }
   return NO_VALUE;
@@ -109,12 +107,16 @@ static Value midpoint_of(Ir *ir, Value condition) {
 
 /* Such a search hands on the slopes of its first bounds, which pass for the root's. */
 static bool bisects_varied_bounds(const Program *p, Value condition) {
+  enum { DEEPEST = 3 };
   Value point = midpoint_of(p->ir, condition);
-  return point.ptr && is_varied(p, point);
+  return point.ptr && definition(point).ptr && is_varied(p, point) &&
+         is_mean(p->ir, point, DEEPEST);
 }
 
 /* In a loop, the test steers a float that has no derivative of its own towards the inputs. */
 static bool steers_float(const Program *p, Value condition) {
+  if (midpoint_of(p->ir, condition).ptr)
+    return true;
   EACH_USE (use, condition) {
     Op user = mlirOpOperandGetOwner(use);
     if (result_count(user) == 1 && SAME(type_of(result(user, 0)), p->ir->i1) &&
