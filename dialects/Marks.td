@@ -104,7 +104,7 @@ def NOTE_SLOT : Note<"slot">;         // Of a call: the class and the offset of 
 def NOTE_NO_DIFF : Note<"no-diff", "FLAG", "ad.no_diff">;
 def NOTE_OPAQUE : Note<"opaque", "TEXT", "ad.opaque">;
 def NOTE_USES : Note<"uses", "TEXT", "ad.uses">;
-def NOTE_PRINTS : Note<"prints", "FLAG", "ad.prints">;
+def NOTE_PRINTS : Note<"prints", "FLAG", "ad.prints">; // Only release 0.1.0 writes it.
 
 def NOTE_ACTIVITY : Note<"activity", "LIST">;
 def NOTE_NAMES : Note<"names", "LIST">;

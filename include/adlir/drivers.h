@@ -96,12 +96,15 @@ void *__enzyme_augmentfwd_adlir(AdFunction *, ...);
       (block)[adlir_i * (n) + adlir_at] = (dy)[adlir_lane * (m) + adlir_i];                        \
     }                                                                                              \
   }
+/* clang-format off */
 #define ADLIR_SCATTER_ROWS(block, m, n, dx, offset)                                                \
-  {ADLIR_EACH_LANE(offset, m){for (size_t adlir_i = 0; adlir_i < (size_t)(n);                      \
-                                   adlir_i++)(block)[adlir_at * (n) + adlir_i] =                   \
-                                  (dx)[adlir_lane * (n) + adlir_i];                                \
-  }                                                                                                \
+  {                                                                                                \
+    ADLIR_EACH_LANE(offset, m) {                                                                   \
+      for (size_t adlir_i = 0; adlir_i < (size_t)(n); adlir_i++)                                   \
+        (block)[adlir_at * (n) + adlir_i] = (dx)[adlir_lane * (n) + adlir_i];                      \
+    }                                                                                              \
   }
+/* clang-format on */
 
 #define ADLIR_COLUMN_LANES (__adlir_known(2) ? 1 : ADLIR_LANES(0, __adlir_known(0)))
 #define ADLIR_ROW_LANES (__adlir_known(2) ? 1 : ADLIR_LANES(1, __adlir_known(1)))

@@ -51,9 +51,8 @@ typedef VEC(Part) Parts;
 static void define(const Splitter *s, Part *part, LLVMValueRef symbol);
 
 static void follow_operands(const Splitter *s, Part *part, LLVMValueRef user) {
-  for (int i = 0; i < LLVMGetNumOperands(user); i++) {
-    LLVMValueRef value = LLVMGetOperand(user, (unsigned)i);
-    if (!value || !LLVMIsAConstant(value) || !map_add(s->arena, &part->seen, value))
+  EACH_OF (value, used_constants(s->arena, user)) {
+    if (!map_add(s->arena, &part->seen, value))
       continue;
     if (!LLVMIsAGlobalValue(value))
       follow_operands(s, part, value);
@@ -67,10 +66,8 @@ static void follow_operands(const Splitter *s, Part *part, LLVMValueRef user) {
 static void define(const Splitter *s, Part *part, LLVMValueRef symbol) {
   map_add(s->arena, &part->defined, symbol);
   follow_operands(s, part, symbol);
-  EACH_OF (one, LLVMIsAFunction(symbol) ? instructions_of(s->arena, symbol) : (LlvmValues){0}) {
-    part->size++;
-    follow_operands(s, part, one);
-  }
+  if (LLVMIsAFunction(symbol))
+    part->size += instructions_of(s->arena, symbol).count;
 }
 
 static Parts plan_parts(const Splitter *s) {

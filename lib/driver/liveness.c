@@ -1,7 +1,5 @@
 #include "driver/liveness.h"
 
-#include <string.h>
-
 typedef struct {
   Arena *arena;
   Map definitions; /* The key of a name -> all its definitions. */
@@ -18,16 +16,13 @@ static bool is_shared(LLVMValueRef value) {
   return LLVMIsAGlobalValue(value) && !has_local_linkage(value);
 }
 
-static void reach_operands(Search *s, LLVMValueRef user) {
-  for (int i = 0; i < LLVMGetNumOperands(user); i++) {
-    LLVMValueRef value = LLVMGetOperand(user, (unsigned)i);
-    if (!value || !LLVMIsAConstant(value) || !map_add(s->arena, &s->live, value))
-      continue;
-    if (is_shared(value))
-      reach_name(s, name_key(value));
-    else
-      PUSH(s->arena, s->work, value);
-  }
+static void reach(Search *s, LLVMValueRef constant) {
+  if (!map_add(s->arena, &s->live, constant))
+    return;
+  if (is_shared(constant))
+    reach_name(s, name_key(constant));
+  else
+    PUSH(s->arena, s->work, constant);
 }
 
 /* The linker gathers a section, and gives its bounds to whoever asks. */
@@ -54,13 +49,10 @@ void note_unused_functions(Arena *arena, Modules modules, Strings wanted) {
   EACH (module, modules)
     index_module(&s, module);
   EACH (name, wanted)
-    reach_name(&s,
-               LLVMMDStringInContext2(LLVMGetModuleContext(modules.items[0]), name, strlen(name)));
-  EACH (value, s.work) {
-    reach_operands(&s, value);
-    EACH_OF (one, LLVMIsAFunction(value) ? instructions_of(arena, value) : (LlvmValues){0})
-      reach_operands(&s, one);
-  }
+    reach_name(&s, text_key(LLVMGetModuleContext(modules.items[0]), name));
+  EACH (value, s.work)
+    EACH_OF (constant, used_constants(arena, value))
+      reach(&s, constant);
   EACH (module, modules)
     EACH_FUNCTION (function, module)
       if (!LLVMGetIntrinsicID(function) &&

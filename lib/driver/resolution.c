@@ -74,7 +74,7 @@ static bool write_questions(Resolver *r, const char *path) {
 }
 
 static bool has_ir(const Resolver *r, const char *file) {
-  return map_get(&r->files, LLVMMDStringInContext2(r->d->context, file, strlen(file)));
+  return map_get(&r->files, text_key(r->d->context, file));
 }
 
 /* "FILE: reference to NAME", or "FILE: definition of NAME", perhaps with "lazy", "shared" or
@@ -355,8 +355,7 @@ static void find_wanted(const Resolver *r, Strings job, Resolution *resolution) 
 bool resolve_symbols(Driver *d, Strings job, Contenders contenders, Resolution *resolution) {
   Resolver r = {d, d->arena, contenders};
   EACH (contender, contenders)
-    map_add(d->arena, &r.files,
-            LLVMMDStringInContext2(d->context, contender->name, strlen(contender->name)));
+    map_add(d->arena, &r.files, text_key(d->context, contender->name));
   if (!ask_linker(&r, job))
     return false;
   find_wanted(&r, job, resolution);

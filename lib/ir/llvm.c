@@ -14,8 +14,12 @@ const char *name_of(LLVMValueRef value) {
   return length ? name : "";
 }
 
+const void *text_key(LLVMContextRef context, const char *text) {
+  return LLVMMDStringInContext2(context, text, strlen(text));
+}
+
 const void *name_key(LLVMValueRef value) {
-  return LLVMMDStringInContext2(LLVMGetValueContext(value), name_of(value), strlen(name_of(value)));
+  return text_key(LLVMGetValueContext(value), name_of(value));
 }
 
 void rename_value(LLVMValueRef value, const char *name) {
@@ -65,6 +69,20 @@ LlvmValues instructions_of(Arena *arena, LLVMValueRef function) {
     for (LLVMValueRef one = LLVMGetFirstInstruction(block); one; one = LLVMGetNextInstruction(one))
       PUSH(arena, all, one);
   return all;
+}
+
+LlvmValues used_constants(Arena *arena, LLVMValueRef user) {
+  LlvmValues users = {0}, constants = {0};
+  PUSH(arena, users, user);
+  LlvmValues body = LLVMIsAFunction(user) ? instructions_of(arena, user) : (LlvmValues){0};
+  APPEND(arena, users, body);
+  EACH (one, users)
+    for (int i = 0; i < LLVMGetNumOperands(one); i++) {
+      LLVMValueRef value = LLVMGetOperand(one, (unsigned)i);
+      if (value && LLVMIsAConstant(value))
+        PUSH(arena, constants, value);
+    }
+  return constants;
 }
 
 LlvmValues all_instructions(Arena *arena, LLVMModuleRef module) {

@@ -19,7 +19,8 @@ typedef VEC(LLVMValueRef) LlvmValues;
   for (LLVMUseRef use = LLVMGetFirstUse(value); use; use = LLVMGetNextUse(use))
 
 const char *name_of(LLVMValueRef value);
-/* The same for all values of one name, in any module of the context. */
+/* Keys for maps: equal for equal texts, and for values of one name in any module of the context. */
+const void *text_key(LLVMContextRef context, const char *text);
 const void *name_key(LLVMValueRef value);
 void rename_value(LLVMValueRef value, const char *name);
 /* A symbol's name without the suffixes that copies get, demangled. */
@@ -30,6 +31,9 @@ bool is_device_module(LLVMModuleRef module);
 LlvmValues module_symbols(Arena *arena, LLVMModuleRef module);
 LLVMValueRef find_named(LLVMModuleRef module, const char *name);
 LlvmValues instructions_of(Arena *arena, LLVMValueRef function);
+/* The constants among the operands of a value, and of a function's instructions. They may repeat.
+ */
+LlvmValues used_constants(Arena *arena, LLVMValueRef user);
 LlvmValues all_instructions(Arena *arena, LLVMModuleRef module);
 LLVMValueRef function_of(LLVMValueRef instruction);
 bool is_call(LLVMValueRef value);

@@ -272,12 +272,13 @@ static bool mirrors_arguments(const Program *p) {
 }
 
 static void flag_boundary(Program *p) {
+  bool mirrors = mirrors_arguments(p);
   Block body = function_body(p->root);
   EACH_OF (parameter, block_arguments(p->ir, body)) {
     unsigned flags = activity_of(p, parameter_at) == ACTIVITY_DUP
                          ? NODE_DUPLICATED | NODE_SHADOWABLE
                          : NODE_FOREIGN;
-    if (flags == NODE_FOREIGN && mirrors_arguments(p))
+    if (flags == NODE_FOREIGN && mirrors)
       flags |= NODE_LEADS_TO_EXISTING;
     add_flags(&p->shapes, value_cell(p, parameter),
               flags | NODE_PINNED |

@@ -318,11 +318,10 @@ static bool is_declared(Cell cell, int64_t at) {
 
 static void copy_field(Shapes *shapes, CellPair copy, int64_t at) {
   unsigned kinds = kinds_at(copy.a, at);
-  for (unsigned kind = HOLDS_F32; kind <= HOLDS_POINTER; kind <<= 1)
+  for (unsigned kind = HOLDS_F32; kind <= HOLDS_F80; kind <<= 1)
     if (copy.length != UNKNOWN_LENGTH && at + kind_size(kind) > copy.length)
       kinds &= ~kind;
-  if (copy.length != UNKNOWN_LENGTH && at + kind_size(HOLDS_F80) > copy.length)
-    kinds &= ~(unsigned)HOLDS_F80;
+
   /* A pool's many kinds say nothing of the caller's array that it is copied to or from. */
   unsigned sized = kinds ? find_field(shifted(copy.a, at))->kinds & ~HOLDS_INTEGER : 0;
   if ((sized & (sized - 1)) && is_declared(copy.b, at))

@@ -4,7 +4,6 @@
 #include "import/internal.h"
 #include "ir/tables.h"
 
-#include <fnmatch.h>
 #include <strings.h>
 
 typedef struct {
@@ -66,31 +65,17 @@ void note_own_uses(Arena *arena, LLVMValueRef function) {
 
 /* Of the system's libraries, only these run the program's code, or let a thread of it go on. */
 static bool may_call_back(Arena *arena, LLVMValueRef function) {
-  static const char *const patterns[] = {"pthread_*",
-                                         "thrd_*",
-                                         "cnd_*",
-                                         "sem_*",
-                                         "call_once",
-                                         "_ZNSt6thread*",
-                                         "_ZNSt18condition_variable*",
-                                         "_ZNSt28__atomic_futex*",
-                                         "*search",
-                                         "[lt]find",
-                                         "twalk",
-                                         "qsort*",
-                                         "*ftw",
-                                         "raise",
-                                         "*context"};
+  Strings patterns =
+      LIST(Strings, const char *, "pthread_*", "thrd_*", "cnd_*", "sem_*", "call_once",
+           "_ZNSt6thread*", "_ZNSt18condition_variable*", "_ZNSt28__atomic_futex*", "*search",
+           "[lt]find", "twalk", "qsort*", "*ftw", "raise", "*context");
   const char *name = name_of(function);
   if (!LLVMIsAFunction(function) || !LLVMIsDeclaration(function) ||
       (effect_named(name) && effect_named(name)->kind != EffectLock) ||
       is_request_function(function) || get_note(arena, function, NOTE_ACTIVITY) ||
       starts_with(name, "__adlir_") || starts_with(name, "adlir") || !strncasecmp(name, "MPI_", 4))
     return false;
-  for (int i = 0; i < COUNT_OF(patterns); i++)
-    if (fnmatch(patterns[i], name, 0) == 0)
-      return true;
-  return !is_system_function(name);
+  return matches_any(name, patterns) || !is_system_function(name);
 }
 
 /* Adds the symbols that it is given, and says whether it gets a pointer that could lead anywhere.

@@ -82,14 +82,6 @@ static void add_slot(Search *s, VirtualSlot slot) {
   }
 }
 
-static void reach_operands(Search *s, LLVMValueRef user) {
-  for (int i = 0; i < LLVMGetNumOperands(user); i++) {
-    LLVMValueRef value = LLVMGetOperand(user, (unsigned)i);
-    if (value && LLVMIsAConstant(value) && !is_virtual_table(value))
-      map_add(s->arena, &s->reached, value);
-  }
-}
-
 static void add_type(Search *s, LLVMTypeRef type) {
   EACH_FUNCTION (function, s->module) {
     if (LLVMGlobalGetValueType(function) != type || get_note(s->arena, function, NOTE_UNUSED))
@@ -110,9 +102,11 @@ static void follow_calls(Search *s) {
   CallKinds *kinds = s->kinds;
   EACH (entry, s->reached.entries) {
     LLVMValueRef value = (LLVMValueRef)entry.key;
-    reach_operands(s, value);
+    EACH_OF (constant, used_constants(s->arena, value))
+      if (!is_virtual_table(constant))
+        map_add(s->arena, &s->reached, constant);
     EACH_OF (one, LLVMIsAFunction(value) ? instructions_of(s->arena, value) : (LlvmValues){0}) {
-      reach_operands(s, one);
+
       const void *key;
       Map *kind = is_indirect_call(one) ? kind_of_call(s->arena, kinds, one, &key) : NULL;
       if (kind == &kinds->slots)

@@ -3,7 +3,6 @@
  * its starter, outlives the request or has variables of its own. */
 #include "import/internal.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 static bool uses_any(LLVMModuleRef part, Strings patterns) {
@@ -14,9 +13,8 @@ static bool uses_any(LLVMModuleRef part, Strings patterns) {
 }
 
 static void add_constants(Arena *arena, Map *reached, LLVMValueRef user) {
-  for (int i = 0; i < LLVMGetNumOperands(user); i++)
-    if (LLVMIsAConstant(LLVMGetOperand(user, (unsigned)i)))
-      map_add(arena, reached, LLVMGetOperand(user, (unsigned)i));
+  EACH_OF (constant, used_constants(arena, user))
+    map_add(arena, reached, constant);
 }
 
 /* The symbols that the threads may use: all, once they call through a pointer. */
@@ -24,7 +22,7 @@ static LlvmValues symbols_of_threads(Arena *arena, LLVMModuleRef part) {
   Map reached = {0};
   bool unknown = false;
   EACH_FUNCTION (function, part)
-    if (fnmatch("_ZNSt6thread11_State_impl*", name_of(function), 0) == 0 &&
+    if (starts_with(name_of(function), "_ZNSt6thread11_State_impl") &&
         ends_with(source_name(arena, name_of(function)), "_M_run()"))
       map_add(arena, &reached, function);
   EACH_OF (call, calls_of(arena, part, "pthread_create")) {
@@ -36,10 +34,8 @@ static LlvmValues symbols_of_threads(Arena *arena, LLVMModuleRef part) {
     LLVMValueRef value = (LLVMValueRef)entry.key;
     PUSH(arena, symbols, value);
     add_constants(arena, &reached, value);
-    EACH_OF (one, LLVMIsAFunction(value) ? instructions_of(arena, value) : (LlvmValues){0}) {
+    EACH_OF (one, LLVMIsAFunction(value) ? instructions_of(arena, value) : (LlvmValues){0})
       unknown |= is_indirect_call(one);
-      add_constants(arena, &reached, one);
-    }
   }
   return unknown ? module_symbols(arena, part) : symbols;
 }
