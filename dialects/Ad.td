@@ -228,7 +228,7 @@ def Ad_ApplyOp : Ad_Op<"apply", [Pure]> {
 }
 
 def Ad_YieldOp : Ad_Op<"yield", [Pure, Terminator, ParentOneOf<[
-    "AbortIfOp", "ParallelOp", "FusedOp", "ReplayedOp", "CheckpointedOp"]>]> {
+    "AbortIfOp", "ParallelOp", "FusedOp", "ReplayedOp", "CheckpointedOp", "StepsOp"]>]> {
   let summary = "Ends a region, and gives the results of its op";
   let arguments = (ins Variadic<AnyType>:$outputs);
   let assemblyFormat = "attr-dict ($outputs^ `:` type($outputs))?";
@@ -565,6 +565,16 @@ def Ad_CheckpointedOp : Closure<"checkpointed", [
   }];
 }
 
+def Ad_StepsOp : Closure<"steps", [
+    OperandIs<0, FlatPointer, "the runtime's loop first">,
+    OperandIs<1, I64, "the number of the chunk second">]> {
+  let summary = "A chunk of a loop's steps, which the runtime has taped or run again from snapshots";
+  let description = [{
+    While it runs without a tape, its `ad.touch` ops say what belongs in the snapshots.
+    It takes the place of `ad.checkpointed`, which only modules of version 1 have.
+  }];
+}
+
 //===- Teams ---------------------------------------------------------------===//
 
 defvar TeamFlags = (ins UnitAttr:$nested, UnitAttr:$turns, UnitAttr:$reverse_turns, UnitAttr:$adds,
@@ -665,6 +675,47 @@ def Ad_UndoOp : Ad_Op<"undo"> {
   let assemblyFormat = "$value `,` $address attr-dict `:` type($value) `,` type($address)";
 }
 
+def Ad_BackupOp : Ad_Op<"backup"> {
+  let summary = "Copies bytes to the tape";
+  let arguments = (ins Arg<FlatPointer, "", [MemRead]>:$address, I64:$bytes);
+  let results = (outs FlatPointer:$copy);
+  let assemblyFormat = "operands attr-dict";
+}
+
+def Ad_ReloadOp : Ad_Op<"reload", [MemoryEffects<[MemWrite<Tape>]>]> {
+  let summary = "Says that the reverse sweep may repeat the load of `value`, until it comes back to this point";
+  let description = [{
+    By the time that the value is needed, the stores after the load have been undone. It transposes
+    to an `ad.deadline`.
+  }];
+  let arguments = (ins AnyType:$value);
+  let assemblyFormat = "$value attr-dict `:` type($value)";
+}
+
+def Ad_DeadlineOp : Ad_Op<"deadline", [MemoryEffects<[MemWrite<Tape>]>]> {
+  let summary = "The last point at which the load that gave a restored `value` can be repeated";
+  let arguments = (ins AnyType:$value);
+  let assemblyFormat = "$value attr-dict `:` type($value)";
+}
+
+def Ad_TouchOp : Ad_Op<"touch"> {
+  let summary = "Tells the runtime of bytes that are about to change";
+  let description = [{
+    They join the state of the checkpointed loop that is running. With `journal`, they join those
+    that the end of the reverse sweep puts back. One that is `backward` runs when the reverse sweep
+    comes back to it. With a `pattern`, as on `ad.copy`, only the pointers count.
+  }];
+  let arguments = (ins FlatPointer:$address, I64:$bytes, UnitAttr:$journal, UnitAttr:$backward,
+                       OptionalAttr<StrAttr>:$pattern);
+  let assemblyFormat = "operands attr-dict";
+}
+
+def Ad_ForgetOp : Ad_Op<"forget"> {
+  let summary = "Says that the program has freed a block whose memory lasts as long as the tape";
+  let arguments = (ins FlatPointer:$address);
+  let assemblyFormat = "$address attr-dict";
+}
+
 def Ad_ScratchOp : Ad_Op<"scratch"> {
   let summary = "Uncleared memory that lives until the reverse sweep ends";
   let arguments = (ins I64:$bytes, I64Attr:$alignment);
@@ -679,6 +730,12 @@ def Ad_BorrowOp : Ad_Op<"borrow", [HasParent<"::mlir::func::FuncOp">]> {
   }];
   let arguments = (ins Optional<FlatPointer>:$arena);
   let assemblyFormat = "(`from` $arena^)? attr-dict";
+}
+
+def Ad_ArenaOp : Ad_Op<"arena"> {
+  let summary = "Gives the arena that its function allocates from";
+  let results = (outs FlatPointer:$arena);
+  let assemblyFormat = "attr-dict";
 }
 
 def Ad_TapeMarkOp : Ad_Op<"tape_mark", [PredOpTrait<"is used by one `ad.tape_rewind` in its block",

@@ -10,6 +10,11 @@ class Effect<string kind_, string operands_, string summary_, list<string> names
   list<string> names = names_;
   // Holds even where the program has a body for the function.
   bit overrides = !or(!eq(kind_, "Allocate"), !eq(kind_, "AllocateZeroed"), !eq(kind_, "Free"));
+  // What a step that runs again does with an Inspect. Again: it calls it. Once: it takes the result
+  // from a log, with `written` bytes of each w operand. Stream: as Once, but the result is the first
+  // operand. Never: the loop cannot be checkpointed.
+  string replay = "Again";
+  int written = 0; // -1: as many as the second operand says.
 }
 
 // n: a factor of the size. a: the alignment.
@@ -46,35 +51,63 @@ def Fill : Effect<"Fill", "-", "Fill with a byte",
 
 // r: only looked at, so no derivative is lost. w: overwritten with text or integers.
 // i and W: as r and w, and the result may point into the operand.
-def Look : Effect<"Inspect", "r", "Print, compare or measure", [
-  "printf", "fprintf", "dprintf", "vprintf", "vfprintf", "__printf_chk", "__fprintf_chk", "puts", "fputs",
-  "putchar", "putc", "fputc", "fwrite", "write", "fflush", "perror", "fopen", "fclose", "getenv",
+def Look : Effect<"Inspect", "r", "Compare or measure", [
   "strlen", "strnlen", "strcasecmp", "strncasecmp", "strcoll", "strspn", "strcspn", "atoll", "llabs",
-  "strerror", "tolower", "toupper", "__ctype_*_loc", "__cpu_indicator_init", "strcmp", "strncmp", "memcmp", "bcmp", "atoi", "atol", "atof", "abs", "labs", "rand",
-  "srand", "random", "srandom", "drand48", "lrand48", "srand48", "clock", "lround", "lroundf",
+  "strerror", "tolower", "toupper", "__ctype_*_loc", "__cpu_indicator_init", "strcmp", "strncmp", "memcmp", "bcmp",
+  "atoi", "atol", "atof", "abs", "labs", "lround", "lroundf",
   "llround", "llroundf", "lroundl", "llroundl", "lrintl", "llrintl", "ilogbl", "__fpclassifyl",
   "lrint", "lrintf", "llrint", "llrintf", "ilogb", "ilogbf", "isnan",
   "isinf", "__isnan", "__isinf", "__finite", "__fpclassify", "__fpclassifyf", "__signbit",
   "__nv_isnand", "__nv_isnanf", "__nv_isinfd", "__nv_isinff", "__nv_isfinited", "__nv_finitef",
   "__nv_signbitd", "__nv_signbitf", "__nv_lround", "__nv_llround", "__nv_llroundf",
-  "__nv_ilogb", "__nv_ilogbf", "__errno_location", "__cxa_atexit", "_ZNSolsEd", "_ZNSolsEf",
-  "_ZNSo9_M_insertIdEERSoT_", "llvm.intr.annotation", "llvm.intr.prefetch", "llvm.intr.stacksave", "llvm.intr.assume",
+  "__nv_ilogb", "__nv_ilogbf", "__errno_location",
+  "llvm.intr.annotation", "llvm.intr.prefetch", "llvm.intr.stacksave", "llvm.intr.assume",
   "llvm.intr.lifetime.start", "llvm.intr.lifetime.end", "__adlir_fail",
-  "__adlir_coordinate", "ad_synchronize", "ad_to_host", "__ubsan_handle_*", "_R*___rust_no_alloc_shim_is_unstable*", "_ZNKSt8__detail20_Prime_rehash_policy*",
-  "_R*3std2io5stdio6__print", "_R*3std2io5stdio7__eprint",
-  "__adlir_d_*", "__adlir_match_descriptors", "gc_disable", "gc_enable", "_FortranAIsContiguous*", "_FortranASize*",
-  "_FortranAioBeginExternal*Output", "_FortranAioOutput*", "_FortranAioEndIoStatement",
+  "__adlir_coordinate", "_R*___rust_no_alloc_shim_is_unstable*", "_ZNKSt8__detail20_Prime_rehash_policy*",
+  "__adlir_d_*", "__adlir_match_descriptors", "_FortranAIsContiguous*", "_FortranASize*",
   "_FortranAAny", "_FortranAAll", "_FortranACount",
-  "_ZStls*", "_ZSt16__ostream_insert*", "_ZSt11_Hash_bytesPKvmm", "llvm.x86.*.movmsk.*", "llvm.x86.*.cvt*2*dq*",
+  "_ZSt11_Hash_bytesPKvmm", "llvm.x86.*.movmsk.*", "llvm.x86.*.cvt*2*dq*",
   "llvm.x86.*.cvt*2si*", "llvm.x86.*comi*", "llvm.x86.*test*",
   "cblas_i[sd]amax", "i[sd]amax_", "openblas_[gs]et_num_threads"]>;
+let replay = "Once" in {
+def Output : Effect<"Inspect", "r", "Print, wait, or ask the system", [
+  "printf", "fprintf", "dprintf", "vprintf", "vfprintf", "__printf_chk", "__fprintf_chk", "puts", "fputs",
+  "putchar", "putc", "fputc", "fwrite", "write", "fflush", "perror", "fopen", "fclose", "getenv",
+  "sleep", "usleep", "__cxa_atexit", "__ubsan_handle_*", "gc_disable", "gc_enable",
+  "_R*3std2io5stdio6__print", "_R*3std2io5stdio7__eprint",
+  "_FortranAioBeginExternal*Output", "_FortranAioOutput*", "_FortranAioEndIoStatement"]>;
+def Draw : Effect<"Inspect", "r", "Give the time, a random number or a character", [
+  "rand", "srand", "random", "srandom", "drand48", "[lm]rand48", "srand48", "arc4random", "arc4random_uniform",
+  "clock", "_ZNSt6chrono3_V2*_clock3nowEv", "_FortranACpuTime", "_FortranASystemClockCount*",
+  "omp_get_wti*", "getchar", "getc", "fgetc", "feof"]>;
+let written = 4 in
+def Seed : Effect<"Inspect", "w", "Draw a random number from a seed", ["rand_r"]>;
+let written = 6 in
+def WideSeed : Effect<"Inspect", "w", "Draw one from a seed of 48 bits", ["[enj]rand48"]>;
+let written = 8 in
+def Seconds : Effect<"Inspect", "w", "Read a clock, or guard a static variable",
+                     ["time", "__cxa_guard_acquire", "__cxa_guard_release"]>;
+let written = 16 in {
+def Time : Effect<"Inspect", "rw", "Read one of the system's clocks", ["clock_gettime"]>;
+def TimeOfDay : Effect<"Inspect", "wr", "Read the time of day", ["gettimeofday", "timespec_get"]>;
+}
+let written = 144 in
+def Usage : Effect<"Inspect", "rw", "Ask what the process has used", ["getrusage"]>;
+let written = -1 in
+def ReadLine : Effect<"Inspect", "Wr", "Read a line through the first operand and return it", ["fgets"]>;
+}
+let replay = "Stream" in
+def Insert : Effect<"Inspect", "r", "Print to a stream of the C++ library",
+                    ["_ZNSolsEd", "_ZNSolsEf", "_ZNSo9_M_insertIdEERSoT_", "_ZStls*", "_ZSt16__ostream_insert*"]>;
+let replay = "Never" in
+def Device : Effect<"Inspect", "r", "Wait for a device", ["ad_synchronize", "ad_to_host"]>;
 def Format : Effect<"Inspect", "wr", "Write text or integers through the first operand", [
-  "sprintf", "snprintf", "vsprintf", "vsnprintf", "__sprintf_chk", "__snprintf_chk", "time", "rand_r", "erand48",
-  "_FortranAM[ai][xn]loc*", "_FortranAFindloc*", "__cxa_guard_acquire", "__cxa_guard_release",
-  "_R*5alloc3fmt6format12format_inner"]>;
+  "sprintf", "snprintf", "vsprintf", "vsnprintf", "__sprintf_chk", "__snprintf_chk",
+  "_FortranAM[ai][xn]loc*", "_FortranAFindloc*", "_R*5alloc3fmt6format12format_inner"]>;
 let overrides = 1 in
 def Parse : Effect<"Inspect", "wr", "Read a number from text",
                    ["_R*3num7dec2flt[df]*8from_str"]>;
+let replay = "Never" in
 def Communicators : Effect<"Inspect", "w", "Make or query MPI's communicators and datatypes", [
   "MPI_Comm_split*", "MPI_Comm_dup", "MPI_Comm_create", "MPI_Comm_group", "MPI_Group_*",
   "MPI_Cart*", "MPI_Dims_create", "MPI_Type_commit", "MPI_Type_contiguous", "MPI_Type_*vector",
@@ -84,8 +117,7 @@ def Communicators : Effect<"Inspect", "w", "Make or query MPI's communicators an
   "MPI_Initialized", "MPI_Wtick", "MPI_Get_processor_name", "mpi_comm_split_", "mpi_comm_dup_",
   "mpi_cart*_", "mpi_type_*_"]>;
 def CopyText : Effect<"Inspect", "Wr", "Write text through the first operand and return it",
-                      ["strcpy", "strncpy", "strcat", "fgets"]>;
-def Time : Effect<"Inspect", "w", "Read a clock", ["clock_gettime", "gettimeofday"]>;
+                      ["strcpy", "strncpy", "strcat"]>;
 def Search : Effect<"Inspect", "ir", "Search text", ["strchr", "strrchr", "strstr", "strcasestr", "strpbrk"]>;
 // o: an object of the library's own, with no float in it. The result may point into it.
 let overrides = 1 in {
@@ -96,21 +128,27 @@ def String : Effect<"Inspect", "o", "Work on a `std::string`",
                      "_ZNKSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE*"]>;
 }
 let overrides = 1 in {
-def CppStream : Effect<"Inspect", "o", "Work on a file or string stream of the C++ library", [
-  "_ZNSt14basic_ofstreamIc*", "_ZNKSt14basic_ofstreamIc*",
+let replay = "Once" in
+def CppFile : Effect<"Inspect", "o", "Work on a file stream of the C++ library",
+                     ["_ZNSt14basic_ofstreamIc*", "_ZNKSt14basic_ofstreamIc*"]>;
+def CppStream : Effect<"Inspect", "o", "Work on a string stream of it", [
   "_ZNSt7__cxx1119basic_ostringstreamIc*", "_ZNKSt7__cxx1119basic_ostringstreamIc*",
   "_ZNSt7__cxx1118basic_stringstreamIc*", "_ZNKSt7__cxx1118basic_stringstreamIc*"]>;
+let replay = "Stream" in
 def Stream : Effect<"Inspect", "o", "Work on any stream of it", [
   "_ZNSo*", "_ZNSt9basic_iosIc*", "_ZNKSt9basic_iosIc*", "_ZSt4endlIc*", "_ZSt5flushIc*", "_ZNSt6locale*"]>;
 // e: the result points to memory that gets its shadow on demand. n: it is new, and has this size.
+let replay = "Never" in {
 def Pool : Effect<"Inspect", "enr", "Allocate from a `std::pmr` resource",
                   ["_ZNSt3pmr15memory_resource8allocateEmm"]>;
 def PoolRelease : Effect<"Inspect", "o", "Give memory back to one", [
   "_ZNSt3pmr15memory_resource10deallocateEPvmm", "_ZNKSt3pmr15memory_resource8is_equal*",
   "_ZNSt3pmr*_resource*release*"]>;
 }
-def Exception : Effect<"Inspect", "er", "Make or catch a C++ exception",
-                       ["__cxa_allocate_exception", "__cxa_begin_catch", "__cxa_get_exception_ptr"]>;
+}
+def Exception : Effect<"Inspect", "er", "Make a C++ exception", ["__cxa_allocate_exception"]>;
+let replay = "Never" in
+def Catch : Effect<"Inspect", "er", "Catch one", ["__cxa_begin_catch", "__cxa_get_exception_ptr"]>;
 def Throw : Effect<"Inspect", "r", "Throw or pass on a C++ exception", [
   "__cxa_throw", "__cxa_rethrow", "__cxa_bad_*", "__cxa_free_exception", "_ZSt[0-9]*__throw_*",
   "__adlir_*_exception*"]>;
@@ -126,6 +164,13 @@ def Allocator : Effect<"Query", "r", "Make or destroy a `std::allocator`, which 
 def Mirror : Effect<"Inspect", "er", "Find the shadow of an existing object, in an inner request",
                     ["__adlir_mirror_in"]>;
 def ClearMirror : Effect<"Inspect", "r", "Clear those shadows", ["__adlir_clear_inner_mirror"]>;
+// s: the request around makes the same call on the operand's shadow.
+def Touch : Effect<"Inspect", "rsr", "Add bytes to the state of an inner request's loop", ["__adlir_touch*"]>;
+let replay = "Never" in {
+def Steps : Effect<"Inspect", "r", "Run that loop", [
+  "__adlir_request_*", "__adlir_note_place", "__adlir_loop_*", "__adlir_limit_snapshots", "__adlir_is_replay"]>;
+def Replay : Effect<"Inspect", "wr", "Log an effect of its steps", ["__adlir_replay"]>;
+}
 def Unwind : Effect<"Unwind", "-", "Free stack memory", ["llvm.intr.stackrestore"]>;
 
 // OpenMP. A query may be repeated anywhere, and teamwork with the whole of its team.
@@ -142,9 +187,9 @@ def Wait : Effect<"Teamwork", "r", "Wait for another thread", [
   "__kmpc_ordered", "__kmpc_end_ordered", "__kmpc_doacross_*", "__kmpc_flush", "omp_set_lock*",
   "omp_unset_lock*", "omp_test_lock*", "omp_*set_nest_lock*", "omp_test_nest_lock*",
   "__adlir_team_lock", "__adlir_team_unlock", "__adlir_team_pause", "__adlir_team_resume"]>;
-def SetUp : Effect<"Inspect", "w", "Set OpenMP up, or read its clock", [
+def SetUp : Effect<"Inspect", "w", "Set OpenMP up", [
   "omp_init_*lock*", "omp_destroy_*lock*", "omp_set_num_threads*", "omp_set_dynamic*",
-  "omp_set_schedule*", "omp_set_max_active_levels*", "omp_set_nested*", "omp_get_wti*"]>;
+  "omp_set_schedule*", "omp_set_max_active_levels*", "omp_set_nested*"]>;
 
 // What the models of a library say about its routines; lib/models/library.h explains them.
 def Native : Effect<"Native", "-", "Run a library's routine, whose model describes it",

@@ -18,6 +18,12 @@ class Hint<string name, string type, list<string> on, string summary>
 def SPACE : Hint<"ad.space", "IntegerAttr", [], "It overlaps no access of another alias space">;
 def STABLE : Hint<"ad.stable", "UnitAttr", ["llvm.load", "llvm.call"],
                   "Nothing overwrites what it reads">;
+def UNDOABLE : Hint<"ad.undoable", "UnitAttr", ["llvm.load"],
+                    "Only stores, copies, fills and frees of its alias space change what it reads">;
+def SETTLED : Hint<"ad.settled", "UnitAttr", [],
+                   "Nothing overwrites what it reads once its outermost loop has ended">;
+def UNSEEN : Hint<"ad.unseen", "UnitAttr", [], "No undoable load depends on its being undone">;
+def HIDDEN : Hint<"ad.hidden", "UnitAttr", [], "Only the request can read what it writes">;
 def PARTIAL : Hint<"ad.partial", "UnitAttr", [], "Only the derivative needs it">;
 def UNNEEDED : Hint<"ad.unneeded", "UnitAttr", ["llvm.store"],
                     "The caller did not ask for what it writes">;
@@ -40,6 +46,15 @@ def MUTED : Fact<"ad.muted", "UnitAttr", [],
                  "It runs inside `ad_no_diff`, so it drops derivatives without an error">;
 def GUARD : Fact<"ad.guard", "UnitAttr", [],
                  "It belongs to an inner request's derivative, and chooses no path of the program">;
+def BLOCK : Fact<"ad.block", "StringAttr", ["ad.scratch", "llvm.call"],
+                 "It allocates a block of the program's, `primal`, or a shadow with this pattern of pointers">;
+def FRESH : Fact<"ad.fresh", "UnitAttr", ["llvm.intr.memset"], "It clears such a shadow">;
+def PASSING : Fact<"ad.passing", "UnitAttr", [],
+                   "The object that it makes, uses or frees lives within one iteration of a loop">;
+def RETYPES : Fact<"ad.retypes", "StringAttr", [],
+                   "It writes a word of shadow that may hold adjoints of these floats at another time"> {
+  let values = ["doubles", "others"];
+}
 def RESTRICT : Fact<"ad.restrict", "DenseI32ArrayAttr", Functions,
                     "These parameters are `restrict`">;
 def NO_DIFF : Fact<"ad.no_diff", "UnitAttr", Functions, "It has no derivative, on purpose">;

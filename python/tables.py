@@ -88,7 +88,8 @@ def effects_c(tables: Tables) -> Iterator[str]:
     for effect in tables["Effect"]:
         overrides = effect["overrides"]
         for name in effect["names"]:
-            yield f'{{"{name}", Effect{effect["kind"]}, "{effect["operands"]}", {overrides}}},'
+            row = f'"{name}", Effect{effect["kind"]}, "{effect["operands"]}", {overrides}'
+            yield f"{{{row}, Replay{effect['replay']}, {effect['written']}}},"
 
 
 def in_c(rule: Record) -> str:

@@ -57,7 +57,65 @@ void __adlir_split_close(AdSplit *split);
 /* The union of two sets of inputs, while a sparsity pattern is traced. Zero is the empty set. */
 float __adlir_join(float first, float second);
 
-/* The snapshots of one run of a checkpointed loop. `steps` is 0 if their number is not known. */
+/* Takes back a copy or a fill. */
+void __adlir_copy_back(void *address, const void *copy, size_t bytes);
+
+/* A set of bytes that have been touched, with what they held at the first touch. It starts with a
+ * table of the numbers of some granules whose bytes are all in it. */
+typedef struct AdState AdState;
+enum { AD_GRANULE_SHIFT = 9, AD_KNOWN_GRANULES = 2048 };
+void __adlir_touch(AdState *state, char *begin, ptrdiff_t bytes);
+/* The words that a pattern, described below, gives as pointers. */
+void __adlir_touch_pointers(AdState *state, char *begin, size_t bytes, const char *pattern);
+
+/* A request that has a budget or a journal. It lives on its tape. `budget` is the flag's, or 0. In
+ * split mode each sweep is between an opening or an entry, and a leaving. */
+typedef struct AdRequest AdRequest;
+AdRequest *__adlir_request_open(AdTape *tape, size_t budget, const char *position);
+void __adlir_request_enter(AdRequest *request);
+void __adlir_request_leave(AdRequest *request);
+/* What the reverse sweep has changed. Leaving puts it back as the forward sweep left it. */
+AdState *__adlir_journal(void);
+/* Says where the tape grows from here on, and why that loop is not checkpointed. */
+void __adlir_note_place(const char *position, const char *reason);
+
+/* A loop that runs in chunks of steps. They are taped for as long as the budget allows, and the
+ * rest are run again from snapshots. `steps` is 0 if their number is not known. */
+typedef struct AdLoop AdLoop;
+AdLoop *__adlir_loop_open(size_t steps, size_t first_length, const char *position);
+/* For ad_checkpoint: no chunk is taped at first, and the snapshots take these bytes. */
+void __adlir_loop_insist(AdLoop *loop, size_t bytes);
+/* The same bytes, from within the first chunk. */
+void __adlir_limit_snapshots(size_t bytes);
+/* Comes before each run of a chunk. Gives the arena for it, or null for the request's tape. */
+AdTape *__adlir_loop_begin(AdLoop *loop, size_t chunk);
+size_t __adlir_loop_length(const AdLoop *loop);
+void __adlir_loop_end(AdLoop *loop);
+/* Restores the last snapshot that is not after the chunk, and gives the chunk that follows it.
+ * Gives -1 if the chunk has a tape. Otherwise the next two come before and after its reverse sweep.
+ */
+ptrdiff_t __adlir_loop_seek(AdLoop *loop, size_t chunk);
+void __adlir_loop_turn(const AdLoop *loop);
+void __adlir_loop_reversed(AdLoop *loop);
+AdState *__adlir_loop_state(void);
+
+/* Whether this chunk has run before, so that its effects must not happen again. */
+int __adlir_is_replay(void);
+/* Logs what an effect has written, or in a replay writes it again. The address may be null. */
+void __adlir_replay(void *address, size_t bytes);
+
+/* A block that may outlive its chunk comes from a pool, and has the same address in every run. With
+ * null, the caller allocates as it would have, and hands the block over. `site` stands for the
+ * call. `pattern` is null but for a shadow, which comes cleared. */
+typedef enum { AD_BLOCK_ON_HEAP = 1, AD_BLOCK_ZEROED = 2 } AdBlockFlag;
+void *__adlir_reuse_block(size_t site, size_t bytes, size_t alignment, size_t flags,
+                          const char *pattern);
+void __adlir_adopt_block(void *block);
+/* Gives the block if the caller is to free it as it would have, and else null. */
+void *__adlir_drop_block(AdDeallocator *deallocate, void *block, size_t first, size_t second);
+
+/* The snapshots of one run of a loop of ad.checkpointed steps. `steps` is 0 if their number is not
+ * known. */
 typedef struct AdCheckpoints AdCheckpoints;
 AdCheckpoints *__adlir_checkpoints_open(size_t steps, size_t budget);
 /* Changes the budget, until the first step has ended. */
@@ -71,6 +129,13 @@ size_t __adlir_checkpoints_rewind(AdCheckpoints *checkpoints, size_t step);
 /* Puts the state back as the first rewind found it. */
 void __adlir_checkpoints_finish(AdCheckpoints *checkpoints);
 AdDeallocator __adlir_checkpoints_close;
+
+/* The addresses at which a recursion has enough stack left. Each module has one for each thread. */
+typedef struct {
+  uintptr_t floor, size;
+} AdRoom;
+/* For a frame outside them: gives the top of the stack to go on in, or null to stay. */
+char *__adlir_find_stack(AdRoom *room, const char *frame);
 
 /* An operand of a library's routine; vectors and scalars are matrices too. `values` is the element
  * in row and column 0, and has `size` bytes. `down` and `across` are the signed distances, in

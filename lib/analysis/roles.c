@@ -2,6 +2,7 @@
 
 #include "ir/control.h"
 #include "ir/teams.h"
+#include <string.h>
 
 enum { MASK_DEPTH = 8 };
 
@@ -289,4 +290,28 @@ Value base_of(const Ir *ir, Value address) {
   for (Op op; (op = definition(address)).ptr && roles[kind_of(ir, op)] == ROLE_ADDRESS;)
     address = operand(op, 0);
   return address;
+}
+
+Op build_release(const Builder *b, Op free, Values inputs) {
+  const char *letters = effect_of(b->ir, free)->operands, *named = strchr(letters, 'd');
+  Values all = VALUES(named ? inputs.items[named - letters]
+                            : build_address(b, referenced_symbol(b->ir, free)),
+                      inputs.items[0]);
+  for (int i = 1; i < 3; i++) {
+    Value word =
+        i < inputs.count ? build_resize(b, inputs.items[i], b->ir->i64, false) : build_size(b, 0);
+    PUSH(b->ir->arena, all, word);
+  }
+  return build_effect(b, OP_RELEASE, all);
+}
+
+Value build_allocated_bytes(const Builder *b, Op allocation, Values inputs) {
+  Value bytes = NO_VALUE;
+  EACH (input, inputs) {
+    if (operand_effect(effect_of(b->ir, allocation), input_at) != 'n')
+      continue;
+    Value factor = build_resize(b, input, b->ir->i64, false);
+    bytes = bytes.ptr ? build_binary(b, OP_MUL, bytes, factor) : factor;
+  }
+  return bytes;
 }

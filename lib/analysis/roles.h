@@ -68,3 +68,9 @@ Links links_of(Ir *ir, Op op, Role role);
 int64_t constant_length(const Ir *ir, Op op);
 /* The pointer that `address` was derived from by offsets alone. */
 Value base_of(const Ir *ir, Value address);
+
+/* The ad.release that does later what a call of a deallocator would do with these operands. */
+Op build_release(const Builder *b, Op free, Values inputs);
+
+/* What a call of an allocator asks for with these operands; null if it does not say. */
+Value build_allocated_bytes(const Builder *b, Op allocation, Values inputs);

@@ -18,10 +18,53 @@ static Attr space_attr(Linearizer *l, Value address, bool shadow) {
   return mlirIntegerAttrGet(l->ir->i64, 2 * *number + shadow);
 }
 
+void mark_passing(const Linearizer *l, Op op, Value address) {
+  const Node *node = cell_of(l->p, address).node;
+  if (node && !l->ir->device && map_get(&l->stability.passing, node))
+    set_mark(op, MARK_PASSING);
+}
+
+static void mark_retyping(const Linearizer *l, Op op, Value address) {
+  mark_passing(l, op, address);
+  set_mark(op, MARK_UNSEEN);
+  bool others = node_kinds(cell_of(l->p, address).node) & HOLDS_FLOAT & ~HOLDS_F64;
+  if (l->p->reverse && !l->ir->device)
+    set_attr(op, MARK_RETYPES, string_attr(l->ir, others ? "others" : "doubles"));
+}
+
 void set_space_of(Linearizer *l, Op op, Value address, bool shadow) {
+  mark_passing(l, op, address);
   Attr space = space_attr(l, address, shadow);
   if (space.ptr)
     set_attr(op, MARK_SPACE, space);
+}
+
+void describe_access(Linearizer *l, Op op, Op copy, Value address) {
+  static const struct {
+    Quality quality;
+    const char *mark;
+  } hints[] = {{IS_STABLE, MARK_STABLE},
+               {IS_UNDOABLE, MARK_UNDOABLE},
+               {IS_SETTLED, MARK_SETTLED},
+               {IS_UNSEEN, MARK_UNSEEN},
+               {IS_HIDDEN, MARK_HIDDEN}};
+  set_space_of(l, copy, address, false);
+  for (int i = 0; i < COUNT_OF(hints); i++)
+    if (has_quality(&l->stability, op, hints[i].quality))
+      set_mark(copy, hints[i].mark);
+}
+
+void describe_inactive_access(Linearizer *l, Step step) {
+  bool takes = step.role == ROLE_LOAD || step.role == ROLE_COPY || step.role == ROLE_FILL ||
+               step.role == ROLE_FREE;
+  if (takes || step.role == ROLE_STORE)
+    describe_access(l, step.op, step.op, operand(step.op, !takes));
+  else if (step.role == ROLE_ALLOCA || step.role == ROLE_ALLOCATE)
+    set_space_of(l, step.op, result(step.op, 0), false);
+  else if ((step.role == ROLE_ATOMIC || step.role == ROLE_ACCESS) && operand_count(step.op))
+    mark_passing(l, step.op, operand(step.op, 0));
+  if (step.role == ROLE_ALLOCATE)
+    set_attr(step.op, MARK_BLOCK, string_attr(l->ir, PRIMAL_BLOCK));
 }
 
 static bool is_tagged(const Linearizer *l, Value address) {
@@ -81,8 +124,10 @@ static Value load_shadow_pointer(Linearizer *l, const Builder *b, Op op, Part pa
   Value found = build_load(b, channel_type(l, result(op, 0), part), place);
   bool shares_word =
       window_kinds(window_at(l->p, shifted(cell_of(l->p, address), part.offset), 8)) & HOLDS_FLOAT;
-  if (map_get(&l->stability.stable_loads, op.ptr) && !shares_word)
+  if (has_quality(&l->stability, op, IS_STABLE) && !shares_word)
     set_mark(definition(found), MARK_STABLE);
+  else if (has_quality(&l->stability, op, IS_SETTLED) && !shares_word)
+    set_mark(definition(found), MARK_SETTLED);
   if (origin_of(l->p, address) == ORIGIN_SHADOWED)
     set_space_of(l, definition(found), address, true);
   return found;
@@ -91,9 +136,7 @@ static Value load_shadow_pointer(Linearizer *l, const Builder *b, Op op, Part pa
 void linearize_load(Linearizer *l, const Builder *b, Op op) {
   Op copy = clone_op(b, op, &l->values);
   Value address = operand(op, 0), output = result(op, 0);
-  set_space_of(l, copy, address, false);
-  if (map_get(&l->stability.stable_loads, op.ptr))
-    set_mark(copy, MARK_STABLE);
+  describe_access(l, op, copy, address);
   if (has_no_origin(l->p, address) && value_window(l->p, output).parts.count)
     build_failure(b, "cannot tell what this pointer, which was made from an integer, points to "
                      "[ad-unknown-type]");
@@ -123,6 +166,7 @@ Op build_shadow_copy(const Linearizer *l, const Builder *b, Value target, Values
   if (is_tagged(l, target))
     set_mark(copy, "tagged_target");
   set_sharing(l, copy, target);
+  mark_passing(l, copy, target);
   return copy;
 }
 
@@ -134,9 +178,12 @@ static void separate_uses(Linearizer *l, const Builder *b, Op op, Value place, P
     return;
   if (part.kind != HOLDS_POINTER) {
     if ((kinds_at(cell, 0) | kinds_at(shifted(cell, -4), 0)) & HOLDS_POINTER)
-      build_store(b, build_null(b, part.kind == HOLDS_F32 ? l->ir->i32 : l->ir->i64), place);
+      mark_retyping(
+          l, build_store(b, build_null(b, part.kind == HOLDS_F32 ? l->ir->i32 : l->ir->i64), place),
+          operand(op, 1));
   } else if (window_kinds(window_at(l->p, cell, 8)) & HOLDS_FLOAT) {
-    build_shadow_copy(l, b, operand(op, 1), VALUES(place), build_size(b, 8), "|b");
+    mark_retyping(l, build_shadow_copy(l, b, operand(op, 1), VALUES(place), build_size(b, 8), "|b"),
+                  operand(op, 1));
   }
 }
 
@@ -157,8 +204,10 @@ static void store_part(Linearizer *l, const Builder *b, Op op, Part part, bool o
     if (overlaid)
       set_mark(store, "overlaid");
   } else if (part.mixed && !overlaid)
-    build_external_call(b, "__adlir_store_mixed", (Type){0},
-                        VALUES(build_flat_pointer(b, place), stored));
+    mark_retyping(l,
+                  build_external_call(b, "__adlir_store_mixed", (Type){0},
+                                      VALUES(build_flat_pointer(b, place), stored)),
+                  address);
   else
     set_space_of(l, build_store(b, stored, place), address, true);
 }
@@ -205,7 +254,9 @@ static void store_shadow(Linearizer *l, const Builder *b, Op op) {
   bool unclear = window.partial || overlaid;
   Cell cell = cell_of(l->p, address);
   if (unclear && l->p->reverse && !has_flag(cell, NODE_DUPLICATED))
-    unaligned(build_store(b, build_null(b, type_of(value)), shadow_of(l, address)));
+    mark_retyping(l,
+                  unaligned(build_store(b, build_null(b, type_of(value)), shadow_of(l, address))),
+                  address);
   if (unclear) {
     Value bytes = build_size(b, stored_size(l->ir, type_of(value)));
     Op clear = build_shadow_copy(l, b, address, VALUES(shadow_of(l, address)), bytes, "|b");
@@ -238,7 +289,8 @@ static void undo_and_redo(const Builder *b, Op store) {
   Value value = operand(store, 0), address = operand(store, 1);
   Builder before = builder_before(ir, store);
   Value old = result(unaligned(definition(build_load(&before, type_of(value), address))), 0);
-  build_effect(b, OP_UNDO, VALUES(old, address));
+  build_op(b, OP_UNDO, NO_TYPES, VALUES(old, address),
+           ATTRS({MARK_SPACE, attr_of(store, MARK_SPACE)}));
   int64_t size = stored_size(ir, type_of(value));
   if (is_float(value))
     value = build_value(b, OP_BITCAST, size == 4 ? ir->i32 : ir->i64, VALUES(value));
@@ -258,10 +310,10 @@ static bool is_unneeded(const Linearizer *l, Value address) {
 void linearize_store(Linearizer *l, const Builder *b, Op op) {
   Op copy = clone_op(b, op, &l->values);
   Value address = operand(op, 1);
-  set_space_of(l, copy, address, false);
+  describe_access(l, op, copy, address);
   if (is_float(operand(op, 0)) && is_unneeded(l, address))
     set_mark(copy, MARK_UNNEEDED);
-  if (map_get(&l->stability.undone_stores, op.ptr))
+  if (has_quality(&l->stability, op, IS_UNDONE))
     undo_and_redo(b, copy);
   if (!has_shadow(l->p, cell_of(l->p, address)))
     return;
@@ -299,7 +351,7 @@ static void add_to_shadow(Linearizer *l, const Builder *b, Value address, Part p
 }
 
 void linearize_atomic(Linearizer *l, const Builder *b, Op op) {
-  clone_op(b, op, &l->values);
+  mark_passing(l, clone_op(b, op, &l->values), operand(op, 0));
   Value address = operand(op, 0), term = operand(op, 1);
   Part whole = {0, scalar_kind(l->ir, type_of(term))};
   Value tangent = is_atomic_sum(l->ir, op) ? find_channel(l, term, whole) : NO_VALUE;
@@ -316,6 +368,7 @@ void linearize_atomic(Linearizer *l, const Builder *b, Op op) {
 typedef struct {
   Value target, source, bytes; /* `source` is null where it has no shadow. */
   Pattern pattern;
+  bool settled;
 } Transfer;
 
 static void build_transfer(Linearizer *l, const Builder *b, Transfer t) {
@@ -328,6 +381,8 @@ static void build_transfer(Linearizer *l, const Builder *b, Transfer t) {
   Op copy = build_shadow_copy(l, b, t.target, places, t.bytes, pattern);
   if (t.source.ptr && is_tagged(l, t.source))
     set_mark(copy, "tagged_source");
+  if (t.settled)
+    set_mark(copy, MARK_SETTLED);
   if (l->ir->device)
     set_mark(copy, "contended");
   if (t.source.ptr && !l->ir->device && map_get(&l->sharing, t.source.ptr)) {
@@ -365,7 +420,7 @@ static void check_unshadowed_transfer(Linearizer *l, const Builder *b, Transfer 
 }
 
 static void copy_shadow(Linearizer *l, const Builder *b, Op op, int64_t length) {
-  Transfer t = {operand(op, 0)};
+  Transfer t = {operand(op, 0), .settled = has_quality(&l->stability, op, IS_SETTLED)};
   t.pattern = pattern_at(l->p, cell_of(l->p, t.target), length);
   Window edges =
       length > 0 && length < 8 ? window_at(l->p, cell_of(l->p, t.target), length) : (Window){0};
@@ -409,7 +464,7 @@ static void copy_shadow(Linearizer *l, const Builder *b, Op op, int64_t length) 
 
 void linearize_copy(Linearizer *l, const Builder *b, Op op) {
   Value target = operand(op, 0);
-  set_space_of(l, clone_op(b, op, &l->values), target, false);
+  describe_access(l, op, clone_op(b, op, &l->values), target);
   if (result_count(op))
     set_shadow(l, result(op, 0), shadow_of(l, target));
   int64_t length = constant_length(l->ir, op);

@@ -200,7 +200,8 @@ static void linearize_muted(Linearizer *l, const Builder *b, Op op) {
         IS_NULL(watch.bytes = object_size(l, b, watch.object)))
       continue;
     watch.copy = result(build_external_call(b, "malloc", l->ir->pointer, VALUES(watch.bytes)), 0);
-    build_copy(b, OP_MEMCPY, watch.copy, primal(l, watch.object), watch.bytes);
+    set_mark(build_copy(b, OP_MEMCPY, watch.copy, primal(l, watch.object), watch.bytes),
+             MARK_UNSEEN);
     PUSH(l->ir->arena, watches, watch);
   }
   clone_op(b, op, &l->values);

@@ -253,5 +253,8 @@ void linearize_functions(Linearizer *l) {
   set_mark(linearized(l, l->p->root), "no_inline");
   EACH (entry, l->functions.entries)
     linearize_body(l, (Op){(void *)entry.key}, (Op){entry.value});
+  EACH (step, l->p->steps)
+    if (l->p->reverse && !l->ir->device && !map_get(&l->functions, step.function.ptr))
+      describe_inactive_access(l, step);
   mark_turns(l);
 }

@@ -8,6 +8,7 @@
 
 #include "analysis/activity/shortcuts.h"
 #include "analysis/activity/stability.h"
+#include "ir/forms.h"
 
 typedef VEC(Part) Parts;
 
@@ -88,6 +89,11 @@ Op build_shadow_copy(const Linearizer *l, const Builder *b, Value target, Values
 /* Has the reverse sweep leave no adjoint in a new object, so that it can run again. */
 void forget_adjoints(Linearizer *l, const Builder *b, Value object, Value bytes);
 void set_space_of(Linearizer *l, Op op, Value address, bool shadow);
+void mark_passing(const Linearizer *l, Op op, Value address);
+/* Gives the copy of an op that reads or writes at a primal address its hints. */
+void describe_access(Linearizer *l, Op op, Op copy, Value address);
+/* The same in a function that is not copied. */
+void describe_inactive_access(Linearizer *l, Step step);
 bool may_have_shadow(const Linearizer *l, Value address);
 /* Null when the pointer is known to have a shadow. */
 Value shadow_test(const Linearizer *l, const Builder *b, Value address);

@@ -10,7 +10,7 @@ void linearize_access(Linearizer *l, const Builder *b, Op op) {
   Op copy = clone_op(b, op, &l->values);
   if (operand_count(op))
     set_space_of(l, copy, operand(op, 0), false);
-  if (map_get(&l->stability.stable_loads, op.ptr))
+  if (has_quality(&l->stability, op, IS_STABLE))
     set_mark(copy, MARK_STABLE);
 }
 

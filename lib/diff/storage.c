@@ -12,6 +12,44 @@ static Value call_for_pointer(const Builder *b, const char *name, Values inputs)
   return result(build_external_call(b, name, b->ir->pointer, inputs), 0);
 }
 
+/* Of memory that is new, or a shadow. */
+static Op clear_unseen(const Builder *b, Value target, Value bytes) {
+  Op clear = build_clear(b, target, bytes);
+  set_mark(clear, MARK_UNSEEN);
+  return clear;
+}
+
+static bool may_checkpoint(const Linearizer *l) { return l->p->reverse && !l->ir->device; }
+
+/* A checkpointed loop takes its blocks from a pool, which needs to know what they are. The tape of
+ * an inner request ends within the step. */
+static bool is_pooled(const Linearizer *l, Value block) {
+  return may_checkpoint(l) && !strchr(effect_of(l->ir, definition(block))->operands, 't');
+}
+
+static void mark_block(Linearizer *l, Value block) {
+  Op allocation = definition(primal(l, block));
+  set_space_of(l, allocation, block, false);
+  if (is_pooled(l, block))
+    set_attr(allocation, MARK_BLOCK, string_attr(l->ir, PRIMAL_BLOCK));
+}
+
+/* `cleared` is null where the allocator clears it. */
+static void set_shadow_block(Linearizer *l, const Builder *b, Value block, Value shadow,
+                             Value bytes, Value cleared) {
+  Op clear = cleared.ptr ? clear_unseen(b, shadow, cleared) : (Op){0};
+  set_shadow(l, block, own_in_lane(l, shadow));
+  forget_adjoints(l, b, block, bytes);
+  mark_passing(l, definition(shadow), block);
+  if (clear.ptr)
+    set_mark(clear, MARK_FRESH);
+  if (!is_pooled(l, block))
+    return;
+  Pattern pattern = pattern_at(l->p, cell_of(l->p, block), UNKNOWN_LENGTH);
+  set_attr(definition(shadow), MARK_BLOCK,
+           string_attr(l->ir, pattern.kinds & HOLDS_POINTER ? pattern.text : ""));
+}
+
 /* That of the highest inner request that has a mirror, or 0. */
 static int64_t inner_mirror_level(const Program *p) {
   int64_t highest = 0, level;
@@ -32,7 +70,12 @@ Value build_mirror(const Linearizer *l, const Builder *b, Value address) {
 }
 
 void linearize_inspect(Linearizer *l, const Builder *b, Op op) {
-  clone_op(b, op, &l->values);
+  Values inputs = operands(l->ir, clone_op(b, op, &l->values));
+  for (int i = 0; i < inputs.count; i++)
+    if (operand_effect(effect_of(l->ir, op), i) == 's' && may_have_shadow(l, operand(op, i))) {
+      inputs.items[i] = shadow_of(l, operand(op, i));
+      clone_with_operands(b, op, inputs);
+    }
   if (!finds_existing(effect_of(l->ir, op)) || !needed_parts(l, result(op, 0)).count)
     return;
   Value bytes = l->p->mirrored ? allocated_bytes(l, b, op) : NO_VALUE;
@@ -41,7 +84,7 @@ void linearize_inspect(Linearizer *l, const Builder *b, Op op) {
     return;
   }
   Value shadow = own_in_lane(l, call_for_pointer(b, "__adlir_mirror_block", VALUES(bytes)));
-  build_clear(b, shadow, bytes);
+  clear_unseen(b, shadow, bytes);
   set_shadow(l, result(op, 0), shadow);
   forget_adjoints(l, b, result(op, 0), bytes);
 }
@@ -100,6 +143,7 @@ void linearize_alloca(Linearizer *l, const Builder *b, Op op) {
     map_put(ir->arena, &l->values, output.ptr, build_scratch(b, bytes, alignment).ptr);
   else
     clone_op(b, op, &l->values);
+  set_space_of(l, definition(primal(l, output)), output, false);
   if (!has_shadow(l->p, cell_of(l->p, output)))
     return;
   bool large = fixed && count * size > STACK_SHADOW_LIMIT && !ir->device;
@@ -112,7 +156,7 @@ void linearize_alloca(Linearizer *l, const Builder *b, Op op) {
   } else {
     shadow = result(clone_with_operands(b, op, VALUES(length)), 0);
   }
-  build_clear(b, shadow, bytes);
+  clear_unseen(b, shadow, bytes);
   set_shadow(l, output, own_in_lane(l, shadow));
   forget_adjoints(l, b, output, bytes);
 }
@@ -130,14 +174,8 @@ static bool lives_on_tape(const Linearizer *l, Value pointer) {
 }
 
 Value allocated_bytes(const Linearizer *l, const Builder *b, Op allocation) {
-  Value bytes = NO_VALUE;
-  for (int i = 0; i < operand_count(allocation); i++) {
-    if (operand_effect(effect_of(l->ir, allocation), i) != 'n')
-      continue;
-    Value factor = build_resize(b, primal(l, operand(allocation, i)), l->ir->i64, false);
-    bytes = bytes.ptr ? build_binary(b, OP_MUL, bytes, factor) : factor;
-  }
-  return bytes;
+  return build_allocated_bytes(b, allocation,
+                               mapped_values(l->ir, &l->values, operands(l->ir, allocation)));
 }
 
 static void allocate_on_tape(Linearizer *l, const Builder *b, Op op, Value bytes) {
@@ -148,13 +186,11 @@ static void allocate_on_tape(Linearizer *l, const Builder *b, Op op, Value bytes
     if (operand_effect(effect, i) == 'a')
       constant_integer(l->ir, operand(op, i), &alignment);
   map_put(l->ir->arena, &l->values, output.ptr, build_scratch(b, bytes, alignment).ptr);
+  mark_block(l, output);
   if (effect->kind == EffectAllocateZeroed)
-    build_clear(b, primal(l, output), bytes);
-  if (!has_shadow(l->p, cell_of(l->p, output)))
-    return;
-  set_shadow(l, output, own_in_lane(l, build_scratch(b, bytes, alignment)));
-  build_clear(b, shadow_of(l, output), bytes);
-  forget_adjoints(l, b, output, bytes);
+    mark_passing(l, clear_unseen(b, primal(l, output), bytes), output);
+  if (has_shadow(l->p, cell_of(l->p, output)))
+    set_shadow_block(l, b, output, build_scratch(b, bytes, alignment), bytes, bytes);
 }
 
 static bool may_be_returned(const Program *p, Cell cell) {
@@ -180,6 +216,7 @@ void linearize_allocate(Linearizer *l, const Builder *b, Op op) {
     return;
   }
   Values inputs = operands(l->ir, clone_op(b, op, &l->values));
+  mark_block(l, output);
   if (!has_shadow(l->p, cell_of(l->p, output)))
     return;
   bool mirrored = is_kept_by_mirror(l, output);
@@ -187,34 +224,28 @@ void linearize_allocate(Linearizer *l, const Builder *b, Op op) {
     bytes = build_select(b, build_is_null(b, primal(l, output)), build_size(b, 0), bytes);
   Value shadow = mirrored ? call_for_pointer(b, "__adlir_mirror_block", VALUES(bytes))
                           : result(clone_with_operands(b, op, inputs), 0);
-  set_shadow(l, output, own_in_lane(l, shadow));
   bytes = build_select(b, build_is_null(b, shadow), build_size(b, 0), bytes);
-  if (mirrored || effect->kind != EffectAllocateZeroed)
-    build_clear(b, shadow, bytes);
-  forget_adjoints(l, b, output, bytes);
+  set_shadow_block(l, b, output, shadow, bytes,
+                   mirrored || effect->kind != EffectAllocateZeroed ? bytes : NO_VALUE);
 }
 
-static void release_later(const Builder *b, Op free, Values inputs) {
-  const char *letters = effect_of(b->ir, free)->operands, *named = strchr(letters, 'd');
-  Values all = VALUES(named ? inputs.items[named - letters]
-                            : build_address(b, referenced_symbol(b->ir, free)),
-                      inputs.items[0]);
-  for (int i = 1; i < 3; i++) {
-    Value word =
-        i < inputs.count ? build_resize(b, inputs.items[i], b->ir->i64, false) : build_size(b, 0);
-    PUSH(b->ir->arena, all, word);
-  }
-  build_effect(b, OP_RELEASE, all);
+static void forget_block(const Linearizer *l, const Builder *b, Value pointer, Value block) {
+  if (may_checkpoint(l))
+    mark_passing(l, build_effect(b, OP_FORGET, VALUES(block)), pointer);
 }
 
 void linearize_free(Linearizer *l, const Builder *b, Op op) {
   Value pointer = operand(op, 0);
-  if (lives_on_tape(l, pointer))
+  if (lives_on_tape(l, pointer)) {
+    forget_block(l, b, pointer, primal(l, pointer));
+    forget_block(l, b, pointer, shadow_of(l, pointer));
     return;
+  }
   Values inputs = mapped_values(l->ir, &l->values, operands(l->ir, op));
   Values blocks = VALUES(inputs.items[0]);
   bool shadowed = has_shadow(l->p, cell_of(l->p, pointer));
   if (shadowed && is_kept_by_mirror(l, pointer)) {
+    forget_block(l, b, pointer, shadow_of(l, pointer));
     if (!l->p->reverse && !l->ir->inner)
       build_external_call(b, "__adlir_free_mirror_block", (Type){0}, VALUES(shadow_of(l, pointer)));
   } else if (shadowed) {
@@ -225,11 +256,11 @@ void linearize_free(Linearizer *l, const Builder *b, Op op) {
   EACH (block, blocks) {
     inputs.items[0] = block;
     if (is_deferred_free(l->p, op)) {
-      release_later(b, op, inputs);
+      mark_passing(l, build_release(b, op, inputs), pointer);
       continue;
     }
     Builder present = builder_in_new_block(b); /* Rust's allocator takes no null. */
-    clone_with_operands(&present, op, inputs);
+    describe_access(l, op, clone_with_operands(&present, op, inputs), pointer);
     build_when(b, build_not(b, build_is_null(b, block)), &present);
   }
 }

@@ -32,7 +32,7 @@ static void find_linear_ops(Transposer *t, Op function) {
       [OP_LINEAR_COPY] = true, [OP_RULE_CALL] = true,
       [OP_BARRIER] = true,     [OP_REVERSE_ONLY_CALL] = true,
       [OP_UNDO] = true,        [OP_TEAM_BARRIER] = true,
-      [OP_EVENT] = true};
+      [OP_EVENT] = true,       [OP_RELOAD] = true};
   EACH_OF (op, own_ops(t->ir, function)) {
     OpKind kind = kind_of(t->ir, op);
     if (is_doomed(t->ir, parent_op(op)))
@@ -40,7 +40,7 @@ static void find_linear_ops(Transposer *t, Op function) {
     if (is_backward_observer(t->ir, op) && !linear_only(t->ir, operands(t->ir, op)).count)
       map_add(t->ir->arena, &t->linear, op.ptr);
     if (!mirrored[kind] && !is_linear_call(t->ir, op) &&
-        !(kind == OP_LIBRARY && has_attr(op, "backward")) &&
+        !((kind == OP_LIBRARY || kind == OP_TOUCH) && has_attr(op, "backward")) &&
         !linear_only(t->ir, operands(t->ir, op)).count &&
         !linear_only(t->ir, results(t->ir, op)).count)
       continue;
@@ -291,7 +291,14 @@ Values recall_all(Transposer *t, const Builder *b, Values values) {
 
 static void reverse_undo(Transposer *t, const Builder *b, Op op) {
   Value value = recall(t, b, operand(op, 0));
-  unaligned(build_store(b, value, recall(t, b, operand(op, 1))));
+  Op store = unaligned(build_store(b, value, recall(t, b, operand(op, 1))));
+  if (has_attr(op, MARK_SPACE))
+    set_attr(store, MARK_SPACE, attr_of(op, MARK_SPACE));
+}
+
+static void reverse_reload(Transposer *t, const Builder *b, Op op) {
+  build_effect(b, OP_DEADLINE,
+               VALUES(build_saved(b, t->entry.block, mapped(&t->forward, operand(op, 0)))));
 }
 
 static void reverse_copy(Transposer *t, const Builder *b, Op op) {
@@ -299,7 +306,7 @@ static void reverse_copy(Transposer *t, const Builder *b, Op op) {
   set_attr(clone_with_operands(b, op, inputs), "sweep", string_attr(t->ir, "adjoints"));
 }
 
-static void reverse_library(Transposer *t, const Builder *b, Op op) {
+static void reverse_backward(Transposer *t, const Builder *b, Op op) {
   Op call = clone_with_operands(b, op, recall_all(t, b, operands(t->ir, op)));
   take_mark(call, "backward");
 }
@@ -369,9 +376,11 @@ static Handler *const reverse_handlers[OP_KIND_COUNT] = {[OP_IF] = reverse_if,
                                                          [OP_LINEAR_STORE] = reverse_store,
                                                          [OP_REVERSE_ONLY_CALL] = reverse_only_call,
                                                          [OP_OBSERVE] = reverse_observer,
-                                                         [OP_LIBRARY] = reverse_library,
+                                                         [OP_LIBRARY] = reverse_backward,
                                                          [OP_TEAM_BARRIER] = reverse_team_barrier,
                                                          [OP_EVENT] = reverse_event,
+                                                         [OP_TOUCH] = reverse_backward,
+                                                         [OP_RELOAD] = reverse_reload,
                                                          [OP_UNDO] = reverse_undo};
 
 static void reverse_op(Transposer *t, const Builder *b, Op op) {
@@ -440,6 +449,14 @@ static void begin_variables(Transposer *t) {
   t->variables = builder_before(t->ir, definition(build_size(&t->entry, 0)));
 }
 
+/* They serve only chunks that run without a tape. */
+static void erase_notices(const Ir *ir, Op function, bool keeps_touches) {
+  EACH_OF (op, nested_ops(ir, function))
+    if (kind_of(ir, op) == OP_FORGET ||
+        (kind_of(ir, op) == OP_TOUCH && !has_attr(op, "journal") && !keeps_touches))
+      mlirOperationDestroy(op);
+}
+
 static void transpose_function(Ir *ir, Versions *versions, Version v) {
   Transposer t = {ir, versions, v.form};
   Block body = function_body(v.function);
@@ -455,7 +472,7 @@ static void transpose_function(Ir *ir, Versions *versions, Version v) {
   if (ir->device && v.form == JOINT && waits_for_block(ir, v.function))
     set_mark(build_effect(&t.entry, OP_BARRIER, NO_VALUES), "turn");
   /* A thread ends its forward sweep with an event, if its team has any. */
-  bool numbered = v.in_team && v.form != FORWARD_ONLY && has_events(ir, v.function);
+  bool numbered = v.in_team && has_reverse(v.form) && has_events(ir, v.function);
   Value last_event = numbered ? build_value(&t.entry, OP_EVENT, ir->i64, NO_VALUES) : NO_VALUE;
   Values outputs = forward_values(&t, returned);
   if (v.form == SPLIT) {
@@ -467,11 +484,14 @@ static void transpose_function(Ir *ir, Versions *versions, Version v) {
     set_mark(
         build_effect(&t.entry, OP_RECALL, VALUES(build_saved(&t.entry, t.entry.block, last_event))),
         "last");
-  if (v.form != FORWARD_ONLY) {
+  if (has_reverse(v.form)) {
     reverse_block(&t, &t.entry, body, t.seeds);
     APPEND(ir->arena, outputs, adjoints_or_zeros(&t, &t.entry, linear_only(ir, arguments)));
   }
   finish_function(&t.entry, v.version, outputs);
+  if (v.form == UNTAPED)
+    redirect_untaped_calls(&t, v.version);
+  erase_notices(ir, v.version, v.form == UNTAPED);
   erase_dead_ops(ir, v.version);
 }
 
@@ -485,6 +505,7 @@ static void redirect_halves(const Transposer *t) {
 
 void transpose_pullbacks(Ir *ir) {
   Versions versions = {0};
+  Ops originals = module_functions(ir);
   redirect_halves(&(Transposer){ir, &versions});
   EACH_OF (op, nested_ops_of_kind(ir, ir->module, OP_PULLBACK)) {
     Op function = referenced_symbol(ir, op), version = begin_function(ir, function, "gradient");
@@ -494,5 +515,7 @@ void transpose_pullbacks(Ir *ir) {
   }
   EACH (version, versions.all)
     transpose_function(ir, &versions, version);
+  EACH (function, originals)
+    erase_notices(ir, function, false);
   erase_unused_functions(ir);
 }

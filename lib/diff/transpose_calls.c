@@ -4,7 +4,7 @@
 #include "diff/transposer.h"
 
 Op called_version(const Transposer *t, Op call, Form form) {
-  static const char *const suffixes[] = {"sweeps", "joint", "forward"};
+  static const char *const suffixes[] = {"sweeps", "joint", "forward", "untaped"};
   Op callee = code_run_by(t->ir, call), version = {map_get(&t->versions->of[form], callee.ptr)};
   if (kind_of(t->ir, call) == OP_RULE_CALL || version.ptr)
     return version.ptr ? version : callee;
@@ -13,6 +13,8 @@ Op called_version(const Transposer *t, Op call, Form form) {
   if (form != SPLIT)
     build_effect(&b, OP_BORROW, NO_VALUES);
   map_put(t->ir->arena, &t->versions->of[form], callee.ptr, version.ptr);
+  if (form == UNTAPED)
+    map_add(t->ir->arena, &t->versions->untaped, version.ptr);
   PUSH(t->ir->arena, t->versions->all,
        (Version){callee, version, form, team_run_by(t->ir, call).ptr});
   return version;
@@ -26,7 +28,7 @@ static Op call_version(const Transposer *t, const Builder *b, Op op, Form form, 
      team = team_run_by(t->ir, op);
   if (IS_NULL(team))
     return call;
-  Attr sweeps = form == FORWARD_ONLY ? (Attr){0} : mlirUnitAttrGet(t->ir->context);
+  Attr sweeps = has_reverse(form) ? mlirUnitAttrGet(t->ir->context) : (Attr){0};
   Attrs flags = attrs_of(t->ir, team);
   APPEND(t->ir->arena, flags,
          ATTRS({"adds", sweeps}, {"events", has_events(t->ir, team) ? sweeps : (Attr){0}}));
@@ -91,7 +93,7 @@ static void split_call(Transposer *t, const Builder *b, Op op) {
 static Values run_without_tape(const Transposer *t, const Builder *b, Op op, Values inputs) {
   if (kind_of(t->ir, op) == OP_CHECKPOINTED)
     build_external_call(b, "__adlir_checkpoints_step", (Type){0}, (Values){inputs.items, 2, 0});
-  return call_whole(t, b, op, FORWARD_ONLY, inputs);
+  return call_whole(t, b, op, t->form == UNTAPED ? UNTAPED : FORWARD_ONLY, inputs);
 }
 
 static bool is_replayed(const Ir *ir, Op op) {
@@ -100,7 +102,9 @@ static bool is_replayed(const Ir *ir, Op op) {
 
 void forward_call(Transposer *t, const Builder *b, Op op) {
   Ir *ir = t->ir;
-  if (t->form == FORWARD_ONLY || is_replayed(ir, op))
+  if (kind_of(ir, op) == OP_STEPS)
+    forward_steps(t, b, op);
+  else if (!has_reverse(t->form) || is_replayed(ir, op))
     map_values(ir, &t->forward, others_only(ir, results(ir, op)),
                run_without_tape(t, b, op, forward_values(t, operands(ir, op))));
   else if (t->form != JOINT || kind_of(ir, op) != OP_FUSED || !fuse_call(t, b, op))
@@ -143,7 +147,9 @@ static void resume_call(Transposer *t, const Builder *b, Op op) {
 }
 
 void reverse_call(Transposer *t, const Builder *b, Op op) {
-  if (is_replayed(t->ir, op))
+  if (kind_of(t->ir, op) == OP_STEPS)
+    reverse_steps(t, b, op);
+  else if (is_replayed(t->ir, op))
     replay_call(t, b, op);
   else if (map_get(&t->frames, op.ptr))
     resume_call(t, b, op);

@@ -8,8 +8,9 @@ typedef struct {
   Value sum, variable;
 } Adjoint;
 
-/* A function is split between its sweeps, runs both at once, or runs only the forward one. */
-typedef enum { SPLIT, JOINT, FORWARD_ONLY, FORM_COUNT } Form;
+/* A function is split between its sweeps, runs both at once, or runs only the forward one. In an
+ * untaped chunk of steps it also says what it touches. */
+typedef enum { SPLIT, JOINT, FORWARD_ONLY, UNTAPED, FORM_COUNT } Form;
 
 typedef struct {
   Op function, version;
@@ -19,6 +20,8 @@ typedef struct {
 
 typedef struct {
   VEC(Version) all;
+  Map untaped;        /* The versions of that form. */
+  Map runners;        /* An ad.steps -> the function that runs it without a tape. */
   Map of[FORM_COUNT]; /* Linearized function -> its transposed version. */
 } Versions;
 
@@ -53,4 +56,10 @@ Op called_version(const Transposer *t, Op call, Form form);
 void forward_call(Transposer *t, const Builder *b, Op op);
 void reverse_call(Transposer *t, const Builder *b, Op op);
 void reverse_only_call(Transposer *t, const Builder *b, Op op);
+/* Has what an untaped version calls be untaped too. */
+void redirect_untaped_calls(const Transposer *t, Op version);
+/* For an ad.steps. */
+void forward_steps(Transposer *t, const Builder *b, Op op);
+void reverse_steps(Transposer *t, const Builder *b, Op op);
+static inline bool has_reverse(Form form) { return form == SPLIT || form == JOINT; }
 bool has_events(const Ir *ir, Op function);

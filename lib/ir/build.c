@@ -200,13 +200,13 @@ Op unaligned(Op access) {
   return access;
 }
 
-void build_copy(const Builder *b, OpKind kind, Value target, Value source, Value bytes) {
-  build_op(b, kind, NO_TYPES, VALUES(target, source, bytes),
-           ATTRS({"isVolatile", mlirBoolAttrGet(b->ir->context, false)}));
+Op build_copy(const Builder *b, OpKind kind, Value target, Value source, Value bytes) {
+  return build_op(b, kind, NO_TYPES, VALUES(target, source, bytes),
+                  ATTRS({"isVolatile", mlirBoolAttrGet(b->ir->context, false)}));
 }
 
-void build_clear(const Builder *b, Value target, Value bytes) {
-  build_copy(b, OP_MEMSET, target, build_integer(b, b->ir->i8, 0), bytes);
+Op build_clear(const Builder *b, Value target, Value bytes) {
+  return build_copy(b, OP_MEMSET, target, build_integer(b, b->ir->i8, 0), bytes);
 }
 
 Value build_saved(const Builder *b, Block entry, Value value) {

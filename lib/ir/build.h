@@ -71,8 +71,8 @@ Op build_store(const Builder *b, Value value, Value address);
 Op unaligned(Op access);
 void set_space(const Ir *ir, Op access, int64_t space);
 /* OP_MEMCPY or OP_MEMMOVE. */
-void build_copy(const Builder *b, OpKind kind, Value target, Value source, Value bytes);
-void build_clear(const Builder *b, Value target, Value bytes);
+Op build_copy(const Builder *b, OpKind kind, Value target, Value source, Value bytes);
+Op build_clear(const Builder *b, Value target, Value bytes);
 
 /* Saves `value` where it is made, but outside the part of the tape that its call gives back, in a
  * slot declared in `entry`. Restores it at `b`. */

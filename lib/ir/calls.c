@@ -4,14 +4,10 @@
 
 bool is_piece(const Ir *ir, Op op) {
   OpKind kind = kind_of(ir, op);
-  return kind == OP_FUSED || kind == OP_REPLAYED || kind == OP_CHECKPOINTED;
+  return kind == OP_FUSED || kind == OP_REPLAYED || kind == OP_CHECKPOINTED || kind == OP_STEPS;
 }
 
-/* A team that ad-checkpoint has opened has no arguments. */
-bool is_closure(const Ir *ir, Op op) {
-  return kind_of(ir, op) == OP_PARALLEL ? mlirBlockGetNumArguments(function_body(op))
-                                        : is_piece(ir, op);
-}
+bool is_closure(const Ir *ir, Op op) { return kind_of(ir, op) == OP_PARALLEL || is_piece(ir, op); }
 
 bool is_callable(const Ir *ir, Op op) { return is_function(ir, op) || is_closure(ir, op); }
 

@@ -1,5 +1,5 @@
 /* The call graph. A closure is a region op that is a call and its callee in one: an ad.parallel, or
- * a piece, which is an ad.fused, ad.replayed or ad.checkpointed.
+ * a piece, which is an ad.fused, ad.replayed, ad.steps or ad.checkpointed.
  *
  * MLIR's CallGraph sees only ops whose operands are their callee's arguments. Requests, pullbacks,
  * custom rules and the halves of a split call are edges too, so the one walk here is our own. */

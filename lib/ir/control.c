@@ -8,6 +8,12 @@ bool is_loop(const Ir *ir, Op op) {
 
 bool is_doomed(const Ir *ir, Op op) { return kind_of(ir, op) == OP_ABORT_IF; }
 
+bool only_aborts(const Ir *ir, Op op) {
+  while (op.ptr && !is_doomed(ir, op = parent_op(op)) && !is_function(ir, op))
+    continue;
+  return op.ptr && is_doomed(ir, op);
+}
+
 static bool is_size(const Ir *ir, Value value, int64_t wanted) {
   int64_t number;
   return SAME(type_of(value), ir->i64) && constant_integer(ir, value, &number) && number == wanted;

@@ -19,6 +19,8 @@ typedef struct {
 bool is_loop(const Ir *ir, Op op);
 /* An ad.abort_if. */
 bool is_doomed(const Ir *ir, Op op);
+/* It is inside one. */
+bool only_aborts(const Ir *ir, Op op);
 bool is_canonical_loop(const Ir *ir, Op op);
 Loop loop_of(const Ir *ir, Op op);
 bool is_outermost_loop(const Ir *ir, Op op);

@@ -7,3 +7,7 @@
 void upgrade_module(Ir *ir);
 /* From what MLIR's own passes may have made of raised code. */
 void normalize_module(Ir *ir);
+
+/* The values of ad.block that are no pattern. Version 1 does not say what a block is. */
+#define PRIMAL_BLOCK "primal"
+#define UNKNOWN_BLOCK "unknown"

@@ -15,6 +15,7 @@ const char *symbol_name(const Ir *ir, Op symbol) {
   static const char *const roles[OP_KIND_COUNT] = {[OP_FUSED] = "iteration",
                                                    [OP_REPLAYED] = "loop",
                                                    [OP_CHECKPOINTED] = "step",
+                                                   [OP_STEPS] = "steps",
                                                    [OP_PARALLEL] = "team"};
   const char *role = roles[kind_of(ir, symbol)];
   return role ? format(ir->arena, "%s.%s", symbol_name(ir, enclosing_function(ir, symbol)), role)

@@ -67,11 +67,15 @@ typedef enum {
   EffectReply
 } EffectKind;
 
+typedef enum { ReplayAgain, ReplayOnce, ReplayStream, ReplayNever } Replay;
+
 typedef struct {
   const char *name;
   EffectKind kind;
   const char *operands;
   bool overrides; /* A body in the program. */
+  Replay replay;
+  int written;
 } Effect;
 
 /* The row for an intrinsic op or a call of a function without a body, or null. */

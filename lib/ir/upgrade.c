@@ -44,6 +44,8 @@ static void rename_attr(Op op, const char *old, const char *name) {
 static void upgrade_op(Ir *ir, Op op, const Map *teams) {
   rename_attr(op, MARK_OLD_EARLY, "early");
   rename_attr(op, MARK_OLD_SHARING, "sharing");
+  if (kind_of(ir, op) == OP_SCRATCH)
+    set_attr(op, MARK_BLOCK, string_attr(ir, UNKNOWN_BLOCK));
   if (is_function(ir, op)) {
     upgrade_function(ir, op);
   } else if (has_attr(op, "callee")) {

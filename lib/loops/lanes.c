@@ -47,7 +47,7 @@ static bool add_access(Shadow *s, Op access) {
 static bool only_names(Ir *ir, Op user) {
   const char *callee = kind_of(ir, user) == OP_CALL ? text_attr(ir, user, "callee") : NULL;
   return (callee && same_text(callee, "__adlir_owned_shadow")) || role_of(ir, user) == ROLE_FREE ||
-         kind_of(ir, user) == OP_ICMP;
+         kind_of(ir, user) == OP_ICMP || kind_of(ir, user) == OP_FORGET;
 }
 
 static bool follow_uses(Shadow *s, Value pointer, bool whole);

@@ -69,8 +69,9 @@ void lower_alias_spaces(Ir *ir) {
 /* What describes the source holds for an outer request too. */
 void remove_marks(Ir *ir) {
   Strings marks = LIST(Strings, const char *, HINT_MARKS);
-  if (!ir->inner)
-    APPEND(ir->arena, marks, LIST(Strings, const char *, FACT_MARKS));
+  APPEND(ir->arena, marks,
+         ir->inner ? LIST(Strings, const char *, MARK_BLOCK, MARK_FRESH, MARK_PASSING, MARK_RETYPES)
+                   : LIST(Strings, const char *, FACT_MARKS));
   Ops ops = nested_ops(ir, ir->module);
   EACH_REVERSED (op, ops) {
     for (int i = 0; i < marks.count && mlirOperationGetNumDiscardableAttributes(op); i++)

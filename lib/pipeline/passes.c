@@ -56,8 +56,7 @@ static const Pass passes[] = {
      OPTIONAL},
     {DIFFERENTIATE, "ad-merge-lanes", merge_lane_shadows, "Keep a shadow's lanes side by side",
      OPTIONAL},
-    {DIFFERENTIATE, "ad-checkpoint", checkpoint_loops, "Reverse time steps from snapshots",
-     OPTIONAL},
+
     {DIFFERENTIATE, "ad-interleave-sums", interleave_sums, "Run a sum's terms side by side",
      OPTIONAL | INNER},
     {DIFFERENTIATE, "ad-fuse", fuse_sweeps, "Run an iteration's reverse right after it", OPTIONAL},
@@ -65,6 +64,11 @@ static const Pass passes[] = {
      OPTIONAL},
     {DIFFERENTIATE, "ad-interleave-nests", interleave_nests, "Run inner sums side by side",
      OPTIONAL},
+    {DIFFERENTIATE, "ad-checkpoint", checkpoint_loops, "Reverse time steps from snapshots",
+     OPTIONAL | INNER},
+    {DIFFERENTIATE, "ad-sink", sink_into_branches, "Move derivatives past the tests that skip them",
+     OPTIONAL},
+    {DIFFERENTIATE, "ad-undo", log_overwrites, "Log overwrites in place of saving loads", OPTIONAL},
     {DIFFERENTIATE, "ad-transpose", transpose_pullbacks, "Turn linear ops into a reverse sweep",
      INNER},
 
@@ -72,6 +76,7 @@ static const Pass passes[] = {
     {TAPE, "ad-tape-recompute", recompute_saved_values, "Recompute where saving costs more",
      OPTIONAL | INNER},
     {TAPE, "ad-tape-layout", lay_out_tapes, "Give saved values addresses; split at turns", INNER},
+
     {TAPE, "ad-tape-inline", inline_iterations, "Put fused iterations back into their loops",
      OPTIONAL},
     {TAPE, "ad-skip-zeros", skip_zero_adjoints, "Skip reverse loops whose adjoint is zero",

@@ -8,7 +8,7 @@ file(MAKE_DIRECTORY ${destination})
 file(GLOB libraries CONFIGURE_DEPENDS blas/*.c mpi/*.c threads/*.c)
 add_library(adlir_runtime STATIC ${shared} ${sparse} ${offload} ${libraries} core/calls.c core/check.c
   core/checkpoints.c core/d_support.c core/fortran_support.c core/host.c core/mirror.c core/split.c
-  core/state.c
+  core/budget.c core/mixed.c core/pool.c core/replay.c core/request.c core/stacks.c core/state.c core/steps.c
   core/sums.c core/tags.c core/ties.c)
 target_compile_options(adlir_runtime PRIVATE -O3 -fno-strict-aliasing)
 set_target_properties(adlir_runtime PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${destination})
@@ -47,7 +47,8 @@ add_custom_target(runtime_files ALL DEPENDS ${outputs})
 # The libraries that one process loads share this one, with its buffers, tapes and recovery. What
 # holds no state comes to each from the archive.
 add_library(adlir_hosted SHARED ${sparse} ${offload} ../bridge/catch.cpp threads/shares.c
-  core/faults.c core/host.c core/hosted.c core/mirror.c core/split.c core/sums.c core/tape.c)
+  core/budget.c core/faults.c core/host.c core/hosted.c core/mirror.c core/split.c core/stacks.c
+  core/sums.c core/tape.c)
 target_compile_options(adlir_hosted PRIVATE -O3 -fno-strict-aliasing)
 target_link_libraries(adlir_hosted PRIVATE adlir_runtime)
 target_link_options(adlir_hosted PRIVATE LINKER:-Bsymbolic)

@@ -110,8 +110,10 @@ static void read_from_copy(Ranges *r, Access load, const Nest *nest) {
     hoist(ir, operand(parent_op(guarded), 0), nest->top);
   Builder b = builder_before(ir, nest->top);
   Value length = build_length(&b, nest), copy = build_scratch(&b, length, ALIGNMENT);
-  build_copy(&b, OP_MEMCPY, copy,
-             build_indexed(&b, ir->i8, nest->base, build_polynomial(&b, nest->start)), length);
+  Op fill =
+      build_copy(&b, OP_MEMCPY, copy,
+                 build_indexed(&b, ir->i8, nest->base, build_polynomial(&b, nest->start)), length);
+  set_space(ir, fill, COPY_SPACE);
   b = builder_before(ir, load.op);
   Polynomial offset =
       add_multiple(ir->arena, split_address(r, load.address).offset, nest->start, -1);
@@ -151,7 +153,7 @@ void save_arrays_once(Ir *ir) {
   EACH_OF (op, ir->device ? (Ops){0} : nested_ops(ir, ir->module)) {
     if (kind_of(ir, op) == OP_PULLBACK)
       walk_calls(&walk, callee_of(ir, op));
-    if (kind_of(ir, op) == OP_PULLBACK || is_piece(ir, op))
+    if (kind_of(ir, op) == OP_PULLBACK || (is_piece(ir, op) && kind_of(ir, op) != OP_STEPS))
       map_add(ir->arena, &joint, code_run_by(ir, op).ptr);
   }
   EACH_REVERSED (function, walk.functions)

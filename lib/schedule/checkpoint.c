@@ -1,221 +1,327 @@
-/* Reverses a time-stepping loop from snapshots. Its body becomes an ad.checkpointed, after each
- * byte of its state has been announced to the runtime. */
+/* Chooses the loops that run in chunks: those that ad_checkpoint names, and the outermost ones
+ * whose tape could outgrow a budget. The runtime decides whether they need snapshots. */
 #include "schedule/checkpoint.h"
 
 #include "analysis/loops/sums.h"
+#include "analysis/roles.h"
 #include "ir/report.h"
-#include "ir/teams.h"
 #include "schedule/schedule.h"
 #include "schedule/tape_size.h"
+#include "schedule/undo.h"
+#include <stdlib.h>
 
-enum { INLINING_LIMIT = 2000, ENTRY_BYTES = 16 };
+/* A tape of fewer entries is not worth the calls of the runtime. */
+enum { SHORT_TAPE = 1 << 14, FLAT_CHUNK = 1024, SMALL_BODY = 400 };
+/* Each loop costs compile time, so a program with more than these has only its largest chosen. */
+enum { MOST_LOOPS = 12 };
 
-/* A call that can be inlined, or a team that can be opened. */
-static bool is_own_call(const Ir *ir, Op op) {
-  OpKind kind = kind_of(ir, op);
-  Op callee = kind == OP_LINEAR_CALL || kind == OP_FUNCTION_CALL || kind == OP_PARALLEL
-                  ? callee_of(ir, op)
-                  : (Op){0};
-  return callee.ptr && function_body(callee).ptr &&
-         IS_NULL(mlirBlockGetNextInRegion(function_body(callee)));
+typedef struct {
+  Ir *ir;
+  Op request, root;
+  Ops functions;
+  Map repeated; /* The functions that a loop, a team or a recursion may run. */
+  Map announced, logged;
+  bool any, watched;
+} Planner;
+
+static bool runs_once(const Planner *p, Op op) {
+  return !is_loop(p->ir, enclosing_scope(p->ir, op)) &&
+         !map_get(&p->repeated, enclosing_function(p->ir, op).ptr);
 }
 
-static bool is_recursive(const Ir *ir, Op root) {
-  CallWalk walk = {ir, is_own_call};
-  walk_calls(&walk, root);
-  return walk.recursive;
-}
-
-static bool hides_annotation(const Ir *ir, Op op) {
-  return is_linear_call(ir, op) && is_own_call(ir, op) &&
-         reaches_kind(ir, op, is_linear_call, OP_ANNOTATION);
-}
-
-/* Under a budget, any outermost loop may have to be checkpointed. */
-static bool hides_loop(const Ir *ir, Op op) {
-  bool outermost = has_attr(ir->module, MARK_BUDGET) && SAME(outermost_loop(ir, op), op);
-  return kind_of(ir, op) == OP_LINEAR_CALL && is_own_call(ir, op) &&
-         (outermost || hides_annotation(ir, op)) && !is_recursive(ir, op);
-}
-
-/* For as long as a loop's accesses are analysed, its teams use the values around them directly. */
-static void open_team(Ir *ir, Op team) {
-  Values inputs = operands(ir, team), arguments = block_arguments(ir, function_body(team));
-  EACH_REVERSED (argument, arguments) {
-    mlirValueReplaceAllUsesOfWith(argument, inputs.items[argument_at]);
-    mlirBlockEraseArgument(function_body(team), (unsigned)argument_at);
-  }
-  mlirOperationSetOperands(team, 1, inputs.items);
-}
-
-static void close_teams(Ir *ir, Op root) {
-  Ops teams = nested_ops_of_kind(ir, root, OP_PARALLEL);
-  EACH_REVERSED (team, teams)
-    if (!is_closure(ir, team)) {
-      mlirBlockAddArgument(function_body(team), ir->i32, location_of(team));
-      capture_values(ir, team, team);
-    }
-}
-
-/* Gives false if there are too many. */
-static bool inline_calls(Ir *ir, Op root, bool (*is_wanted)(const Ir *, Op)) {
-  for (int count = 0, before = -1; count != before;) {
-    before = count;
-    EACH_OF (op, own_ops(ir, root)) {
-      if (!is_wanted(ir, op))
+/* Callers come first, but for the calls that close a circle. */
+static void survey_calls(Planner *p) {
+  Ir *ir = p->ir;
+  Map seen = {0};
+  EACH_REVERSED (function, p->functions) {
+    map_add(ir->arena, &seen, function.ptr);
+    EACH_OF (op, own_ops(ir, function)) {
+      if (!runs_own_code(ir, op))
         continue;
-      /* A team's variables have to stay its threads' own, so its calls go first. */
-      bool team = is_closure(ir, op);
-      if (count++ == INLINING_LIMIT || (team && !inline_calls(ir, op, is_wanted)))
-        return false;
-      (team ? open_team : inline_call)(ir, op);
+
+      bool recurs = map_get(&seen, callee_of(ir, op).ptr);
+      p->watched |= recurs && is_linear_call(ir, op);
+      if (recurs || !runs_once(p, op) || (is_closure(ir, op) && !has_attr(op, "keeps_tape")))
+        map_add(ir->arena, &p->repeated, callee_of(ir, op).ptr);
+      EACH_OF (under, recurs ? functions_under(ir, op, runs_own_code) : (Ops){0})
+        map_add(ir->arena, &p->repeated, under.ptr);
     }
   }
-  return true;
 }
 
-/* They become part of the state like any other memory. */
-static void carry_in_memory(Ir *ir, const Loop *loop) {
-  Builder top = builder_at_entry(ir, loop->op);
-  Builder before = builder_before(ir, loop->op), end = builder_before(ir, terminator(loop->body));
-  Builder start = builder_at_start(ir, loop->body, before.location);
-  Builder after = builder_before(ir, mlirOperationGetNextInBlock(loop->op));
-  int first = operand_count(end.before) - loop->carried.count;
-  EACH (carried, loop->carried) {
-    if (is_linear(carried))
+/* The functions that lead to the op, with its own. */
+static Map callers_of(const Planner *p, Op op) {
+  Map callers = {0};
+  map_add(p->ir->arena, &callers, enclosing_function(p->ir, op).ptr);
+  add_callers(p->ir, own_calls(p->ir, functions_under(p->ir, p->root, runs_own_code)), &callers);
+  return callers;
+}
+
+/* The request around would have to reverse the runtime's snapshots. */
+static bool is_reversed_again(const Planner *p) {
+  EACH_OF (outer, p->ir->inner ? nested_ops_of_kind(p->ir, p->ir->module, OP_GRADIENT) : (Ops){0})
+    EACH_OF (function, functions_under(p->ir, outer, NULL))
+      if (SAME(function, p->root))
+        return true;
+  return false;
+}
+
+static Obstacle find_obstacle(const Planner *p, const Steps *s) {
+  Ir *ir = p->ir;
+  if (is_reversed_again(p))
+    return (Obstacle){s->loop, "its gradient is differentiated in reverse mode"};
+  if (map_get(&s->callers, enclosing_function(ir, s->loop).ptr))
+    return (Obstacle){s->loop, "a step calls the function that holds the loop"};
+  EACH_OF (entry, callers_of(p, s->loop).entries)
+    if (kind_of(ir, (Op){(void *)entry.key}) == OP_PARALLEL)
+      return (Obstacle){s->loop, "it is inside a parallel region"};
+  Obstacle obstacle = find_effect_obstacle(s);
+  return obstacle.text ? obstacle : find_state_obstacle(s);
+}
+
+static const char *describe(const Ir *ir, Obstacle obstacle, Op loop) {
+  return SAME(obstacle.op, loop) ? obstacle.text
+                                 : format(ir->arena, "%s, at %s", obstacle.text,
+                                          position_text(ir, location_of(obstacle.op)));
+}
+
+/* Only a root that runs both sweeps at once has a stack that lasts until the reverse sweep. */
+static void keep_stacks(Planner *p, Op loop) {
+  Ir *ir = p->ir;
+  Map callers = callers_of(p, loop);
+  EACH (entry, callers.entries) {
+    Op function = {(void *)entry.key};
+    if (SAME(function, p->root) && kind_of(ir, p->request) == OP_PULLBACK)
       continue;
-    Value variable = build_variable(&top, type_of(carried));
-    build_store(&before, loop->initial.items[carried_at], variable);
-    mlirValueReplaceAllUsesOfWith(carried, build_load(&start, type_of(carried), variable));
-    build_store(&end, operand(end.before, first + carried_at), variable);
-    mlirOperationSetOperand(end.before, first + carried_at, carried);
-    mlirValueReplaceAllUsesOfWith(loop->results.items[carried_at],
-                                  build_load(&after, type_of(carried), variable));
+    EACH_OF (op, own_ops(ir, function))
+      if (kind_of(ir, op) == OP_ALLOCA && variable_bytes(ir, op) >= 0)
+        move_to_tape(ir, op);
   }
 }
 
-static Value open_checkpoints(Ir *ir, const Loop *loop, int64_t budget) {
-  Builder b = builder_before(ir, loop->op);
-  Value steps = loop->proceed.ptr ? build_size(&b, 0) : loop->count, zero = build_size(&b, 0);
-  Value checkpoints = result(build_external_call(&b, "__adlir_checkpoints_open", ir->pointer,
-                                                 VALUES(steps, build_size(&b, budget))),
-                             0);
-  Op close = declare_external(&b, "__adlir_checkpoints_close", (Type){0},
-                              TYPES(ir->pointer, ir->i64, ir->i64));
-  build_effect(&b, OP_RELEASE, VALUES(build_address(&b, close), checkpoints, zero, zero));
-  Op finish = declare_external(&b, "__adlir_checkpoints_finish", (Type){0}, TYPES(ir->pointer));
-  build_call(&b, OP_REVERSE_ONLY_CALL, finish, NO_TYPES, VALUES(checkpoints));
-  return checkpoints;
+static bool is_innermost(const Ir *ir, Op loop) {
+  return !holds_loop(ir, loop) && !holds_kind(ir, loop, OP_LINEAR_CALL) &&
+         !holds_kind(ir, loop, OP_PARALLEL);
 }
 
-/* Those of the loop's function. A step repeats its teams whole. */
-static Accesses accesses_around(Ir *ir, Op loop) {
-  Accesses all = accesses_in(&(Footprints){ir}, enclosing_function(ir, loop)), kept = {0};
-  EACH (access, all)
-    if (!(access.traits & TEAMWORK))
-      PUSH(ir->arena, kept, access);
-  return kept;
+static Value checkpoint_loop(Planner *p, const Steps *s) {
+  Ir *ir = p->ir;
+  announce_state(s, &p->announced);
+  log_effects(s, &p->logged);
+  keep_stacks(p, s->loop);
+  p->any = true;
+  return run_in_chunks(ir, s->loop, is_innermost(ir, s->loop) ? FLAT_CHUNK : 1);
 }
 
-/* `annotation`, if there is one, gives the budget as the first step runs. */
-static void checkpoint_loop(Ir *ir, Op op, Op annotation, int64_t budget) {
-  Loop loop = loop_of(ir, op);
-  carry_in_memory(ir, &loop);
-  Accesses all = accesses_around(ir, op);
-  Value checkpoints = open_checkpoints(ir, &loop, budget);
-  touch_state(&(Ranges){ir}, all, op, checkpoints);
-  if (annotation.ptr) {
-    Builder at = builder_before(ir, annotation);
-    build_external_call(
-        &at, LIMIT_FUNCTION, (Type){0},
-        VALUES(checkpoints, build_resize(&at, operand(annotation, 0), ir->i64, false)));
+/* Adds the loops that the op stands in most closely, in its function or around its calls. */
+static void find_loops_around(const Planner *p, Op op, Map *seen, Map *loops) {
+  Op scope = enclosing_scope(p->ir, op);
+  if (is_loop(p->ir, scope))
+    map_add(p->ir->arena, loops, scope.ptr);
+  else if (map_add(p->ir->arena, seen, scope.ptr))
+    EACH_OF (call, own_calls(p->ir, p->functions))
+      if (SAME(callee_of(p->ir, call), scope))
+        find_loops_around(p, call, seen, loops);
+}
+
+/* The others have no tape to bound, or one of a single iteration. */
+static bool has_growing_tape(Ir *ir, Op loop) {
+  bool fused = false, other = false;
+  EACH_OP (op, region_block(loop, 0)) {
+    fused |= kind_of(ir, op) == OP_FUSED;
+    other |=
+        kind_of(ir, op) != OP_FUSED &&
+        (mlirOperationGetNumRegions(op) || has_attr(op, "callee") || needed_operands(ir, op).count);
   }
-  Op end = begin_loop_tail(ir, &loop);
-  enclose_ops(ir, mlirBlockGetFirstOperation(loop.body), end, OP_CHECKPOINTED,
-              VALUES(checkpoints, loop.index));
-  remark(ir, op, "checkpointed; the tape holds one iteration");
+  return (!fused || other) && needs_tape(ir, loop);
 }
 
-static const char *prepare_loop(Ir *ir, Op loop) {
-  if (holds_kind(ir, loop, OP_CHECKPOINTED))
-    return "a loop inside it is checkpointed";
-  if (is_recursive(ir, loop) || !inline_calls(ir, loop, is_own_call))
-    return "its calls are recursive or too many";
-  return find_state_obstacle(&(Ranges){ir}, accesses_around(ir, loop), loop);
+static bool is_in_piece(const Planner *p, Op loop) {
+  EACH_OF (entry, callers_of(p, loop).entries) {
+    Op caller = {(void *)entry.key};
+    if (is_piece(p->ir, caller) && !has_attr(caller, "keeps_tape"))
+      return true;
+  }
+  return false;
 }
 
-static void follow_annotation(Ir *ir, Op annotation) {
-  Op loop = enclosing_scope(ir, annotation);
-  const char *obstacle = is_loop(ir, loop) ? prepare_loop(ir, loop) : "it does not stand in a loop";
-  if (obstacle)
-    warn(ir, annotation, "ad_checkpoint has no effect: %s [ad-checkpoint]", obstacle);
-  else
-    checkpoint_loop(ir, loop, annotation, 0);
+/* What the analysis says of lifetimes and of later writes holds only for outermost loops. */
+static void forget_lifetimes(const Planner *p) {
+  EACH (function, p->functions)
+    EACH_OF (op, own_ops(p->ir, function)) {
+      take_mark(op, MARK_PASSING);
+      take_mark(op, MARK_SETTLED);
+    }
+}
+
+typedef struct {
+  Op loop;
+  Op place; /* It stands where the annotation did. */
+  int64_t bytes;
+} Wish;
+typedef VEC(Wish) Wishes;
+
+static void take_annotation(Planner *p, Op annotation, Wishes *wishes) {
+  Ir *ir = p->ir;
+  Builder b = builder_before(ir, annotation);
+  Map loops = {0};
+  find_loops_around(p, annotation, &(Map){0}, &loops);
+  if (!loops.entries.count)
+    warn(ir, annotation,
+         "ad_checkpoint has no effect: it does not stand in a loop [ad-checkpoint]");
+  Op place = definition(build_size(&b, 0));
+  int64_t bytes = 0;
+  if (!constant_integer(ir, operand(annotation, 0), &bytes))
+    build_external_call(&b, "__adlir_limit_snapshots", (Type){0},
+                        VALUES(build_resize(&b, operand(annotation, 0), ir->i64, false)));
+  EACH (entry, loops.entries) {
+    Op loop = {(void *)entry.key};
+    bool known = false;
+    EACH (wish, *wishes)
+      known |= SAME(wish.loop, loop);
+    if (!known && has_growing_tape(ir, loop) && !is_in_piece(p, loop))
+      PUSH(ir->arena, *wishes, (Wish){loop, place, bytes});
+  }
   replace_op(annotation, VALUES(operand(annotation, 0)));
-  close_teams(ir, loop);
+}
+
+static void grant_wish(Planner *p, Wish wish) {
+  Ir *ir = p->ir;
+  Steps steps = steps_of(ir, wish.loop);
+  Obstacle obstacle = find_obstacle(p, &steps);
+  if (obstacle.text) {
+    warn(ir, wish.place, "ad_checkpoint has no effect: %s [ad-checkpoint]",
+         describe(ir, obstacle, wish.loop));
+    return;
+  }
+  remark(ir, wish.loop, "checkpointed; the tape holds %s",
+         is_innermost(ir, wish.loop) ? "a few iterations" : "one iteration");
+  Value loop = checkpoint_loop(p, &steps);
+  Builder b = builder_after_value(ir, loop);
+  build_external_call(&b, "__adlir_loop_insist", (Type){0},
+                      VALUES(loop, build_size(&b, wish.bytes)));
+}
+
+/* Inner loops come first. */
+static void follow_annotations(Planner *p) {
+  Wishes wishes = {0};
+  EACH (function, p->functions) {
+    Ops ops = own_ops(p->ir, function);
+    EACH_REVERSED (op, ops)
+      if (kind_of(p->ir, op) == OP_ANNOTATION)
+        take_annotation(p, op, &wishes);
+  }
+  EACH (wish, wishes)
+    if (!runs_once(p, wish.loop))
+      forget_lifetimes(p);
+  EACH (wish, wishes)
+    grant_wish(p, wish);
 }
 
 /* One that fills an array, element by element or row by row, has no small state to go back to. */
-static bool steps_in_time(Ir *ir, Op op) {
+static bool fills_array(Ir *ir, Op op) {
   Ranges ranges = {ir};
-  Loop loop = loop_of(ir, op);
-  Accesses inside = accesses_in(&(Footprints){ir}, op);
-  bool evolves = !carries_only_sums(ir, op);
-  EACH (access, inside) {
+  Value index = loop_of(ir, op).index;
+  bool fills = false, evolves = !carries_only_sums(ir, op) || !is_innermost(ir, op);
+  EACH_OF (store, nested_ops_of_kind(ir, op, OP_LINEAR_STORE)) {
     Polynomial start, stride;
-    if (!has_traits(access, LINEAR | WRITES))
-      continue;
-    if (access.address.ptr &&
-        (!split_linear(ir->arena, extent_of(&ranges, access).begin, loop.index, &start, &stride) ||
-         stride.terms.count))
-      return false;
-    evolves |= !is_allocated_in(access, op) &&
-               !is_scratch(&ranges, accesses_in(&(Footprints){ir}, enclosing_function(ir, op)),
-                           access, op);
+    if (split_linear(ir->arena, split_address(&ranges, operand(store, 1)).offset, index, &start,
+                     &stride) &&
+        !stride.terms.count)
+      evolves = true;
+    else if (SAME(enclosing_scope(ir, store), op))
+      fills = true;
+    else
+      return true;
   }
-  return evolves;
+  return fills && (!evolves || is_innermost(ir, op));
 }
 
-static void keep_within_budget(Ir *ir, Op loop, int64_t budget) {
-  const char *obstacle = prepare_loop(ir, loop);
-  /* A team's loops have no length that is known beforehand. */
-  if (!obstacle && !holds_kind(ir, loop, OP_PARALLEL))
-    loop = copy_for_long_runs(ir, loop, budget / ENTRY_BYTES);
-  if (obstacle)
-    remark(ir, loop, "not checkpointed: %s", obstacle);
-  else
-    checkpoint_loop(ir, loop, (Op){0}, budget);
-  close_teams(ir, loop);
+static bool is_short(Ir *ir, Op loop) {
+  EACH_OF (op, nested_ops(ir, loop))
+    if (is_linear_call(ir, op) || kind_of(ir, op) == OP_WHILE || kind_of(ir, op) == OP_KEEP ||
+        (kind_of(ir, op) == OP_FOR && !is_constant(ir, operand(op, 1))))
+      return false;
+  int64_t entries;
+  return is_number(tape_entries(&(Ranges){ir}, loop), &entries) && entries < SHORT_TAPE &&
+         !has_attr(ir->module, MARK_BUDGET);
 }
 
-static Op first_annotation(const Ir *ir, Op root) {
-  EACH_OF (op, own_ops(ir, root))
-    if (kind_of(ir, op) == OP_ANNOTATION)
-      return op;
-  return (Op){0};
+static void note_place(Ir *ir, Op loop, const char *reason) {
+  Builder b = builder_before(ir, loop);
+  remark(ir, loop, "not checkpointed: %s", reason);
+  Value position = build_string(&b, position_text(ir, b.location));
+  build_external_call(
+      &b, "__adlir_note_place", (Type){0},
+      VALUES(position,
+             build_string(&b, format(ir->arena, "this loop is not checkpointed, as %s", reason))));
 }
 
-/* Only the root's stack lasts until the reverse sweep, so the loops are brought there. */
-static void checkpoint_root(Ir *ir, Op root, int64_t budget) {
-  inline_calls(ir, root, hides_loop);
-  EACH_OF (call, own_ops(ir, root))
-    if (hides_annotation(ir, call))
-      warn(ir, call, "ad_checkpoint has no effect %s [ad-checkpoint]",
-           is_closure(ir, call) ? "inside this parallel region"
-                                : "under this call, which recurses");
-  for (Op annotation; (annotation = first_annotation(ir, root)).ptr;)
-    follow_annotation(ir, annotation);
-  Ops ops = budget ? own_ops(ir, root) : (Ops){0}, loops = {0};
-  EACH (op, ops)
-    if (is_outermost_loop(ir, op) && !holds_kind(ir, op, OP_CHECKPOINTED) && needs_tape(ir, op) &&
-        steps_in_time(ir, op))
-      PUSH(ir->arena, loops, op);
-  EACH (loop, loops)
-    keep_within_budget(ir, loop, budget);
+/* A small loop keeps a plain copy for its short runs. */
+static void keep_within_budget(Planner *p, Op loop) {
+  Ir *ir = p->ir;
+  Steps steps = steps_of(ir, loop);
+  Obstacle obstacle = find_obstacle(p, &steps);
+  if (obstacle.text) {
+    note_place(ir, loop, describe(ir, obstacle, loop));
+    return;
+  }
+  remark(ir, loop, "checkpointed if its tape would pass the budget");
+  if (is_innermost(ir, loop) && steps.ops.count < SMALL_BODY &&
+      !has_attr(ir->module, MARK_BUDGET)) {
+    loop = copy_for_long_runs(ir, loop, SHORT_TAPE);
+    steps = steps_of(ir, loop);
+  }
+  checkpoint_loop(p, &steps);
+}
+
+typedef struct {
+  Op loop;
+  int size;
+} Sized;
+
+static int compare_sizes(const void *a, const void *b) {
+  return ((const Sized *)b)->size - ((const Sized *)a)->size;
+}
+
+static void choose_loops(Planner *p) {
+  Ir *ir = p->ir;
+  VEC(Sized) loops = {0};
+  EACH (function, p->functions)
+    EACH_OF (op, own_ops(ir, function)) {
+      if (!is_outermost_loop(ir, op) || !runs_once(p, op) || holds_kind(ir, op, OP_STEPS) ||
+          !has_growing_tape(ir, op) || is_short(ir, op))
+        continue;
+      if (!fills_array(ir, op))
+        PUSH(ir->arena, loops, (Sized){op, steps_of(ir, op).ops.count});
+      else if (!is_innermost(ir, op))
+        note_place(ir, op, "it fills an array, which each snapshot would have to hold");
+      p->watched |= !is_innermost(ir, op);
+    }
+  if (loops.count)
+    qsort(loops.items, (size_t)loops.count, sizeof *loops.items, compare_sizes);
+  p->watched |= loops.count;
+  EACH (sized, loops)
+    if (sized_at < MOST_LOOPS)
+      keep_within_budget(p, sized.loop);
+    else
+      note_place(ir, sized.loop, "the request has too many larger ones");
+}
+
+static void checkpoint_request(Ir *ir, Op request) {
+  Planner p = {ir, request, callee_of(ir, request)};
+  p.functions = functions_under(ir, p.root, runs_own_code);
+  survey_calls(&p);
+  follow_annotations(&p);
+  if (!is_reversed_again(&p))
+    choose_loops(&p);
+  if (p.any)
+    hold_freed_blocks(ir, functions_under(ir, p.root, runs_own_code), &p.announced);
+  if (p.any || (p.watched && !is_reversed_again(&p)))
+    tell_runtime(ir, request);
 }
 
 void checkpoint_loops(Ir *ir) {
-  EACH_OF (pullback, ir->device ? (Ops){0} : nested_ops_of_kind(ir, ir->module, OP_PULLBACK))
-    checkpoint_root(ir, referenced_symbol(ir, pullback), integer_attr(ir->module, MARK_BUDGET));
-  erase_unused_functions(ir);
+  EACH_OF (request, reverse_requests(ir))
+    checkpoint_request(ir, request);
 }

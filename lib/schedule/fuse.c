@@ -287,11 +287,12 @@ static void plan_pieces(Scope *s) {
   Ir *ir = s->ir;
   Ops ops = own_ops(ir, s->root.function);
   EACH_REVERSED (op, ops)
-    if (is_outermost_loop(ir, op) && !holds_kind(ir, op, OP_CHECKPOINTED) && needs_tape(ir, op))
+    if (is_outermost_loop(ir, op) && !holds_kind(ir, op, OP_CHECKPOINTED) &&
+        !holds_kind(ir, op, OP_STEPS) && needs_tape(ir, op))
       plan_loop(s, op);
   EACH (op, ops) {
     const void *loop = is_linear_call(ir, op) ? outermost_loop(ir, op).ptr : NULL;
-    if (is_piece(ir, op) && kind_of(ir, op) != OP_FUSED)
+    if (is_piece(ir, op) && kind_of(ir, op) != OP_FUSED && kind_of(ir, op) != OP_STEPS)
       add_root(s->f, op, true);
     else if (loop && !is_piece(ir, op) && !map_get(&s->fused, loop) && !map_get(&s->replayed, loop))
       plan_call(s, op);

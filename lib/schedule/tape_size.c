@@ -8,7 +8,7 @@ typedef struct {
   bool saves;
 } Estimate;
 
-static bool is_recomputed(Ir *ir, Op op) {
+static bool is_cheap(Ir *ir, Op op) {
   if (kind_of(ir, op) == OP_LOAD)
     return has_attr(op, MARK_STABLE);
   const Rule *rule = rule_of(ir, op);
@@ -21,7 +21,7 @@ static void note_needed(Estimate *e, Value value) {
       !map_add(e->ir->arena, &e->seen, value.ptr))
     return;
   Op op = definition(value);
-  if (op.ptr && is_recomputed(e->ir, op)) {
+  if (op.ptr && is_cheap(e->ir, op)) {
     for (int i = 0; i < operand_count(op); i++)
       note_needed(e, operand(op, i));
   } else if (op.ptr || mlirBlockArgumentGetArgNumber(value)) {

@@ -65,6 +65,11 @@ static void lower_inner_use(Ir *ir, Op op, Value tape) {
   replace_op(op, results(ir, call));
 }
 
+static void lower_arena(Ir *ir, Op op, Value tape) {
+  (void)ir;
+  replace_op(op, VALUES(tape));
+}
+
 static void lower_mark(Ir *ir, Op op, Value tape) {
   Builder b = builder_before(ir, op);
   Value top = read_word(&b, tape, offsetof(AdTape, top));
@@ -101,6 +106,7 @@ static void lower_use(Ir *ir, Op op, Value tape) {
                                                 Value) = {[OP_SCRATCH] = lower_scratch,
                                                           [OP_RELEASE] = lower_release,
                                                           [OP_TAPE_MARK] = lower_mark,
+                                                          [OP_ARENA] = lower_arena,
                                                           [OP_TAPE_REWIND] = lower_rewind};
   OpKind kind = kind_of(ir, op);
   if (ir->inner && (kind == OP_SCRATCH || kind == OP_RELEASE))
@@ -123,7 +129,7 @@ static Value open_arena(Ir *ir, Op function) {
 /* `takers` are the functions that get their caller's arena. */
 static bool uses_arena(const Ir *ir, const Map *takers, Op op) {
   OpKind kind = kind_of(ir, op);
-  return kind == OP_SCRATCH || kind == OP_RELEASE || kind == OP_FORWARD_CALL ||
+  return kind == OP_SCRATCH || kind == OP_ARENA || kind == OP_RELEASE || kind == OP_FORWARD_CALL ||
          ((kind == OP_FUNCTION_CALL || kind == OP_PARALLEL) &&
           map_get(takers, callee_of(ir, op).ptr));
 }
@@ -184,6 +190,7 @@ static void lower_function(Ir *ir, const Map *takers, Op function) {
 }
 
 void lower_arenas(Ir *ir) {
+  lower_touches(ir);
   Map takers = find_takers(ir, nested_ops(ir, ir->module));
   Ops marks = nested_ops_of_kind(ir, ir->module, OP_TAPE_MARK), functions = module_functions(ir);
   EACH (mark, marks)

@@ -58,7 +58,16 @@ static void lower_keep(Ir *ir, Op keep, bool unchanged) {
   replace_op(keep, VALUES(copy));
 }
 
+static void lower_backup(Ir *ir, Op backup) {
+  Builder b = builder_before(ir, backup);
+  Value copy = build_scratch(&b, operand(backup, 1), ALIGNMENT);
+  build_copy(&b, OP_MEMCPY, copy, operand(backup, 0), operand(backup, 1));
+  replace_op(backup, VALUES(copy));
+}
+
 void keep_matrices(Ir *ir) {
+  EACH_OF (backup, nested_ops_of_kind(ir, ir->module, OP_BACKUP))
+    lower_backup(ir, backup);
   Footprints footprints = {ir};
   Ops keeps = nested_ops_of_kind(ir, ir->module, OP_KEEP);
   Map functions = {0};

@@ -4,17 +4,19 @@
  * is innermost, so that both sweeps vectorise, and one record for each iteration otherwise. A loop
  * without a count takes a record in each iteration, linked to the one before. Either way its
  * storage is one pointer, which is saved in the scope around it. A function that is split
- * between its sweeps has a frame, which its caller saves in turn. A slot whose save and restore do
- * not stand in mirrored loops, as after some of MLIR's passes, is a linked stack. */
+ * between its sweeps has a frame, which its caller saves in turn. An arm of a branch that saves
+ * much links records of its own, so that a run which skips it takes no room for them. A slot whose
+ * save and restore do not stand in mirrored loops, as after some of MLIR's passes, is a linked
+ * stack. */
 #include "ir/motion.h"
 #include "ir/teams.h"
 #include "tape/names.h"
 #include "tape/tape.h"
 
-enum { WORD = 8 };
+enum { WORD = 8, LEAST_ARM_BYTES = 24 };
 
 typedef struct {
-  Op forward, reverse; /* The two loops, or the function twice. */
+  Op forward, reverse; /* The two loops, or the function twice, or an op in each of two arms. */
   SavedValues slots;
 } Scope;
 
@@ -208,7 +210,12 @@ static void lower_linked(Layout *l, const Scope *scope, const int64_t *offsets, 
   lower_record(ir, scope, offsets, record, pop_record(&b, unread, whole_words(size)));
 }
 
-static void lower_stack(Layout *l, Op slot) {
+/* The variables through which the two sweeps reach the last record of a linked stack. */
+typedef struct {
+  Value newest, unread;
+} Stack;
+
+static Stack begin_stack(const Layout *l) {
   Ir *ir = l->ir;
   Value newest = sweep_variable(l, false, ir->pointer), unread = newest;
   if (l->turn.ptr) {
@@ -217,17 +224,67 @@ static void lower_stack(Layout *l, Op slot) {
     build_store(&reverse, build_saved(&reverse, b.block, build_load(&b, ir->pointer, newest)),
                 unread);
   }
+  return (Stack){newest, unread};
+}
+
+static void lower_stack(Layout *l, Op slot) {
+  Ir *ir = l->ir;
+  Stack stack = begin_stack(l);
   for (MlirOpOperand use; (use = mlirValueGetFirstUse(result(slot, 0))).ptr;) {
     Op op = mlirOpOperandGetOwner(use);
     Builder b = builder_before(ir, op);
     Type type = type_of(result_count(op) ? result(op, 0) : operand(op, 0));
     int64_t size = whole_words(size_of(ir, type));
     if (!result_count(op))
-      build_store(&b, operand(op, 0), push_record(&b, newest, size));
-    replace_op(op, result_count(op) ? VALUES(build_load(&b, type, pop_record(&b, unread, size)))
-                                    : NO_VALUES);
+      build_store(&b, operand(op, 0), push_record(&b, stack.newest, size));
+    replace_op(op, result_count(op)
+                       ? VALUES(build_load(&b, type, pop_record(&b, stack.unread, size)))
+                       : NO_VALUES);
   }
   mlirOperationDestroy(slot);
+}
+
+/* It is an arm that some runs of its scope may take and others not. */
+static bool is_conditional(const Layout *l, Op op) {
+  Op branch = parent_op(op), scope = enclosing_scope(l->ir, op);
+  return kind_of(l->ir, branch) == OP_IF && is_defined_inside(operand(branch, 0), scope) &&
+         (l->turn.ptr || !SAME(scope, l->function));
+}
+
+/* Gives false if the arm saves too little to be worth a record. */
+static bool lower_arm(Layout *l, const Scope *arm) {
+  Ir *ir = l->ir;
+  int64_t *offsets = NEW_ARRAY(ir->arena, int64_t, arm->slots.count);
+  int64_t size = whole_words(assign_offsets(ir, arm, offsets));
+  if (size < LEAST_ARM_BYTES)
+    return false;
+  Stack stack = begin_stack(l);
+  Builder forward = builder_at_start(ir, mlirOperationGetBlock(arm->forward),
+                                     location_of(parent_op(arm->forward))),
+          reverse = builder_at_start(ir, mlirOperationGetBlock(arm->reverse),
+                                     location_of(parent_op(arm->reverse)));
+  Value record = push_record(&forward, stack.newest, size);
+  lower_record(ir, arm, offsets, record, pop_record(&reverse, stack.unread, size));
+  return true;
+}
+
+/* Gives whether there are any. */
+static bool lower_arms(Layout *l, SavedValues all) {
+  Arena *arena = l->ir->arena;
+  Map arms = {0};
+  EACH (saved, all) {
+    if (l->ir->device || l->ir->inner || !is_conditional(l, saved.save))
+      continue;
+    Scope *arm = RECORD(arena, &arms, mlirOperationGetBlock(saved.save).ptr, Scope);
+    if (!arm->slots.count)
+      *arm = (Scope){saved.save, saved.restore};
+    if (SAME(mlirOperationGetBlock(saved.restore), mlirOperationGetBlock(arm->reverse)))
+      PUSH(arena, arm->slots, saved);
+  }
+  bool any = false;
+  EACH (entry, arms.entries)
+    any |= lower_arm(l, entry.value);
+  return any;
 }
 
 /* Merging equal ops or hoisting constants may leave the reverse sweep with a forward one's value.
@@ -310,7 +367,7 @@ static void lay_out_function(Ir *ir, Map *halves, Op function) {
   SavedValues all = find_saved_values(ir, function, &stacks);
   EACH (slot, stacks)
     lower_stack(&l, slot);
-  if (stacks.count)
+  if (lower_arms(&l, all) || stacks.count)
     all = find_saved_values(ir, function, &stacks);
   scope_of(&l, function, function);
   EACH (saved, all)
@@ -321,6 +378,12 @@ static void lay_out_function(Ir *ir, Map *halves, Op function) {
 }
 
 void lay_out_tapes(Ir *ir) {
+  EACH_OF (deadline, nested_ops_of_kind(ir, ir->module, OP_DEADLINE)) {
+    Op restore = defined_by(ir, operand(deadline, 0), OP_RESTORE);
+    mlirOperationDestroy(deadline);
+    if (restore.ptr)
+      mlirOperationDestroy(restore);
+  }
   Map halves = {0}; /* Function -> its reverse half. */
   EACH_OF (function, module_functions(ir))
     lay_out_function(ir, &halves, function);

@@ -1,105 +1,16 @@
-/* Saves a cheapest set of values from which the reverse sweep can recompute all that it needs.
- *
- * That set is a minimum cut. Each value is an edge whose capacity is the cost of saving it; an edge
- * from the source carries the cost of computing it again, and its operands lead to it. Costs grow
- * with loop depth, so what does not change in a loop is saved outside it. */
+/* Saves a cheapest set of values, and has the reverse sweep recompute the others that it needs. */
+#include "analysis/loops/saving.h"
 #include "ir/report.h"
 #include "ir/tables.h"
-#include "support/min_cut.h"
 #include "tape/tape.h"
-
-/* Rough times, in no unit. A save includes its restore and the memory traffic. */
-enum {
-  COST_INTEGER = 3,
-  COST_ARITHMETIC = 10,
-  COST_RELOAD = 20,
-  COST_SAVE = 60,
-  COST_SAVED_BYTE = 5,
-  COST_DIVIDE = 120,
-  COST_LIBM = 600
-};
-/* A GPU has far more arithmetic for each byte of memory traffic, and little room for tapes. */
-enum { GPU_SAVE_FACTOR = 16 };
-enum { TRIPS_SHIFT = 3, DEEPEST_SHIFT = 30 }; /* A loop is taken to run 8 times. */
-
-typedef struct {
-  Value value, recalled;
-  int made, available; /* Its two vertices. */
-} Candidate;
 
 typedef struct {
   Ir *ir;
   Op function;
-  bool split;
-  CutGraph graph;
-  Map candidates; /* Value -> Candidate. */
-  Map mirrors;    /* Forward block -> reverse block. */
+  Saving saving;
+  Map mirrors; /* Forward block -> reverse block. */
+  Map needed;  /* The values that the reverse sweep uses in the end. */
 } Planner;
-
-/* Without a turn in between, the function's own top-level values are still there. */
-static bool is_at_hand(const Planner *p, Value value) {
-  return !p->split && SAME(defining_block(value), function_body(p->function));
-}
-
-static bool is_index(const Ir *ir, Value value) {
-  return IS_NULL(definition(value)) && mlirBlockArgumentGetArgNumber(value) == 0 &&
-         is_loop(ir, mlirBlockGetParentOperation(defining_block(value)));
-}
-
-/* Rounding may differ the second time, and the two sweeps must never decide differently. */
-static bool decides_by_float(Op op) {
-  return operand_count(op) && is_float(operand(op, 0)) && !is_float(result(op, 0));
-}
-
-/* Negative when it cannot be recomputed. */
-static int64_t recompute_cost(Ir *ir, Value value) {
-  Op op = definition(value);
-  if (IS_NULL(op))
-    return is_index(ir, value) ? 0 : -1;
-  if (kind_of(ir, op) == OP_LOAD)
-    return has_attr(op, MARK_STABLE) ? COST_RELOAD : -1;
-  if (result_count(op) != 1 || mlirOperationGetNumRegions(op) || !bridge_is_effect_free(op) ||
-      kind_of(ir, op) == OP_FREEZE || kind_of(ir, op) == OP_CALL || decides_by_float(op))
-    return -1;
-  /* Only the reverse sweep needs a partial, so it is computed once either way. */
-  if (has_attr(op, MARK_PARTIAL) || !operand_count(op))
-    return 0;
-  const Rule *rule = rule_of(ir, op);
-  if (rule && !rule->cheap)
-    return *rule->libm ? COST_LIBM : COST_DIVIDE;
-  return is_float(value) ? COST_ARITHMETIC : COST_INTEGER;
-}
-
-static int64_t frequency(const Planner *p, Value value) {
-  int shift = 0;
-  for (Op op = mlirBlockGetParentOperation(defining_block(value)); !SAME(op, p->function);
-       op = parent_op(op))
-    shift += is_loop(p->ir, op) && shift < DEEPEST_SHIFT ? TRIPS_SHIFT : 0;
-  return INT64_C(1) << shift;
-}
-
-static Candidate *candidate(Planner *p, Value value) {
-  Candidate *c = RECORD(p->ir->arena, &p->candidates, value.ptr, Candidate);
-  if (IS_NULL(c->value)) {
-    c->value = value;
-    c->made = cut_add_vertex(&p->graph);
-    c->available = cut_add_vertex(&p->graph);
-  }
-  return c;
-}
-
-static void add_edges(Planner *p, const Candidate *c) {
-  if (is_at_hand(p, c->value))
-    return;
-  int64_t times = frequency(p, c->value), cost = recompute_cost(p->ir, c->value);
-  int64_t saving = COST_SAVE + COST_SAVED_BYTE * size_of(p->ir, type_of(c->value));
-  saving *= p->ir->gpu ? GPU_SAVE_FACTOR : 1;
-  cut_add_edge(&p->graph, c->made, c->available, times * saving);
-  cut_add_edge(&p->graph, CUT_SOURCE, c->made, cost < 0 ? CUT_NEVER : times * cost);
-  Op op = definition(c->value);
-  for (int i = 0; cost >= 0 && op.ptr && i < operand_count(op); i++)
-    cut_add_edge(&p->graph, candidate(p, operand(op, i))->available, c->made, CUT_NEVER);
-}
 
 /* The count of a loop, or the condition of an scf.if. */
 static Value control_of(const Ir *ir, Op op) {
@@ -135,16 +46,16 @@ static bool pair_blocks(Planner *p, Op forward, Op reverse) {
 /* Makes `value` available before `user`, in the block that mirrors its own. */
 static Value recall(Planner *p, Value value, Op user) {
   Ir *ir = p->ir;
-  Candidate *c = candidate(p, value);
-  if (is_at_hand(p, value) || c->recalled.ptr)
+  Candidate *c = candidate_for(&p->saving, value);
+  if (SAME(defining_block(value), p->saving.at_hand) || c->recalled.ptr)
     return c->recalled.ptr ? c->recalled : value;
   Block mirror = {map_get(&p->mirrors, defining_block(value).ptr)};
   while (!SAME(mlirOperationGetBlock(user), mirror))
     user = parent_op(user);
   Builder b = builder_before(ir, user);
-  if (!cut_on_sink_side(&p->graph, c->made))
+  if (!is_recomputed(&p->saving, c))
     return c->recalled = build_saved(&b, function_body(p->function), value);
-  if (is_index(ir, value))
+  if (is_loop_index(ir, value))
     return c->recalled = build_forward_index(&b, mlirBlockGetParentOperation(mirror));
   Values inputs = operands(ir, definition(value));
   for (int i = 0; i < inputs.count; i++)
@@ -185,15 +96,14 @@ static void report_loops(const Planner *p) {
     int saved, bytes, recomputed, reloaded;
   } Tally;
   Map tallies = {0};
-  EACH (entry, p->candidates.entries) {
+  EACH (entry, p->saving.candidates.entries) {
     const Candidate *c = entry.value;
     Op op = definition(c->value),
        scope = enclosing_scope(p->ir, terminator(defining_block(c->value)));
     if (IS_NULL(c->recalled) || !is_loop(p->ir, scope))
       continue;
     Tally *tally = RECORD(p->ir->arena, &tallies, scope.ptr, Tally);
-    bool saved = !cut_on_sink_side(&p->graph, c->made),
-         loaded = op.ptr && kind_of(p->ir, op) == OP_LOAD;
+    bool saved = !is_recomputed(&p->saving, c), loaded = op.ptr && kind_of(p->ir, op) == OP_LOAD;
     tally->saved += saved;
     tally->bytes += saved ? (int)size_of(p->ir, type_of(c->value)) : 0;
     tally->reloaded += !saved && loaded;
@@ -207,26 +117,60 @@ static void report_loops(const Planner *p) {
   }
 }
 
+static void note_needed(Planner *p, Value value) {
+  Op op = definition(value);
+  if (!map_add(p->ir->arena, &p->needed, value.ptr) || IS_NULL(op) ||
+      SAME(defining_block(value), p->saving.at_hand) ||
+      !is_recomputed(&p->saving, candidate_for(&p->saving, value)))
+    return;
+  for (int i = 0; i < operand_count(op); i++)
+    note_needed(p, operand(op, i));
+}
+
+/* The ad.deadline that is the restore's only user, or null. */
+static Op deadline_of(const Ir *ir, Saved saved) {
+  MlirOpOperand use = mlirValueGetFirstUse(result(saved.restore, 0));
+  bool only = use.ptr && !mlirOpOperandGetNextUse(use).ptr;
+  return only && kind_of(ir, mlirOpOperandGetOwner(use)) == OP_DEADLINE ? mlirOpOperandGetOwner(use)
+                                                                        : (Op){0};
+}
+
+static void add_saved_value(Planner *p, Saved saved) {
+  Value value = operand(saved.save, 0);
+  if (IS_NULL(deadline_of(p->ir, saved)))
+    need_value(&p->saving, value, CUT_SINK);
+  else if (defined_by(p->ir, value, OP_LOAD).ptr)
+    *RECORD(p->ir->arena, &p->saving.reloads, definition(value).ptr, int) = CUT_SINK;
+}
+
 static void plan_function(Ir *ir, Footprints *footprints, Op function) {
   SavedValues found = find_saved_values(ir, function, &(Ops){0}), all = {0};
   if (!found.count)
     return;
   share_partials(ir, function);
-  Planner p = {ir, function, find_turn(ir, function).ptr, cut_graph(ir->arena)};
-  if (!p.split && !ir->device)
+  Planner p = {ir, function, {ir, cut_graph(ir->arena)}};
+  if (IS_NULL(find_turn(ir, function)))
+    p.saving.at_hand = function_body(function);
+  if (p.saving.at_hand.ptr && !ir->device)
     mark_unchanged_loads(footprints, function);
   map_put(ir->arena, &p.mirrors, function_body(function).ptr, function_body(function).ptr);
-  EACH (saved, found) {
-    if (!pair_blocks(&p, saved.save, saved.restore))
-      continue;
-    PUSH(ir->arena, all, saved);
-    cut_add_edge(&p.graph, candidate(&p, operand(saved.save, 0))->available, CUT_SINK, CUT_NEVER);
-  }
-  EACH (entry, p.candidates.entries)
-    add_edges(&p, entry.value);
-  cut_solve(&p.graph);
+  EACH (saved, found)
+    if (pair_blocks(&p, saved.save, saved.restore)) {
+      PUSH(ir->arena, all, saved);
+      add_saved_value(&p, saved);
+    }
+  solve_saving(&p.saving);
   EACH (saved, all)
-    erase_saved_value(saved, recall(&p, operand(saved.save, 0), saved.restore));
+    if (IS_NULL(deadline_of(ir, saved)))
+      note_needed(&p, operand(saved.save, 0));
+  EACH (saved, all) {
+    Value value = operand(saved.save, 0);
+    Op deadline = deadline_of(ir, saved);
+    if (deadline.ptr)
+      mlirOperationDestroy(deadline);
+    erase_saved_value(saved,
+                      map_get(&p.needed, value.ptr) ? recall(&p, value, saved.restore) : value);
+  }
   report_loops(&p);
   erase_dead_ops(ir, function);
 }

@@ -11,6 +11,7 @@ void keep_matrices(Ir *ir);
 void recompute_saved_values(Ir *ir);
 /* Gives each slot an address, and splits functions at their turns. */
 void lay_out_tapes(Ir *ir);
+void lower_touches(Ir *ir);
 void simplify_updates(Ir *ir);
 void inline_iterations(Ir *ir);
 /* Passes the arena down through the forward sweeps, and allocates from it. */

@@ -1,85 +1,71 @@
-/* Time is counted in the root's ops. A loop or a call is one moment, which everything inside it
- * shares; a load is stable if its memory was last written at an earlier moment. */
+/* A load is stable if its memory was last written at an earlier moment of its object's lifetime. */
 #include "analysis/activity/stability.h"
 
+#include "analysis/activity/timeline.h"
 #include "analysis/loops/races.h"
 
-typedef struct {
-  int first, last;
-  int depth; /* Of the loops and recursive calls around it. */
-} Moments;
-
-enum { DEEPEST = 8 };
+#include <limits.h>
 
 /* C's aliasing rules keep accesses of different scalar types apart, but only at one time: a store
  * may give allocated memory a new type. So the types count only for a member of a struct, which is
  * alive, at a place that the program uses for nothing else. */
-typedef enum { UNTYPED, AS_F32, AS_F64, AS_POINTER, AS_INTEGER, ACCESS_TYPES } AccessType;
+typedef enum { UNTYPED, AS_F32, AS_F64, AS_POINTER, AS_INTEGER } AccessType;
+
+typedef enum { BY_STORE = 1, BY_FREE = 2, BY_OTHER = 4, BY_ANY = 7 } Writer;
 
 typedef struct {
-  int last[ACCESS_TYPES];
-} Writes;
+  Cell cell;
+  Offsets place;
+  AccessType type;
+} Target;
+
+typedef struct {
+  Target target;
+  Writer writer;
+  int last;
+} Write;
+
+typedef struct {
+  VEC(Write) writes; /* One of each kind. */
+  int first_load;
+} History;
 
 typedef struct {
   const Program *p;
   Ir *ir;
-  Map moments;      /* Op of the root, or another function's body -> Moments. */
-  Map writes;       /* Node -> Writes. The aliased ones share the entry of the program itself. */
-  bool replays;     /* Some loop may be run again from snapshots, so must leave nothing to undo. */
-  int deepest_load; /* Of aliased memory. */
-  Map awaited;      /* The nodes that messages arrive in. */
-} Timeline;
+  Timeline timeline;
+  Map histories; /* Node -> History. The aliased ones share the entry of the program itself. */
+  Map awaited;   /* The nodes that messages arrive in. */
+  bool rereads;  /* Aliased memory is read in a loop. */
+  bool ordered;  /* Threads hand data over at events. */
+  Stability found;
+} Survey;
 
 bool is_deferred_free(const Program *p, Op op) {
   return p->reverse &&
          (has_shadow(p, cell_of(p, operand(op, 0))) || SAME(enclosing_scope(p->ir, op), p->root));
 }
 
-static Moments *moments_of(Timeline *t, const void *key) {
-  return RECORD(t->ir->arena, &t->moments, key, Moments);
+bool has_quality(const Stability *s, Op op, Quality quality) {
+  const unsigned *qualities = map_get(&s->qualities, op.ptr);
+  return qualities && (*qualities & quality);
 }
 
-static Moments when(Timeline *t, Step step) {
-  Moments moments = *moments_of(
-      t, SAME(step.function, t->p->root) ? step.op.ptr : function_body(step.function).ptr);
-  for (Op scope = enclosing_scope(t->ir, step.op); is_loop(t->ir, scope);
-       scope = enclosing_scope(t->ir, scope))
-    moments.depth++;
-  moments.depth += step.role == ROLE_CALL && SAME(callee_of(t->ir, step.op), step.function);
-  return moments;
+static void grant(Survey *t, Op op, Quality quality, bool holds) {
+  if (holds)
+    *RECORD(t->ir->arena, &t->found.qualities, op.ptr, unsigned) |= quality;
 }
 
-static bool widen(Moments *moments, Moments by) {
-  Moments old = *moments;
-  moments->first = old.first && old.first < by.first ? old.first : by.first;
-  moments->last = old.last > by.last ? old.last : by.last;
-  moments->depth = by.depth > old.depth && by.depth <= DEEPEST ? by.depth : old.depth;
-  return old.first != moments->first || old.last != moments->last || old.depth != moments->depth;
+static Moments when(Survey *t, Op op, Cell cell) {
+  return moments_in(&t->timeline, op, lifetime_of(&t->timeline, cell));
 }
 
-static void number_moments(Timeline *t) {
-  const Program *p = t->p;
-  EACH (step, p->steps)
-    if (SAME(step.function, p->root)) {
-      Op scope = enclosing_scope(t->ir, step.op);
-      Moments now = {step_at + 1, step_at + 1};
-      *moments_of(t, step.op.ptr) = SAME(scope, p->root) ? now : *moments_of(t, scope.ptr);
-    }
-  for (bool changed = true; changed;) {
-    changed = false;
-    EACH (step, p->steps)
-      if (step.role == ROLE_CALL)
-        changed |=
-            widen(moments_of(t, function_body(callee_of(t->ir, step.op)).ptr), when(t, step));
-  }
-}
-
-static Writes *writes_to(Timeline *t, Cell cell) {
+static History *history_of(Survey *t, Cell cell) {
   const void *key = has_flag(cell, NODE_ALIASED) ? (const void *)t->p : resolve(cell).node;
-  return key ? RECORD(t->ir->arena, &t->writes, key, Writes) : NEW(t->ir->arena, Writes);
+  return key ? RECORD(t->ir->arena, &t->histories, key, History) : NEW(t->ir->arena, History);
 }
 
-static AccessType access_type(const Timeline *t, Op access) {
+static AccessType access_type(const Survey *t, Op access) {
   static const struct {
     const char *tag;
     AccessType type;
@@ -91,28 +77,63 @@ static AccessType access_type(const Timeline *t, Op access) {
   return ends_with(tag, " pointer") || starts_with(tag, "p1 ") ? AS_POINTER : UNTYPED;
 }
 
-static void note_write(Writes *writes, AccessType type, int moment) {
-  writes->last[type] = moment > writes->last[type] ? moment : writes->last[type];
+static Target whole_target(Cell cell) {
+  return (Target){cell, offsets_of(cell, UNKNOWN_LENGTH, false)};
 }
 
-static int last_write(const Writes *writes, AccessType type) {
+static Target target_at(const Survey *t, Value address) {
+  return whole_target(cell_of(t->p, address));
+}
+
+static Target target_of(const Survey *t, Op access) {
+  Cell cell = cell_of(t->p, accessed_address(t->ir, access));
+  int64_t size = has_flag(cell, NODE_ALIASED)
+                     ? UNKNOWN_LENGTH
+                     : stored_size(t->ir, type_of(accessed_value(t->ir, access)));
+  return (Target){cell, offsets_of(cell, size, bridge_accesses_member(access)),
+                  access_type(t, access)};
+}
+
+static void add_write(Survey *t, History *history, Write write) {
+  enum { MOST_KINDS = 256 };
+  if (history->writes.count >= MOST_KINDS)
+    write.target = whole_target(write.target.cell);
+  EACH_REVERSED (known, history->writes)
+    if (known.writer == write.writer && known.target.type == write.target.type &&
+        known.target.place.begin == write.target.place.begin &&
+        known.target.place.length == write.target.place.length) {
+      history->writes.items[known_at].last = write.last > known.last ? write.last : known.last;
+      return;
+    }
+  PUSH(t->ir->arena, history->writes, write);
+}
+
+static void note_write(Survey *t, Op op, Target target, Writer writer) {
+  add_write(t, history_of(t, target.cell), (Write){target, writer, when(t, op, target.cell).last});
+}
+
+static int last_write(Survey *t, Target read, unsigned writers) {
   int last = 0;
-  for (int i = 0; i < ACCESS_TYPES; i++)
-    if (i == UNTYPED || type == UNTYPED || i == (int)type)
-      last = writes->last[i] > last ? writes->last[i] : last;
+  const History *history = history_of(t, read.cell);
+  EACH (write, history->writes)
+    if ((write.writer & writers) && write.last > last &&
+        (write.target.type == UNTYPED || read.type == UNTYPED || write.target.type == read.type) &&
+        offsets_meet(read.cell.node, read.place, write.target.place))
+      last = write.last;
   return last;
 }
 
-static bool is_aliased(const Timeline *t, Step step, Role role) {
+static bool is_aliased(const Survey *t, Step step, Role role) {
   return step.role == role &&
          has_flag(cell_of(t->p, accessed_address(t->ir, step.op)), NODE_ALIASED);
 }
 
 /* Not a store of a pointer, whose shadow would have to be taken back with it; nor one to a stack
  * that is gone by then, or in a function that has no reverse sweep. */
-static bool can_undo(Timeline *t, Step step) {
-  if (!is_aliased(t, step, ROLE_STORE) || !is_plain(step.op) || t->ir->device || t->ir->inner ||
-      t->p->split || runs_in_team(t->p, step.function))
+static bool can_undo(Survey *t, Step step) {
+  if (!t->rereads || !is_aliased(t, step, ROLE_STORE) || !is_plain(step.op) || t->ir->device ||
+      t->ir->inner || t->p->split || runs_in_team(t->p, step.function) ||
+      is_repeated(&t->timeline, step.op))
     return false;
   Value value = operand(step.op, 0);
   Cell cell = cell_of(t->p, operand(step.op, 1));
@@ -120,63 +141,78 @@ static bool can_undo(Timeline *t, Step step) {
          scalar_kind(t->ir, type_of(value)) != HOLDS_OTHER_FLOAT &&
          !(window_kinds(access_window(t->p, step.op)) & HOLDS_POINTER) &&
          !has_flag(cell, NODE_ON_STACK) &&
-         (SAME(step.function, t->p->root) || has_shadow(t->p, cell)) &&
-         when(t, step).depth < t->deepest_load && !(t->replays && when(t, step).depth);
-}
-
-static bool writes_first_operand(const Timeline *t, Step step) {
-  return step.role == ROLE_COPY || step.role == ROLE_FILL || step.role == ROLE_ATOMIC ||
-         (step.role == ROLE_FREE && !is_deferred_free(t->p, step.op));
+         (SAME(step.function, t->p->root) || has_shadow(t->p, cell));
 }
 
 /* Code without a body may write whatever is aliased, and any global that it can name. */
-static void note_opaque(Timeline *t, int moment) {
-  note_write(RECORD(t->ir->arena, &t->writes, t->p, Writes), UNTYPED, moment);
+static void note_opaque(Survey *t, Op op) {
+  add_write(t, RECORD(t->ir->arena, &t->histories, t->p, History),
+            (Write){whole_target((Cell){0}), BY_OTHER, when(t, op, (Cell){0}).last});
   EACH (global, t->p->globals)
     if (!has_attr(global, "constant"))
-      note_write(writes_to(t, global_cell(t->p, global)), UNTYPED, moment);
+      note_write(t, op, whole_target(global_cell(t->p, global)), BY_OTHER);
 }
 
-static void note_access(Timeline *t, Op op, int moment) {
+static void note_access(Survey *t, Op op) {
   if (access_use(t->ir, op) == 'u' || access_use(t->ir, op) == 'l')
-    note_write(writes_to(t, cell_of(t->p, operand(op, 0))), UNTYPED, moment);
-  for (int i = 0; !operand_count(op) && i < t->awaited.entries.count; i++)
-    note_write(writes_to(t, (Cell){t->awaited.entries.items[i].value}), UNTYPED, moment);
+    note_write(t, op, target_at(t, operand(op, 0)), BY_OTHER);
+  for (int i = 0; !operand_count(op) && i < t->awaited.entries.count; i++) {
+    Cell cell = {t->awaited.entries.items[i].value};
+    bool outlives = SAME(lifetime_of(&t->timeline, cell), t->p->root);
+    add_write(t, history_of(t, cell),
+              (Write){whole_target(cell), BY_OTHER, outlives ? when(t, op, cell).last : INT_MAX});
+  }
 }
 
-static void note_writes(Timeline *t, Step step) {
-  int moment = when(t, step).last;
+/* Such memory belongs to a library, or to a stack that cannot be moved to the tape. */
+static bool may_vanish(Cell cell) {
+  return has_flag(cell, NODE_TRANSIENT) && has_flag(cell, NODE_FOREIGN | NODE_FROM_GLOBAL);
+}
+
+/* The order of stores that threads make under locks is mirrored only where derivatives pass. */
+static Writer writer_of(const Survey *t, Step step) {
+  if ((t->ordered && runs_in_team(t->p, step.function)) || !is_plain(step.op) ||
+      step.role == ROLE_ATOMIC ||
+      may_vanish(cell_of(t->p, operand(step.op, step.role == ROLE_STORE))))
+    return BY_OTHER;
+  return step.role == ROLE_FREE ? BY_FREE : BY_STORE;
+}
+
+static void note_writes(Survey *t, Step step) {
   Op op = step.op;
   if (step.role == ROLE_STORE)
-    note_write(writes_to(t, cell_of(t->p, operand(op, 1))), access_type(t, op), moment);
-  else if (writes_first_operand(t, step))
-    note_write(writes_to(t, cell_of(t->p, operand(op, 0))), UNTYPED, moment);
+    note_write(t, op, target_of(t, op), writer_of(t, step));
+  else if (step.role == ROLE_COPY || step.role == ROLE_FILL || step.role == ROLE_ATOMIC ||
+           (step.role == ROLE_FREE && !is_deferred_free(t->p, op)))
+    note_write(t, op, target_at(t, operand(op, 0)), writer_of(t, step));
   else if (step.role == ROLE_OPAQUE || step.role == ROLE_BARRIER)
-    note_opaque(t, moment);
+    note_opaque(t, op);
   else if (step.role == ROLE_ACCESS)
-    note_access(t, op, moment);
+    note_access(t, op);
   for (int i = 0; step.role == ROLE_INSPECT && i < operand_count(op); i++)
-    if (writes_operand(effect_of(t->ir, op), i))
-      note_write(writes_to(t, cell_of(t->p, operand(op, i))), UNTYPED, moment);
+    if (writes_operand(effect_of(t->ir, op), i) && is_pointer(operand(op, i)))
+      note_write(t, op, target_at(t, operand(op, i)), BY_OTHER);
 }
 
 /* Such memory changes behind the program's back: errno, or a buffer of the C library. */
-static bool is_library_memory(const Timeline *t, Value address) {
+static bool is_library_memory(const Survey *t, Value address) {
   Op source = definition(base_of(t->ir, address));
   return source.ptr && role_of(t->ir, source) == ROLE_INSPECT;
 }
 
-static bool is_stable_at(Timeline *t, Step load, Value address, AccessType type) {
+/* Between the halves of split mode, the caller may write whatever it can reach. */
+static bool is_followed(const Survey *t, Op read, Value address) {
   Cell cell = cell_of(t->p, address);
-  /* Between the halves of split mode, the caller may write whatever it can reach. */
-  if (t->p->split && has_flag(cell, NODE_ALIASED | NODE_PINNED | NODE_GLOBAL))
-    return false;
-  return cell.node && is_plain(load.op) && !has_flag(cell, NODE_TRANSIENT) &&
-         !is_library_memory(t, address) &&
-         last_write(writes_to(t, cell), type) < when(t, load).first;
+  return cell.node && is_plain(read) && !is_library_memory(t, address) &&
+         !(t->p->split && has_flag(cell, NODE_ALIASED | NODE_PINNED | NODE_GLOBAL));
 }
 
-static bool has_one_type(const Timeline *t, Op load) {
+static bool is_stable_at(Survey *t, Op read, Value address, Target target) {
+  return is_followed(t, read, address) && !has_flag(target.cell, NODE_TRANSIENT) &&
+         last_write(t, target, BY_ANY) < when(t, read, target.cell).first;
+}
+
+static bool has_one_type(const Survey *t, Op load) {
   Cell cell = cell_of(t->p, operand(load, 0));
   unsigned own = scalar_kind(t->ir, type_of(result(load, 0)));
   Window window = window_at(t->p, cell, stored_size(t->ir, type_of(result(load, 0))));
@@ -184,66 +220,104 @@ static bool has_one_type(const Timeline *t, Op load) {
          !(own && ((kinds_at(cell, 0) | kinds_at(cell, own == HOLDS_F32 ? 0 : 4)) & HOLDS_INTEGER));
 }
 
-static bool is_stable(Timeline *t, Step load) {
-  return is_stable_at(t, load, operand(load.op, 0),
-                      has_one_type(t, load.op) ? access_type(t, load.op) : UNTYPED);
+static void judge_read(Survey *t, Op op, Value address, Target target) {
+  grant(t, op, IS_SETTLED,
+        map_get(&t->found.passing, target.cell.node) ||
+            (is_followed(t, op, address) &&
+             last_write(t, target, BY_STORE | BY_OTHER) <= when(t, op, target.cell).earliest_end));
 }
 
-static unsigned stable_matrices(Timeline *t, Step routine) {
+static void find_passing(Survey *t) {
+  EACH (entry, t->timeline.lifetimes.entries) {
+    Op lifetime = {entry.value};
+    if (!SAME(lifetime, t->p->root) &&
+        (is_loop(t->ir, lifetime) ||
+         is_repeated(&t->timeline, terminator(function_body(lifetime)))))
+      map_add(t->ir->arena, &t->found.passing, entry.key);
+  }
+}
+
+static void judge_load(Survey *t, Op op, bool is_taken_back) {
+  Value address = operand(op, 0);
+  Target target = target_of(t, op);
+  target.type = has_one_type(t, op) ? target.type : UNTYPED;
+  if (is_stable_at(t, op, address, target) && !is_taken_back) {
+    grant(t, op, IS_STABLE, true);
+    return;
+  }
+  judge_read(t, op, address, target);
+  int now = when(t, op, target.cell).first;
+  if (t->ir->device || t->ir->inner || !is_followed(t, op, address) || may_vanish(target.cell) ||
+      last_write(t, target, BY_OTHER) >= now)
+    return;
+  grant(t, op, IS_UNDOABLE, true);
+  History *history = history_of(t, target.cell);
+  history->first_load =
+      history->first_load && history->first_load < now ? history->first_load : now;
+}
+
+/* A pullback may run more than once, so it must find all memory as the forward sweep left it. */
+static void judge_write(Survey *t, Step step) {
+  Cell cell = cell_of(t->p, operand(step.op, step.role == ROLE_STORE));
+  int first_load = history_of(t, cell)->first_load;
+  grant(t, step.op, IS_UNSEEN,
+        !first_load || when(t, step.op, cell).last < first_load || writer_of(t, step) == BY_OTHER ||
+            has_quality(&t->found, step.op, IS_UNDONE));
+  grant(t, step.op, IS_HIDDEN, !t->p->split && !has_flag(cell, NODE_VISIBLE));
+}
+
+static unsigned stable_matrices(Survey *t, Op routine) {
   unsigned stable = 0;
-  EACH_OF (matrix, matrices_of(t->ir, routine.op))
-    if (is_stable_at(t, routine, matrix.address, UNTYPED))
+  EACH_OF (matrix, matrices_of(t->ir, routine))
+    if (is_stable_at(t, routine, matrix.address, target_at(t, matrix.address)))
       stable |= 1U << matrix_at;
   return stable;
 }
 
 /* What a library reads counts as a loop of loads. */
-static void survey_accesses(Timeline *t) {
+static void survey_reads(Survey *t) {
   EACH (step, t->p->steps) {
     char use = step.role == ROLE_ACCESS ? access_use(t->ir, step.op) : '-';
     Cell cell = use == '-' ? (Cell){0} : cell_of(t->p, operand(step.op, 0));
     if (use == 'l' && cell.node)
       map_add(t->ir->arena, &t->awaited, cell.node);
-    if (use == 'r' && has_flag(cell, NODE_ALIASED) && when(t, step).depth >= t->deepest_load)
-      t->deepest_load = when(t, step).depth + 1;
+    t->rereads |= (use == 'r' && has_flag(cell, NODE_ALIASED)) ||
+                  (is_aliased(t, step, ROLE_LOAD) && is_repeated(&t->timeline, step.op));
+    t->ordered |= kind_of(t->ir, step.op) == OP_EVENT;
   }
 }
 
 /* Making a store again at the end is right only if no other kind of write may follow it. */
-static Map choose_undone_stores(Timeline *t) {
-  Arena *arena = t->ir->arena;
+static void survey_writes(Survey *t) {
   VEC(Step) stores = {0};
-  EACH (step, t->p->steps)
-    if (is_aliased(t, step, ROLE_LOAD) && when(t, step).depth > t->deepest_load)
-      t->deepest_load = when(t, step).depth;
   EACH (step, t->p->steps) {
     if (can_undo(t, step))
-      PUSH(arena, stores, step);
+      PUSH(t->ir->arena, stores, step);
     else
       note_writes(t, step);
   }
-  const Writes *aliased = RECORD(arena, &t->writes, t->p, Writes);
   for (int before = -1; before != stores.count;) {
     before = stores.count;
-    for (int i = stores.count - 1; i >= 0; i--)
-      if (last_write(aliased, UNTYPED) >= when(t, stores.items[i]).first) {
+    for (int i = stores.count - 1; i >= 0; i--) {
+      Op store = stores.items[i].op;
+      Target target = target_at(t, operand(store, 1));
+      if (last_write(t, target, BY_ANY) >= when(t, store, target.cell).first) {
         note_writes(t, stores.items[i]);
         stores.items[i] = POP(stores);
       }
+    }
   }
-  Map undone = {0};
   EACH (store, stores)
-    map_add(arena, &undone, store.op.ptr);
-  return undone;
+    grant(t, store.op, IS_UNDONE, true);
 }
 
 /* The undone stores, and the ops and functions that hold or call one. */
-static Map find_holders(const Timeline *t, const Map *undone) {
+static Map find_holders(const Survey *t) {
   Map holders = {0};
   for (int before = -1; before != holders.entries.count;) {
     before = holders.entries.count;
     EACH (step, t->p->steps)
-      if (map_get(undone, step.op.ptr) ||
+      if (has_quality(&t->found, step.op, IS_UNDONE) ||
           (step.role == ROLE_CALL && map_get(&holders, callee_of(t->ir, step.op).ptr)))
         for (Op op = step.op; !SAME(op, t->ir->module) && map_add(t->ir->arena, &holders, op.ptr);)
           op = parent_op(op);
@@ -253,27 +327,34 @@ static Map find_holders(const Timeline *t, const Map *undone) {
 
 /* A load may be repeated anywhere in the mirror of its block, so before a later store of the same
  * block has been taken back. */
-Stability find_stability(const Program *p) {
-  Timeline t = {p, p->ir, .replays = has_attr(p->ir->module, MARK_BUDGET)};
-  EACH (step, p->steps)
-    t.replays |= kind_of(p->ir, step.op) == OP_ANNOTATION;
-  number_moments(&t);
-  survey_accesses(&t);
-  Stability stability = {.undone_stores = choose_undone_stores(&t)};
-  Map holders = find_holders(&t, &stability.undone_stores), overwritten = {0};
-  EACH_REVERSED (step, p->steps) {
-    const void *block = mlirOperationGetBlock(step.op).ptr;
-    if (map_get(&holders, step.op.ptr))
-      map_add(p->ir->arena, &overwritten, block);
-    if (step.role == ROLE_LOAD && is_stable(&t, step) &&
-        !(is_aliased(&t, step, ROLE_LOAD) && map_get(&overwritten, block)))
-      map_add(p->ir->arena, &stability.stable_loads, step.op.ptr);
-    if (step.role == ROLE_ACCESS && access_use(p->ir, step.op) == 'r' &&
-        is_stable_at(&t, step, operand(step.op, 0), UNTYPED))
-      map_add(p->ir->arena, &stability.stable_loads, step.op.ptr);
-    if (step.role == ROLE_ROUTINE)
-      *RECORD(p->ir->arena, &stability.stable_matrices, step.op.ptr, unsigned) =
-          stable_matrices(&t, step);
+static void judge_reads(Survey *t) {
+  Map holders = find_holders(t), overwritten = {0};
+  EACH_REVERSED (step, t->p->steps) {
+    Op op = step.op;
+    const void *block = mlirOperationGetBlock(op).ptr;
+    if (map_get(&holders, op.ptr))
+      map_add(t->ir->arena, &overwritten, block);
+    if (step.role == ROLE_LOAD) {
+      judge_load(t, op, is_aliased(t, step, ROLE_LOAD) && map_get(&overwritten, block));
+    } else if (step.role == ROLE_COPY) {
+      judge_read(t, op, operand(op, 1), target_at(t, operand(op, 1)));
+    } else if (step.role == ROLE_ACCESS && access_use(t->ir, op) == 'r') {
+      grant(t, op, IS_STABLE, is_stable_at(t, op, operand(op, 0), target_at(t, operand(op, 0))));
+    } else if (step.role == ROLE_ROUTINE) {
+      *RECORD(t->ir->arena, &t->found.stable_matrices, op.ptr, unsigned) = stable_matrices(t, op);
+    }
   }
-  return stability;
+}
+
+Stability find_stability(const Program *p) {
+  Survey t = {p, p->ir, make_timeline(p)};
+  find_passing(&t);
+  survey_reads(&t);
+  survey_writes(&t);
+  judge_reads(&t);
+  EACH (step, p->steps)
+    if (step.role == ROLE_STORE || step.role == ROLE_COPY || step.role == ROLE_FILL ||
+        step.role == ROLE_FREE)
+      judge_write(&t, step);
+  return t.found;
 }

@@ -1,16 +1,27 @@
-/* Which loads the reverse sweep can simply repeat, because nothing overwrites what they read. */
+/* Which loads the reverse sweep can repeat, as they are or once it has undone the later stores. */
 #pragma once
 
 #include "analysis/activity/activity.h"
 
+/* Each stands for the hint of its name. */
+typedef enum {
+  IS_STABLE = 1,
+  IS_UNDOABLE = 2,
+  IS_SETTLED = 4,
+  IS_UNSEEN = 8,
+  IS_HIDDEN = 16,
+  /* A store to the caller's memory outside any loop, such as `*result = sum`, might overwrite any
+   * input. It is taken back in any case, so that the loads before it count as stable. */
+  IS_UNDONE = 32
+} Quality;
+
 typedef struct {
-  Map stable_loads;    /* And the ops that say what a library reads. */
+  Map qualities;       /* An op that reads or writes -> a set of them. */
+  Map passing;         /* The nodes whose objects live within one iteration of a loop. */
   Map stable_matrices; /* An op of ROLE_ROUTINE -> a bit for each matrix. */
-  /* A store to the caller's memory, such as `*result = sum`, might overwrite any input. Where it
-   * runs less often than the loads, the reverse sweep takes it back rather than have them saved. */
-  Map undone_stores;
 } Stability;
 
 Stability find_stability(const Program *p);
+bool has_quality(const Stability *s, Op op, Quality quality);
 /* Whether a free waits until the reverse sweep has ended. */
 bool is_deferred_free(const Program *p, Op op);

@@ -155,7 +155,7 @@ static void add_call(Collector *c, Op op) {
   const Accesses *summary = RECORD(c->ir->arena, &c->f->summaries, callee.ptr, Accesses);
   if (IS_NULL(function_body(callee)))
     add_traits(c, op, OPAQUE | READS | WRITES | MIXED);
-  if (kind_of(c->ir, op) == OP_CHECKPOINTED)
+  if (kind_of(c->ir, op) == OP_CHECKPOINTED || kind_of(c->ir, op) == OP_STEPS)
     add_traits(c, op, DEFERS | OPAQUE | WRITES);
   EACH (access, *summary) {
     Value parameter = access.object;
@@ -197,6 +197,14 @@ static void add_library(Collector *c, Op op) {
   }
 }
 
+/* These functions of the runtime change none of the program's memory. */
+static bool is_bookkeeping(const char *name) {
+  return matches_any(name,
+                     LIST(Strings, const char *, "__adlir_checkpoints_limit",
+                          "__adlir_checkpoints_touch", "__adlir_request_open", "__adlir_note_place",
+                          "__adlir_loop_open", "__adlir_loop_length", "__adlir_loop_end"));
+}
+
 static void add_other(Collector *c, Op op) {
   if (is_described(c->ir, op)) {
     add_described(c, op);
@@ -205,8 +213,7 @@ static void add_other(Collector *c, Op op) {
   const char *callee = kind_of(c->ir, op) == OP_CALL ? text_attr(c->ir, op, "callee") : NULL;
   const Effect *effect = callee ? effect_of(c->ir, op) : NULL;
   if (mlirOperationGetNumRegions(op) || bridge_is_effect_free(op) ||
-      (effect && effect->kind == EffectQuery) ||
-      (callee && (same_text(callee, TOUCH_FUNCTION) || same_text(callee, LIMIT_FUNCTION))))
+      (effect && effect->kind == EffectQuery) || (callee && is_bookkeeping(callee)))
     return;
   bool teamwork = effect && effect->kind == EffectTeamwork;
   add_traits(c, op, OPAQUE | (teamwork ? TEAMWORK : WRITES));
@@ -279,6 +286,9 @@ static void add_op(Collector *c, Op op) {
   case OP_KEEP:
     add_matrix(c, op, READS, matrix_at(c->ir, op, 0), operand(op, 0));
     break;
+  case OP_BACKUP:
+    add_range(c, op, READS | ALLOCATES, operand(op, 0), operand(op, 1));
+    break;
   case OP_RULE_CALL:
     add_rule_call(c, op);
     break;
@@ -292,6 +302,11 @@ static void add_op(Collector *c, Op op) {
   case OP_RECALL:
     add_traits(c, op, TEAMWORK | OPAQUE | WRITES | DEFERS | MIXED);
     break;
+  case OP_RELOAD:
+  case OP_DEADLINE:
+  case OP_TOUCH:
+  case OP_FORGET:
+  case OP_ARENA:
   case OP_BORROW:
   case OP_TAPE_MARK:
   case OP_TAPE_REWIND:

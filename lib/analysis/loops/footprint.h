@@ -4,10 +4,6 @@
 
 #include "ir/calls.h"
 
-/* Functions of the runtime that change none of the program's memory. */
-#define LIMIT_FUNCTION "__adlir_checkpoints_limit"
-#define TOUCH_FUNCTION "__adlir_checkpoints_touch"
-
 typedef enum {
   READS = 1 << 0,
   WRITES = 1 << 1,

@@ -100,12 +100,14 @@ static Cell indexed_cell(Program *p, Op gep, Cell cell) {
   if (is_named_struct(type))
     seed_type(p, cell, type);
   EACH_OF (index, gep_indices(ir, gep))
-    if (index.known && index.stride == 1)
+    if (index.known && index.stride == 1) {
+      add_shift(&p->shapes, cell, index.number);
       cell = shifted(cell, index.number);
-    else if (index.stride == 1)
+    } else if (index.stride == 1) {
       add_stride(&p->shapes, cell, known_factor(p, index.value));
-    else if (!index.known || index.number)
+    } else if (!index.known || index.number) {
       add_stride(&p->shapes, cell, index.stride);
+    }
   return cell;
 }
 

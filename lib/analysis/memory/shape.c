@@ -1,5 +1,6 @@
 #include "analysis/memory/shape.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* A copy up to this long is followed byte by byte; a longer one field by field. */
@@ -135,7 +136,8 @@ static bool normalize_spans(Node *node) {
         continue;
       int64_t end = wrapped(b.begin - a->begin, node->period) + b.length;
       node->flags |= a->step != b.step ? NODE_SMEARED : 0;
-      *a = (Span){a->begin, end > a->length ? end : a->length, gcd(a->step, b.step)};
+      *a = (Span){a->begin, end > a->length ? end : a->length, gcd(a->step, b.step),
+                  a->loose || b.loose};
       node->spans.items[k] = POP(node->spans);
       return true;
     }
@@ -172,7 +174,8 @@ static void join_places(Shapes *shapes, Cell a, Cell b) {
   if (first.length && (a.offset - b.offset) % 8 == 0 && b.offset >= first.begin &&
       b.offset < first.begin + first.length)
     PUSH(shapes->arena, shapes->tables, (CellPair){{a.node, first.begin}, {0}, first.length});
-  add_stride(shapes, a, a.offset - b.offset);
+  PUSH(shapes->arena, shapes->joins, (CellPair){a, b});
+  shapes->changed = true;
 }
 
 static void merge_nodes(Shapes *shapes, Cell a, Cell b) {
@@ -192,7 +195,8 @@ static void merge_nodes(Shapes *shapes, Cell a, Cell b) {
   if (gone->largest_record > kept->largest_record)
     kept->largest_record = gone->largest_record;
   EACH (span, gone->spans)
-    PUSH(shapes->arena, kept->spans, (Span){span.begin + shift, span.length, span.step});
+    PUSH(shapes->arena, kept->spans,
+         (Span){span.begin + shift, span.length, span.step, span.loose});
   if (period != kept->period || gone->spans.count) {
     kept->period = period;
     refold(shapes, kept);
@@ -270,6 +274,11 @@ Cell pointee(Shapes *shapes, Cell cell) {
 void add_stride(Shapes *shapes, Cell cell, int64_t stride) {
   if (cell.node && stride)
     PUSH(shapes->arena, shapes->strides, (CellPair){cell, {0}, stride < 0 ? -stride : stride});
+}
+
+void add_shift(Shapes *shapes, Cell cell, int64_t bytes) {
+  if (cell.node && bytes)
+    PUSH(shapes->arena, shapes->shifts, (CellPair){cell, {0}, bytes});
 }
 
 void add_copy(Shapes *shapes, Cell a, Cell b, int64_t length) {
@@ -411,11 +420,51 @@ static void copy_shape(Shapes *shapes, CellPair copy) {
     copy_field(shapes, copy, at);
 }
 
+static int64_t record_at(Cell cell) { return find_field(cell) ? find_field(cell)->record : 0; }
+
+/* Two members of one type fold onto each other, with those between them, and spare the rest of
+ * their struct. */
+static void apply_join(Shapes *shapes, Cell a, Cell b) {
+  Node *node = a.node;
+  int64_t distance = llabs(a.offset - b.offset), record = record_at(a);
+  if (folded(node, a.offset) == folded(node, b.offset))
+    return;
+  if (node->period || !record || record != record_at(b) || record >= node->largest_record ||
+      distance % record) {
+    apply_stride(shapes, a, distance);
+    if (folded(node, a.offset) != folded(node, b.offset))
+      add_period(shapes, a, distance);
+    return;
+  }
+  PUSH(shapes->arena, node->spans,
+       (Span){a.offset < b.offset ? a.offset : b.offset, distance + record, record, true});
+  refold(shapes, node);
+  drain(shapes);
+}
+
+/* A pointer that leaves such a member, as for the struct around it, shows that they are not apart.
+ */
+static void confine(Shapes *shapes, Cell cell, int64_t bytes) {
+  cell = resolve(cell);
+  const Span *span = span_at(cell.node, cell.offset);
+  int64_t reached = span ? wrapped(cell.offset - span->begin, span->step) + bytes : 0;
+  if (span && span->loose && (reached < 0 || reached >= span->step))
+    add_period(shapes, cell, span->step);
+}
+
 static void settle_once(Shapes *shapes, bool give_up) {
   EACH (table, shapes->tables)
     add_span(shapes, table.a, table.length, 8);
+  EACH (join, shapes->joins)
+    apply_join(shapes, resolve(join.a), resolve(join.b));
   EACH (stride, shapes->strides)
     apply_stride(shapes, stride.a, stride.length);
+  EACH (shift, shapes->shifts)
+    confine(shapes, shift.a, shift.length);
+  EACH (copy, shapes->copies) {
+    confine(shapes, copy.a, copy.length == UNKNOWN_LENGTH ? -1 : copy.length - 1);
+    confine(shapes, copy.b, copy.length == UNKNOWN_LENGTH ? -1 : copy.length - 1);
+  }
   /* Sweeping both ways carries a kind along a whole chain of copies in one round. */
   EACH (copy, shapes->copies)
     copy_shape(shapes, (CellPair){copy.b, copy.a, copy.length});
@@ -482,4 +531,23 @@ int64_t known_extent(Cell cell) {
 
 bool may_hold_floats(const Node *node) {
   return !node_kinds(node) || (node_kinds(node) & HOLDS_FLOAT);
+}
+
+Offsets offsets_of(Cell cell, int64_t length, bool is_member) {
+  cell = resolve(cell);
+  if (length == UNKNOWN_LENGTH || !cell.node || (cell.node->flags & NODE_SMEARED))
+    return (Offsets){-ENDLESS_SPAN, 2 * ENDLESS_SPAN};
+  int64_t begin = cell.offset, end = begin + length;
+  bool indexes = !is_member || span_at(cell.node, cell.offset);
+  EACH (span, cell.node->spans)
+    if (indexes) {
+      begin = span.begin < begin ? span.begin : begin;
+      end = span.begin + span.length > end ? span.begin + span.length : end;
+    }
+  return (Offsets){begin, end - begin};
+}
+
+bool offsets_meet(const Node *node, Offsets a, Offsets b) {
+  return overlaps(node, (Span){a.begin, a.length}, (Span){b.begin, b.length}) ||
+         overlaps(node, (Span){b.begin, b.length}, (Span){a.begin, a.length});
 }

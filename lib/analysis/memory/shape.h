@@ -37,6 +37,11 @@ typedef enum {
   NODE_TAGGED = 1 << 12,  /* Its adjoints carry their types at run time. */
   NODE_SMEARED = 1 << 10, /* Different members of a struct have folded together. */
 } NodeFlag;
+/* Any of these says that code outside the request may reach some object of the node. */
+enum {
+  NODE_VISIBLE =
+      NODE_FOREIGN | NODE_DUPLICATED | NODE_ALIASED | NODE_FROM_GLOBAL | NODE_ESCAPED | NODE_GLOBAL
+};
 
 typedef struct Node Node;
 /* A place in a node. The null node stands for a pointer to nothing. */
@@ -56,6 +61,7 @@ typedef VEC(Field) Fields;
 
 typedef struct {
   int64_t begin, length, step;
+  bool loose; /* It is no array, but members of one type that a pointer may stand for. */
 } Span;
 
 struct Node {
@@ -77,8 +83,8 @@ typedef struct {
 typedef struct {
   Arena *arena;
   VEC(Node *) nodes;
-  VEC(CellPair) pending, copies;
-  VEC(CellPair) strides, tables; /* Only `a` and `length` count. */
+  VEC(CellPair) pending, copies, joins;
+  VEC(CellPair) strides, tables, shifts; /* Only `a` and `length` count. */
   bool changed, unifying;
 } Shapes;
 
@@ -97,6 +103,8 @@ Cell pointee(Shapes *shapes, Cell cell);
 
 /* These two take effect in settle_shapes, once the arrays inside structs are known. */
 void add_stride(Shapes *shapes, Cell cell, int64_t stride);
+/* A pointer is moved by a known number of bytes. */
+void add_shift(Shapes *shapes, Cell cell, int64_t bytes);
 /* Bytes move between the two places, so both have the same layout. */
 void add_copy(Shapes *shapes, Cell a, Cell b, int64_t length);
 void settle_shapes(Shapes *shapes);
@@ -118,3 +126,11 @@ bool may_hold_floats(const Node *node);
 bool has_flag(Cell cell, unsigned flags);
 /* How far past `cell` anything is known, in a node without a period. */
 int64_t known_extent(Cell cell);
+
+/* Offsets into a node, modulo its period. */
+typedef struct {
+  int64_t begin, length;
+} Offsets;
+/* The bytes that an access may touch. Unless it names a member, it may index any of the arrays. */
+Offsets offsets_of(Cell cell, int64_t length, bool is_member);
+bool offsets_meet(const Node *node, Offsets a, Offsets b);

@@ -21,7 +21,8 @@ static const char scalar_passes[] =
 static const char loop_passes[] =
     "function(" CLEAN_UP ",loop-mssa(licm<no-allowspeculation>),loop(loop-rotate),loop-mssa(licm),"
     "simplifycfg,loop-unroll<O2;no-partial;no-runtime;no-peeling;no-upperbound;full-unroll-max=4>"
-    "," CLEAN_UP ",gvn<no-load-pre>,loop(indvars,loop-deletion),dse,adce," CLEAN_UP "),globaldce";
+    "," CLEAN_UP ",loop-mssa(licm),gvn<no-load-pre>,loop(indvars,loop-deletion),dse,adce," CLEAN_UP
+    "),globaldce";
 static const char shaping_passes[] =
     "function(dce,lower-switch,unreachableblockelim,fix-irreducible,loop-simplify,lcssa)";
 

@@ -134,6 +134,18 @@ static void clear_adjoint(const Walk *walk, char *place) {
 }
 
 #ifndef __NVPTX__
+void __adlir_touch_pointers(AdState *state, char *begin, size_t bytes, const char *pattern) {
+  if (*pattern == 'w') {
+    __adlir_touch_mixed(state, begin, bytes);
+    return;
+  }
+  for (Walk walk = begin_walk(pattern, begin, NULL, bytes); advance(&walk);)
+    if (walk.letter == 'p')
+      __adlir_touch(state, begin + walk.offset, sizeof(void *));
+    else if (walk.letter == 'm')
+      __adlir_touch_mixed(state, begin + walk.offset, sizeof(void *));
+}
+
 void __adlir_tag_pattern(char *source, size_t bytes, const char *pattern) {
   for (Walk walk = begin_walk(pattern, source, NULL, bytes); advance(&walk);)
     if ((walk.letter == 'f' && __builtin_memcmp(source + walk.offset, &(float){0}, 4) != 0) ||

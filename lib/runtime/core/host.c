@@ -19,6 +19,7 @@ static void end_thread(void *data) {
   AdThread *ended = data;
   __adlir_free_blocks(ended->blocks);
   __adlir_free_mirror(&ended->mirror);
+  __adlir_free_stacks();
   __adlir_ledger_free(ended->ledger);
   memset(ended, 0, sizeof *ended);
 }

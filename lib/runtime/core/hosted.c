@@ -3,8 +3,8 @@
 
 #include "adlir/offload.h"
 #include "heap.h"
-#include "platform.h"
 #include "recovery.h"
+#include "thread.h"
 
 #include <pthread.h>
 #include <semaphore.h>
@@ -68,10 +68,12 @@ bool __adlir_is_in_call(void) { return innermost || runner_number(); }
 
 const char *__adlir_attempt(AdEntry *body, void *data) {
   Attempt attempt, *outer = innermost;
+  AdRequest *request = __adlir_this_thread()->request;
   attempt.message = NULL;
   innermost = &attempt;
   if (!_setjmp(attempt.home))
     fail_on_exception(body, data);
+  __adlir_this_thread()->request = request;
   innermost = outer;
   return attempt.message;
 }

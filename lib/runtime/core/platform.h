@@ -35,6 +35,11 @@ struct AdTapeBlock {
 AdTapeBlock *__adlir_take_blocks(void);
 bool __adlir_keep_blocks(AdTapeBlock *blocks);
 void __adlir_free_blocks(AdTapeBlock *blocks);
+void __adlir_run_releases(AdTape *tape);
+/* A tape of the host is about to take a new block for these bytes. */
+void __adlir_note_growth(const AdTape *tape, size_t bytes);
+/* Of words of a shadow that hold now an adjoint and now a pointer. */
+void __adlir_touch_mixed(AdState *state, char *begin, size_t bytes);
 /* Null when memory has run out. */
 void *__adlir_allocate_block(size_t bytes);
 #ifdef __NVPTX__

@@ -2,14 +2,17 @@
  * not changed since the loop began, so its present value serves every earlier snapshot. */
 #include "state.h"
 
-#include <stdlib.h>
+#include "heap.h"
+#include "loop.h"
+
+#include <stdatomic.h>
 #include <string.h>
 
-enum { PAGE = 4096, WORD_BITS = 64 };
+enum { PAGE = 4096, WORD_BITS = 64, GRANULE = 1 << AD_GRANULE_SHIFT };
 
 struct AdPage {
   uintptr_t number;
-  _Atomic size_t touched;
+
   _Atomic uint64_t bits[PAGE / WORD_BITS];
 };
 
@@ -20,18 +23,6 @@ struct AdPages {
   AdPage *_Atomic slots[];
 };
 
-struct AdPiece {
-  char *begin;
-  size_t size;
-};
-
-void *__adlir_resize(void *block, size_t bytes) {
-  void *resized = realloc(block, bytes ? bytes : 1);
-  if (!resized)
-    __adlir_fail("error: out of memory for the snapshots of a checkpointed loop");
-  return resized;
-}
-
 static AdPage *_Atomic *page_slot(AdPages *pages, uintptr_t number) {
   size_t mask = pages->capacity - 1, at = (number * UINT64_C(0x9E3779B97F4A7C15) >> 32) & mask;
   for (const AdPage *page; (page = pages->slots[at]) && page->number != number;)
@@ -39,12 +30,10 @@ static AdPage *_Atomic *page_slot(AdPages *pages, uintptr_t number) {
   return &pages->slots[at];
 }
 
-static void *cleared(size_t bytes) { return memset(__adlir_resize(NULL, bytes), 0, bytes); }
-
 static void grow_pages(AdState *state) {
   AdPages *old = state->pages;
   size_t capacity = old ? 2 * old->capacity : 16;
-  AdPages *pages = cleared(sizeof *pages + capacity * sizeof(AdPage *));
+  AdPages *pages = allocate(1, sizeof *pages + capacity * sizeof(AdPage *));
   pages->older = old;
   pages->capacity = capacity;
   for (size_t i = 0; old && i < old->capacity; i++)
@@ -58,7 +47,7 @@ static AdPage *page_of(AdState *state, const char *address) {
     grow_pages(state);
   AdPage *_Atomic *slot = page_slot(state->pages, (uintptr_t)address / PAGE);
   if (!*slot) {
-    AdPage *page = cleared(sizeof *page);
+    AdPage *page = allocate(1, sizeof *page);
     page->number = (uintptr_t)address / PAGE;
     *slot = page;
     state->page_count++;
@@ -66,20 +55,18 @@ static AdPage *page_of(AdState *state, const char *address) {
   return *slot;
 }
 
-static void add_byte(AdState *state, char *byte) {
+static void add_bytes(AdState *state, char *begin, size_t bytes) {
   AdPiece *last = state->piece_count ? &state->pieces[state->piece_count - 1] : NULL;
-  if (!last || last->begin + last->size != byte) {
-    if (state->piece_count == state->piece_capacity)
-      state->pieces = __adlir_resize(
-          state->pieces, (state->piece_capacity = 2 * state->piece_count + 8) * sizeof *last);
+  if (!last || last->begin + last->size != begin) {
+    state->pieces =
+        reserve(state->pieces, &state->piece_capacity, state->piece_count + 1, sizeof *last);
     last = &state->pieces[state->piece_count++];
-    *last = (AdPiece){byte};
+    *last = (AdPiece){begin};
   }
-  last->size++;
-  if (state->initial.size == state->initial_capacity)
-    state->initial.bytes = __adlir_resize(state->initial.bytes,
-                                          state->initial_capacity = 2 * state->initial.size + 64);
-  state->initial.bytes[state->initial.size++] = *byte;
+  last->size += bytes;
+  state->initial = reserve(state->initial, &state->capacity, state->size + bytes, 1);
+  memcpy(state->initial + state->size, begin, bytes);
+  state->size += bytes;
 }
 
 /* The bits for the bytes from `begin` to `end`, or to the end of its word. */
@@ -93,47 +80,70 @@ static size_t word_of(const char *byte) { return (uintptr_t)byte % PAGE / WORD_B
 static char *next_word(char *byte) { return byte + (WORD_BITS - (uintptr_t)byte % WORD_BITS); }
 
 /* The slot that was found free may have gone to another page since. */
-static bool is_touched(AdPages *pages, char *begin, const char *end) {
-  const AdPage *page = pages ? *page_slot(pages, (uintptr_t)begin / PAGE) : NULL;
-  if (!page || page->number != (uintptr_t)begin / PAGE)
-    return false;
-  for (; begin < end && page->touched < PAGE; begin = next_word(begin))
+static const AdPage *find_page(AdPages *pages, const char *address) {
+  const AdPage *page = pages ? *page_slot(pages, (uintptr_t)address / PAGE) : NULL;
+  return page && page->number == (uintptr_t)address / PAGE ? page : NULL;
+}
+
+static bool is_touched(const AdPage *page, char *begin, const char *end) {
+  for (; page && begin < end; begin = next_word(begin))
     if (bits_from(begin, end) & ~page->bits[word_of(begin)])
       return false;
-  return true;
+  return page;
 }
 
 /* A byte counts as touched only once its value is saved. */
-static void touch_in_page(AdState *state, char *begin, const char *end) {
-  if (is_touched(state->pages, begin, end))
-    return;
+static const AdPage *add_in_page(AdState *state, char *begin, const char *end, bool saves) {
   pthread_mutex_lock(&state->lock);
-  for (AdPage *page = page_of(state, begin); begin < end; begin = next_word(begin)) {
+  AdPage *page = page_of(state, begin);
+  for (; begin < end; begin = next_word(begin)) {
     uint64_t fresh = bits_from(begin, end) & ~page->bits[word_of(begin)];
-    for (uint64_t left = fresh; left; left &= left - 1)
-      add_byte(state, next_word(begin) - WORD_BITS + __builtin_ctzll(left));
-    page->bits[word_of(begin)] |= fresh;
-    page->touched += (size_t)__builtin_popcountll(fresh);
+    for (uint64_t left = saves ? fresh : 0, beyond; left; left &= beyond) {
+      beyond = left + (left & -left);
+      int first = __builtin_ctzll(left), stop = beyond ? __builtin_ctzll(beyond) : WORD_BITS;
+      add_bytes(state, next_word(begin) - WORD_BITS + first, (size_t)(stop - first));
+    }
+    atomic_store_explicit(&page->bits[word_of(begin)], page->bits[word_of(begin)] | fresh,
+                          memory_order_release);
   }
   pthread_mutex_unlock(&state->lock);
+  return page;
 }
 
-void __adlir_state_touch(AdState *state, char *begin, size_t bytes) {
-  while (bytes) {
-    size_t count = PAGE - (uintptr_t)begin % PAGE;
+static void touch_in_granule(AdState *state, char *begin, const char *end, bool saves) {
+  uintptr_t number = (uintptr_t)begin / GRANULE;
+  _Atomic uintptr_t *known = &state->known[number % AD_KNOWN_GRANULES];
+  if (atomic_load_explicit(known, memory_order_acquire) == number)
+    return;
+  char *granule = begin - (uintptr_t)begin % GRANULE;
+  const AdPage *page = find_page(state->pages, begin);
+  bool is_new = !is_touched(page, begin, end), passes = is_new && __adlir_is_temporary(begin);
+  if (is_new && !passes)
+    page = add_in_page(state, begin, end, saves);
+  if (passes ? __adlir_is_temporary(granule) && __adlir_is_temporary(granule + GRANULE - 1)
+             : is_touched(page, granule, granule + GRANULE))
+    atomic_store_explicit(known, number, memory_order_release);
+}
+
+static void touch(AdState *state, char *begin, size_t bytes, bool saves) {
+  for (size_t count; bytes; begin += count, bytes -= count) {
+    count = GRANULE - (uintptr_t)begin % GRANULE;
     count = count < bytes ? count : bytes;
-    touch_in_page(state, begin, begin + count);
-    begin += count;
-    bytes -= count;
+    touch_in_granule(state, begin, begin + count, saves);
   }
 }
 
-void __adlir_state_save(const AdState *state, AdSnapshot *snapshot) {
-  if (snapshot->size != state->initial.size)
-    *snapshot =
-        (AdSnapshot){__adlir_resize(snapshot->bytes, state->initial.size), state->initial.size};
-  for (size_t i = 0, at = 0; i < state->piece_count; at += state->pieces[i++].size)
-    memcpy(snapshot->bytes + at, state->pieces[i].begin, state->pieces[i].size);
+void __adlir_touch(AdState *state, char *begin, ptrdiff_t bytes) {
+  touch(state, begin, bytes > 0 ? (size_t)bytes : 0, true);
+}
+
+void __adlir_state_exempt(AdState *state, char *begin, size_t bytes) {
+  touch(state, begin, bytes, false);
+}
+
+void __adlir_state_save(const AdState *state, char *copy) {
+  for (size_t i = 0; i < state->piece_count; copy += state->pieces[i++].size)
+    memcpy(copy, state->pieces[i].begin, state->pieces[i].size);
 }
 
 /* Memory that the loop only reads may be read-only, and a piece may overlap it. */
@@ -146,18 +156,22 @@ static void put_back(char *target, const char *source, size_t bytes) {
   }
 }
 
-void __adlir_state_restore(const AdState *state, AdSnapshot snapshot) {
+void __adlir_state_restore(const AdState *state, const char *copy, size_t size) {
   for (size_t i = 0, at = 0; i < state->piece_count; at += state->pieces[i++].size) {
     AdPiece piece = state->pieces[i];
-    size_t kept = snapshot.size > at ? snapshot.size - at : 0;
+    size_t kept = size > at ? size - at : 0;
     kept = kept < piece.size ? kept : piece.size;
     if (kept)
-      put_back(piece.begin, snapshot.bytes + at, kept);
-    put_back(piece.begin + kept, state->initial.bytes + at + kept, piece.size - kept);
+      put_back(piece.begin, copy + at, kept);
+    put_back(piece.begin + kept, state->initial + at + kept, piece.size - kept);
   }
 }
 
-void __adlir_state_clear(AdState *state) {
+AdState *__adlir_state_open(void) { return allocate(1, sizeof(AdState)); }
+
+void __adlir_state_close(AdState *state) {
+  if (!state)
+    return;
   for (size_t i = 0; state->pages && i < state->pages->capacity; i++)
     free(state->pages->slots[i]);
   for (AdPages *pages = state->pages, *older; pages; pages = older) {
@@ -165,6 +179,11 @@ void __adlir_state_clear(AdState *state) {
     free(pages);
   }
   free(state->pieces);
-  free(state->initial.bytes);
-  memset(state, 0, sizeof *state);
+  free(state->initial);
+  free(state);
+}
+
+void __adlir_copy_back(void *address, const void *copy, size_t bytes) {
+  if (bytes)
+    memcpy(address, copy, bytes);
 }

@@ -17,20 +17,23 @@ ON_GPU_INLINE void __adlir_tape_open(AdTape *tape, char *buffer, size_t bytes) {
 static AdTapeBlock *spare_block(AdTape *tape, size_t bytes) {
   if (!tape->used && !tape->spare && !tape->lent)
     tape->spare = __adlir_take_blocks();
-  while (tape->spare) {
-    AdTapeBlock *block = tape->spare;
-    tape->spare = block->next;
-    if (block->bytes >= bytes)
-      return block;
-    if (!tape->lent)
-      __adlir_free_block(block);
-  }
-  return NULL;
+  AdTapeBlock **link = &tape->spare;
+  while (*link && (*link)->bytes < bytes)
+    link = &(*link)->next;
+  AdTapeBlock *block = *link;
+  if (block)
+    *link = block->next;
+  return block;
 }
 
-/* Doubling keeps the number of blocks logarithmic; a smaller one will do when memory is short. */
+/* Growing by a factor keeps the number of blocks logarithmic. A large tape takes little more than
+ * it needs, since address space may be limited, and a smaller block will do when memory is short.
+ */
 static AdTapeBlock *new_block(const AdTape *tape, size_t bytes) {
-  for (size_t extra = tape->capacity; bytes < SIZE_MAX / 4; extra /= 4) {
+  enum { DOUBLES_UP_TO = 8 << 20, GROWTH = 8 };
+  size_t extra =
+      tape->capacity < DOUBLES_UP_TO ? tape->capacity : DOUBLES_UP_TO + tape->capacity / GROWTH;
+  for (; bytes < SIZE_MAX / 4; extra /= 4) {
     size_t room = (bytes + extra) & ~(size_t)7;
     AdTapeBlock *block = __adlir_allocate_block(sizeof *block + room);
     if (block) {
@@ -52,6 +55,8 @@ void __adlir_tape_adopt(AdTape *tape, const AdTape *lent) {
 char *__adlir_tape_grow(AdTape *tape, size_t bytes) {
 #ifdef __NVPTX__
   __adlir_fail_to_grow(tape->capacity - (size_t)(tape->end - tape->top), bytes);
+#else
+  __adlir_note_growth(tape, bytes);
 #endif
   AdTapeBlock *block = spare_block(tape, bytes);
 #ifndef __NVPTX__
@@ -118,10 +123,29 @@ void __adlir_free_blocks(AdTapeBlock *blocks) {
   }
 }
 
+/* Those that are smaller than one in use have been passed over, and would pile up. */
+static void drop_idle_blocks(AdTape *tape) {
+  for (AdTapeBlock **link = &tape->spare, *block; (block = *link);) {
+    if (block->bytes >= tape->used->bytes) {
+      link = &block->next;
+      continue;
+    }
+    *link = block->next;
+    __adlir_free_block(block);
+  }
+}
+
 /* A deallocator may take fewer arguments than it is given. */
-__attribute__((no_sanitize("function"))) void __adlir_tape_close(AdTape *tape) {
+__attribute__((no_sanitize("function"))) void __adlir_run_releases(AdTape *tape) {
   for (const AdRelease *release = tape->releases; release; release = release->next)
     release->deallocate(release->address, release->first, release->second);
+  tape->releases = NULL;
+}
+
+void __adlir_tape_close(AdTape *tape) {
+  __adlir_run_releases(tape);
+  if (tape->used)
+    drop_idle_blocks(tape);
   __adlir_tape_rewind(tape, NULL);
   if (tape->spare && !__adlir_keep_blocks(tape->spare))
     __adlir_free_blocks(tape->spare);

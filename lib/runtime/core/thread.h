@@ -28,7 +28,8 @@ typedef struct {
   AdMirror mirror;
   void *trace;      /* Of the sparsity pattern that is being found. */
   AdLedger *ledger; /* That its last team used. */
-  /* What any thread of its teams needs to pass a message. */
+  /* What any thread of its teams needs to checkpoint, and to pass a message. */
+  AdRequest *request;
   AdCheckpoints *latest_loop;
   AdMessages *messages;
   struct AdLetter *oldest_letter, *newest_letter;
@@ -42,6 +43,15 @@ AdThread *__adlir_requester(void);
 typedef enum { AD_ALONE, AD_MASTER, AD_WORKER } AdPart;
 /* This thread's role in the teams of its request. */
 AdPart __adlir_part(void);
+/* The loop that this request last began to run or to reverse; null once that has been reversed. */
+AdCheckpoints *__adlir_latest_loop(void);
+typedef struct {
+  char *bottom, *top;
+  size_t depth; /* 0 for its own, and more for those that deep recursion goes on in. */
+} AdStack;
+/* The one of this thread's stacks that holds the address; else nulls. */
+AdStack __adlir_stack_around(const char *address);
+void __adlir_free_stacks(void);
 /* Has this thread work for that one, or for itself if it is null. Gives the old one. */
 AdThread *__adlir_work_for(AdThread *other);
 /* One that this thread has kept, or null. */

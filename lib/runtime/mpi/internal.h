@@ -4,7 +4,7 @@
 
 #include "calls.h"
 #include "runtime/core/heap.h"
-#include "runtime/core/state.h"
+
 #include "runtime/core/thread.h"
 
 #define MODES_DIFFER "the ranks ask for different kinds of derivative here [ad-bad-request]"
