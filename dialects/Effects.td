@@ -40,7 +40,7 @@ def FreeLater : Effect<"Free", "---dt", "Free when a tape closes", ["__adlir_tap
 def Free : Effect<"Free", "-", "Free", [
   "free", "ad_free", "_Zd[la]Pv", "_Zd[la]Pvm", "_Zd[la]PvSt11align_val_t", "_Zd[la]PvmSt11align_val_t",
   "_R*___rust_dealloc"]>;
-def UsableSize : Effect<"Measure", "-", "Ask for a block's size", ["malloc_usable_size"]>;
+def UsableSize : Effect<"Measure", "-", "Ask for a block's size", ["malloc_usable_size", "__adlir_spare_size"]>;
 
 // Target, source or byte, then length.
 def Copy : Effect<"Copy", "-", "Copy bytes",
@@ -164,8 +164,13 @@ def Allocator : Effect<"Query", "r", "Make or destroy a `std::allocator`, which 
 def Mirror : Effect<"Inspect", "er", "Find the shadow of an existing object, in an inner request",
                     ["__adlir_mirror_in"]>;
 def ClearMirror : Effect<"Inspect", "r", "Clear those shadows", ["__adlir_clear_inner_mirror"]>;
-// s: the request around makes the same call on the operand's shadow.
-def Touch : Effect<"Inspect", "rsr", "Add bytes to the state of an inner request's loop", ["__adlir_touch*"]>;
+// s: the request around makes the same call on the operand's shadow. f: if that is a block to free.
+// c: the shadow is not to be cleared.
+def Reuse : Effect<"Allocate", "cn-", "Take a block from the pool of an inner request's loop",
+                   ["__adlir_reuse_block"]>;
+def Adopt : Effect<"Inspect", "sr", "Add one to it", ["__adlir_adopt_block"]>;
+def Drop : Effect<"Inspect", "rfr", "Give one back", ["__adlir_drop_block"]>;
+def Touch : Effect<"Inspect", "rsr", "Add bytes to the state of that loop", ["__adlir_touch*"]>;
 let replay = "Never" in {
 def Steps : Effect<"Inspect", "r", "Run that loop", [
   "__adlir_request_*", "__adlir_note_place", "__adlir_loop_*", "__adlir_limit_snapshots", "__adlir_is_replay"]>;

@@ -33,6 +33,7 @@ def INTERLEAVED : Hint<"ad.interleaved", "UnitAttr", ["scf.for"], "It has been i
 def FINITE : Hint<"ad.finite", "UnitAttr", ["ad.scale"], "It need not test for zero">;
 def BOUNDED : Hint<"ad.bounded", "UnitAttr", ["ad.scale"],
                    "Its derivative is finite, and its factor is an operand of the primal">;
+def GENTLE : Hint<"ad.gentle", "UnitAttr", ["ad.scale"], "Its factor is finite where the function is">;
 def APPROXIMATE : Hint<"ad.approximate", "UnitAttr", [], "No decision depends on its last bits">;
 def VECTOR : Hint<"ad.vector", "UnitAttr", [], "libmvec has this function">;
 def ROW : Hint<"ad.row", "StringAttr", [], "It is the address of a row of this array on the tape">;
@@ -71,6 +72,7 @@ def VERSION : Setting<"ad.version", "IntegerAttr", "The version of the format; 1
 def ARCH : Setting<"offload.arch", "StringAttr", "It is device code for this architecture">;
 def BUDGET : Setting<"ad.budget", "IntegerAttr", "`--ad-tape-budget`, in bytes">;
 def REPORT : Setting<"ad.report", "UnitAttr", "`--ad-report`">;
+def PROFILE : Setting<"ad.profile", "UnitAttr", "`--ad-profile`">;
 def DISABLED : Setting<"ad.disabled", "StringAttr", "`--ad-disable`: pass names, with commas">;
 def INNER : Setting<"ad.inner", "UnitAttr", "The passes are at work on the `inner` requests">;
 def DEBUG : Setting<"ad.debug", "IntegerAttr", "How much debug info is wanted">;
@@ -108,6 +110,7 @@ def NOTE_OP : Note<"op">;             // The op that a call of this declaration 
 def NOTE_PLACE : Note<"place">;       // "file:line:column" of the request or the launch.
 def NOTE_THUNK : Note<"thunk">;       // It holds one request or launch.
 def NOTE_COPY : Note<"copy">;         // It is private to the code to differentiate.
+def NOTE_APART : Note<"apart">;       // Import needs it to stay a function.
 def NOTE_RULES : Note<"rules">;       // It has custom rules.
 def NOTE_TEAM : Note<"team">;         // Each thread of a team runs it.
 def NOTE_KERNEL : Note<"kernel">;     // It is an AD_KERNEL.

@@ -54,6 +54,12 @@ void __adlir_split_resume(AdSplit *split, size_t fingerprint, double seed, void 
                           const char *position);
 void __adlir_split_close(AdSplit *split);
 
+/* Computes linear arithmetic with its tests for zero, on an array that starts with its inputs. A
+ * step is a letter, a width, and the places of its operands; its result follows the last one.
+ *   +  adds two    *  scales the first by the second    ?  chooses by the first    =  copies
+ * A number is two bytes, the low one first, each a digit in base 255 plus one. */
+void __adlir_compute_masked(const char *steps, double *values, size_t inputs);
+
 /* The union of two sets of inputs, while a sparsity pattern is traced. Zero is the empty set. */
 float __adlir_join(float first, float second);
 
@@ -110,9 +116,9 @@ void __adlir_replay(void *address, size_t bytes);
 typedef enum { AD_BLOCK_ON_HEAP = 1, AD_BLOCK_ZEROED = 2 } AdBlockFlag;
 void *__adlir_reuse_block(size_t site, size_t bytes, size_t alignment, size_t flags,
                           const char *pattern);
-void __adlir_adopt_block(void *block);
-/* Gives the block if the caller is to free it as it would have, and else null. */
-void *__adlir_drop_block(AdDeallocator *deallocate, void *block, size_t first, size_t second);
+void __adlir_adopt_block(void *block, size_t site, size_t bytes, const char *pattern);
+/* Gives whether the caller is to free the block as it would have. */
+int __adlir_drop_block(AdDeallocator *deallocate, void *block, size_t first, size_t second);
 
 /* The snapshots of one run of a loop of ad.checkpointed steps. `steps` is 0 if their number is not
  * known. */
@@ -129,6 +135,11 @@ size_t __adlir_checkpoints_rewind(AdCheckpoints *checkpoints, size_t step);
 /* Puts the state back as the first rewind found it. */
 void __adlir_checkpoints_finish(AdCheckpoints *checkpoints);
 AdDeallocator __adlir_checkpoints_close;
+
+/* For --ad-profile, which prints as the program ends. A line is "file:number". The first comes
+ * before each allocation; the second gives the place for the line that this thread is reversing. */
+void __adlir_profile_bytes(const char *line, const AdTape *tape, size_t bytes);
+const char *volatile *__adlir_profile_line(void);
 
 /* The addresses at which a recursion has enough stack left. Each module has one for each thread. */
 typedef struct {
@@ -286,6 +297,9 @@ void __adlir_keep_mirror(AdSplit *split);
 void *__adlir_owned_shadow(void *primal, void *shadow);
 /* How many bytes both of them have room for. */
 size_t __adlir_usable_size(void *primal, void *shadow);
+/* How many a block may grow to in place. Its derivative counts only shadows that are cleared so
+ * far. */
+size_t __adlir_spare_size(void *block);
 
 /* The place of a function in a table, or `count`. `kept` is the address of a pointer that starts
  * null. */

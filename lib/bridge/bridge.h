@@ -109,6 +109,16 @@ LLVMValueRef bridge_clone_function(LLVMValueRef function);
 /* Gives a call the convention, and the attributes of parameters and result, that its callee has. */
 void bridge_copy_attributes(LLVMValueRef function, LLVMValueRef call);
 void bridge_erase_module_flags(LLVMModuleRef module);
+typedef struct {
+  const void *key, *parent;
+  const LLVMBasicBlockRef *blocks; /* Without those of the loops inside it. */
+  int block_count;
+  unsigned trips; /* 0 if that is not a small constant. */
+} BridgeLoop;
+/* Gives whether LLVM is to unroll the loop in full. */
+typedef bool BridgeLoopVisitor(void *data, const BridgeLoop *loop);
+/* Inner loops come first. */
+void bridge_visit_loops(LLVMValueRef function, BridgeLoopVisitor *visit, void *data);
 /* Inlines one call; false if it cannot be. */
 bool bridge_inline_call(LLVMValueRef call);
 /* Turns `call` into `callee == target ? target(...) : callee(...)`; false if the types differ. */

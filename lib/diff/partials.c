@@ -47,6 +47,8 @@ static Value build_scale(const Linearizer *l, const Builder *b, Op op, Value tan
   bool multiplies = !*rule->libm || same_text(rule->libm, "fma");
   if (multiplies && !rule->common && !may_be_unbounded(l->p, result(op, 0)))
     set_mark(definition(scaled), MARK_BOUNDED);
+  if (!is_steep(l->ir, op))
+    set_mark(definition(scaled), MARK_GENTLE);
   return scaled;
 }
 

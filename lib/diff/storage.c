@@ -71,11 +71,16 @@ Value build_mirror(const Linearizer *l, const Builder *b, Value address) {
 
 void linearize_inspect(Linearizer *l, const Builder *b, Op op) {
   Values inputs = operands(l->ir, clone_op(b, op, &l->values));
-  for (int i = 0; i < inputs.count; i++)
-    if (operand_effect(effect_of(l->ir, op), i) == 's' && may_have_shadow(l, operand(op, i))) {
-      inputs.items[i] = shadow_of(l, operand(op, i));
-      clone_with_operands(b, op, inputs);
-    }
+  for (int i = 0; i < inputs.count; i++) {
+    char use = operand_effect(effect_of(l->ir, op), i);
+    if ((use != 's' && use != 'f') || !may_have_shadow(l, operand(op, i)))
+      continue;
+    Value shadow = shadow_of(l, operand(op, i));
+    inputs.items[i] =
+        use == 's' ? shadow
+                   : call_for_pointer(b, "__adlir_owned_shadow", VALUES(inputs.items[i], shadow));
+    clone_with_operands(b, op, inputs);
+  }
   if (!finds_existing(effect_of(l->ir, op)) || !needed_parts(l, result(op, 0)).count)
     return;
   Value bytes = l->p->mirrored ? allocated_bytes(l, b, op) : NO_VALUE;
@@ -208,6 +213,11 @@ static bool is_kept_by_mirror(const Linearizer *l, Value pointer) {
          !may_be_returned(l->p, cell);
 }
 
+static bool is_mallocs(const Effect *effect) {
+  return contains(LIST(Strings, const char *, "malloc", "calloc", "aligned_alloc", "memalign"),
+                  effect->name);
+}
+
 void linearize_allocate(Linearizer *l, const Builder *b, Op op) {
   const Effect *effect = effect_of(l->ir, op);
   Value output = result(op, 0), bytes = allocated_bytes(l, b, op);
@@ -219,14 +229,20 @@ void linearize_allocate(Linearizer *l, const Builder *b, Op op) {
   mark_block(l, output);
   if (!has_shadow(l->p, cell_of(l->p, output)))
     return;
+  if (operand_effect(effect, 0) == 'c') {
+    set_shadow(l, output, own_in_lane(l, result(clone_with_operands(b, op, inputs), 0)));
+    return;
+  }
   bool mirrored = is_kept_by_mirror(l, output);
   if (mirrored)
     bytes = build_select(b, build_is_null(b, primal(l, output)), build_size(b, 0), bytes);
   Value shadow = mirrored ? call_for_pointer(b, "__adlir_mirror_block", VALUES(bytes))
                           : result(clone_with_operands(b, op, inputs), 0);
   bytes = build_select(b, build_is_null(b, shadow), build_size(b, 0), bytes);
-  set_shadow_block(l, b, output, shadow, bytes,
-                   mirrored || effect->kind != EffectAllocateZeroed ? bytes : NO_VALUE);
+  Value cleared = mirrored || effect->kind != EffectAllocateZeroed ? bytes : NO_VALUE;
+  if (has_flag(cell_of(l->p, output), NODE_MEASURED) && !l->ir->device && is_mallocs(effect))
+    cleared = result(build_external_call(b, "__adlir_spare_size", l->ir->i64, VALUES(shadow)), 0);
+  set_shadow_block(l, b, output, shadow, bytes, cleared);
 }
 
 static void forget_block(const Linearizer *l, const Builder *b, Value pointer, Value block) {
@@ -265,9 +281,16 @@ void linearize_free(Linearizer *l, const Builder *b, Op op) {
   }
 }
 
-/* A copy of that many bytes has to fit the shadow too. */
+/* A copy of that many bytes has to fit the shadow too. The caller's may hold anything past its end.
+ */
 void linearize_measure(Linearizer *l, const Builder *b, Op op) {
   Values inputs = VALUES(primal(l, operand(op, 0)), shadow_of(l, operand(op, 0)));
-  Op call = build_external_call(b, "__adlir_usable_size", type_of(result(op, 0)), inputs);
-  map_values(l->ir, &l->values, results(l->ir, op), results(l->ir, call));
+  bool unknown = l->p->reverse && calls_function(l->ir, op, "__adlir_spare_size") &&
+                 has_flag(cell_of(l->p, operand(op, 0)), NODE_DUPLICATED);
+  Value size =
+      unknown
+          ? build_size(b, 0)
+          : result(build_external_call(b, "__adlir_usable_size", type_of(result(op, 0)), inputs),
+                   0);
+  map_values(l->ir, &l->values, results(l->ir, op), VALUES(size));
 }

@@ -64,6 +64,7 @@ void forbid_inlining(LLVMValueRef value) {
   if (LLVMIsAFunction(value)) {
     remove_attribute(value, "alwaysinline");
     add_attribute(value, "noinline", 0);
+    set_note(value, NOTE_APART, "");
     return;
   }
   unsigned kind = LLVMGetEnumAttributeKindForName("noinline", strlen("noinline"));

@@ -160,13 +160,18 @@ void load_unions_as_bits(Arena *arena, LLVMModuleRef module);
 bool check_limits(LLVMModuleRef part);
 /* Inlines the middle-sized functions that call no others; false if there were none. */
 bool inline_leaves(Arena *arena, LLVMModuleRef part);
+bool may_inline(Arena *arena, LLVMValueRef call, LLVMValueRef callee);
+/* Both give whether they have found anything. The second only marks the loops for LLVM. */
+bool inline_elements(Arena *arena, LLVMModuleRef part);
+bool unroll_elements(Arena *arena, LLVMModuleRef part);
 /* Leaves out the bodies that cannot be imported. */
 void hide_obstacles(Arena *arena, LLVMModuleRef part);
 /* Inlines and cleans up, which resolves many indirect calls. */
 bool inline_part(Arena *arena, LLVMModuleRef part, LLVMTargetMachineRef machine);
 /* Goes on from there, and leaves loops in the form that raising expects. */
+/* For a user who `steps` through the code, elements keep their loops and their calls. */
 bool simplify_part(Arena *arena, LLVMModuleRef part, LLVMTargetMachineRef machine,
-                   CallTargets call_targets);
+                   CallTargets call_targets, bool steps);
 
 /* These note which variables a function without a body may use: one of a library's through
  * callbacks, and one of the program's own before its body is left out. */

@@ -279,6 +279,20 @@ Op declare_variable(Ir *ir, const char *name) {
                                 (Block){0});
 }
 
+Op declare_thread_variable(Ir *ir, const char *name, Type type) {
+  Op known = find_symbol(ir, name);
+  if (known.ptr)
+    return known;
+  Builder b =
+      builder_at_end(ir, mlirBlockCreate(0, NULL, NULL), mlirLocationUnknownGet(ir->context));
+  build_effect(&b, OP_LLVM_RETURN, VALUES(build_null(&b, type)));
+  return add_symbol(ir, OP_GLOBAL, b.location, name,
+                    ATTRS({"global_type", mlirTypeAttrGet(type)},
+                          {"thread_local_", mlirUnitAttrGet(ir->context)},
+                          {"linkage", linkage_attr(ir, MlirLLVMLinkageInternal)}),
+                    b.block);
+}
+
 Op create_twin_global(Ir *ir, Op model, const char *suffix) {
   Builder b = builder_at_end(ir, mlirBlockCreate(0, NULL, NULL), location_of(model));
   OpKind initial = is_shared_global(ir, model) ? OP_UNDEF : OP_NULL;

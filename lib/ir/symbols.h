@@ -71,6 +71,8 @@ void build_failure_if(const Builder *b, Value condition, const char *text);
 Value build_string(const Builder *b, const char *text);
 /* A global with the type and the storage of `model`, zeroed unless it is shared. */
 Op create_twin_global(Ir *ir, Op model, const char *suffix);
+/* One of the module's own for each thread, which starts zeroed. */
+Op declare_thread_variable(Ir *ir, const char *name, Type type);
 Type global_type(Op global);
 /* In the memory that a block of a device's threads shares. */
 bool is_shared_global(const Ir *ir, Op global);

@@ -15,6 +15,7 @@ void lower_primitives(Ir *ir);
 void lower_alias_spaces(Ir *ir);
 void lower_teams(Ir *ir);
 void cut_long_functions(Ir *ir);
+void guard_recursion(Ir *ir);
 void limit_effort(Ir *ir);
 /* Removes the hints and the facts of dialects/Marks.td, and lowers ad.abort_if. */
 void remove_marks(Ir *ir);

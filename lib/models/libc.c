@@ -63,12 +63,18 @@ PURE long double adlir_detach_long_double(long double value);
 LONG_SPLITS()
 LONG_SPLITS(pair_)
 
+size_t __adlir_spare_size(void *block);
+
+/* Each move leaves a block on the tape, so a block grows by a factor, and in place while it can. */
 void *MODEL(realloc)(void *old, size_t bytes) {
   if (old && !bytes) {
     free(old);
     return NULL;
   }
-  void *block = malloc(bytes);
+  size_t spare = old ? __adlir_spare_size(old) : 0, ample = spare + spare / 2;
+  if (old && bytes <= spare && bytes >= spare / 2)
+    return old;
+  void *block = malloc(bytes > spare && bytes < ample ? ample : bytes);
   if (old && block) {
     size_t held = malloc_usable_size(old);
     __builtin_memcpy(block, old, held < bytes ? held : bytes);

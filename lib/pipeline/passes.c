@@ -82,6 +82,7 @@ static const Pass passes[] = {
     {TAPE, "ad-skip-zeros", skip_zero_adjoints, "Skip reverse loops whose adjoint is zero",
      OPTIONAL | INNER},
     {TAPE, "ad-simplify-updates", simplify_updates, "Only read the adjoint of a += b", OPTIONAL},
+    {TAPE, "ad-profile", add_profile, "Count bytes and time by line, if the module asks for that"},
     {TAPE, "ad-tape-arena", lower_arenas, "Allocate the tape from one arena", INNER},
 
     {LOWER, "ad-watch", watch_linear_ops, "Check each derivative, if the module asks for that"},
@@ -102,6 +103,8 @@ static const Pass passes[] = {
     {LOWER, "ad-lower-primitives", lower_primitives, "Call libm or libdevice; remove ad.detach"},
     {LOWER, "ad-alias-scopes", lower_alias_spaces, "Tell LLVM which accesses cannot overlap",
      OPTIONAL},
+    {LOWER, "ad-guard-stacks", guard_recursion,
+     "Go on in another stack when a recursion fills its own", OPTIONAL},
     {LOWER, "ad-lower-teams", lower_teams, "Run ad.parallel on OpenMP's threads"},
     {LOWER, "ad-remove-marks", remove_marks, "Remove the attributes that the stages exchange",
      INNER},
@@ -289,6 +292,8 @@ static void mark_settings(Arena *arena, MlirModule module, const PipelineOptions
   if (options->budget)
     set_attr(top, MARK_BUDGET,
              mlirIntegerAttrGet(mlirIntegerTypeGet(context, 64), options->budget));
+  if (options->profile)
+    set_mark(top, MARK_PROFILE);
   if (options->ties)
     set_attr(top, MARK_TIES, mlirStringAttrGet(context, text_ref(options->ties)));
   const char *names = "";

@@ -4,9 +4,9 @@
 
 typedef struct {
   Strings disabled; /* Optimisations to leave out, by pass name. */
-  bool print_after_all, no_debug_types, report;
+  bool print_after_all, no_debug_types, report, profile;
   const char *ties;       /* A value of ad.ties, or null. */
-  int64_t budget;         /* In bytes, for the tape of a time-stepping loop; 0 for none. */
+  int64_t budget;         /* In bytes, for the tape of a request; 0 for the default. */
   Strings architectures;  /* Of the GPUs that kernels are compiled for. */
   const char *ptx_prefix; /* Their PTX is also written to files that start so. */
   size_t tape_bytes;      /* What a GPU thread's tape starts with; 0 for the default. */

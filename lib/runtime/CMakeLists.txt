@@ -8,9 +8,11 @@ file(MAKE_DIRECTORY ${destination})
 file(GLOB libraries CONFIGURE_DEPENDS blas/*.c mpi/*.c threads/*.c)
 add_library(adlir_runtime STATIC ${shared} ${sparse} ${offload} ${libraries} core/calls.c core/check.c
   core/checkpoints.c core/d_support.c core/fortran_support.c core/host.c core/mirror.c core/split.c
-  core/budget.c core/mixed.c core/pool.c core/replay.c core/request.c core/stacks.c core/state.c core/steps.c
+  core/budget.c core/masked.c core/mixed.c core/pool.c core/profile.c core/replay.c
+  core/request.c core/stacks.c core/state.c core/steps.c
   core/sums.c core/tags.c core/ties.c)
 target_compile_options(adlir_runtime PRIVATE -O3 -fno-strict-aliasing)
+set_source_files_properties(core/masked.c PROPERTIES COMPILE_OPTIONS -ffp-exception-behavior=maytrap)
 set_target_properties(adlir_runtime PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${destination})
 
 set(outputs)

@@ -99,9 +99,13 @@ static void keep_stacks(Planner *p, Op loop) {
   }
 }
 
+/* An iteration does little. */
 static bool is_innermost(const Ir *ir, Op loop) {
-  return !holds_loop(ir, loop) && !holds_kind(ir, loop, OP_LINEAR_CALL) &&
-         !holds_kind(ir, loop, OP_PARALLEL);
+  static const OpKind long_kinds[] = {OP_FOR, OP_WHILE, OP_LINEAR_CALL, OP_PARALLEL, OP_LIBRARY};
+  for (int i = 0; i < COUNT_OF(long_kinds); i++)
+    if (holds_kind(ir, loop, long_kinds[i]))
+      return false;
+  return true;
 }
 
 static Value checkpoint_loop(Planner *p, const Steps *s) {
@@ -237,6 +241,19 @@ static bool fills_array(Ir *ir, Op op) {
   return fills && (!evolves || is_innermost(ir, op));
 }
 
+/* Its tape is no more than a few times the array that it goes through. */
+static bool streams_array(Ir *ir, Op op) {
+  Ranges ranges = {ir};
+  EACH_OF (load, is_innermost(ir, op) ? nested_ops_of_kind(ir, op, OP_LINEAR_LOAD) : (Ops){0}) {
+    Polynomial start, stride;
+    if (split_linear(ir->arena, split_address(&ranges, operand(load, 0)).offset,
+                     loop_of(ir, op).index, &start, &stride) &&
+        stride.terms.count)
+      return true;
+  }
+  return false;
+}
+
 static bool is_short(Ir *ir, Op loop) {
   EACH_OF (op, nested_ops(ir, loop))
     if (is_linear_call(ir, op) || kind_of(ir, op) == OP_WHILE || kind_of(ir, op) == OP_KEEP ||
@@ -245,6 +262,15 @@ static bool is_short(Ir *ir, Op loop) {
   int64_t entries;
   return is_number(tape_entries(&(Ranges){ir}, loop), &entries) && entries < SHORT_TAPE &&
          !has_attr(ir->module, MARK_BUDGET);
+}
+
+/* One that only copies and allocates, as in setting up, saves little. */
+static bool has_factors(const Steps *s) {
+  EACH (op, s->ops)
+    if (kind_of(s->ir, op) == OP_LIBRARY || kind_of(s->ir, op) == OP_RULE_CALL ||
+        (kind_of(s->ir, op) == OP_LINEAR_SCALE && !is_constant(s->ir, operand(op, 1))))
+      return true;
+  return false;
 }
 
 static void note_place(Ir *ir, Op loop, const char *reason) {
@@ -290,11 +316,13 @@ static void choose_loops(Planner *p) {
   EACH (function, p->functions)
     EACH_OF (op, own_ops(ir, function)) {
       if (!is_outermost_loop(ir, op) || !runs_once(p, op) || holds_kind(ir, op, OP_STEPS) ||
-          !has_growing_tape(ir, op) || is_short(ir, op))
+          !has_growing_tape(ir, op) || is_short(ir, op) || streams_array(ir, op))
         continue;
-      if (!fills_array(ir, op))
-        PUSH(ir->arena, loops, (Sized){op, steps_of(ir, op).ops.count});
-      else if (!is_innermost(ir, op))
+      Steps steps = steps_of(ir, op);
+
+      if (!fills_array(ir, op) && has_factors(&steps))
+        PUSH(ir->arena, loops, (Sized){op, steps.ops.count});
+      else if (!is_innermost(ir, op) && has_factors(&steps))
         note_place(ir, op, "it fills an array, which each snapshot would have to hold");
       p->watched |= !is_innermost(ir, op);
     }

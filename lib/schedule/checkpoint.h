@@ -26,7 +26,7 @@ Obstacle find_effect_obstacle(const Steps *s);
 void announce_state(const Steps *s, Map *done);
 void log_effects(const Steps *s, Map *done);
 /* Keeps the request from freeing what the steps may read when they run again. */
-void hold_freed_blocks(Ir *ir, Ops functions, Map *done);
+void hold_freed_blocks(Ir *ir, Ops functions, const Map *done);
 /* Whether the address is in a stack variable that a step makes. */
 bool is_step_variable(const Steps *s, Value address);
 Op build_touch(const Builder *b, Value address, Value bytes);

@@ -28,9 +28,17 @@ static bool makes_string_stream(const Ir *ir, Op op) {
 /* Each insertion gives its stream back. */
 static Value stream_of(Ir *ir, Value address) {
   Value base = base_of(ir, address);
-  const Effect *effect = definition(base).ptr ? effect_of(ir, definition(base)) : NULL;
-  return effect && effect->replay == ReplayStream ? stream_of(ir, operand(definition(base), 0))
-                                                  : base;
+  Op op = definition(base);
+  if (op.ptr && kind_of(ir, op) == OP_IF) {
+    int at = (int)mlirOpResultGetResultNumber(base);
+    Value chosen = stream_of(ir, arm_yields(ir, op, 0).items[at]),
+          other = stream_of(ir, arm_yields(ir, op, 1).items[at]);
+    bool unset = is_constant(ir, chosen) && IS_NULL(defined_by(ir, chosen, OP_ADDRESS_OF)),
+         other_unset = is_constant(ir, other) && IS_NULL(defined_by(ir, other, OP_ADDRESS_OF));
+    return unset ? other : other_unset || SAME(chosen, other) ? chosen : base;
+  }
+  const Effect *effect = op.ptr ? effect_of(ir, op) : NULL;
+  return effect && effect->replay == ReplayStream ? stream_of(ir, operand(op, 0)) : base;
 }
 
 static bool is_string_stream(Ir *ir, Value address) {
@@ -83,6 +91,23 @@ static int64_t object_bytes(Ir *ir, Value address) {
   return global.ptr && kind_of(ir, global) == OP_GLOBAL ? size_of(ir, global_type(global)) : -1;
 }
 
+static bool is_used_only_in(const Ir *ir, Value address, Op loop) {
+  EACH_USE (use, address) {
+    Op user = mlirOpOperandGetOwner(use);
+    if (kind_of(ir, user) == OP_GEP ? !is_used_only_in(ir, result(user, 0), loop)
+                                    : !is_inside(user, loop) && kind_of(ir, user) != OP_OBSERVE)
+      return false;
+  }
+  return true;
+}
+
+/* An object that only the steps use is made and destroyed by one of them. */
+static bool is_step_object(const Steps *s, Value address) {
+  Value base = base_of(s->ir, address);
+  return is_step_variable(s, address) ||
+         (defined_by(s->ir, base, OP_ALLOCA).ptr && is_used_only_in(s->ir, base, s->loop));
+}
+
 /* A constant method, and a method's other operands, are only read. */
 static bool writes_through(Ir *ir, Op op, int at) {
   const Effect *effect = effect_of(ir, op);
@@ -102,7 +127,7 @@ static const char *repeated_obstacle(const Steps *s, Op op) {
   Ir *ir = s->ir;
   for (int i = 0;
        effect_of(ir, op) && !is_own_runtime(callee_name(ir, op)) && i < operand_count(op); i++)
-    if (writes_through(ir, op, i) && !is_step_variable(s, stream_of(ir, operand(op, i))) &&
+    if (writes_through(ir, op, i) && !is_step_object(s, stream_of(ir, operand(op, i))) &&
         !is_exception(ir, operand(op, i)) &&
         (operand_effect(effect_of(ir, op), i) == 'o' || object_bytes(ir, operand(op, i)) < 0))
       return "writes an object that outlives the step";
@@ -187,7 +212,7 @@ static void log_written(const Steps *s, const Builder *before, const Builder *af
     build_touch(before, address, bytes);
     build_log(after, address, bytes);
   } else if (effect->replay == ReplayOnce && object_bytes(ir, address) > 0 &&
-             is_step_variable(s, address)) {
+             is_step_object(s, address)) {
     build_log(after, base_of(ir, address), build_size(after, object_bytes(ir, address)));
   }
 }

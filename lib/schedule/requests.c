@@ -1,6 +1,5 @@
 #include "schedule/requests.h"
 
-#include "analysis/roles.h"
 #include "ir/control.h"
 #include "ir/motion.h"
 #include "ir/report.h"
@@ -85,11 +84,4 @@ void tell_runtime(Ir *ir, Op request) {
   b.before = terminator(b.block);
   build_external_call(&b, "__adlir_request_leave", (Type){0}, VALUES(opened));
   call_in_reverse(&b, "__adlir_request_enter", opened);
-}
-
-void defer_free(Ir *ir, Op free, Map *changed) {
-  Builder b = builder_before(ir, free);
-  map_add(ir->arena, changed, enclosing_function(ir, free).ptr);
-  build_release(&b, free, operands(ir, free));
-  mlirOperationDestroy(free);
 }

@@ -11,8 +11,7 @@ Ops own_calls(const Ir *ir, Ops functions);
 /* Has these functions split between their sweeps, as are those among `functions` that lead to them.
  */
 void give_sweeps(Ir *ir, Ops functions, Map *wanted);
-/* Has it wait for the end of the request, and adds its function to those that need sweeps. */
-void defer_free(Ir *ir, Op free, Map *changed);
+
 /* Negative if it is not constant. */
 int64_t variable_bytes(Ir *ir, Op variable);
 /* Of a stack variable whose size is constant. */

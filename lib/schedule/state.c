@@ -49,7 +49,8 @@ bool is_step_variable(const Steps *s, Value address) {
 
 static bool is_allocation(Ir *ir, Op op) {
   return has_attr(op, MARK_BLOCK) ||
-         (kind_of(ir, op) == OP_CALL && role_of(ir, op) == ROLE_ALLOCATE);
+         (kind_of(ir, op) == OP_CALL && role_of(ir, op) == ROLE_ALLOCATE &&
+          !calls_function(ir, op, "__adlir_reuse_block"));
 }
 
 static bool is_free(Ir *ir, Op op) {
@@ -75,8 +76,10 @@ static const char *state_obstacle(const Steps *s, Op op) {
     return "a step writes memory that holds now a float and now something else";
   if (has_attr(op, MARK_PASSING) || !(is_allocation(ir, op) || is_free(ir, op)))
     return NULL;
-  if (ir->inner)
-    return "in an inner request, a step allocates or frees memory that outlives it";
+  if (ir->inner && is_allocation(ir, op) &&
+      (calls_function(ir, op, "__adlir_mirror_block") ||
+       (has_attr(op, MARK_SPACE) && !integer_attr(op, MARK_SPACE))))
+    return "in an inner request, a step allocates memory that the caller can reach";
   if (is_allocation(ir, op) && map_get(&s->in_team, enclosing_function(ir, op).ptr))
     return "a parallel region allocates memory that may outlive the step";
   if (is_allocation(ir, op) && (!block || same_text(block, UNKNOWN_BLOCK)))
@@ -166,7 +169,8 @@ static void announce_access(const Steps *s, Op op) {
   }
 }
 
-static Value build_request(const Builder *b, Op op, int site) {
+/* The operands of __adlir_reuse_block. */
+static Values describe_block(const Builder *b, Op op, int site) {
   Ir *ir = b->ir;
   const Effect *effect = kind_of(ir, op) == OP_CALL ? effect_of(ir, op) : NULL;
   const char *block = text_attr(ir, op, MARK_BLOCK);
@@ -177,13 +181,16 @@ static Value build_request(const Builder *b, Op op, int site) {
       VALUES(build_size(b, site), bytes, build_size(b, effect ? 0 : integer_attr(op, "alignment")),
              build_size(b, flags),
              same_text(block, PRIMAL_BLOCK) ? build_null(b, ir->pointer) : build_string(b, block));
-  return result(build_external_call(b, "__adlir_reuse_block", ir->pointer, inputs), 0);
+  return (Values){arena_copy(ir->arena, inputs.items, sizeof(Value) * (size_t)inputs.count),
+                  inputs.count};
 }
 
 /* The adjoints in a shadow from the pool must stay. */
 static void allocate_from_pool(Ir *ir, Op op, int site) {
   Builder b = builder_before(ir, op);
-  Value pooled = build_request(&b, op, site), is_new = build_is_null(&b, pooled);
+  Values wanted = describe_block(&b, op, site);
+  Value pooled = result(build_external_call(&b, "__adlir_reuse_block", ir->pointer, wanted), 0),
+        is_new = build_is_null(&b, pooled);
   Arm made = begin_arm(&b), reused = begin_arm(&b);
   made.yields = reused.yields = VALUES(pooled);
   Op branch = build_if(&b, is_new, made, reused), yield = terminator(made.builder.block);
@@ -193,7 +200,8 @@ static void allocate_from_pool(Ir *ir, Op op, int site) {
   mlirOperationSetOperand(yield, 0, result(op, 0));
   b = builder_before(ir, yield);
   if (kind_of(ir, op) == OP_CALL)
-    build_external_call(&b, "__adlir_adopt_block", (Type){0}, results(ir, op));
+    build_external_call(&b, "__adlir_adopt_block", (Type){0},
+                        VALUES(result(op, 0), wanted.items[0], wanted.items[1], LAST(wanted)));
   EACH_USE (use, block) {
     Op clear = mlirOpOperandGetOwner(use);
     b = builder_before(ir, clear);
@@ -203,8 +211,11 @@ static void allocate_from_pool(Ir *ir, Op op, int site) {
   }
 }
 
+/* Gives whether the program is to free the block itself. */
 static Value build_drop(const Builder *b, Values inputs) {
-  return result(build_external_call(b, "__adlir_drop_block", b->ir->pointer, inputs), 0);
+  return build_not(
+      b, build_is_null(
+             b, result(build_external_call(b, "__adlir_drop_block", b->ir->i32, inputs), 0)));
 }
 
 static void offer_to_pool(Ir *ir, Op op) {
@@ -213,13 +224,15 @@ static void offer_to_pool(Ir *ir, Op op) {
     build_drop(&b, VALUES(build_null(&b, ir->pointer), operand(op, 0), build_size(&b, 0),
                           build_size(&b, 0)));
   } else if (kind_of(ir, op) == OP_RELEASE) {
-    mlirOperationSetOperand(op, 1, build_drop(&b, operands(ir, op)));
+    mlirOperationSetOperand(op, 1,
+                            build_select(&b, build_drop(&b, operands(ir, op)), operand(op, 1),
+                                         build_null(&b, ir->pointer)));
   } else {
     Op release = build_release(&b, op, operands(ir, op));
     Value left = build_drop(&b, operands(ir, release));
     mlirOperationDestroy(release);
     Builder own = builder_in_new_block(&b);
-    Op branch = build_when(&b, build_not(&b, build_is_null(&b, left)), &own);
+    Op branch = build_when(&b, left, &own);
     mlirOperationMoveBefore(op, terminator(region_block(branch, 0)));
   }
 }
@@ -238,18 +251,10 @@ void announce_state(const Steps *s, Map *done) {
   }
 }
 
-/* The request around an inner one has to see its frees, so those always wait. */
-void hold_freed_blocks(Ir *ir, Ops functions, Map *done) {
-  Map changed = {0};
+void hold_freed_blocks(Ir *ir, Ops functions, const Map *done) {
   EACH (function, functions)
-    EACH_OF (op, own_ops(ir, function)) {
-      if (kind_of(ir, op) != OP_CALL || !is_free(ir, op) || has_attr(op, MARK_PASSING) ||
-          only_aborts(ir, op) || map_get(done, op.ptr))
-        continue;
-      if (ir->inner)
-        defer_free(ir, op, &changed);
-      else
+    EACH_OF (op, own_ops(ir, function))
+      if (kind_of(ir, op) == OP_CALL && is_free(ir, op) && !has_attr(op, MARK_PASSING) &&
+          !only_aborts(ir, op) && !map_get(done, op.ptr))
         offer_to_pool(ir, op);
-    }
-  give_sweeps(ir, functions, &changed);
 }

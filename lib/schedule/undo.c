@@ -181,11 +181,13 @@ static bool log_space(Logger *l, const Space *space, Map *changed) {
   Ir *ir = l->ir;
   bool visible = false;
   EACH (write, space->writes) {
+    map_add(ir->arena, changed, enclosing_function(ir, write).ptr);
     if (is_free(ir, write)) {
-      defer_free(ir, write, changed);
+      Builder b = builder_before(ir, write);
+      build_release(&b, write, operands(ir, write));
+      mlirOperationDestroy(write);
       continue;
     }
-    map_add(ir->arena, changed, enclosing_function(ir, write).ptr);
     if (is_loop(ir, enclosing_scope(ir, write)))
       remark(ir, enclosing_scope(ir, write),
              "what it overwrites is logged, so that loads can be repeated");

@@ -14,6 +14,7 @@ void lay_out_tapes(Ir *ir);
 void lower_touches(Ir *ir);
 void simplify_updates(Ir *ir);
 void inline_iterations(Ir *ir);
+void add_profile(Ir *ir);
 /* Passes the arena down through the forward sweeps, and allocates from it. */
 void lower_arenas(Ir *ir);
 

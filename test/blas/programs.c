@@ -95,7 +95,7 @@ static double checkpointed(const double *x, int n) {
   cblas_dcopy(3, x, 1, state, -2);
   for (int i = 0; i < 9; i++)
     a[i] = fixed[i] * x[i % n];
-  // CHECK: programs.c:[[#@LINE+1]]:{{.*}} checkpointed
+  // CHECK-DAG: programs.c:[[#@LINE+1]]:{{.*}} checkpointed
   for (int step = 0; step < 5 * n; step++) {
     ad_checkpoint(0);
     cblas_dgemv(ROWS, AS_IS, 3, 3, 1, a, 3, state, 2, 0, next, 1);
@@ -109,7 +109,7 @@ static double checkpointed(const double *x, int n) {
 
 static double fused(const double *x, int n) {
   double sum = 0;
-  // CHECK: programs.c:[[#@LINE+1]]:{{.*}} fused with its reverse
+  // CHECK-DAG: programs.c:[[#@LINE+1]]:{{.*}} fused with its reverse
   for (int i = 0; i + 3 <= n; i++)
     sum += exp(cblas_ddot(3, x + i, 1, fixed + i, 1));
   return sum;

@@ -1,14 +1,15 @@
-// Under a budget, a long time-stepping loop runs from snapshots. Without one it stays.
+// A time-stepping loop runs in chunks. Without a budget, it keeps a plain copy for short runs.
 // RUN: ad-opt %s -ad-checkpoint | FileCheck %s
-// RUN: sed 's/ad.budget = 1024//' %s | ad-opt -ad-checkpoint | not grep ad.checkpointed
+// RUN: sed 's/ad.budget = 1024//' %s | ad-opt -ad-checkpoint | grep -c math.exp | grep -x 2
 
 !d = !ad.linear<f64>
 
 module attributes {ad.budget = 1024} {
   // CHECK-LABEL: func.func private @steps
-  // CHECK: %[[SNAPSHOTS:[a-z0-9_]+]] = llvm.call @__adlir_checkpoints_open
-  // CHECK: scf.for %[[STEP:[a-z0-9_]+]] =
-  // CHECK: ad.checkpointed(%[[SNAPSHOTS]], %[[STEP]],
+  // CHECK: %[[LOOP:[a-z0-9_]+]] = llvm.call @__adlir_loop_open
+  // CHECK: scf.while (%[[CHUNK:[a-z0-9_]+]] =
+  // CHECK: ad.steps(%[[LOOP]], %[[CHUNK]],
+  // CHECK: scf.for
   // CHECK: math.exp
   // CHECK: ad.yield
   func.func private @steps(%x: f64, %dx: !d, %n: i64) -> (f64, !d) {

@@ -54,7 +54,9 @@ def builds(batch: int, switches: list[str]) -> list[str]:
     alone = [rng.choice(switches)]
     off = third if batch < 3 else rng.choice([third, alone, alone, alone, switches, []])
     level = "-O2" if off and batch % 8 == 7 else "-O0"
-    return [LEVELS[batch % len(LEVELS)], " ".join([level, *(f"--ad-disable={s}" for s in off)])]
+    budget = " --ad-tape-budget=1" if batch % 2 else ""  # Every loop that can be is checkpointed.
+    partial = " ".join([level, *(f"--ad-disable={s}" for s in off)])
+    return [LEVELS[batch % len(LEVELS)] + budget, partial + ("" if batch % 3 else budget)]
 
 
 def flags_of(batch: int, switches: list[str], options: argparse.Namespace) -> list[str]:

@@ -69,7 +69,7 @@ static double wandering(const double *x, int n) {
   return sum;
 }
 
-// CHECK-DAG: checkpoints.c:[[@LINE+5]]:{{.*}} warning: ad_checkpoint has no effect: it has an effect
+// CHECK-DAG: checkpoints.c:[[@LINE+4]]:{{.*}} remark: checkpointed
 static double noisy(const double *x, int n) {
   double state = x[0];
   srand48(1);

@@ -1,6 +1,6 @@
 // A load is repeated in the reverse sweep if the later stores to its array all miss what it read.
 // RUN: %verify
-// RUN: ad-cc -O2 --ad-report -S -I%inputs %s -o %t.s 2>%t.report
+// RUN: ad-cc -O2 --ad-report --ad-disable=ad-undo -S -I%inputs %s -o %t.s 2>%t.report
 // RUN: FileCheck %s <%t.report
 #include "verify.h"
 

@@ -12,6 +12,8 @@ bool is_varied_call(const Program *p, Op op);
 bool part_has_shadow(const Program *p, Value value, Part part);
 /* It may depend on the inputs. */
 bool is_varied(const Program *p, Value value);
+/* A primitive whose slope may be infinite where its value is not. */
+bool is_steep(Ir *ir, Op op);
 /* Its tangent, or in reverse mode its adjoint, may have met an infinite slope. */
 bool may_be_unbounded(const Program *p, Value value);
 /* Gives ad.approximate to the calls of libm on whose last bits no decision depends. */

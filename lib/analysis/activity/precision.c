@@ -117,7 +117,7 @@ static Sign sign_of(Ir *ir, Value value, int depth) {
   return square ? term : ANY_SIGN;
 }
 
-static bool is_steep(Ir *ir, Op op) {
+bool is_steep(Ir *ir, Op op) {
   enum { PRODUCTS = 2, TERMS = 6 };
   const Rule *rule = rule_of(ir, op);
   double exponent;

@@ -156,7 +156,7 @@ static void visit_allocate(Program *p, Op op) {
 }
 
 static void visit_measure(Program *p, Op op) {
-  add_flags(&p->shapes, value_cell(p, operand(op, 0)), NODE_PINNED);
+  add_flags(&p->shapes, value_cell(p, operand(op, 0)), NODE_PINNED | NODE_MEASURED);
   visit_integers(p, op);
 }
 

@@ -32,6 +32,7 @@ typedef enum {
   NODE_TRANSIENT = 1 << 8,   /* On the stack of a call, so gone before the reverse sweep. */
   NODE_GLOBAL = 1 << 9,
   NODE_LEADS_TO_EXISTING = 1 << 14, /* As a global does. */
+  NODE_MEASURED = 1 << 15,          /* The program may use all the room that malloc has given it. */
   NODE_ON_STACK = 1 << 11,
   NODE_KEPT = 1 << 13,    /* A rule of the user's gets its address in the reverse sweep. */
   NODE_TAGGED = 1 << 12,  /* Its adjoints carry their types at run time. */

@@ -94,7 +94,7 @@ static LLVMModuleRef simplified_clone(Arena *arena, LLVMModuleRef program,
   }
   ok = ok && inline_part(arena, part, machine);
   kinds->grew = ok && add_call_kinds(arena, part, kinds);
-  if (!ok || kinds->grew || !simplify_part(arena, part, machine, targets)) {
+  if (!ok || kinds->grew || !simplify_part(arena, part, machine, targets, level == DEBUG_STEPS)) {
     LLVMDisposeModule(part);
     return NULL;
   }

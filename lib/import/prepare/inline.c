@@ -17,7 +17,7 @@ static bool is_leaf(LlvmValues instructions) {
   return true;
 }
 
-static bool may_inline(Arena *arena, LLVMValueRef call, LLVMValueRef callee) {
+bool may_inline(Arena *arena, LLVMValueRef call, LLVMValueRef callee) {
   const char *own = get_note(arena, function_of(call), "target-features");
   const char *other = get_note(arena, callee, "target-features");
   return !get_note(arena, function_of(call), NOTE_THUNK) &&

@@ -1,6 +1,6 @@
 /* Simplifies the code to differentiate, the same way at every -O level. Unrolling, vectorising and
  * instcombine wait until afterwards: they hide loops, struct members and the types of values. Only
- * the shortest loops are unrolled, so that small arrays become values. */
+ * the shortest loops are unrolled, and those of elements, so that small arrays become values. */
 #include "import/internal.h"
 #include "ir/tables.h"
 #include "parallel/openmp.h"
@@ -257,12 +257,17 @@ bool inline_part(Arena *arena, LLVMModuleRef part, LLVMTargetMachineRef machine)
   return run_llvm_passes(part, inlining_passes, machine);
 }
 
+static bool inline_further(Arena *arena, LLVMModuleRef part, bool steps) {
+  bool any = !steps && inline_elements(arena, part);
+  return inline_leaves(arena, part) || any;
+}
+
 bool simplify_part(Arena *arena, LLVMModuleRef part, LLVMTargetMachineRef machine,
-                   CallTargets call_targets) {
+                   CallTargets call_targets, bool steps) {
   if ((promote_calls(arena, part, call_targets) &&
        !run_llvm_passes(part, inlining_passes, machine)) ||
       (expose_constant_members(arena, part) && !run_llvm_passes(part, inlining_passes, machine)) ||
-      (inline_leaves(arena, part) && !run_llvm_passes(part, inlining_passes, machine)) ||
+      (inline_further(arena, part, steps) && !run_llvm_passes(part, inlining_passes, machine)) ||
       !privatize_captures(arena, part, machine) || !run_llvm_passes(part, vector_passes, NULL))
     return false;
   order_atomics(arena, part);
@@ -271,7 +276,8 @@ bool simplify_part(Arena *arena, LLVMModuleRef part, LLVMTargetMachineRef machin
     return false;
   rewrite_sign_bits(arena, part);
   detach_rounding(arena, part);
-  if (!run_llvm_passes(part, loop_passes, machine))
+  if (!run_llvm_passes(part, loop_passes, machine) ||
+      (!steps && unroll_elements(arena, part) && !run_llvm_passes(part, loop_passes, machine)))
     return false;
   load_unions_as_bits(arena, part);
   EACH_OF (one, all_instructions(arena, part)) {

@@ -163,3 +163,5 @@ size_t __adlir_usable_size(void *primal, void *shadow) {
   size_t other = __adlir_owned_shadow(primal, shadow) ? malloc_usable_size(shadow) : size;
   return other < size ? other : size;
 }
+
+size_t __adlir_spare_size(void *block) { return malloc_usable_size(block); }

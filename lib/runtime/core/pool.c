@@ -34,8 +34,6 @@ struct AdPool {
   Blocks born, freed; /* In this run of a chunk. */
   size_t run, size, capacity;
   AdTape arena;
-  Kind *awaited; /* Of the block that the program is allocating itself. */
-  const char *awaited_pattern;
 };
 
 static int compare_sizes(size_t a, size_t b) { return (a > b) - (a < b); }
@@ -107,8 +105,7 @@ static Block *find_block(AdPool *pool, size_t site, size_t bytes, size_t alignme
     block->is_free = false;
     return block;
   }
-  pool->awaited = on_heap ? kind : NULL;
-  pool->awaited_pattern = pattern;
+
   if (on_heap)
     return NULL;
   char *address = __adlir_tape_allocate(kind->bytes, alignment, &pool->arena);
@@ -148,12 +145,12 @@ void *__adlir_reuse_block(size_t site, size_t bytes, size_t alignment, size_t fl
 }
 
 /* An allocation that fails is tried again in a replay. */
-void __adlir_adopt_block(void *address) {
+void __adlir_adopt_block(void *address, size_t site, size_t bytes, const char *pattern) {
   const AdLoop *loop = __adlir_running_loop();
   if (!loop || loop->untaped->replays)
     return;
   AdPool *pool = pool_of(loop);
-  Block *block = address ? add_block(pool, pool->awaited, address, pool->awaited_pattern) : NULL;
+  Block *block = address ? add_block(pool, kind_of(pool, site, bytes), address, pattern) : NULL;
   __adlir_replay((void *)&block, sizeof(Block *));
   if (!block)
     return;
@@ -178,11 +175,11 @@ static bool drop_own(AdPool *pool, bool replays, Block dropped) {
 }
 
 /* Any other block may be part of a snapshot, so it stays until the request ends. */
-void *__adlir_drop_block(AdDeallocator *deallocate, void *address, size_t first, size_t second) {
+int __adlir_drop_block(AdDeallocator *deallocate, void *address, size_t first, size_t second) {
   static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
   AdRequest *request = __adlir_requester()->request;
   if (!request || !request->last_untaped || !address)
-    return address;
+    return address != NULL;
   const AdLoop *loop = request->running;
   bool replays = loop && loop->untaped->replays;
   pthread_mutex_lock(&lock);
@@ -191,7 +188,7 @@ void *__adlir_drop_block(AdDeallocator *deallocate, void *address, size_t first,
     __adlir_tape_release(deallocate, address, first, second,
                          &pool_of(request->last_untaped)->arena);
   pthread_mutex_unlock(&lock);
-  return NULL;
+  return 0;
 }
 
 static void recycle(Block *block) {
