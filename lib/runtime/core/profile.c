@@ -19,6 +19,7 @@ struct Line {
   size_t bytes, peak;
   double seconds;
   char *text;
+  int shown; /* The length of the text without a column. */
 };
 
 /* Consecutive allocations of one line, from `start` on. */
@@ -63,8 +64,11 @@ static Line *line_of(const char *text, bool snapshots) {
   if (found)
     return *found;
   Line *line = allocate(1, sizeof *line);
-  *line = (Line){profile.lines, snapshots, .text = checked(strdup(text))};
+  *line =
+      (Line){profile.lines, snapshots, .text = checked(strdup(text)), .shown = (int)strlen(text)};
   checked(tsearch(line, &profile.tree, compare_texts));
+  if (snapshots && strrchr(text, ':'))
+    line->shown = (int)(strrchr(text, ':') - text);
   profile.line_count++;
   return profile.lines = line;
 }
@@ -137,8 +141,8 @@ static void print_table(const char *title, const char *unit, bool times) {
   qsort(rows, profile.line_count, sizeof *rows, compare_rows);
   fprintf(stderr, "%s: %.1f %s\n", title, total, unit);
   for (size_t i = 0; i < profile.line_count && i < MOST_ROWS && rows[i].amount > 0; i++)
-    fprintf(stderr, "%12.1f %-3s %5.1f%%  %s%s\n", rows[i].amount, unit,
-            100 * rows[i].amount / total, rows[i].line->text,
+    fprintf(stderr, "%12.1f %-3s %5.1f%%  %.*s%s\n", rows[i].amount, unit,
+            100 * rows[i].amount / total, rows[i].line->shown, rows[i].line->text,
             rows[i].line->snapshots ? " (snapshots)" : "");
   free(rows);
 }
@@ -181,8 +185,8 @@ const char *volatile *__adlir_profile_line(void) {
 }
 
 static void count_snapshots(const AdRequest *request) {
-  Line *line =
-      request && request->last_untaped ? line_of(request->last_untaped->position, true) : NULL;
+  const char *position = request && request->last_untaped ? request->last_untaped->position : NULL;
+  Line *line = position ? line_of(position, true) : NULL;
   if (profile.snapshots && profile.snapshots != line)
     change_bytes(profile.snapshots, profile.snapshots->bytes, 0);
   profile.snapshots = line;
