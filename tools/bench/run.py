@@ -43,6 +43,9 @@ CASES = [
     Case("stencil 128x128 s100", "stencil", "128 100", "11 5"),
     Case("network 256-128-128-10", "network", "256 128 10 200", "7 6 5 9"),
     Case("cholesky 200", "cholesky", "200", "11"),
+    Case("splash 1728 particles s20", "splash", "12 20", "6 3"),
+    Case("flood 64x64 s100", "flood", "64 100", "7 4"),
+    Case("mixer 64x128 l6", "mixer", "64 128 6", "5 6 2"),
     Case("sum of 100 million", "quadrature", "100000000", "2000000", alone=True),
     Case("burgers 1 MB s10000", "burgers", "131072 10000", "19 50", alone=True),
 ]
