@@ -29,6 +29,7 @@ def UNNEEDED : Hint<"ad.unneeded", "UnitAttr", ["llvm.store"],
                     "The caller did not ask for what it writes">;
 def LANES : Hint<"ad.lanes", "UnitAttr", [], "It makes the first lane's shadow">;
 def REVERSE : Hint<"ad.reverse", "UnitAttr", ["scf.for"], "It belongs to a reverse sweep">;
+def FILTER : Hint<"ad.filter", "UnitAttr", ["scf.for"], "It need visit only the iterations that pass its tests">;
 def INTERLEAVED : Hint<"ad.interleaved", "UnitAttr", ["scf.for"], "It has been interleaved">;
 def FINITE : Hint<"ad.finite", "UnitAttr", ["ad.scale"], "It need not test for zero">;
 def BOUNDED : Hint<"ad.bounded", "UnitAttr", ["ad.scale"],

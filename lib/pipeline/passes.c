@@ -75,6 +75,7 @@ static const Pass passes[] = {
     {TAPE, "ad-tape-keep", keep_matrices, "Copy the operands of libraries that are overwritten"},
     {TAPE, "ad-tape-recompute", recompute_saved_values, "Recompute where saving costs more",
      OPTIONAL | INNER},
+    {TAPE, "ad-compact", mark_filters, "Reverse only the iterations that pass a cutoff", OPTIONAL},
     {TAPE, "ad-tape-layout", lay_out_tapes, "Give saved values addresses; split at turns", INNER},
 
     {TAPE, "ad-tape-inline", inline_iterations, "Put fused iterations back into their loops",

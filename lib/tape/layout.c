@@ -5,9 +5,9 @@
  * without a count takes a record in each iteration, linked to the one before. Either way its
  * storage is one pointer, which is saved in the scope around it. A function that is split
  * between its sweeps has a frame, which its caller saves in turn. An arm of a branch that saves
- * much links records of its own, so that a run which skips it takes no room for them. A slot whose
- * save and restore do not stand in mirrored loops, as after some of MLIR's passes, is a linked
- * stack. */
+ * much links records of its own, so that a run which skips it takes no room for them. So does the
+ * arm of a filter, for its whole loop. A slot whose save and restore do not stand in mirrored
+ * loops, as after some of MLIR's passes, is a linked stack. */
 #include "ir/motion.h"
 #include "ir/teams.h"
 #include "tape/names.h"
@@ -23,7 +23,8 @@ typedef struct {
 typedef struct {
   Ir *ir;
   Op function, turn;
-  Map scopes; /* Forward op -> Scope. */
+  Map scopes;  /* Forward op -> Scope. */
+  Map filters; /* Forward loop -> Filter. */
   int64_t spaces;
 } Layout;
 
@@ -244,28 +245,49 @@ static void lower_stack(Layout *l, Op slot) {
   mlirOperationDestroy(slot);
 }
 
+typedef struct {
+  Op passed; /* It stands in the forward arm of the iterations that pass. */
+  Stack stack;
+} Filter;
+
 /* It is an arm that some runs of its scope may take and others not. */
 static bool is_conditional(const Layout *l, Op op) {
   Op branch = parent_op(op), scope = enclosing_scope(l->ir, op);
-  return kind_of(l->ir, branch) == OP_IF && is_defined_inside(operand(branch, 0), scope) &&
-         (l->turn.ptr || !SAME(scope, l->function));
+  const Filter *filter = map_get(&l->filters, scope.ptr);
+  return !(filter && SAME(parent_op(filter->passed), branch)) && kind_of(l->ir, branch) == OP_IF &&
+         is_defined_inside(operand(branch, 0), scope) && (l->turn.ptr || !SAME(scope, l->function));
+}
+
+/* The two ops stand in the blocks that push and pop the records. */
+static void lower_records(Ir *ir, const Scope *scope, const int64_t *offsets, int64_t size,
+                          Stack stack, Op there, Op back) {
+  Builder forward =
+              builder_at_start(ir, mlirOperationGetBlock(there), location_of(parent_op(there))),
+          reverse = builder_at_start(ir, mlirOperationGetBlock(back), location_of(parent_op(back)));
+  Value record = push_record(&forward, stack.newest, whole_words(size));
+  lower_record(ir, scope, offsets, record, pop_record(&reverse, stack.unread, whole_words(size)));
 }
 
 /* Gives false if the arm saves too little to be worth a record. */
 static bool lower_arm(Layout *l, const Scope *arm) {
-  Ir *ir = l->ir;
-  int64_t *offsets = NEW_ARRAY(ir->arena, int64_t, arm->slots.count);
-  int64_t size = whole_words(assign_offsets(ir, arm, offsets));
-  if (size < LEAST_ARM_BYTES)
+  int64_t *offsets = NEW_ARRAY(l->ir->arena, int64_t, arm->slots.count);
+  int64_t size = assign_offsets(l->ir, arm, offsets);
+  if (whole_words(size) < LEAST_ARM_BYTES)
     return false;
-  Stack stack = begin_stack(l);
-  Builder forward = builder_at_start(ir, mlirOperationGetBlock(arm->forward),
-                                     location_of(parent_op(arm->forward))),
-          reverse = builder_at_start(ir, mlirOperationGetBlock(arm->reverse),
-                                     location_of(parent_op(arm->reverse)));
-  Value record = push_record(&forward, stack.newest, size);
-  lower_record(ir, arm, offsets, record, pop_record(&reverse, stack.unread, size));
+  lower_records(l->ir, arm, offsets, size, begin_stack(l), arm->forward, arm->reverse);
   return true;
+}
+
+static void compact_filters(Layout *l) {
+  Ir *ir = l->ir;
+  EACH_OF (loop, nested_ops_of_kind(ir, l->function, OP_FOR)) {
+    Op arm = take_mark(loop, MARK_FILTER)
+                 ? compact_filter(ir, loop, sweep_variable(l, false, ir->i64))
+                 : (Op){0};
+    if (arm.ptr)
+      *RECORD(ir->arena, &l->filters, enclosing_scope(ir, arm).ptr, Filter) =
+          (Filter){arm, begin_stack(l)};
+  }
 }
 
 /* Gives whether there are any. */
@@ -343,7 +365,11 @@ static void lower_scope(Layout *l, Map *halves, const Scope *scope) {
   Ir *ir = l->ir;
   int64_t *offsets = NEW_ARRAY(ir->arena, int64_t, scope->slots.count);
   int64_t size = assign_offsets(ir, scope, offsets);
-  if (kind_of(ir, scope->forward) == OP_FOR) {
+  const Filter *filter = map_get(&l->filters, scope->forward.ptr);
+  if (filter) {
+    lower_records(ir, scope, offsets, size, filter->stack, filter->passed,
+                  terminator(region_block(scope->reverse, 0)));
+  } else if (kind_of(ir, scope->forward) == OP_FOR) {
     lower_counted(l, scope, offsets, size);
   } else if (kind_of(ir, scope->forward) == OP_WHILE) {
     lower_linked(l, scope, offsets, size);
@@ -363,6 +389,7 @@ static void lay_out_function(Ir *ir, Map *halves, Op function) {
   Layout l = {ir, function, find_turn(ir, function)};
   if (l.turn.ptr)
     separate_sweeps(&l);
+  compact_filters(&l);
   Ops stacks = {0};
   SavedValues all = find_saved_values(ir, function, &stacks);
   EACH (slot, stacks)

@@ -1,7 +1,7 @@
 #include "ir/report.h"
 #include "tape/tape.h"
 
-static bool stand_in_mirrored_loops(const Ir *ir, Op save, Op restore) {
+bool stand_in_mirrored_loops(const Ir *ir, Op save, Op restore) {
   for (save = enclosing_scope(ir, save), restore = enclosing_scope(ir, restore);
        !SAME(save, restore);
        save = enclosing_scope(ir, save), restore = enclosing_scope(ir, restore))

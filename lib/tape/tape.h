@@ -9,6 +9,8 @@
 void keep_matrices(Ir *ir);
 /* Chooses, for each value that the reverse sweep needs, between saving and recomputing. */
 void recompute_saved_values(Ir *ir);
+/* Marks the reverse loops that need to visit only the iterations that pass some tests. */
+void mark_filters(Ir *ir);
 /* Gives each slot an address, and splits functions at their turns. */
 void lay_out_tapes(Ir *ir);
 void lower_touches(Ir *ir);
@@ -27,6 +29,11 @@ typedef struct {
 } Saved;
 typedef VEC(Saved) SavedValues;
 
+/* Has such a loop count those iterations in a variable, and save in their arm alone. Gives an op in
+ * that forward arm, or null if it cannot be done. The slots no longer follow the loop's index. */
+Op compact_filter(Ir *ir, Op loop, Value counter);
+
+bool stand_in_mirrored_loops(const Ir *ir, Op save, Op restore);
 /* The save is null unless there is just one, with one restore. */
 Saved saved_in(const Ir *ir, Op slot);
 /* Those that are saved and restored in mirrored loops, in the order of their restores. The slots of
