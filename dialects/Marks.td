@@ -20,6 +20,8 @@ def STABLE : Hint<"ad.stable", "UnitAttr", ["llvm.load", "llvm.call"],
                   "Nothing overwrites what it reads">;
 def UNDOABLE : Hint<"ad.undoable", "UnitAttr", ["llvm.load"],
                     "Only stores, copies, fills and frees of its alias space change what it reads">;
+def WRITERS : Hint<"ad.writers", "IntegerAttr", [],
+                   "A write's class in its alias space, or those that may change what a load reads, as bits">;
 def SETTLED : Hint<"ad.settled", "UnitAttr", [],
                    "Nothing overwrites what it reads once its outermost loop has ended">;
 def UNSEEN : Hint<"ad.unseen", "UnitAttr", [], "No undoable load depends on its being undone">;

@@ -1,6 +1,7 @@
 /* Linearizes loads, stores, copies and fills. Where a pointer may or may not have a shadow, it is
  * compared with its shadow at run time: they are equal exactly when it has none. */
 #include "diff/linearizer.h"
+#include "ir/motion.h"
 #include "ir/teams.h"
 
 #include <string.h>
@@ -52,6 +53,9 @@ void describe_access(Linearizer *l, Op op, Op copy, Value address) {
   for (int i = 0; i < COUNT_OF(hints); i++)
     if (has_quality(&l->stability, op, hints[i].quality))
       set_mark(copy, hints[i].mark);
+  const uint64_t *writers = map_get(&l->stability.writers, op.ptr);
+  if (writers && !has_attr(copy, MARK_UNSEEN))
+    set_attr(copy, MARK_WRITERS, mlirIntegerAttrGet(l->ir->i64, (int64_t)*writers));
 }
 
 void describe_inactive_access(Linearizer *l, Step step) {
@@ -89,11 +93,17 @@ static void describe_shadow_access(Linearizer *l, Op op, Value address, Part par
   set_sharing(l, op, address);
 }
 
+/* Accesses share one test, so that the tape can hold that in place of the pointer. */
 Value shadow_test(const Linearizer *l, const Builder *b, Value address) {
   if (origin_of(l->p, address) == ORIGIN_SHADOWED)
     return NO_VALUE;
-  Value base = base_of(l->ir, address);
-  return build_compare(b, NE, shadow_of(l, base), primal(l, base));
+  Value base = base_of(l->ir, address), shadow = shadow_of(l, base), pointer = primal(l, base);
+  if (IS_NULL(definition(shadow)) || !is_available(pointer, definition(shadow)))
+    return build_compare(b, NE, shadow, pointer);
+  Value *test =
+      RECORD(l->ir->arena, RECORD(l->ir->arena, l->tests, shadow.ptr, Map), pointer.ptr, Value);
+  Builder after = builder_after_value(l->ir, shadow);
+  return *test = test->ptr ? *test : build_compare(&after, NE, shadow, pointer);
 }
 
 bool may_have_shadow(const Linearizer *l, Value address) {

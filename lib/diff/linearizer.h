@@ -25,6 +25,7 @@ typedef struct {
   Map twins;            /* Global -> its shadow. */
   Map spaces;           /* Node -> its number. */
   Map sharing;          /* In a kernel or a team, what analysis/loops/races.h finds. */
+  Map *tests;           /* Shadow -> whether it differs from its pointer. */
   Op function;          /* The one being linearized. */
   Values heap_shadows;  /* Of its large stack variables, to free when it returns. */
   Map histories;        /* Observed variable -> which derivatives it has. */

@@ -221,7 +221,7 @@ static void linearize_request(Ir *ir, Op request) {
   if (!p)
     return;
   mark_approximate(p);
-  Linearizer l = {ir, p, .shortcuts = find_shortcuts(p)};
+  Linearizer l = {ir, p, .shortcuts = find_shortcuts(p), .tests = NEW(ir->arena, Map)};
   if (l.p->reverse)
     l.stability = find_stability(l.p);
   if (l.p->reverse && (ir->gpu || (!ir->device && !takes_turns(l.p))))

@@ -9,6 +9,7 @@ void lower_library_calls(Ir *ir);
 void claim_by_strips(Ir *ir);
 void lower_shared_accesses(Ir *ir);
 void unmask_scales(Ir *ir);
+void cache_mirror_lookups(Ir *ir);
 void lower_linear_ops(Ir *ir);
 /* Also removes ad.detach, ad.no_diff, ad.custom, ad.tie and ad.typed. */
 void lower_primitives(Ir *ir);

@@ -140,23 +140,31 @@ INLINE int gamma_sign(double x) {
 LOG_GAMMA(double, )
 LOG_GAMMA(float, f)
 
-/* A stable merge sort, as glibc's is. */
+/* A stable merge sort, as glibc's is. It sorts positions, so that the tape sees each item move
+ * once. */
 void MODEL(qsort)(char *items, size_t count, size_t size,
                   int (*compare)(const void *, const void *)) {
-  char *spare = malloc(count * size);
-  for (size_t run = 1; run < count; run *= 2) {
+  size_t *order = malloc(2 * count * sizeof *order), from = 0, to = count;
+  for (size_t i = 0; i < count; i++)
+    order[i] = i;
+  for (size_t run = 1; run < count; run *= 2, from = to, to = count - to)
     for (size_t start = 0; start < count; start += 2 * run) {
       size_t middle = start + run < count ? start + run : count;
       size_t end = middle + run < count ? middle + run : count;
       for (size_t out = start, left = start, right = middle; out < end; out++) {
-        bool first = left < middle &&
-                     (right == end || compare(items + left * size, items + right * size) <= 0);
-        __builtin_memcpy(spare + out * size, items + (first ? left++ : right++) * size, size);
+        bool first =
+            left < middle && (right == end || compare(items + order[from + left] * size,
+                                                      items + order[from + right] * size) <= 0);
+        order[to + out] = order[from + (first ? left++ : right++)];
       }
     }
-    __builtin_memcpy(items, spare, count * size);
-  }
+  char *spare = malloc(count * size);
+  for (size_t i = 0; i < count; i++)
+    __builtin_memcpy(spare + i * size, items + order[from + i] * size, size);
+  for (size_t i = 0; i < count; i++)
+    __builtin_memcpy(items + i * size, spare + i * size, size);
   free(spare);
+  free(order);
 }
 #endif
 

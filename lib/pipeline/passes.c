@@ -100,6 +100,8 @@ static const Pass passes[] = {
     {LOWER, "ad-limit-effort", limit_effort, "Optimise huge derivatives for size", OPTIONAL},
     {LOWER, "ad-vector-math", mark_vector_math, "Let vector loops call libmvec", OPTIONAL},
     {LOWER, "ad-vectorize", vectorize_loops, "Vectorise reverse loops and math calls", OPTIONAL},
+    {LOWER, "ad-cache-lookups", cache_mirror_lookups,
+     "Remember the last shadow that a loop looked up", OPTIONAL},
     {LOWER, "ad-lower-launches", lower_launches, "Serialise launches into the runtime's tasks"},
     {LOWER, "ad-lower-primitives", lower_primitives, "Call libm or libdevice; remove ad.detach"},
     {LOWER, "ad-alias-scopes", lower_alias_spaces, "Tell LLVM which accesses cannot overlap",

@@ -2,6 +2,7 @@
  * The reverse sweep mirrors the order of a block, so each undo moves down past the last op that
  * needs an earlier load. Each load's ad.reload moves with the undos, and keeps its place among
  * them. */
+#include "analysis/activity/stability.h"
 #include "ir/control.h"
 #include "ir/observers.h"
 #include "schedule/undo.h"
@@ -17,6 +18,12 @@ static int bit_number(Op op) { return (int)(integer_attr(op, MARK_SPACE) / 2 % S
 Spaces space_bit(Op op) {
   int64_t space = has_attr(op, MARK_SPACE) ? integer_attr(op, MARK_SPACE) : -1;
   return space >= 0 && space % 2 == 0 ? (Spaces)1 << bit_number(op) : 0;
+}
+
+Classes writers_of(Op load) {
+  return has_attr(load, MARK_WRITERS)
+             ? (Classes)integer_attr(load, MARK_WRITERS) | (Classes)1 << ANY_WRITER
+             : UINT64_MAX;
 }
 
 static bool is_call(const Ir *ir, Op op) {
@@ -232,11 +239,13 @@ static void drop_late_reloads(const Traffic *traffic, Block block) {
   }
 }
 
-void order_reloads(const Traffic *traffic, Block block, const Map *chosen) {
+void order_reloads(const Traffic *traffic, Block block, const Map *unlogged) {
   Map hopeful = {0};
-  EACH_OF (load, hopeful_loads(traffic, block))
-    if (map_get(chosen, attr_of(load, MARK_SPACE).ptr))
+  EACH_OF (load, hopeful_loads(traffic, block)) {
+    const Classes *missing = map_get(unlogged, attr_of(load, MARK_SPACE).ptr);
+    if (missing && !(*missing & writers_of(load)))
       map_add(traffic->ir->arena, &hopeful, load.ptr);
+  }
   if (!hopeful.entries.count)
     return;
   delay_undos(traffic, block, &hopeful);

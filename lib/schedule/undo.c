@@ -1,8 +1,9 @@
 /* Logs what stores overwrite, where that costs less than saving what loads read. The reverse sweep
- * then takes each store of an alias space back, and can repeat any load from it with no proof.
- * One minimum cut over the whole request chooses the spaces. */
+ * then takes back each store that may meet a load, and can repeat the load with no proof.
+ * One minimum cut over the whole request chooses the classes of stores. */
 #include "schedule/undo.h"
 
+#include "analysis/activity/stability.h"
 #include "analysis/memory/shape.h"
 #include "analysis/roles.h"
 #include "ir/motion.h"
@@ -12,9 +13,15 @@
 
 enum { WORD = 8, LONGEST_BY_WORDS = 64, GUESSED_BYTES = 256 };
 
+/* The writes of one class, as to one member of a struct. */
 typedef struct {
   int vertex;
   Ops writes, variables;
+} Class;
+
+typedef struct {
+  Class classes[ANY_WRITER + 1];
+  Classes used, logged;
 } Space;
 
 typedef struct {
@@ -29,9 +36,16 @@ typedef struct {
 } Logger;
 
 static Space *space_of(Logger *l, Op op) {
-  Space *space = RECORD(l->ir->arena, &l->spaces, attr_of(op, MARK_SPACE).ptr, Space);
-  space->vertex = space->vertex ? space->vertex : cut_add_vertex(&l->saving.graph);
-  return space;
+  return RECORD(l->ir->arena, &l->spaces, attr_of(op, MARK_SPACE).ptr, Space);
+}
+
+static Class *class_of(Logger *l, Op write) {
+  Space *space = space_of(l, write);
+  Classes own = has_attr(write, MARK_WRITERS) ? writers_of(write) : (Classes)1 << ANY_WRITER;
+  Class *class = &space->classes[__builtin_ctzll(own)];
+  space->used |= own & -own;
+  class->vertex = class->vertex ? class->vertex : cut_add_vertex(&l->saving.graph);
+  return class;
 }
 
 static bool is_overwrite(Ir *ir, Op op) {
@@ -59,26 +73,26 @@ static void add_write(Logger *l, Op op) {
   l->unknown |= !has_attr(op, MARK_SPACE);
   if (!space_bit(op))
     return;
-  Space *space = space_of(l, op);
+  Class *class = class_of(l, op);
   int64_t bytes = written_bytes(ir, op);
-  PUSH(ir->arena, space->writes, op);
-  charge_bytes(&l->saving, space->vertex, op, bytes < 0 ? GUESSED_BYTES : bytes);
+  PUSH(ir->arena, class->writes, op);
+  charge_bytes(&l->saving, class->vertex, op, bytes < 0 ? GUESSED_BYTES : bytes);
   if (is_free(ir, op))
     return;
-  need_value(&l->saving, written_address(ir, op), space->vertex);
+  need_value(&l->saving, written_address(ir, op), class->vertex);
   if (map_get(&l->early, enclosing_function(ir, op).ptr))
-    cut_add_edge(&l->saving.graph, CUT_SOURCE, space->vertex, CUT_NEVER);
+    cut_add_edge(&l->saving.graph, CUT_SOURCE, class->vertex, CUT_NEVER);
 }
 
 /* A stack that is gone by the reverse sweep has to move to the tape. */
 static void add_variable(Logger *l, Op op) {
   if (!space_bit(op) || (SAME(enclosing_function(l->ir, op), l->root) && !l->split))
     return;
-  Space *space = space_of(l, op);
-  PUSH(l->ir->arena, space->variables, op);
-  charge_bytes(&l->saving, space->vertex, op, variable_bytes(l->ir, op));
+  Class *class = class_of(l, op);
+  PUSH(l->ir->arena, class->variables, op);
+  charge_bytes(&l->saving, class->vertex, op, variable_bytes(l->ir, op));
   if (map_get(&l->early, enclosing_function(l->ir, op).ptr) || variable_bytes(l->ir, op) < 0)
-    cut_add_edge(&l->saving.graph, CUT_SOURCE, space->vertex, CUT_NEVER);
+    cut_add_edge(&l->saving.graph, CUT_SOURCE, class->vertex, CUT_NEVER);
 }
 
 static void add_needs(Logger *l, Op op) {
@@ -89,7 +103,7 @@ static void add_needs(Logger *l, Op op) {
 static void add_block(Logger *l, const Traffic *traffic, Block block, bool reversed) {
   Ir *ir = l->ir;
   EACH_OF (load, reversed ? hopeful_loads(traffic, block) : (Ops){0})
-    *RECORD(ir->arena, &l->saving.reloads, load.ptr, int) = space_of(l, load)->vertex;
+    *RECORD(ir->arena, &l->saving.reloads, load.ptr, int) = cut_add_vertex(&l->saving.graph);
   EACH_OP (op, block) {
     if (is_overwrite(ir, op) || is_free(ir, op))
       add_write(l, op);
@@ -116,7 +130,13 @@ static void find_early_functions(Logger *l) {
       map_add(l->ir->arena, &l->early, under.ptr);
 }
 
-/* The spaces that are worth it, among those with a load that would be repeated. */
+static void depend_on_writers(Logger *l, Op load, int vertex) {
+  const Space *space = space_of(l, load);
+  for (Classes left = writers_of(load) & space->used; left; left &= left - 1)
+    cut_add_edge(&l->saving.graph, space->classes[__builtin_ctzll(left)].vertex, vertex, CUT_NEVER);
+}
+
+/* The spaces with a load that is worth repeating, which know the classes to log. */
 static Map choose_spaces(Logger *l) {
   Ir *ir = l->ir;
   Traffic traffic = survey_traffic(ir, l->functions, is_overwrite);
@@ -127,12 +147,17 @@ static Map choose_spaces(Logger *l) {
   Map chosen = {0};
   if (l->unknown || !l->saving.reloads.entries.count)
     return chosen;
+  EACH (entry, l->saving.reloads.entries)
+    depend_on_writers(l, (Op){(void *)entry.key}, *(int *)entry.value);
   solve_saving(&l->saving);
   EACH (entry, l->saving.reloads.entries) {
     Op load = {(void *)entry.key};
     const Candidate *c = map_get(&l->saving.candidates, result(load, 0).ptr);
-    if (c && is_recomputed(&l->saving, c) && !SAME(mlirOperationGetBlock(load), l->saving.at_hand))
-      map_put(ir->arena, &chosen, attr_of(load, MARK_SPACE).ptr, space_of(l, load));
+    if (!c || !is_recomputed(&l->saving, c) || SAME(mlirOperationGetBlock(load), l->saving.at_hand))
+      continue;
+    Space *space = space_of(l, load);
+    space->logged |= writers_of(load) & space->used;
+    map_put(ir->arena, &chosen, attr_of(load, MARK_SPACE).ptr, space);
   }
   return chosen;
 }
@@ -177,10 +202,10 @@ static bool log_write(Ir *ir, Op write) {
 }
 
 /* Gives whether it needs the journal. */
-static bool log_space(Logger *l, const Space *space, Map *changed) {
+static bool log_class(Logger *l, const Class *class, Map *changed) {
   Ir *ir = l->ir;
   bool visible = false;
-  EACH (write, space->writes) {
+  EACH (write, class->writes) {
     map_add(ir->arena, changed, enclosing_function(ir, write).ptr);
     if (is_free(ir, write)) {
       Builder b = builder_before(ir, write);
@@ -193,19 +218,19 @@ static bool log_space(Logger *l, const Space *space, Map *changed) {
              "what it overwrites is logged, so that loads can be repeated");
     visible |= log_write(ir, write);
   }
-  EACH (variable, space->variables) {
+  EACH (variable, class->variables) {
     map_add(ir->arena, changed, enclosing_function(ir, variable).ptr);
     move_to_tape(ir, variable);
   }
   return visible;
 }
 
-static void order_blocks(const Traffic *traffic, Op holder, const Map *chosen) {
+static void order_blocks(const Traffic *traffic, Op holder, const Map *unlogged) {
   EACH_INNER_BLOCK (block, holder) {
-    order_reloads(traffic, block, chosen);
+    order_reloads(traffic, block, unlogged);
     EACH_OP (op, block)
       if (!is_closure(traffic->ir, op) && !is_doomed(traffic->ir, op))
-        order_blocks(traffic, op, chosen);
+        order_blocks(traffic, op, unlogged);
   }
 }
 
@@ -218,15 +243,20 @@ static void log_request(Ir *ir, Op request) {
   if (!chosen.entries.count)
     return;
   bool visible = false;
-  EACH (entry, chosen.entries)
-    visible |= log_space(&l, entry.value, &changed);
+  Map unlogged = {0};
+  EACH (entry, chosen.entries) {
+    const Space *space = entry.value;
+    *RECORD(ir->arena, &unlogged, entry.key, Classes) = space->used & ~space->logged;
+    for (Classes left = space->logged; left; left &= left - 1)
+      visible |= log_class(&l, &space->classes[__builtin_ctzll(left)], &changed);
+  }
   give_sweeps(ir, l.functions, &changed);
   if (visible)
     tell_runtime(ir, request);
   Traffic traffic = survey_traffic(ir, l.functions, is_undo);
   EACH (function, l.functions)
     if (!map_get(&l.early, function.ptr))
-      order_blocks(&traffic, function, &chosen);
+      order_blocks(&traffic, function, &unlogged);
 }
 
 void log_overwrites(Ir *ir) {

@@ -94,7 +94,8 @@ static Target target_of(const Survey *t, Op access) {
                   access_type(t, access)};
 }
 
-static void add_write(Survey *t, History *history, Write write) {
+/* Gives the number of its kind. */
+static int add_write(Survey *t, History *history, Write write) {
   enum { MOST_KINDS = 256 };
   if (history->writes.count >= MOST_KINDS)
     write.target = whole_target(write.target.cell);
@@ -103,22 +104,30 @@ static void add_write(Survey *t, History *history, Write write) {
         known.target.place.begin == write.target.place.begin &&
         known.target.place.length == write.target.place.length) {
       history->writes.items[known_at].last = write.last > known.last ? write.last : known.last;
-      return;
+      return known_at;
     }
   PUSH(t->ir->arena, history->writes, write);
+  return history->writes.count - 1;
 }
 
+static uint64_t class_of(int kind) { return (uint64_t)1 << kind % ANY_WRITER; }
+
 static void note_write(Survey *t, Op op, Target target, Writer writer) {
-  add_write(t, history_of(t, target.cell), (Write){target, writer, when(t, op, target.cell).last});
+  int kind = add_write(t, history_of(t, target.cell),
+                       (Write){target, writer, when(t, op, target.cell).last});
+  *RECORD(t->ir->arena, &t->found.writers, op.ptr, uint64_t) = class_of(kind);
+}
+
+static bool may_change(Write write, Target read) {
+  return (write.target.type == UNTYPED || read.type == UNTYPED || write.target.type == read.type) &&
+         offsets_meet(read.cell.node, read.place, write.target.place);
 }
 
 static int last_write(Survey *t, Target read, unsigned writers) {
   int last = 0;
   const History *history = history_of(t, read.cell);
   EACH (write, history->writes)
-    if ((write.writer & writers) && write.last > last &&
-        (write.target.type == UNTYPED || read.type == UNTYPED || write.target.type == read.type) &&
-        offsets_meet(read.cell.node, read.place, write.target.place))
+    if ((write.writer & writers) && write.last > last && may_change(write, read))
       last = write.last;
   return last;
 }
@@ -252,6 +261,9 @@ static void judge_load(Survey *t, Op op, bool is_taken_back) {
     return;
   grant(t, op, IS_UNDOABLE, true);
   History *history = history_of(t, target.cell);
+  uint64_t *writers = RECORD(t->ir->arena, &t->found.writers, op.ptr, uint64_t);
+  EACH (write, history->writes)
+    *writers |= write.last >= now && may_change(write, target) ? class_of(write_at) : 0;
   history->first_load =
       history->first_load && history->first_load < now ? history->first_load : now;
 }

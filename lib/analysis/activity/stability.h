@@ -15,8 +15,12 @@ typedef enum {
   IS_UNDONE = 32
 } Quality;
 
+/* The class of a write that has none. It may change any load of its alias space. */
+enum { ANY_WRITER = 63 };
+
 typedef struct {
   Map qualities;       /* An op that reads or writes -> a set of them. */
+  Map writers;         /* A write or an undoable load -> its hint of that name. */
   Map passing;         /* The nodes whose objects live within one iteration of a loop. */
   Map stable_matrices; /* An op of ROLE_ROUTINE -> a bit for each matrix. */
 } Stability;
