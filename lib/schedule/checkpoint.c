@@ -4,6 +4,7 @@
 
 #include "analysis/loops/sums.h"
 #include "analysis/roles.h"
+#include "ir/observers.h"
 #include "ir/report.h"
 #include "schedule/schedule.h"
 #include "schedule/tape_size.h"
@@ -99,13 +100,14 @@ static void keep_stacks(Planner *p, Op loop) {
   }
 }
 
+static bool calls_out(const Ir *ir, Op loop) {
+  return holds_kind(ir, loop, OP_LINEAR_CALL) || holds_kind(ir, loop, OP_PARALLEL) ||
+         holds_kind(ir, loop, OP_LIBRARY);
+}
+
 /* An iteration does little. */
 static bool is_innermost(const Ir *ir, Op loop) {
-  static const OpKind long_kinds[] = {OP_FOR, OP_WHILE, OP_LINEAR_CALL, OP_PARALLEL, OP_LIBRARY};
-  for (int i = 0; i < COUNT_OF(long_kinds); i++)
-    if (holds_kind(ir, loop, long_kinds[i]))
-      return false;
-  return true;
+  return !holds_loop(ir, loop) && !calls_out(ir, loop);
 }
 
 static Value checkpoint_loop(Planner *p, const Steps *s) {
@@ -226,7 +228,7 @@ static void follow_annotations(Planner *p) {
 static bool fills_array(Ir *ir, Op op) {
   Ranges ranges = {ir};
   Value index = loop_of(ir, op).index;
-  bool fills = false, evolves = !carries_only_sums(ir, op) || !is_innermost(ir, op);
+  bool fills = false, evolves = !carries_only_sums(ir, op) || calls_out(ir, op);
   EACH_OF (store, nested_ops_of_kind(ir, op, OP_LINEAR_STORE)) {
     Polynomial start, stride;
     if (split_linear(ir->arena, split_address(&ranges, operand(store, 1)).offset, index, &start,
@@ -283,7 +285,8 @@ static void note_place(Ir *ir, Op loop, const char *reason) {
              build_string(&b, format(ir->arena, "this loop is not checkpointed, as %s", reason))));
 }
 
-/* A small loop keeps a plain copy for its short runs. */
+/* A small loop keeps a plain copy for its short runs, in which a debugger also sees the variables
+ * of its function. */
 static void keep_within_budget(Planner *p, Op loop) {
   Ir *ir = p->ir;
   Steps steps = steps_of(ir, loop);
@@ -293,8 +296,8 @@ static void keep_within_budget(Planner *p, Op loop) {
     return;
   }
   remark(ir, loop, "checkpointed if its tape would pass the budget");
-  if (is_innermost(ir, loop) && steps.ops.count < SMALL_BODY &&
-      !has_attr(ir->module, MARK_BUDGET)) {
+  if ((debug_level(ir) >= DEBUG_ARRAYS ? !calls_out(ir, loop) : is_innermost(ir, loop)) &&
+      steps.ops.count < SMALL_BODY && !has_attr(ir->module, MARK_BUDGET)) {
     loop = copy_for_long_runs(ir, loop, SHORT_TAPE);
     steps = steps_of(ir, loop);
   }

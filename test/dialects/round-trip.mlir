@@ -86,6 +86,16 @@ func.func @regions(%x: f64, %c: i1, %p: !llvm.ptr, %n: i64, %threads: i32) {
   ad.replayed() : () -> () {
     ad.yield
   }
+  ad.steps(%p, %n) : (!llvm.ptr, i64) -> () {
+  ^bb0(%loop: !llvm.ptr, %chunk: i64):
+    ad.touch %loop, %chunk {journal, backward}
+    %copy = ad.backup %loop, %chunk
+    %arena = ad.arena
+    ad.reload %chunk : i64
+    ad.deadline %chunk : i64
+    ad.forget %copy
+    ad.yield
+  }
   ad.checkpointed(%p, %n) : (!llvm.ptr, i64) -> () {
   ^bb0(%snapshots: !llvm.ptr, %step: i64):
     ad.yield

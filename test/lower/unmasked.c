@@ -7,7 +7,7 @@
 
 static void model(const double *x, double *y) {
   y[0] = x[1] * x[2] * x[3] * sin(x[1] * x[3]);
-  y[1] = sqrt(x[0]) * x[1] * x[2];
+  y[1] = sqrt(x[0]) * x[1] * x[2] * cos(x[2] * x[3] * x[1] * x[3]) * x[3] * x[1] * x[2];
 }
 
 // The two pointers are the same, which only the running program knows.
@@ -15,7 +15,7 @@ static double in_place(const double *x, int n) {
   double u[INPUTS];
   memcpy(u, x, n * sizeof *x);
   double *first = u + n / 4, *second = u + n - 6;
-  *first = u[0] * u[1] * u[2] * u[3] * u[4];
+  *first = u[0] * u[1] * u[2] * u[3] * u[4] * u[5] * u[6] * u[1] * u[7];
   *second = *second * *first * u[5] * u[6] * u[7];
   return *first * *second * u[2];
 }

@@ -66,7 +66,7 @@ double orphan(const double *x) {
 
 double steps(const double *x) {
   double y = x[0];
-  // WARNS: refused.c:[[@LINE+1]]:{{.*}} ad_checkpoint has no effect inside this parallel region
+  // WARNS: refused.c:[[@LINE+3]]:{{.*}} ad_checkpoint has no effect: it is inside a parallel region
 #pragma omp parallel
   for (int step = 0; step < 100; step++) {
     ad_checkpoint(0);

@@ -157,7 +157,7 @@ def test_a_tape_that_cannot_grow_is_given_back():
             double f(double x, long n) {
               for (double y = x; n-- && x < 9;) x = sin(x) * y;
               return x;
-            }''')
+            }''', flags='--ad-tape-budget=100G')
         slope = adlir.grad(m.f)
         slope(1, 1)
         used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()

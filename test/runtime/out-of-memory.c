@@ -1,7 +1,7 @@
-// The tape needs gigabytes, and the process may have 200 MB.
+// The tape needs gigabytes, which its budget allows, and the process may have 200 MB.
 // UNSUPPORTED: sanitizers
 // RUN: ad-cc -O2 -I%inputs %s -lm -o %t
-// RUN: not --crash bash -c 'ulimit -v 200000 && exec %t' 2>&1 | FileCheck %s
+// RUN: not --crash bash -c 'ulimit -v 200000 && ADLIR_TAPE_BUDGET=100G exec %t' 2>&1 | FileCheck %s
 // CHECK: printed before
 // CHECK: error: out of memory: the tape holds {{[1-9]........?}} bytes, and cannot grow by
 #include "enzyme.h"

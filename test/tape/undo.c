@@ -146,7 +146,32 @@ static void check_a_pullback_twice(void) {
   ad_free_pullback(pullback);
 }
 
+typedef struct {
+  double place, force, heat;
+} Particle;
+
+// Only the stores to `place` can change what the reverse sweep needs.
+// CHECK-DAG: undo.c:[[@LINE+6]]:{{.*}} saves 0 values (0 bytes), reloads {{[1-9]}}
+static double members(const double *x, int n) {
+  Particle *p = calloc(n, sizeof *p);
+  for (int i = 0; i < n; i++)
+    p[i].place = x[i];
+  for (int step = 0; step < n; step++) {
+    for (int i = 0; i < n * n; i++) {
+      Particle *a = &p[i / n], *b = &p[i % n];
+      double pull = a->place * b->place;
+      a->force += pull, b->force -= 0.5 * pull, b->heat += a->place;
+    }
+    for (int i = 0; i < n; i++)
+      p[i].place += 1e-3 * (p[i].force - p[i].heat);
+  }
+  double sum = p[0].place * p[n - 1].heat + p[1].force;
+  free(p);
+  return sum;
+}
+
 int main(void) {
+  VERIFY(members);
   VERIFY_WITH(slices, 1e-6, 1e-6);
   VERIFY(scattered);
   VERIFY_WITH(stacked, 1e-6, 1e-6);
