@@ -28,7 +28,7 @@ static double pairs(const double *x, int n) {
 
 // A list has no trip count, and the arm has a loop and a call of its own.
 NOINLINE static double weight(const double *x, int i) { return potential(x[i]) * x[i / 2]; }
-// CHECK-DAG: filters.c:[[@LINE+5]]:{{.*}} visits only the iterations that pass
+// CHECK-DAG: filters.c:[[@LINE+10]]:{{.*}} visits only the iterations that pass
 NOINLINE static double visit(const double *x, const int *next, double centre, int n) {
   double product = 1;
   int j = 0;
