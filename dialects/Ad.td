@@ -223,7 +223,7 @@ def Ad_ObserveOp : Ad_Op<"observe", [MemoryEffects<[MemWrite<Debugger>]>]> {
 def Ad_ApplyOp : Ad_Op<"apply", [Pure]> {
   let summary = "A primitive of the rule table that has no op in `arith` or `math`";
   let arguments = (ins StrAttr:$primitive, Variadic<AnyType>:$inputs);
-  let results = (outs AnyFloat:$result);
+  let results = (outs AnyTypeOf<[AnyFloat, FixedVectorOfNonZeroRankOf<[AnyFloat]>]>:$result);
   let assemblyFormat = "$primitive `(` $inputs `)` attr-dict `:` functional-type($inputs, $result)";
 }
 
@@ -287,9 +287,15 @@ def Ad_AddOp : Ad_Op<"add", [Pure, Commutative, AllTypesMatch<["lhs", "rhs", "re
   let assemblyFormat = "$lhs `,` $rhs attr-dict `:` qualified(type($result))";
 }
 
+// In text, `lanewise` after the type says that it is a vector.
+class OneOrEach<string operand, string scalar>
+    : PredOpTrait<"has one '" # operand # "' for all lanes, or a vector with one for each",
+                  CPred<"::adlir::isOneOrEach($" # operand # ".getType(), " # scalar #
+                        ", $result.getType())">>;
+
 def Ad_ScaleOp : Ad_Op<"scale", [Pure, AllTypesMatch<["value", "result"]>,
-                                 ElementOf<"result", "::adlir::ad::LinearType", "factor">]> {
-  let summary = "Multiplies a derivative by a partial";
+    OneOrEach<"factor", "::llvm::cast<::adlir::ad::LinearType>($result.getType()).getElement()">]> {
+  let summary = "Multiplies a derivative by a partial, or each lane by its own";
   let hasFolder = 1;
   let extraClassDefinition = [{
     ::mlir::OpFoldResult $cppClass::fold(FoldAdaptor adaptor) {
@@ -299,12 +305,16 @@ def Ad_ScaleOp : Ad_Op<"scale", [Pure, AllTypesMatch<["value", "result"]>,
     }
   }];
   let description = [{ The result is zero if either operand is, even where the other is not finite. }];
-  let arguments = (ins Ad_Linear:$value, AnyFloat:$factor);
+  let arguments = (ins Ad_Linear:$value, AnyType:$factor);
   let results = (outs Ad_Linear:$result);
-  let assemblyFormat = "$value `by` $factor attr-dict `:` qualified(type($result))";
+  let assemblyFormat = [{
+    $value `by` $factor attr-dict `:` qualified(type($result))
+    `` custom<FactorType>(type($factor), ref(type($result)))
+  }];
 }
 
-def Ad_SelectOp : Ad_Op<"select", [Pure, AllTypesMatch<["chosen", "otherwise", "result"]>]> {
+def Ad_SelectOp : Ad_Op<"select", [Pure, AllTypesMatch<["chosen", "otherwise", "result"]>,
+    OneOrEach<"condition", "::mlir::IntegerType::get($_ctxt, 1)">]> {
   let summary = "Chooses between two derivatives";
   let hasFolder = 1;
   let extraClassDefinition = [{
@@ -316,10 +326,11 @@ def Ad_SelectOp : Ad_Op<"select", [Pure, AllTypesMatch<["chosen", "otherwise", "
       return never ? getOtherwise() : ::mlir::Value();
     }
   }];
-  let arguments = (ins I1:$condition, Ad_Linear:$chosen, Ad_Linear:$otherwise);
+  let arguments = (ins AnyType:$condition, Ad_Linear:$chosen, Ad_Linear:$otherwise);
   let results = (outs Ad_Linear:$result);
   let assemblyFormat = [{
     $condition `,` $chosen `,` $otherwise attr-dict `:` qualified(type($result))
+    `` custom<ConditionType>(type($condition), ref(type($result)))
   }];
 }
 
@@ -352,6 +363,16 @@ def Ad_UnpackOp : Ad_Op<"unpack", [Pure, Lanes<"value", "lanes">]> {
   let arguments = (ins Ad_Linear:$value);
   let results = (outs Variadic<Ad_Linear>:$lanes);
   let assemblyFormat = "$value attr-dict `:` functional-type($value, $lanes)";
+}
+
+def Ad_SliceOp : Ad_Op<"slice", [Pure, PredOpTrait<"takes lanes that its source has",
+    CPred<"::adlir::isSlice(&$_op)">>]> {
+  let summary = "Lane `i` is lane `first + i * step`; `transposed`, each lane is added to that one";
+  let arguments = (ins Ad_Linear:$value, I64Attr:$first, I64Attr:$step, UnitAttr:$transposed);
+  let results = (outs Ad_Linear:$result);
+  let assemblyFormat = [{
+    $value `from` $first `by` $step attr-dict `:` qualified(type($value)) `to` qualified(type($result))
+  }];
 }
 
 def Ad_ShuffleOp : Ad_Op<"shuffle", [AllTypesMatch<["value", "result"]>]> {

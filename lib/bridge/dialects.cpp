@@ -32,6 +32,19 @@ struct DebuggerResource : mlir::SideEffects::Resource::Base<DebuggerResource> {
 };
 
 static bool areLanesOf(mlir::Type wide, mlir::TypeRange lanes);
+static bool isOneOrEach(mlir::Type given, mlir::Type scalar, mlir::Type wide);
+static bool isSlice(mlir::Operation *op);
+static mlir::ParseResult parseFactorType(mlir::OpAsmParser &parser, mlir::Type &type,
+                                         mlir::Type wide);
+static mlir::ParseResult parseConditionType(mlir::OpAsmParser &parser, mlir::Type &type,
+                                            mlir::Type wide);
+
+static void printFactorType(mlir::OpAsmPrinter &printer, mlir::Operation *, mlir::Type type,
+                            mlir::Type) {
+  if (llvm::isa<mlir::VectorType>(type))
+    printer << " lanewise";
+}
+constexpr auto printConditionType = printFactorType;
 
 static bool isWellSpelt(mlir::Operation *op) {
   for (const mlir::NamedAttribute given : op->getDiscardableAttrs())
@@ -150,6 +163,48 @@ static llvm::LogicalResult verifyRequest(mlir::Operation *op, mlir::FlatSymbolRe
 #include "AdOps.cpp.inc"
 #define GET_OP_CLASSES
 #include "OffloadOps.cpp.inc"
+
+static mlir::Type forEachLane(mlir::Type scalar, mlir::Type wide) {
+  return mlir::VectorType::get(llvm::cast<adlir::ad::LinearType>(wide).getWidth(), scalar);
+}
+
+bool adlir::isOneOrEach(mlir::Type given, mlir::Type scalar, mlir::Type wide) {
+  return given == scalar ||
+         (llvm::cast<ad::LinearType>(wide).getWidth() > 1 && given == forEachLane(scalar, wide));
+}
+
+// A step of 0 spreads a derivative of width 1 over a power of two of lanes.
+bool adlir::isSlice(mlir::Operation *op) {
+  auto slice = llvm::cast<ad::SliceOp>(op);
+  ad::LinearType whole = slice.getValue().getType(), part = slice.getType();
+  if (slice.getTransposed())
+    std::swap(whole, part);
+  const uint64_t first = slice.getFirst(), step = slice.getStep(), width = whole.getWidth();
+  return whole.getElement() == part.getElement() && part.getWidth() > 1 && first < width &&
+         (step ? step < width && first + (part.getWidth() - 1) * step < width
+               : width == 1 && llvm::isPowerOf2_32(part.getWidth()));
+}
+
+static mlir::ParseResult parseLanewise(mlir::OpAsmParser &parser, mlir::Type &type, mlir::Type wide,
+                                       bool tests) {
+  auto linear = llvm::dyn_cast<adlir::ad::LinearType>(wide);
+  if (!linear)
+    return parser.emitError(parser.getNameLoc(), "expected a derivative's type");
+  type = tests ? parser.getBuilder().getI1Type() : mlir::Type(linear.getElement());
+  if (linear.getWidth() > 1 && succeeded(parser.parseOptionalKeyword("lanewise")))
+    type = forEachLane(type, wide);
+  return mlir::success();
+}
+
+mlir::ParseResult adlir::parseFactorType(mlir::OpAsmParser &parser, mlir::Type &type,
+                                         mlir::Type wide) {
+  return parseLanewise(parser, type, wide, false);
+}
+
+mlir::ParseResult adlir::parseConditionType(mlir::OpAsmParser &parser, mlir::Type &type,
+                                            mlir::Type wide) {
+  return parseLanewise(parser, type, wide, true);
+}
 
 bool adlir::areLanesOf(mlir::Type wide, mlir::TypeRange lanes) {
   auto type = llvm::cast<ad::LinearType>(wide);

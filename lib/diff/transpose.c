@@ -223,6 +223,14 @@ static void transpose_pack(Transposer *t, const Builder *b, Op op, Value adjoint
   add_adjoints(t, b, lanes, results(t->ir, unpack));
 }
 
+static void transpose_slice(Transposer *t, const Builder *b, Op op, Value adjoint) {
+  Op back = clone_with_operands(b, op, VALUES(adjoint));
+  mlirValueSetType(result(back, 0), type_of(operand(op, 0)));
+  if (!take_mark(back, "transposed"))
+    set_mark(back, "transposed");
+  add_adjoint(t, b, operand(op, 0), result(back, 0));
+}
+
 static void reverse_unpack(Transposer *t, const Builder *b, Op op) {
   Values lanes = adjoints_or_zeros(t, b, results(t->ir, op));
   add_adjoint(t, b, operand(op, 0), build_value(b, OP_LINEAR_PACK, type_of(operand(op, 0)), lanes));
@@ -262,10 +270,11 @@ static void transpose_unused(Transposer *t, const Builder *b, Op op, Value adjoi
 }
 
 static void (*const transposes[OP_KIND_COUNT])(Transposer *, const Builder *, Op, Value) = {
-    [OP_LINEAR_ADD] = transpose_add,       [OP_LINEAR_SCALE] = transpose_scale,
-    [OP_LINEAR_SELECT] = transpose_select, [OP_LINEAR_CAST] = transpose_cast,
-    [OP_LINEAR_LOAD] = transpose_load,     [OP_LINEAR_UNUSED] = transpose_unused,
-    [OP_LINEAR_PACK] = transpose_pack,     [OP_LINEAR_SHUFFLE] = transpose_shuffle};
+    [OP_LINEAR_ADD] = transpose_add,        [OP_LINEAR_SCALE] = transpose_scale,
+    [OP_LINEAR_SELECT] = transpose_select,  [OP_LINEAR_CAST] = transpose_cast,
+    [OP_LINEAR_LOAD] = transpose_load,      [OP_LINEAR_UNUSED] = transpose_unused,
+    [OP_LINEAR_PACK] = transpose_pack,      [OP_LINEAR_SLICE] = transpose_slice,
+    [OP_LINEAR_SHUFFLE] = transpose_shuffle};
 
 static Value build_take(const Builder *b, Op store, Value address) {
   return result(build_op(b, OP_LINEAR_TAKE, TYPES(type_of(operand(store, 0))), VALUES(address),

@@ -1,4 +1,5 @@
 #include "ir/build.h"
+#include "ir/vectors.h"
 
 Builder builder_before(Ir *ir, Op op) {
   return (Builder){ir, mlirOperationGetBlock(op), op, location_of(op)};
@@ -92,7 +93,8 @@ Value build_integer(const Builder *b, Type type, int64_t number) {
 Value build_size(const Builder *b, int64_t number) { return build_integer(b, b->ir->i64, number); }
 
 Value build_float(const Builder *b, Type type, double number) {
-  Attr value = mlirFloatAttrDoubleGet(b->ir->context, type, number);
+  Attr value = mlirFloatAttrDoubleGet(b->ir->context, scalar_type(type), number);
+  value = mlirTypeIsAVector(type) ? mlirDenseElementsAttrSplatGet(type, value) : value;
   return build_with(b, OP_CONSTANT, type, NO_VALUES, ATTRS({"value", value}));
 }
 
@@ -177,7 +179,7 @@ Value build_flat_pointer(const Builder *b, Value pointer) {
 
 /* Shadows and tapes promise no more than a word's alignment. */
 static Named word_alignment(const Builder *b, Type type) {
-  int64_t alignment = alignment_of(b->ir, type);
+  int64_t alignment = alignment_of(b->ir, scalar_type(type));
   return (Named){"alignment", number_attr(b, alignment < 8 ? alignment : 8)};
 }
 

@@ -75,7 +75,7 @@ void expand_parts(Ir *ir) {
   for (bool expanded = true; expanded;) {
     expanded = false;
     EACH_OF (op, nested_ops_of_kind(ir, ir->module, OP_APPLY)) {
-      const Rule *rule = rule_of(ir, op);
+      const Rule *rule = lanewise_rule(ir, op);
       if (!rule || !rule->body)
         continue;
       Builder b = builder_before(ir, op);

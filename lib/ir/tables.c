@@ -1,6 +1,7 @@
 #include "ir/tables.h"
 
 #include "ir/symbols.h"
+#include "ir/vectors.h"
 #include <math.h>
 
 #include <fnmatch.h>
@@ -62,7 +63,11 @@ bool is_libm_rule(const char *name) {
 }
 
 const Rule *rule_of(Ir *ir, Op op) {
-  if (result_count(op) != 1 || !is_float(result(op, 0)))
+  return result_count(op) == 1 && is_float(result(op, 0)) ? lanewise_rule(ir, op) : NULL;
+}
+
+const Rule *lanewise_rule(Ir *ir, Op op) {
+  if (result_count(op) != 1 || !holds_floats(result(op, 0)))
     return NULL;
   bool applied = kind_of(ir, op) == OP_APPLY;
   const Rule *rule = rule_spelled(

@@ -36,6 +36,8 @@ bool is_flat(const Rule *rule, int at);
 bool is_sloped_rule(const Rule *rule);
 /* The rule for a raised op, or null. */
 const Rule *rule_of(Ir *ir, Op op);
+/* The same for an op that may work on vectors, as those of loops in lanes do. */
+const Rule *lanewise_rule(Ir *ir, Op op);
 /* The rule for any spelling: an op, an intrinsic, or a function of libm or libdevice. */
 const Rule *rule_spelled(Ir *ir, const char *spelling);
 /* Whether a function of this name is one of libm's that has a rule. */

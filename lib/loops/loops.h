@@ -4,6 +4,10 @@
 #include "ir/ir.h"
 
 void merge_lane_shadows(Ir *ir);
+/* The bytes in the function's widest vectors. */
+int register_bytes(const Ir *ir, Op function);
+/* Runs the iterations of linearized loops in lanes, where that pays. */
+void widen_loops(Ir *ir);
 /* The first takes only outermost loops that write nothing, which stay easy to fuse. */
 void interleave_sums(Ir *ir);
 void interleave_nests(Ir *ir);

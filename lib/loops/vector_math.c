@@ -1,23 +1,31 @@
 /* glibc's libmvec computes several results of a math function at once, to within 4 ulps.
  * That is not libm's result, so it must not decide the path that the program takes. */
 #include "ir/tables.h"
+#include "ir/vectors.h"
 #include "loops/loops.h"
 #include "loops/vectorizer.h"
 
 #include <dlfcn.h>
 #include <string.h>
 
-enum { SSE_BYTES = 16, AVX_BYTES = 32 };
+enum { SSE_BYTES = 16, AVX_BYTES = 32, AVX512_BYTES = 64 };
+
+int register_bytes(const Ir *ir, Op function) {
+  Attr features = attr_of(function, "target_features");
+  const char *list = features.ptr ? print_attr(ir, features) : "";
+  return strstr(list, "\"+avx512dq\"") ? AVX512_BYTES
+         : strstr(list, "\"+avx2\"")   ? AVX_BYTES
+                                       : SSE_BYTES;
+}
 
 int vector_bytes(const Ir *ir, Op function) {
-  Attr features = attr_of(function, "target_features");
-  return features.ptr && strstr(print_attr(ir, features), "\"+avx2\"") ? AVX_BYTES : SSE_BYTES;
+  return register_bytes(ir, function) > SSE_BYTES ? AVX_BYTES : SSE_BYTES;
 }
 
 /* As the x86-64 vector function ABI mangles it. */
 static const char *vector_name(Ir *ir, Op op, int64_t bytes) {
-  const Rule *rule = rule_of(ir, op);
-  int64_t size = size_of(ir, type_of(result(op, 0)));
+  const Rule *rule = lanewise_rule(ir, op);
+  int64_t size = size_of(ir, scalar_type(type_of(result(op, 0))));
   return format(ir->arena, "_ZGV%cN%d%.*s_%s%s", bytes == AVX_BYTES ? 'd' : 'b',
                 (int)(bytes / size), rule->arity, "vvv", rule->libm, size == 4 ? "f" : "");
 }
@@ -33,9 +41,28 @@ static bool targets_glibc(const Ir *ir) {
 }
 
 static bool is_library_call(Ir *ir, Op op) {
-  const Rule *rule = starts_with(op_name(op), "llvm.") ? NULL : rule_of(ir, op);
-  Type type = rule ? type_of(result(op, 0)) : (Type){0};
+  const Rule *rule = starts_with(op_name(op), "llvm.") ? NULL : lanewise_rule(ir, op);
+  Type type = rule ? scalar_type(type_of(result(op, 0))) : (Type){0};
   return rule && *rule->libm && (SAME(type, ir->f32) || SAME(type, ir->f64));
+}
+
+/* An op of a loop in lanes becomes a call for each of libmvec's vectors. */
+static void call_in_parts(Ir *ir, Op op) {
+  Type type = type_of(result(op, 0));
+  int lanes = (int)member_count(type), size = (int)size_of(ir, scalar_type(type));
+  int part = vector_bytes(ir, outer_function(ir, op)) / size;
+  part = part < lanes ? part : lanes;
+  if (part * size < SSE_BYTES)
+    return;
+  Builder b = builder_before(ir, op);
+  Values outputs = {0};
+  for (int first = 0; first < lanes; first += part) {
+    Values inputs = operands(ir, op);
+    EACH (input, inputs)
+      inputs.items[input_at] = build_slice(&b, input, first, 1, part);
+    APPEND(ir->arena, outputs, build_lanes(&b, build_vector_call(&b, op, inputs)));
+  }
+  replace_op(op, VALUES(build_vector(&b, outputs)));
 }
 
 /* Which functions there are depends on glibc's version, so the installed library is asked. */
@@ -43,9 +70,14 @@ void mark_vector_math(Ir *ir) {
   void *library = targets_glibc(ir) ? dlopen("libmvec.so.1", RTLD_LAZY | RTLD_LOCAL) : NULL;
   if (!library)
     return;
-  EACH_OF (op, nested_ops(ir, ir->module))
-    if ((has_attr(op, MARK_PARTIAL) || has_attr(op, MARK_APPROXIMATE)) && is_library_call(ir, op) &&
-        dlsym(library, vector_name(ir, op, SSE_BYTES)))
+  EACH_OF (op, nested_ops(ir, ir->module)) {
+    if (!(has_attr(op, MARK_PARTIAL) || has_attr(op, MARK_APPROXIMATE)) ||
+        !is_library_call(ir, op) || !dlsym(library, vector_name(ir, op, SSE_BYTES)))
+      continue;
+    if (is_float(result(op, 0)))
       set_mark(op, MARK_VECTOR);
+    else
+      call_in_parts(ir, op);
+  }
   dlclose(library);
 }

@@ -334,6 +334,9 @@ static void choose_lanes(VectorPlan *p, Ops ops) {
 
 const char *plan_vectors(VectorPlan *p, Footprints *footprints) {
   Ops ops = nested_ops(p->ir, p->loop.op);
+  EACH (op, ops)
+    if (result_count(op) && mlirTypeIsAVector(type_of(result(op, 0))))
+      return "";
   if (ops.count > OP_LIMIT)
     return "it is too large";
   const char *obstacle = find_varying(p, ops);

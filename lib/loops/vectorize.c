@@ -3,6 +3,7 @@
  * such as the primal's sums, still are. */
 #include "ir/motion.h"
 #include "ir/report.h"
+#include "ir/vectors.h"
 #include "loops/loops.h"
 #include "loops/vectorizer.h"
 
@@ -56,25 +57,17 @@ static Value vector_of(const Emitter *e, const Builder *b, Value value) {
 }
 
 /* Lane i of the result is lane `first` + i * `step` of the two vectors joined. */
-static Value build_shuffle(const Builder *b, Value low, Value high, int first, int step) {
-  int32_t mask[MAX_LANES];
-  int lanes = (int)member_count(type_of(low));
-  for (int i = 0; i < lanes; i++)
-    mask[i] = first + i * step;
-  Named named = {"mask", mlirDenseI32ArrayGet(b->ir->context, lanes, mask)};
-  return result(build_op(b, OP_SHUFFLE, TYPES(type_of(low)), VALUES(low, high), ATTRS(named)), 0);
+static Value build_window(const Builder *b, Value low, Value high, int first, int step) {
+  Ints mask = {0};
+  while (mask.count < member_count(type_of(low)))
+    PUSH(b->ir->arena, mask, first + mask.count * step);
+  return build_shuffle(b, low, high, mask);
 }
 
 static Value build_sum(const Builder *b, Value left, Value right) {
   Named flags = {"fastmath", parse_attr(b->ir, "#arith.fastmath<reassoc,nsz,contract>")};
   return result(build_op(b, OP_FLOAT_ADD, TYPES(type_of(left)), VALUES(left, right), ATTRS(flags)),
                 0);
-}
-
-static Value sum_of_lanes(const Builder *b, Value vector) {
-  for (int half = (int)member_count(type_of(vector)) / 2; half; half /= 2)
-    vector = build_sum(b, vector, build_shuffle(b, vector, vector, half, 1));
-  return build_extract(b, vector, 0);
 }
 
 static Op like_access(Op access, const Stream *s) {
@@ -105,7 +98,7 @@ static bool is_reversed(const Emitter *e, const Stream *s) {
 }
 
 static Value in_memory_order(const Emitter *e, const Builder *b, const Stream *s, Value vector) {
-  return is_reversed(e, s) ? build_shuffle(b, vector, vector, e->p->lanes - 1, -1) : vector;
+  return is_reversed(e, s) ? build_window(b, vector, vector, e->p->lanes - 1, -1) : vector;
 }
 
 static Value vector_address(Emitter *e, const Builder *b, const Stream *s, Type element) {
@@ -121,8 +114,8 @@ static void gather_addition(Emitter *e, const Builder *b, Stream *s) {
   if (s->lead) {
     Value earlier = build_load(b, type_of(term), s->variable);
     build_store(b, term, s->variable);
-    term = e->p->descending ? build_shuffle(b, term, earlier, s->lead, 1)
-                            : build_shuffle(b, earlier, term, e->p->lanes - s->lead, 1);
+    term = e->p->descending ? build_window(b, term, earlier, s->lead, 1)
+                            : build_window(b, earlier, term, e->p->lanes - s->lead, 1);
   }
   Stream *last = s->gatherer;
   last->gathered = last->gathered.ptr ? build_sum(b, last->gathered, term) : term;
@@ -203,10 +196,7 @@ static void emit_pure(Emitter *e, const Builder *b, Op op) {
 static void emit_op(Emitter *e, const Builder *outer, Op op);
 
 static void emit_tie(const Emitter *e, const Builder *b, Op op) {
-  Value lanes = vector_of(e, b, operand(op, 0));
-  Value bits = build_value(b, OP_BITCAST, mlirIntegerTypeGet(e->ir->context, (unsigned)e->p->lanes),
-                           VALUES(lanes));
-  clone_with_operands(b, op, VALUES(build_not(b, build_is_null(b, bits))));
+  clone_with_operands(b, op, VALUES(build_any(b, vector_of(e, b, operand(op, 0)))));
 }
 
 static void emit_if(Emitter *e, const Builder *b, Op op) {
@@ -339,7 +329,7 @@ static void clear_variables(const Emitter *e, const Builder *b) {
 static void flush_variable(const Emitter *e, const Builder *b, const Stream *s, Value done) {
   Value held = build_load(b, vector_type(e, type_of(s->term)), s->variable);
   if (s->walk == WALK_FIXED)
-    add_at(b, s, sum_of_lanes(b, held), foresee(e, b, s->access.address, done));
+    add_at(b, s, build_sum_of_lanes(b, held), foresee(e, b, s->access.address, done));
   for (int back = 1; back <= s->lead; back++) {
     Value index = build_binary(b, OP_SUB, done, build_size(b, back));
     add_at(b, s, build_extract(b, held, lane_of(e, e->p->lanes - back)),
@@ -376,7 +366,7 @@ static Values emit_vector_loop(Emitter *e, const Builder *b) {
       flush_variable(e, b, s, outputs.items[0]);
   EACH (value, loop.results) {
     if (p->carries[value_at] == CARRY_SUM)
-      value = build_sum(b, p->loop.initial.items[value_at], sum_of_lanes(b, value));
+      value = build_sum(b, p->loop.initial.items[value_at], build_sum_of_lanes(b, value));
     PUSH(e->ir->arena, outputs, value);
   }
   return outputs;

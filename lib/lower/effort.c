@@ -2,6 +2,7 @@
  * only the functions in which most of the arithmetic is likely to run get them. */
 #include "analysis/loops/saving.h"
 #include "ir/types.h"
+#include "ir/vectors.h"
 #include "lower/lower.h"
 
 #include <stdlib.h>
@@ -20,7 +21,7 @@ static Measured measure(const Saving *s, Op function) {
   Ops ops = nested_ops(s->ir, function);
   double work = 0;
   EACH (op, ops)
-    if (result_count(op) && operand_count(op) > 1 && is_float(result(op, 0)) &&
+    if (result_count(op) && operand_count(op) > 1 && holds_floats(result(op, 0)) &&
         kind_of(s->ir, op) != OP_SELECT)
       work += frequency_of(s, mlirOperationGetBlock(op));
   return (Measured){function, ops.count, work / ops.count};

@@ -6,6 +6,7 @@
 #include "ir/report.h"
 #include "ir/tables.h"
 #include "ir/teams.h"
+#include "ir/vectors.h"
 #include "lower/inline_runtime.h"
 #include "lower/lower.h"
 
@@ -24,33 +25,22 @@ static Value zero_like(const Builder *b, Value value) {
   return mlirTypeIsAVector(type) ? build_null(b, type) : build_float(b, type, 0);
 }
 
-static Value build_vector(const Builder *b, Type type, Values lanes) {
-  Value vector = build_poison(b, type);
-  for (int i = 0; i < member_count(type); i++)
-    vector =
-        build_value(b, OP_INSERT_ELEMENT, type, VALUES(vector, lanes.items[i], build_size(b, i)));
-  return vector;
-}
+static Value lower_pack(const Builder *b, Op op) { return build_vector(b, operands(b->ir, op)); }
 
-static Value lower_pack(const Builder *b, Op op) {
-  return build_vector(b, type_of(result(op, 0)), operands(b->ir, op));
-}
-
-static Values lower_unpack(const Builder *b, Op op) {
-  Values lanes = {0};
-  for (int i = 0; i < result_count(op); i++)
-    PUSH(b->ir->arena, lanes,
-         build_value(b, OP_EXTRACT_ELEMENT, type_of(result(op, i)),
-                     VALUES(operand(op, 0), build_size(b, i))));
-  return lanes;
-}
-
-static Value build_splat(const Builder *b, Type type, Value value) {
-  int32_t *zeros = NEW_ARRAY(b->ir->arena, int32_t, member_count(type));
-  Value first = build_value(b, OP_INSERT_ELEMENT, type,
-                            VALUES(build_poison(b, type), value, build_size(b, 0)));
-  Named mask = {"mask", mlirDenseI32ArrayGet(b->ir->context, member_count(type), zeros)};
-  return result(build_op(b, OP_SHUFFLE, TYPES(type), VALUES(first, first), ATTRS(mask)), 0);
+static Value lower_slice(const Builder *b, Op op) {
+  Value value = operand(op, 0);
+  int first = (int)integer_attr(op, "first"), step = (int)integer_attr(op, "step");
+  if (!step && has_attr(op, "transposed"))
+    return build_sum_of_lanes(b, value);
+  int lanes = (int)member_count(type_of(result(op, 0)));
+  if (!has_attr(op, "transposed"))
+    return step ? build_slice(b, value, first, step, lanes) : build_splat(b, value, lanes);
+  int given = (int)member_count(type_of(value));
+  Ints mask = {0};
+  for (int from = -first; mask.count < lanes; from++)
+    PUSH(b->ir->arena, mask,
+         from >= 0 && from % step == 0 && from / step < given ? from / step : given);
+  return build_shuffle(b, value, zero_like(b, value), mask);
 }
 
 static Value lower_zero(const Builder *b, Op op) { return zero_like(b, result(op, 0)); }
@@ -81,8 +71,8 @@ static Value lower_scale(const Builder *b, Op op) {
   double number;
   bool plain = has_attr(op, MARK_FINITE) ||
                (constant_float(b->ir, factor, &number) && isfinite(number) && number != 0);
-  if (mlirTypeIsAVector(type_of(value)))
-    factor = build_splat(b, type_of(value), factor);
+  if (!SAME(type_of(factor), type_of(value)))
+    factor = build_splat(b, factor, (int)member_count(type_of(value)));
   Value left = plain || has_attr(op, MARK_BOUNDED) ? value : masked_by(b, value, factor);
   return build_arithmetic(b, OP_FLOAT_MUL,
                           VALUES(left, plain ? factor : masked_by(b, factor, value)));
@@ -232,14 +222,23 @@ static Value lower_take(const Builder *b, Op op) {
 }
 
 static Value (*const lowerings[OP_KIND_COUNT])(const Builder *, Op) = {
-    [OP_LINEAR_ZERO] = lower_zero,       [OP_LINEAR_ADD] = lower_add,
-    [OP_LINEAR_SCALE] = lower_scale,     [OP_LINEAR_SELECT] = lower_select,
-    [OP_LINEAR_CAST] = lower_cast,       [OP_LINEAR_PACK] = lower_pack,
-    [OP_LINEAR_SHUFFLE] = lower_shuffle, [OP_LINEAR_WRAP] = lower_wrap,
-    [OP_LINEAR_UNWRAP] = lower_wrap,     [OP_LINEAR_LOAD] = lower_load,
-    [OP_LINEAR_STORE] = lower_store,     [OP_LINEAR_ACCUMULATE] = lower_accumulate,
-    [OP_LINEAR_TAKE] = lower_take,       [OP_LINEAR_UNUSED] = lower_zero,
-    [OP_LINEAR_IS_ZERO] = lower_is_zero, [OP_LINEAR_REQUIRE_ZERO] = lower_require_zero};
+    [OP_LINEAR_ZERO] = lower_zero,
+    [OP_LINEAR_ADD] = lower_add,
+    [OP_LINEAR_SCALE] = lower_scale,
+    [OP_LINEAR_SELECT] = lower_select,
+    [OP_LINEAR_CAST] = lower_cast,
+    [OP_LINEAR_PACK] = lower_pack,
+    [OP_LINEAR_SLICE] = lower_slice,
+    [OP_LINEAR_SHUFFLE] = lower_shuffle,
+    [OP_LINEAR_WRAP] = lower_wrap,
+    [OP_LINEAR_UNWRAP] = lower_wrap,
+    [OP_LINEAR_LOAD] = lower_load,
+    [OP_LINEAR_STORE] = lower_store,
+    [OP_LINEAR_ACCUMULATE] = lower_accumulate,
+    [OP_LINEAR_TAKE] = lower_take,
+    [OP_LINEAR_UNUSED] = lower_zero,
+    [OP_LINEAR_IS_ZERO] = lower_is_zero,
+    [OP_LINEAR_REQUIRE_ZERO] = lower_require_zero};
 
 static Values defined_values(const Ir *ir, Op op) {
   Values values = results(ir, op);
@@ -268,7 +267,7 @@ void lower_linear_ops(Ir *ir) {
     } else if (kind == OP_PARALLEL) {
       take_mark(op, "linear");
     } else if (kind == OP_LINEAR_UNPACK) {
-      replace_op(op, lower_unpack(&b, op));
+      replace_op(op, build_lanes(&b, operand(op, 0)));
     } else if (kind == OP_CALL && ir->inner) {
       open_runtime_call(ir, op);
     } else if (lowerings[kind]) {

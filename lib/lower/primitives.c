@@ -3,6 +3,7 @@
 #include "ir/control.h"
 #include "ir/symbols.h"
 #include "ir/tables.h"
+#include "ir/vectors.h"
 #include "lower/lower.h"
 
 static Op build_intrinsic(const Builder *b, const Rule *rule, Type type, Values inputs) {
@@ -20,16 +21,38 @@ static Op build_library_call(const Builder *b, const Rule *rule, Type type, Valu
   return build_pure_call(b, name, type, inputs);
 }
 
-static void lower_primitive(Ir *ir, Op op, const Rule *rule) {
-  Builder b = builder_before(ir, op);
-  Type type = type_of(result(op, 0));
+static Value build_call_of(const Builder *b, Op op, const Rule *rule, Values inputs) {
+  Ir *ir = b->ir;
+  Type type = type_of(inputs.items[0]);
+  type = mlirTypeIsAVector(type) ? type_of(result(op, 0)) : scalar_type(type_of(result(op, 0)));
   bool intrinsic = *rule->intrinsic && !ir->gpu;
-  Op call = (intrinsic ? build_intrinsic : build_library_call)(&b, rule, type, operands(ir, op));
+  Op call = (intrinsic ? build_intrinsic : build_library_call)(b, rule, type, inputs);
   const char *fastmath = fastmath_of(ir, op);
   if (fastmath)
     set_attr(call, "fastmathFlags",
              parse_attr(ir, format(ir->arena, "#llvm.fastmath<%s>", fastmath)));
-  replace_op(op, results(ir, call));
+  return result(call, 0);
+}
+
+/* Only an intrinsic takes vectors, and only of one type. */
+static void lower_primitive(Ir *ir, Op op, const Rule *rule) {
+  Builder b = builder_before(ir, op);
+  Values inputs = operands(ir, op), outputs = {0};
+  Type type = type_of(result(op, 0));
+  if (!mlirTypeIsAVector(type) ||
+      (*rule->intrinsic && SAME(type_of(inputs.items[0]), type_of(LAST(inputs))))) {
+    replace_op(op, VALUES(build_call_of(&b, op, rule, inputs)));
+    return;
+  }
+  Values *lanes = NEW_ARRAY(ir->arena, Values, inputs.count);
+  EACH (input, inputs)
+    lanes[input_at] = build_lanes(&b, input);
+  for (int lane = 0; lane < member_count(type); lane++) {
+    for (int i = 0; i < inputs.count; i++)
+      inputs.items[i] = lanes[i].items[lane];
+    PUSH(ir->arena, outputs, build_call_of(&b, op, rule, inputs));
+  }
+  replace_op(op, VALUES(build_vector(&b, outputs)));
 }
 
 /* Equal messages share a string, which a device tells apart by its address. */
@@ -51,18 +74,10 @@ static void lower_custom(Ir *ir, Op op) {
   replace_op(op, results(ir, call));
 }
 
-/* ad-vectorize gives vectors only to the ops that have an intrinsic. */
-static const Rule *raised_rule(Ir *ir, Op op) {
-  if (starts_with(op_name(op), "llvm."))
-    return NULL;
-  bool wide = result_count(op) == 1 && mlirTypeIsAVector(type_of(result(op, 0)));
-  return wide ? rule_spelled(ir, op_name(op)) : rule_of(ir, op);
-}
-
 void lower_primitives(Ir *ir) {
   Map strings = {0};
   EACH_OF (op, nested_ops(ir, ir->module)) {
-    const Rule *rule = raised_rule(ir, op);
+    const Rule *rule = starts_with(op_name(op), "llvm.") ? NULL : lanewise_rule(ir, op);
     if (kind_of(ir, op) == OP_DETACH || kind_of(ir, op) == OP_NO_DIFF)
       replace_op(op, operands(ir, op));
     else if (rule && is_sloped_rule(rule))

@@ -36,6 +36,9 @@ static bool is_arithmetic(const Ir *ir, Op op) {
   OpKind kind = kind_of(ir, op);
   bool scales = kind == OP_LINEAR_SCALE &&
                 (has_attr(op, MARK_GENTLE) || has_attr(op, MARK_BOUNDED) || !is_masked(ir, op));
+  for (int i = 0; i < operand_count(op); i++)
+    if (mlirTypeIsAVector(type_of(operand(op, i))))
+      return false;
   return (kind == OP_LINEAR_ADD || scales || kind == OP_LINEAR_SELECT || kind == OP_LINEAR_CAST) &&
          !SAME(bridge_linear_element(type_of(result(op, 0))), ir->f80) &&
          !(kind == OP_LINEAR_CAST && SAME(bridge_linear_element(type_of(operand(op, 0))), ir->f80));
@@ -295,6 +298,7 @@ static bool may_be_vectorized(Ir *ir, Op op) {
     OpKind kind = kind_of(ir, inner);
     if (is_loop(ir, inner) || kind == OP_FUNCTION_CALL || kind == OP_LINEAR_CALL ||
         kind == OP_ABORT_IF ||
+        (result_count(inner) && mlirTypeIsAVector(type_of(result(inner, 0)))) ||
         (kind == OP_IF && !find_hoisted(ir, operand(inner, 0), op, NULL, &(Map){0})))
       return false;
     calls_libm |= has_attr(inner, MARK_APPROXIMATE) && *rule_of(ir, inner)->libm &&

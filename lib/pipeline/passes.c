@@ -57,6 +57,8 @@ static const Pass passes[] = {
     {DIFFERENTIATE, "ad-merge-lanes", merge_lane_shadows, "Keep a shadow's lanes side by side",
      OPTIONAL},
 
+    {DIFFERENTIATE, "ad-widen", widen_loops, "Run independent iterations in the lanes of vectors",
+     OPTIONAL},
     {DIFFERENTIATE, "ad-interleave-sums", interleave_sums, "Run a sum's terms side by side",
      OPTIONAL | INNER},
     {DIFFERENTIATE, "ad-fuse", fuse_sweeps, "Run an iteration's reverse right after it", OPTIONAL},

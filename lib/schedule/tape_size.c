@@ -11,7 +11,7 @@ typedef struct {
 static bool is_cheap(Ir *ir, Op op) {
   if (kind_of(ir, op) == OP_LOAD)
     return has_attr(op, MARK_STABLE);
-  const Rule *rule = rule_of(ir, op);
+  const Rule *rule = lanewise_rule(ir, op);
   return !mlirOperationGetNumRegions(op) && bridge_is_effect_free(op) &&
          kind_of(ir, op) != OP_FCMP && (!rule || rule->cheap || has_attr(op, MARK_PARTIAL));
 }

@@ -42,7 +42,8 @@ static Observer tape_observer(const Ir *ir, Value saved) {
   Op row = definition(saved);
   if (IS_NULL(row) || !has_attr(row, row_name)) {
     Observer observer = new_observer(SEE_TAPE, tape_name(ir, saved));
-    observer.element = is_pointer(saved) ? (Type){0} : type_of(saved);
+    observer.element =
+        is_pointer(saved) || mlirTypeIsAVector(type_of(saved)) ? (Type){0} : type_of(saved);
     return observer;
   }
   Observer observer = new_observer(SEE_TAPE, text_attr(ir, row, row_name));

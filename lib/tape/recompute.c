@@ -2,6 +2,7 @@
 #include "analysis/loops/saving.h"
 #include "ir/report.h"
 #include "ir/tables.h"
+#include "ir/vectors.h"
 #include "tape/tape.h"
 
 typedef struct {
@@ -62,7 +63,7 @@ static Value recall(Planner *p, Value value, Op user) {
     inputs.items[i] = recall(p, inputs.items[i], user);
   Op again = clone_with_operands(&b, definition(value), inputs);
   mlirOperationSetLocation(again, b.location);
-  if (rule_of(ir, again) && !rule_of(ir, again)->cheap)
+  if (lanewise_rule(ir, again) && !lanewise_rule(ir, again)->cheap)
     set_mark(again, MARK_APPROXIMATE);
   return c->recalled = result(again, 0);
 }
@@ -71,7 +72,7 @@ static Value recall(Planner *p, Value value, Op user) {
 static Op find_twin(Ir *ir, Op partial) {
   EACH_USE (use, operand(partial, 0)) {
     Op twin = mlirOpOperandGetOwner(use);
-    if (!has_attr(twin, MARK_PARTIAL) && rule_of(ir, twin) == rule_of(ir, partial) &&
+    if (!has_attr(twin, MARK_PARTIAL) && lanewise_rule(ir, twin) == lanewise_rule(ir, partial) &&
         SAME(mlirOperationGetBlock(twin), mlirOperationGetBlock(partial)))
       return twin;
   }
@@ -81,7 +82,7 @@ static Op find_twin(Ir *ir, Op partial) {
 /* A rotation has both a sine and a cosine, and each is the other's partial. */
 static void share_partials(Ir *ir, Op function) {
   EACH_OF (op, nested_ops(ir, function)) {
-    const Rule *rule = has_attr(op, MARK_PARTIAL) ? rule_of(ir, op) : NULL;
+    const Rule *rule = has_attr(op, MARK_PARTIAL) ? lanewise_rule(ir, op) : NULL;
     Op twin = rule && rule->arity == 1 && !rule->cheap ? find_twin(ir, op) : (Op){0};
     if (IS_NULL(twin))
       continue;
@@ -107,7 +108,7 @@ static void report_loops(const Planner *p) {
     tally->saved += saved;
     tally->bytes += saved ? (int)size_of(p->ir, type_of(c->value)) : 0;
     tally->reloaded += !saved && loaded;
-    tally->recomputed += !saved && !loaded && is_float(c->value) && operand_count(op);
+    tally->recomputed += !saved && !loaded && holds_floats(c->value) && operand_count(op);
   }
   EACH (entry, tallies.entries) {
     const Tally *t = entry.value;

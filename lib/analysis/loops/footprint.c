@@ -3,6 +3,7 @@
 #include "analysis/library.h"
 #include "ir/motion.h"
 #include "ir/teams.h"
+#include "ir/vectors.h"
 
 #include <string.h>
 
@@ -234,6 +235,10 @@ static void add_rule_call(Collector *c, Op op) {
   add_traits(c, op, OPAQUE | WRITES | ALLOCATES | (pointers ? READS | DEFERS | MIXED : 0));
 }
 
+static bool is_scalar_or_vector(Type type) {
+  return mlirTypeIsAFloat(scalar_type(type)) || mlirTypeIsAInteger(scalar_type(type));
+}
+
 static void add_op(Collector *c, Op op) {
   switch (kind_of(c->ir, op)) {
   case OP_LOAD:
@@ -241,8 +246,7 @@ static void add_op(Collector *c, Op op) {
                result(op, 0));
     break;
   case OP_STORE:
-    add_access(c, op,
-               WRITES | (is_float(operand(op, 0)) || is_integer(operand(op, 0)) ? 0 : POINTERS),
+    add_access(c, op, WRITES | (is_scalar_or_vector(type_of(operand(op, 0))) ? 0 : POINTERS),
                operand(op, 1), operand(op, 0));
     break;
   case OP_LINEAR_LOAD:
@@ -386,8 +390,7 @@ static bool is_numeric(Type type) {
   for (int64_t i = 0; is_struct_type(type) && i < member_count(type); i++)
     if (!is_numeric(member_type(type, i)))
       return false;
-  return is_struct_type(type) || mlirTypeIsAFloat(type) || mlirTypeIsAInteger(type) ||
-         bridge_linear_element(type).ptr;
+  return is_struct_type(type) || is_scalar_or_vector(type) || bridge_linear_element(type).ptr;
 }
 
 bool passes_on_pointers(const Ir *ir, Op op) {

@@ -2,6 +2,7 @@
 
 #include "ir/control.h"
 #include "ir/tables.h"
+#include "ir/vectors.h"
 
 /* Rough times, in no unit. A save includes its restore and the memory traffic. */
 enum {
@@ -25,7 +26,7 @@ bool is_loop_index(const Ir *ir, Value value) {
 
 /* Rounding may differ the second time, and the two sweeps must never decide differently. */
 static bool decides_by_float(Op op) {
-  return operand_count(op) && is_float(operand(op, 0)) && !is_float(result(op, 0));
+  return operand_count(op) && holds_floats(operand(op, 0)) && !holds_floats(result(op, 0));
 }
 
 bool is_recomputable(Ir *ir, Op op) {
@@ -46,10 +47,10 @@ static int64_t recompute_cost(const Saving *s, Value value) {
   /* Only the reverse sweep needs a partial, so it is computed once either way. */
   if (has_attr(op, MARK_PARTIAL) || !operand_count(op))
     return 0;
-  const Rule *rule = rule_of(ir, op);
+  const Rule *rule = lanewise_rule(ir, op);
   if (rule && !rule->cheap)
     return *rule->libm ? COST_LIBM : COST_DIVIDE;
-  return is_float(value) ? COST_ARITHMETIC : COST_INTEGER;
+  return holds_floats(value) ? COST_ARITHMETIC : COST_INTEGER;
 }
 
 static double trips_of(const Ir *ir, Op loop) {

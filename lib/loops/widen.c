@@ -1,0 +1,136 @@
+/* Chooses in each nest the loops whose iterations run in lanes. */
+#include "loops/widen.h"
+
+#include "analysis/roles.h"
+#include "ir/motion.h"
+#include "ir/report.h"
+#include "loops/loops.h"
+
+/* In ops that have operands. The limits bound compile time, since the plain loop stays. */
+enum { LARGEST_LOOP = 1200, GROWTH_LIMIT = 6000, MOST_ACCESSES = 4000, LANE_BYTES = 64 };
+static const double least_gain = 1.3;
+
+typedef VEC(WidePlan *) WidePlans;
+
+typedef struct {
+  Ir *ir;
+  bool has_tape;
+  Ranges ranges;
+  Accesses all;
+  WidePlans chosen;
+} Chooser;
+
+static int count_work(const Ir *ir, Op root) {
+  int count = 0;
+  EACH_OF (op, nested_ops(ir, root))
+    count += operand_count(op) > 0;
+  return count;
+}
+
+/* Gives the size of its widest derivative; 0 if it is no candidate. */
+static int64_t widest_derivative(Ir *ir, Op loop) {
+  int64_t widest = 0;
+  EACH_OF (op, nested_ops(ir, loop)) {
+    OpKind kind = kind_of(ir, op);
+    if (only_aborts(ir, op))
+      continue;
+    if (is_closure(ir, op) || kind == OP_LINEAR_CALL || kind == OP_FUNCTION_CALL ||
+        kind == OP_ALLOCA || kind == OP_ANNOTATION || kind == OP_OBSERVE ||
+        (is_loop(ir, op) && !is_canonical_loop(ir, op)))
+      return 0;
+    if (!result_count(op) || !is_linear(result(op, 0)))
+      continue;
+    if (!is_lane_type(ir, type_of(result(op, 0))))
+      return 0;
+    int64_t size = size_of(ir, lanes_type(type_of(result(op, 0))));
+    widest = size > widest ? size : widest;
+  }
+  return widest;
+}
+
+/* Inner loops wait for their own sums, which two registers side by side hide. */
+static WidePlan *plan_loop(Chooser *c, Op op) {
+  Ir *ir = c->ir;
+  int64_t size =
+      kind_of(ir, op) == OP_FOR && is_canonical_loop(ir, op) && count_work(ir, op) <= LARGEST_LOOP
+          ? widest_derivative(ir, op)
+          : 0;
+  if (!size)
+    return NULL;
+  int native = register_bytes(ir, outer_function(ir, op)),
+      bytes = holds_loop(ir, op) && native < LANE_BYTES ? 2 * native : native;
+  WidePlan *p = NEW(ir->arena, WidePlan);
+  *p = (WidePlan){ir, &c->ranges, loop_of(ir, op), (int)(bytes / size), (double)bytes / native};
+  const char *obstacle =
+      guessed_trips(ir, op) < p->lanes ? "it is too short" : plan_lanes(p, c->all, c->has_tape);
+  if (obstacle)
+    remark(ir, op, "not run in lanes: %s", obstacle);
+  return obstacle ? NULL : p;
+}
+
+/* Gives the time that the loops chosen in `op`, or it itself, save each time that it runs. */
+static double choose_under(Chooser *c, Op op) {
+  Ir *ir = c->ir;
+  int first = c->chosen.count;
+  double inner = 0, trips = is_loop(ir, op) ? guessed_trips(ir, op) : 1;
+  EACH_INNER_BLOCK (block, op)
+    EACH_OP (held, block)
+      if (mlirOperationGetNumRegions(held) && !is_closure(ir, held) && !is_doomed(ir, held))
+        inner += choose_under(c, held);
+  WidePlan *p = plan_loop(c, op);
+  if (!p)
+    return trips * inner;
+  double plain = scalar_cost(ir, &c->ranges, op), wide = wide_cost(p);
+  if (wide * least_gain > plain - inner) {
+    remark(ir, op, "not run in lanes: %s",
+           wide * least_gain <= plain ? "an inner loop gains as much"
+                                      : "that would gain too little");
+    return trips * inner;
+  }
+  c->chosen.count = first;
+  PUSH(ir->arena, c->chosen, p);
+  return trips * (plain - wide);
+}
+
+static int growth_of(const WidePlan *p) {
+  int growth = count_work(p->ir, p->loop.op) + p->checks.count;
+  EACH (entry, p->serial.entries)
+    growth += (p->lanes - 1) * (1 + count_work(p->ir, (Op){(void *)entry.key}));
+  EACH (site, p->sites)
+    growth += site->pace == PACE_GATHERED ? p->lanes : 0;
+  return growth;
+}
+
+static void widen_function(Footprints *footprints, Op function, bool has_tape, int *spent) {
+  Ir *ir = footprints->ir;
+  Chooser c = {ir, has_tape, {ir}, accesses_in(footprints, function)};
+  if (c.all.count <= MOST_ACCESSES)
+    choose_under(&c, function);
+  EACH (p, c.chosen) {
+    if (*spent + growth_of(p) > GROWTH_LIMIT) {
+      remark(ir, p->loop.op, "not run in lanes: the code would grow too much");
+      continue;
+    }
+    *spent += growth_of(p);
+    remark(ir, p->loop.op, "its iterations run in %d lanes", p->lanes);
+    emit_lanes(p);
+  }
+  if (c.chosen.count)
+    erase_dead_ops(ir, function);
+}
+
+void widen_loops(Ir *ir) {
+  if (ir->device || has_attr(ir->module, MARK_TRAP))
+    return;
+  CallWalk taped = {ir, is_linear_call}, all = {ir};
+  EACH_OF (op, nested_ops(ir, ir->module))
+    if (kind_of(ir, op) == OP_PULLBACK || kind_of(ir, op) == OP_FORWARD_CALL)
+      walk_calls(&taped, callee_of(ir, op));
+  EACH_OF (function, module_functions(ir))
+    walk_calls(&all, function);
+  Footprints footprints = {ir};
+  int spent = 0;
+  EACH (function, all.functions)
+    if (kind_of(ir, function) != OP_LLVM_FUNCTION && holds_kind(ir, function, OP_FOR))
+      widen_function(&footprints, function, map_get(&taped.seen, function.ptr), &spent);
+}

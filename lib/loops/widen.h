@@ -1,0 +1,81 @@
+/* The plan for running a loop's iterations in lanes, through its inner loops and branches.
+ *
+ * It is made for linearized code, so only the primal's dependences count: the reverse sweep, and a
+ * tape of vectors, follow by transposition. An op of the body either runs once for all lanes, or is
+ * serial: it waits until the others are done, and then runs for each lane in turn. So the primal's
+ * sums keep their order. */
+#pragma once
+
+#include "analysis/loops/footprint.h"
+#include "analysis/ranges.h"
+#include "ir/control.h"
+
+enum { MOST_LANES = 16 };
+
+typedef enum {
+  PACE_UNIFORM,  /* One address for all lanes. */
+  PACE_PRIVATE,  /* The same, but of scratch memory, which gets a lane axis. */
+  PACE_VECTOR,   /* One vector holds all lanes, and maybe those of its neighbours. */
+  PACE_GATHERED, /* Each lane has its own access. */
+} Pace;
+
+typedef struct Site Site;
+struct Site {
+  Access access;
+  Op top; /* The op of the loop's body that is or holds it. */
+  Pace pace;
+  bool masked; /* A lane that does not run it may have no valid address. */
+  Value base;  /* Null unless the address is base + start + index * stride. */
+  Polynomial start, stride;
+  int64_t step; /* The stride in elements, where that is a known number; else 0. */
+  /* Neighbouring loads are one wide load, which the first of them makes. */
+  Site *leader;
+  int64_t first, length; /* In elements: its place in that load, and the leader's length. */
+  Value loaded;
+};
+typedef VEC(Site *) Sites;
+
+/* Sites whose addresses differ by known numbers. They cover these bytes from `site`'s address. */
+typedef struct {
+  const Site *site;
+  int64_t begin, end;
+} Band;
+
+/* Two bands that have to be found apart at run time. */
+typedef struct {
+  const Band *a, *b;
+  bool may_coincide; /* Within one lane. */
+} Check;
+
+typedef struct {
+  Ir *ir;
+  Ranges *ranges;
+  Loop loop;
+  int lanes;
+  double registers; /* That a vector of that many lanes takes. */
+  bool *sums;       /* For each carried value: each lane may keep its own. */
+  Map varying;      /* The values that differ between lanes. */
+  Map serial;
+  Sites sites;
+  Map site_of;  /* Op -> its last Site. */
+  Map privates; /* The base of scratch memory -> its allocation. */
+  VEC(Check) checks;
+} WidePlan;
+
+bool is_varying(const WidePlan *p, Value value);
+bool is_lane_type(const Ir *ir, Type type);
+/* `all` are the accesses of the loop's function. Gives why it cannot be done, or null. */
+const char *plan_lanes(WidePlan *p, Accesses all, bool has_tape);
+
+/* Makes serial the ops whose accesses may meet in another order, and lists the checks for the rest.
+ * Gives whether there are more serial ops. */
+bool settle_order(WidePlan *p);
+Value build_checks(const WidePlan *p, const Builder *b);
+
+/* Rough times of one iteration: in lanes, and of an op as it is, without the loops inside it. */
+double wide_cost(const WidePlan *p);
+double scalar_cost(Ir *ir, Ranges *ranges, Op op);
+double guessed_trips(const Ir *ir, Op loop);
+
+/* Puts the loop in lanes in front of the plain one, which keeps the iterations that are left. */
+void emit_lanes(WidePlan *p);

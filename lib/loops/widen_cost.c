@@ -1,0 +1,148 @@
+/* Rough times of both sweeps, in instructions. Integers and addresses count with their accesses. */
+#include "ir/motion.h"
+#include "ir/tables.h"
+#include "loops/widen.h"
+
+#include <math.h>
+
+enum {
+  USUAL_TRIPS = 24,
+  OUTERMOST_TRIPS = 128,
+  SET_UP = 12,
+  LIBM = 30,
+  DIVIDE = 8,
+  SUM_OF_LANES = 7,
+  MISPREDICTION = 6,
+  LATENCY = 3
+};
+/* What vector code for an innermost loop with consecutive accesses gains without lanes. */
+static const double innermost_gain = 2.5;
+
+double guessed_trips(const Ir *ir, Op loop) {
+  int64_t count = is_outermost_loop(ir, loop) ? OUTERMOST_TRIPS : USUAL_TRIPS;
+  if (kind_of(ir, loop) == OP_FOR)
+    constant_integer(ir, operand(loop, 1), &count);
+  return count < 1 ? 1 : (double)count;
+}
+
+static bool calls_libm(Ir *ir, Op op) {
+  const Rule *rule = rule_of(ir, op);
+  return rule && *rule->libm && !rule->cheap && !rule->body && !same_text(rule->libm, "sqrt");
+}
+
+static double own_cost(Ir *ir, Op op) {
+  static const double costs[OP_KIND_COUNT] = {
+      [OP_LOAD] = 1.5, [OP_STORE] = 1,        [OP_LINEAR_LOAD] = 3,   [OP_LINEAR_STORE] = 2,
+      [OP_FCMP] = 2,   [OP_LINEAR_SCALE] = 2, [OP_LINEAR_SELECT] = 2, [OP_LINEAR_ADD] = 0.5,
+      [OP_SELECT] = 1, [OP_INT_TO_FLOAT] = 1, [OP_UINT_TO_FLOAT] = 1, [OP_LINEAR_CAST] = 1};
+  const Rule *rule = rule_of(ir, op);
+  return !rule ? costs[kind_of(ir, op)] : calls_libm(ir, op) ? LIBM : rule->cheap ? 1.5 : DIVIDE;
+}
+
+/* As ad-vectorize asks of it. */
+static bool vectorizes_alone(Ir *ir, Ranges *ranges, Op op) {
+  if (kind_of(ir, op) != OP_FOR || holds_loop(ir, op))
+    return false;
+  int balance = 0;
+  EACH_OF (inner, nested_ops(ir, op)) {
+    OpKind kind = kind_of(ir, inner);
+    if (kind == OP_ABORT_IF ||
+        (kind == OP_IF && !find_hoisted(ir, operand(inner, 0), op, NULL, &(Map){0})))
+      return false;
+    if (kind != OP_LINEAR_LOAD && kind != OP_LINEAR_STORE)
+      continue;
+    Address address = split_address(ranges, operand(inner, kind == OP_LINEAR_STORE));
+    Polynomial start, stride;
+    int64_t step = INT64_MAX;
+    if (split_linear(ir->arena, address.offset, loop_of(ir, op).index, &start, &stride) &&
+        !varies_inside(start, op))
+      is_number(stride, &step);
+    balance += !step ? 0 : step >= -8 && step <= 8 ? 1 : -2;
+  }
+  return balance > 0;
+}
+
+static double waiting_cost(const Ir *ir, Op loop) {
+  EACH_OF (carried, holds_loop(ir, loop) ? NO_VALUES : loop_of(ir, loop).carried)
+    if (is_float(carried))
+      return LATENCY;
+  return 0;
+}
+
+static double block_cost(Ir *ir, Ranges *ranges, Block block) {
+  double cost = 0;
+  EACH_OP (op, block)
+    cost += is_loop(ir, op) ? guessed_trips(ir, op) * scalar_cost(ir, ranges, op)
+                            : scalar_cost(ir, ranges, op);
+  return cost;
+}
+
+double scalar_cost(Ir *ir, Ranges *ranges, Op op) {
+  if (is_loop(ir, op))
+    return block_cost(ir, ranges, region_block(op, 0)) /
+               (vectorizes_alone(ir, ranges, op) ? innermost_gain : 1) +
+           waiting_cost(ir, op);
+  if (kind_of(ir, op) != OP_IF)
+    return own_cost(ir, op);
+  double arms[2] = {0};
+  for (int i = 0; i < 2 && region_block(op, i).ptr; i++)
+    arms[i] = block_cost(ir, ranges, region_block(op, i));
+  return defined_by(ir, operand(op, 0), OP_ICMP).ptr ? fmax(arms[0], arms[1]) + 1
+                                                     : (arms[0] + arms[1]) / 2 + MISPREDICTION;
+}
+
+static double access_cost(const WidePlan *p, const Site *site) {
+  double own = own_cost(p->ir, site->access.op);
+  if (site->pace == PACE_GATHERED)
+    return p->lanes * (own + (site->masked ? 4 : 1.5));
+  if (site->leader)
+    return p->registers * (double)site->step * (site->leader == site ? own + 1 : 1);
+  return site->pace == PACE_UNIFORM ? own : p->registers * fmax(own, 1);
+}
+
+/* The adjoint of a derivative that lanes share is summed over them where that is made. */
+static double sharing_cost(const WidePlan *p, Op op) {
+  for (int i = 0; i < result_count(op); i++)
+    EACH_USE (use, result(op, i)) {
+      Op user = mlirOpOperandGetOwner(use);
+      if (is_linear(result(op, i)) && !is_varying(p, result(op, i)) && operand_count(op) &&
+          result_count(user) && is_varying(p, result(user, 0)))
+        return SUM_OF_LANES + p->registers;
+    }
+  return 0;
+}
+
+static double lanes_cost(const WidePlan *p, Op op) {
+  Ir *ir = p->ir;
+  const Site *site = map_get(&p->site_of, op.ptr);
+  double cost = sharing_cost(p, op);
+  if (site)
+    return cost + access_cost(p, site);
+  if (is_doomed(ir, op))
+    return p->lanes;
+  EACH_INNER_BLOCK (block, op)
+    EACH_OP (inner, block)
+      cost += lanes_cost(p, inner) * (is_loop(ir, op) ? guessed_trips(ir, op) : 1);
+  if (is_loop(ir, op))
+    return cost + guessed_trips(ir, op) * waiting_cost(ir, op);
+  if (kind_of(ir, op) == OP_IF)
+    return cost + (is_varying(p, operand(op, 0)) ? p->registers * (2 + 2 * result_count(op)) : 1);
+  bool exact = calls_libm(ir, op) && !has_attr(op, MARK_APPROXIMATE) && !has_attr(op, MARK_PARTIAL);
+  bool differs = result_count(op) && is_varying(p, result(op, 0));
+  return cost + own_cost(ir, op) * (!differs ? 1
+                                    : exact  ? 0.8 * p->lanes
+                                             : p->registers * (calls_libm(ir, op) ? 2 : 1));
+}
+
+/* With the checks, and the iterations that are left over. Serial sums wait for each addition. */
+double wide_cost(const WidePlan *p) {
+  double cost = 2 * waiting_cost(p->ir, p->loop.op), trips = guessed_trips(p->ir, p->loop.op);
+  double left = is_constant(p->ir, p->loop.count) ? fmod(trips, p->lanes) : p->lanes / 2.0;
+  EACH_OP (op, p->loop.body)
+    cost += !map_get(&p->serial, op.ptr) ? lanes_cost(p, op) / p->lanes
+            : is_loop(p->ir, op) ? guessed_trips(p->ir, op) * scalar_cost(p->ir, p->ranges, op)
+                                 : scalar_cost(p->ir, p->ranges, op) * 1.2;
+  return (cost * (trips - left) + scalar_cost(p->ir, p->ranges, p->loop.op) * left +
+          SET_UP * (1 + p->checks.count)) /
+         trips;
+}

@@ -1,0 +1,236 @@
+/* In lanes, an access of one iteration may pass any access of the others in its vector, and a
+ * serial one may pass the later ones of its own. Two that may meet are proved apart, are found
+ * apart at run time, or both become serial. */
+#include "ir/motion.h"
+#include "loops/widen.h"
+
+#include <stdlib.h>
+
+enum { MOST_CHECKS = 40 };
+
+/* The inner loop that it is the index of, or null. */
+static Op indexed_loop(const WidePlan *p, Value atom) {
+  Op loop = mlirBlockGetParentOperation(defining_block(atom));
+  return IS_NULL(definition(atom)) && kind_of(p->ir, loop) == OP_FOR && !SAME(loop, p->loop.op) &&
+                 is_inside(loop, p->loop.op) && SAME(atom, loop_of(p->ir, loop).index)
+             ? loop
+             : (Op){0};
+}
+
+static bool is_known_before(const WidePlan *p, Value value) {
+  return find_hoisted(p->ir, value, p->loop.op, NULL, &(Map){0});
+}
+
+static Polynomial count_of(const WidePlan *p, Op loop) {
+  return polynomial_of(p->ranges, loop_of(p->ir, loop).count);
+}
+
+/* Each term has at most this many indices of inner loops, and is otherwise known before the loop.
+ */
+static bool can_bound(const WidePlan *p, Polynomial a, int most_indices) {
+  EACH (term, a.terms)
+    for (int i = 0, indices = 0; i < term.degree; i++) {
+      Op loop = indexed_loop(p, term.atoms[i]);
+      if (loop.ptr ? ++indices > most_indices || !can_bound(p, count_of(p, loop), 1)
+                   : !is_known_before(p, term.atoms[i]))
+        return false;
+    }
+  return !a.unknown;
+}
+
+/* Gives how many indices of inner loops it has; the last, and its coefficient. */
+static int count_indices(const WidePlan *p, Polynomial a, Polynomial *coefficient) {
+  Map indices = {0};
+  Polynomial rest;
+  EACH (term, a.terms)
+    for (int i = 0; i < term.degree; i++)
+      if (indexed_loop(p, term.atoms[i]).ptr && map_add(p->ir->arena, &indices, term.atoms[i].ptr))
+        split_linear(p->ir->arena, a, term.atoms[i], &rest, coefficient);
+  return indices.entries.count;
+}
+
+static bool is_checkable(const WidePlan *p, const Site *site) {
+  return site->base.ptr && is_known_before(p, site->base) && can_bound(p, site->start, 1) &&
+         can_bound(p, site->stride, 0);
+}
+
+static bool known_distance(const WidePlan *p, const Site *a, const Site *b, int64_t *bytes) {
+  return a->base.ptr && SAME(a->base, b->base) && are_equal(p->ir->arena, a->stride, b->stride) &&
+         is_number(add_multiple(p->ir->arena, b->start, a->start, -1), bytes);
+}
+
+typedef VEC(Band *) Bands;
+
+static const Band *band_of(const WidePlan *p, Bands *bands, const Site *site) {
+  int64_t bytes;
+  EACH (band, *bands)
+    if (known_distance(p, band->site, site, &bytes)) {
+      band->begin = bytes < band->begin ? bytes : band->begin;
+      band->end = bytes + site->access.size > band->end ? bytes + site->access.size : band->end;
+      return band;
+    }
+  Band *band = NEW(p->ir->arena, Band);
+  *band = (Band){site, 0, site->access.size};
+  PUSH(p->ir->arena, *bands, band);
+  return band;
+}
+
+/* Both stay in one place during an iteration. */
+static bool are_surely_apart(const WidePlan *p, const Site *a, const Site *b, int64_t distance,
+                             int64_t stride, bool may_coincide) {
+  for (int lane = 1 - p->lanes; lane < p->lanes; lane++) {
+    int64_t gap = distance + lane * stride;
+    if ((lane || !may_coincide) && gap < a->access.size && -gap < b->access.size)
+      return false;
+  }
+  return true;
+}
+
+/* An inner loop steps into what the next lanes use, as in a[i + j]. */
+static bool runs_into_lanes(const WidePlan *p, const Site *site) {
+  Polynomial inner;
+  int64_t own, other;
+  if (!site->stride.terms.count || !count_indices(p, site->start, &inner))
+    return !site->stride.terms.count;
+  return are_equal(p->ir->arena, inner, site->stride) ||
+         (is_number(site->stride, &own) && is_number(inner, &other) && llabs(other) >= llabs(own) &&
+          llabs(other) < p->lanes * llabs(own));
+}
+
+static bool keep_apart(WidePlan *p, Bands *bands, const Site *a, const Site *b, bool may_coincide) {
+  int64_t distance, stride;
+  bool alike = known_distance(p, a, b, &distance);
+  if (alike && is_number(a->stride, &stride) && can_bound(p, a->start, 0))
+    return are_surely_apart(p, a, b, distance, stride, may_coincide);
+  if (!is_checkable(p, a) || !is_checkable(p, b) ||
+      (alike && (!may_coincide || runs_into_lanes(p, a))))
+    return false;
+  Check check = {band_of(p, bands, a), NULL, may_coincide};
+  check.b = band_of(p, bands, b);
+  EACH (known, p->checks)
+    if ((known.a == check.a && known.b == check.b) || (known.a == check.b && known.b == check.a)) {
+      p->checks.items[known_at].may_coincide &= may_coincide;
+      return true;
+    }
+  PUSH(p->ir->arena, p->checks, check);
+  return p->checks.count <= MOST_CHECKS;
+}
+
+static bool may_conflict(const Site *a, const Site *b) {
+  return ((a->access.traits | b->access.traits) & WRITES) && a->pace != PACE_PRIVATE &&
+         !has_attr(a->access.op, MARK_STABLE) && !has_attr(b->access.op, MARK_STABLE) &&
+         may_overlap(a->access, b->access);
+}
+
+bool settle_order(WidePlan *p) {
+  Bands bands = {0};
+  int before = p->serial.entries.count;
+  p->checks.count = 0;
+  EACH (a, p->sites)
+    for (int i = a_at; i < p->sites.count; i++) {
+      const Site *b = p->sites.items[i];
+      bool waits = map_get(&p->serial, a->top.ptr);
+      if ((waits && map_get(&p->serial, b->top.ptr)) || !may_conflict(a, b) ||
+          keep_apart(p, &bands, a, b, !waits))
+        continue;
+      map_add(p->ir->arena, &p->serial, a->top.ptr);
+      map_add(p->ir->arena, &p->serial, b->top.ptr);
+    }
+  return p->serial.entries.count != before;
+}
+
+typedef struct {
+  Value low, high;
+} Bounds;
+
+static Value build_sum(const Builder *b, Value x, Value y) { return build_binary(b, OP_ADD, x, y); }
+
+static Value build_extreme(const Builder *b, IntegerTest test, Value x, Value y) {
+  return build_select(b, build_compare(b, test, x, y), x, y);
+}
+
+/* Adds what a multiple of `stride` from 0 to `most` may come to. */
+static Bounds build_sweep(const Builder *b, Bounds bounds, Value stride, Value most) {
+  Value zero = build_size(b, 0),
+        reach = build_binary(b, OP_MUL, stride, build_extreme(b, SGT, most, zero));
+  Value low = build_sum(b, bounds.low, build_extreme(b, SLT, reach, zero));
+  return (Bounds){low, build_sum(b, bounds.high, build_extreme(b, SGT, reach, zero))};
+}
+
+/* The least and the greatest value, over all iterations of the inner loops. */
+static Bounds build_bounds(const WidePlan *p, const Builder *b, Polynomial a) {
+  Value zero = build_size(b, 0);
+  Bounds bounds = {zero, zero};
+  EACH (term, a.terms) {
+    Value product = build_size(b, term.factor), most = NO_VALUE;
+    for (int i = 0; i < term.degree; i++) {
+      Op loop = indexed_loop(p, term.atoms[i]);
+      if (loop.ptr) {
+        most = build_bounds(p, b, add_number(p->ir->arena, count_of(p, loop), -1)).high;
+        continue;
+      }
+      hoist(p->ir, term.atoms[i], b->before);
+      product = build_binary(b, OP_MUL, product, build_resize(b, term.atoms[i], p->ir->i64, true));
+    }
+    Value low = most.ptr ? NO_VALUE : build_sum(b, bounds.low, product);
+    bounds = most.ptr ? build_sweep(b, bounds, product, most)
+                      : (Bounds){low, build_sum(b, bounds.high, product)};
+  }
+  return bounds;
+}
+
+/* The addresses of the first iteration, up to just past the last. */
+static Bounds build_hull(const WidePlan *p, const Builder *b, const Band *band) {
+  hoist(p->ir, band->site->base, b->before);
+  Value base = build_resize(b, band->site->base, p->ir->i64, false);
+  Bounds offsets = build_bounds(p, b, band->site->start);
+  Value low = build_sum(b, build_sum(b, base, offsets.low), build_size(b, band->begin));
+  return (Bounds){low, build_sum(b, build_sum(b, base, offsets.high), build_size(b, band->end))};
+}
+
+static Value build_distance(const WidePlan *p, const Builder *b, Polynomial a) {
+  Value value = build_bounds(p, b, a).low;
+  return build_extreme(b, SGT, value, build_binary(b, OP_SUB, build_size(b, 0), value));
+}
+
+/* As in c[k * n + lane], where each step of the one inner loop passes all lanes. */
+static Value build_interlaced(const WidePlan *p, const Builder *b, const Band *band) {
+  Polynomial inner;
+  if (count_indices(p, band->site->start, &inner) != 1)
+    return build_integer(b, p->ir->i1, 0);
+  Value stride = build_distance(p, b, band->site->stride);
+  Value fits = build_compare(b, SLE, build_size(b, band->end - band->begin), stride);
+  Value all = build_binary(b, OP_MUL, stride, build_size(b, p->lanes));
+  return build_binary(b, OP_AND, fits, build_compare(b, SGE, build_distance(p, b, inner), all));
+}
+
+/* Bands that move alike need only stay apart within one vector. */
+static Value build_check(const WidePlan *p, const Builder *b, Check check) {
+  const Band *bands[] = {check.a, check.b};
+  bool alike = are_equal(p->ir->arena, check.a->site->stride, check.b->site->stride);
+  Value most = alike ? build_size(b, p->lanes - 1)
+                     : build_binary(b, OP_SUB, p->loop.count, build_size(b, 1));
+  Bounds hulls[2], swept[2];
+  for (int i = 0; i < 2; i++) {
+    hulls[i] = build_hull(p, b, bands[i]);
+    swept[i] = build_sweep(b, hulls[i], build_bounds(p, b, bands[i]->site->stride).low, most);
+  }
+  Value apart = build_compare(b, SLE, swept[0].high, swept[1].low);
+  apart = build_binary(b, OP_OR, apart, build_compare(b, SLE, swept[1].high, swept[0].low));
+  if (!alike || !check.may_coincide)
+    return apart;
+  Value high = build_extreme(b, SGT, hulls[0].high, hulls[1].high);
+  Value width = build_binary(b, OP_SUB, high, build_extreme(b, SLT, hulls[0].low, hulls[1].low));
+  Value narrow = build_compare(b, SLE, width, build_distance(p, b, check.a->site->stride));
+  return build_binary(b, OP_OR, narrow,
+                      check.a == check.b ? build_interlaced(p, b, check.a) : apart);
+}
+
+/* An address that no iteration uses may be poison. */
+Value build_checks(const WidePlan *p, const Builder *b) {
+  Value all = build_integer(b, p->ir->i1, 1);
+  EACH (check, p->checks)
+    all = build_binary(b, OP_AND, all,
+                       build_value(b, OP_FREEZE, p->ir->i1, VALUES(build_check(p, b, check))));
+  return all;
+}
