@@ -26,6 +26,7 @@ def SETTLED : Hint<"ad.settled", "UnitAttr", [],
                    "Nothing overwrites what it reads once its outermost loop has ended">;
 def UNSEEN : Hint<"ad.unseen", "UnitAttr", [], "No undoable load depends on its being undone">;
 def HIDDEN : Hint<"ad.hidden", "UnitAttr", [], "Only the request can read what it writes">;
+def PRIVATE : Hint<"ad.private", "UnitAttr", [], "Only its own fused piece reads what it writes">;
 def PARTIAL : Hint<"ad.partial", "UnitAttr", [], "Only the derivative needs it">;
 def UNNEEDED : Hint<"ad.unneeded", "UnitAttr", ["llvm.store"],
                     "The caller did not ask for what it writes">;

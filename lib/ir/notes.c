@@ -50,6 +50,14 @@ void add_function_flag(const Ir *ir, Op function, const char *flag) {
     set_mark(function, "no_inline");
 }
 
+void remove_function_note(const Ir *ir, Op function, const char *key) {
+  AttrList kept = {0};
+  EACH_OF (note, notes_of(ir, function))
+    if (!same_text(part_of(ir, note, 0), key))
+      PUSH(ir->arena, kept, note);
+  set_attr(function, "passthrough", list_attr(ir, kept));
+}
+
 Attr tuning_notes(const Ir *ir, Op model) {
   AttrList notes = notes_of(ir, model), kept = {0};
   EACH (note, notes) {

@@ -30,6 +30,7 @@ Ops module_functions(const Ir *ir);
 const char *function_note(const Ir *ir, Op function, const char *key);
 /* Adds one of LLVM's attributes that take no value. */
 void add_function_flag(const Ir *ir, Op function, const char *flag);
+void remove_function_note(const Ir *ir, Op function, const char *key);
 /* Those of its attributes that tune code generation, and so suit a function made from it. */
 Attr tuning_notes(const Ir *ir, Op model);
 /* The attributes that its notes stand for, as dialects/Marks.td lists them. */

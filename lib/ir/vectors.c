@@ -60,6 +60,20 @@ Value build_slice(const Builder *b, Value vector, int first, int step, int lanes
                 0);
 }
 
+Value build_spread(const Builder *b, Value vector, int first, int step, int lanes) {
+  if (is_linear(vector)) {
+    Value spread = build_slice(b, vector, first, step, lanes);
+    set_mark(definition(spread), "transposed");
+    return spread;
+  }
+  int given = (int)member_count(type_of(vector));
+  Ints mask = {0};
+  for (int from = -first; mask.count < lanes; from++)
+    PUSH(b->ir->arena, mask,
+         from >= 0 && from % step == 0 && from / step < given ? from / step : given);
+  return build_shuffle(b, vector, build_null(b, type_of(vector)), mask);
+}
+
 Value build_shuffle(const Builder *b, Value low, Value high, Ints mask) {
   Named named = {"mask", mlirDenseI32ArrayGet(b->ir->context, mask.count, mask.items)};
   Type type = wide_type(scalar_type(type_of(low)), mask.count);

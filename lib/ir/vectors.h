@@ -14,6 +14,8 @@ Values build_lanes(const Builder *b, Value vector);
 Value build_splat(const Builder *b, Value scalar, int lanes);
 /* Lane i of the result is lane `first` + i * `step`. */
 Value build_slice(const Builder *b, Value vector, int first, int step, int lanes);
+/* Its transpose, for a step above 0. The other lanes are zero. */
+Value build_spread(const Builder *b, Value vector, int first, int step, int lanes);
 /* The mask numbers the lanes of the two vectors joined. */
 Value build_shuffle(const Builder *b, Value low, Value high, Ints mask);
 /* Of floats, in any order. */

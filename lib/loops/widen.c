@@ -7,8 +7,8 @@
 #include "loops/loops.h"
 
 /* In ops that have operands. The limits bound compile time, since the plain loop stays. */
-enum { LARGEST_LOOP = 1200, GROWTH_LIMIT = 6000, MOST_ACCESSES = 4000, LANE_BYTES = 64 };
-static const double least_gain = 1.3;
+enum { LARGEST_LOOP = 1200, GROWTH_LIMIT = 6000, MOST_ACCESSES = 4000, MOST_REGISTERS = 4 };
+static const double least_gain = 1.3, least_gain_of_more = 1.1;
 
 typedef VEC(WidePlan *) WidePlans;
 
@@ -48,7 +48,7 @@ static int64_t widest_derivative(Ir *ir, Op loop) {
   return widest;
 }
 
-/* Inner loops wait for their own sums, which two registers side by side hide. */
+/* Several registers side by side hide the waits of inner loops, and share their sums over lanes. */
 static WidePlan *plan_loop(Chooser *c, Op op) {
   Ir *ir = c->ir;
   int64_t size =
@@ -57,15 +57,22 @@ static WidePlan *plan_loop(Chooser *c, Op op) {
           : 0;
   if (!size)
     return NULL;
-  int native = register_bytes(ir, outer_function(ir, op)),
-      bytes = holds_loop(ir, op) && native < LANE_BYTES ? 2 * native : native;
-  WidePlan *p = NEW(ir->arena, WidePlan);
-  *p = (WidePlan){ir, &c->ranges, loop_of(ir, op), (int)(bytes / size), (double)bytes / native};
-  const char *obstacle =
-      guessed_trips(ir, op) < p->lanes ? "it is too short" : plan_lanes(p, c->all, c->has_tape);
-  if (obstacle)
+  int native = (int)(register_bytes(ir, outer_function(ir, op)) / size);
+  WidePlan *best = NULL;
+  const char *obstacle = "it is too short";
+  for (int lanes = native; lanes <= (holds_loop(ir, op) ? MOST_REGISTERS : 1) * native &&
+                           lanes <= MOST_LANES && lanes <= guessed_trips(ir, op);
+       lanes *= 2) {
+    WidePlan *p = NEW(ir->arena, WidePlan);
+    *p = (WidePlan){ir, &c->ranges, loop_of(ir, op), lanes, (double)lanes / native};
+    obstacle = plan_lanes(p, c->all, c->has_tape);
+    if (obstacle || (best && wide_cost(p) * least_gain_of_more > wide_cost(best)))
+      break;
+    best = p;
+  }
+  if (!best)
     remark(ir, op, "not run in lanes: %s", obstacle);
-  return obstacle ? NULL : p;
+  return best;
 }
 
 /* Gives the time that the loops chosen in `op`, or it itself, save each time that it runs. */
@@ -115,8 +122,12 @@ static void widen_function(Footprints *footprints, Op function, bool has_tape, i
     remark(ir, p->loop.op, "its iterations run in %d lanes", p->lanes);
     emit_lanes(p);
   }
-  if (c.chosen.count)
-    erase_dead_ops(ir, function);
+  if (!c.chosen.count)
+    return;
+  erase_dead_ops(ir, function);
+  /* With this, LLVM would split AVX-512's vectors in two. */
+  remove_function_note(ir, outer_function(ir, terminator(function_body(function))),
+                       "min-legal-vector-width");
 }
 
 void widen_loops(Ir *ir) {

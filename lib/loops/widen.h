@@ -28,10 +28,10 @@ struct Site {
   Value base;  /* Null unless the address is base + start + index * stride. */
   Polynomial start, stride;
   int64_t step; /* The stride in elements, where that is a known number; else 0. */
-  /* Neighbouring loads are one wide load, which the first of them makes. */
+  /* Neighbours are one wide access, which the first load or the last store makes. */
   Site *leader;
-  int64_t first, length; /* In elements: its place in that load, and the leader's length. */
-  Value loaded;
+  int64_t first, length; /* In elements: its place in that access, and the leader's length. */
+  Value whole;           /* What the leader has loaded, or is to store. */
 };
 typedef VEC(Site *) Sites;
 

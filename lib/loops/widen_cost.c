@@ -7,7 +7,7 @@
 
 enum {
   USUAL_TRIPS = 24,
-  OUTERMOST_TRIPS = 128,
+  OUTERMOST_TRIPS = 512,
   SET_UP = 12,
   LIBM = 30,
   DIVIDE = 8,
@@ -124,7 +124,7 @@ static double lanes_cost(const WidePlan *p, Op op) {
     EACH_OP (inner, block)
       cost += lanes_cost(p, inner) * (is_loop(ir, op) ? guessed_trips(ir, op) : 1);
   if (is_loop(ir, op))
-    return cost + guessed_trips(ir, op) * waiting_cost(ir, op);
+    return cost + SET_UP + guessed_trips(ir, op) * (1 + 2 * waiting_cost(ir, op));
   if (kind_of(ir, op) == OP_IF)
     return cost + (is_varying(p, operand(op, 0)) ? p->registers * (2 + 2 * result_count(op)) : 1);
   bool exact = calls_libm(ir, op) && !has_attr(op, MARK_APPROXIMATE) && !has_attr(op, MARK_PARTIAL);

@@ -140,26 +140,53 @@ static Value private_address(Widener *w, const Builder *b, Value address) {
 }
 
 /* It keeps the hints, but not the scalar's type for C's aliasing rules. */
-static Value emit_wide_access(Widener *w, const Builder *b, Op op, Value address, int64_t length) {
+static Op emit_wide_access(const Builder *b, Op op, Value address, int64_t length, Value stored) {
   bool loads = result_count(op);
-  Op copy = clone_with_operands(
-      b, op, loads ? VALUES(address) : VALUES(vector_of(w, operand(op, 0)), address));
+  Op copy = clone_with_operands(b, op, loads ? VALUES(address) : VALUES(stored, address));
   take_mark(copy, "tbaa");
   if (has_attr(copy, "alignment"))
     unaligned(copy);
   if (loads)
     mlirValueSetType(result(copy, 0), wide_type(type_of(result(op, 0)), (int)length));
-  return loads ? result(copy, 0) : NO_VALUE;
+  return copy;
 }
 
-static Value emit_joined_load(Widener *w, const Builder *b, Site *site) {
-  if (site == site->leader) {
+/* Puts a member's lanes among those of the others. */
+static Value build_interleaved(const Builder *b, const Site *site, Value whole, Value member) {
+  int first = (int)site->first, step = (int)site->step, length = (int)site->leader->length;
+  Value spread = build_spread(b, member, first, step, length);
+  if (IS_NULL(whole) || is_linear(whole))
+    return whole.ptr ? build_binary(b, OP_LINEAR_ADD, whole, spread) : spread;
+  Ints mask = {0};
+  while (mask.count < length)
+    PUSH(b->ir->arena, mask, mask.count + (mask.count % step == first ? length : 0));
+  return build_shuffle(b, whole, spread, mask);
+}
+
+static Value emit_joined_access(Widener *w, const Builder *b, Site *site) {
+  Op op = site->access.op;
+  Site *leader = site->leader;
+  if (!result_count(op))
+    leader->whole = build_interleaved(b, site, leader->whole, vector_of(w, operand(op, 0)));
+  if (site == leader) {
     Value first =
         build_offset(b, lane_of(w, site->access.address, 0), -site->first * site->access.size);
-    site->loaded = emit_wide_access(w, b, site->access.op, first, site->length);
-    take_mark(definition(site->loaded), MARK_WRITERS);
+    Op copy = emit_wide_access(b, op, first, site->length, leader->whole);
+    take_mark(copy, MARK_WRITERS);
+    leader->whole = result_count(op) ? result(copy, 0) : NO_VALUE;
   }
-  return build_slice(b, site->leader->loaded, (int)site->first, (int)site->step, w->p->lanes);
+  return result_count(op)
+             ? build_slice(b, leader->whole, (int)site->first, (int)site->step, w->p->lanes)
+             : NO_VALUE;
+}
+
+static Value emit_vector_access(Widener *w, const Builder *b, const Site *site) {
+  Op op = site->access.op;
+  Value address = site->access.address,
+        stored = result_count(op) ? NO_VALUE : vector_of(w, operand(op, 0));
+  address = site->pace == PACE_PRIVATE ? private_address(w, b, address) : lane_of(w, address, 0);
+  Op copy = emit_wide_access(b, op, address, w->p->lanes, stored);
+  return stored.ptr ? NO_VALUE : result(copy, 0);
 }
 
 /* An idle lane reads where a busy one does. */
@@ -188,13 +215,8 @@ static void emit_access(Widener *w, const Builder *b, Site *site) {
     clone_with_operands(b, op,
                         VALUES(private_address(w, b, address), mapped(&w->uniform, operand(op, 1)),
                                times_lanes(w, b, mapped(&w->uniform, site->access.bytes))));
-  else if (site->leader)
-    vector = emit_joined_load(w, b, site);
   else
-    vector = emit_wide_access(w, b, op,
-                              site->pace == PACE_PRIVATE ? private_address(w, b, address)
-                                                         : lane_of(w, address, 0),
-                              w->p->lanes);
+    vector = site->leader ? emit_joined_access(w, b, site) : emit_vector_access(w, b, site);
   if (vector.ptr)
     bundle_of(w, result(op, 0))->vector = vector;
 }

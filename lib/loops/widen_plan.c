@@ -267,12 +267,14 @@ static void spread_serial(WidePlan *p) {
   }
 }
 
-/* Nothing between the two may write, or stop the program. */
-static bool are_loaded_together(const WidePlan *p, const Site *a, const Site *b) {
+/* A load moves up to the first of the two, and a store down to the last. */
+static bool can_join(const WidePlan *p, const Site *a, const Site *b) {
+  const Site *moved = a->access.traits & WRITES ? a : b;
   static const char *const marks[] = {MARK_STABLE, MARK_UNDOABLE, MARK_SETTLED, MARK_PASSING,
-                                      MARK_SPACE};
+                                      MARK_SPACE,  MARK_UNSEEN,   MARK_HIDDEN};
   Op first = a->access.op, last = b->access.op;
-  if (!SAME(mlirOperationGetBlock(first), mlirOperationGetBlock(last)))
+  if (!SAME(mlirOperationGetBlock(first), mlirOperationGetBlock(last)) ||
+      (a->access.traits ^ b->access.traits) & WRITES)
     return false;
   for (int i = 0; i < COUNT_OF(marks); i++)
     if (!SAME(attr_of(first, marks[i]), attr_of(last, marks[i])))
@@ -281,23 +283,27 @@ static bool are_loaded_together(const WidePlan *p, const Site *a, const Site *b)
     if (is_doomed(p->ir, op) || holds_kind(p->ir, op, OP_ABORT_IF))
       return false;
   EACH (site, p->sites) {
-    Op place = site->access.traits & WRITES ? ancestor_beside(site->access.op, first) : first;
+    Op place = (site->access.traits | a->access.traits) & WRITES
+                   ? ancestor_beside(site->access.op, first)
+                   : first;
+    int64_t distance;
     if (SAME(mlirOperationGetBlock(place), mlirOperationGetBlock(first)) &&
         mlirOperationIsBeforeInBlock(first, place) && mlirOperationIsBeforeInBlock(place, last) &&
-        may_overlap(site->access, a->access))
+        may_overlap(site->access, moved->access) &&
+        !(are_neighbours(p, site, moved, &distance) && distance % site->step))
       return false;
   }
   return true;
 }
 
 static bool may_join(const WidePlan *p, const Site *site) {
-  return !(site->access.traits & WRITES) && !site->leader && !site->masked &&
-         site->pace != PACE_PRIVATE && !map_get(&p->serial, site->top.ptr) &&
-         site->step <= LONGEST_STEP && site->step > !(site->access.traits & LINEAR);
+  return !site->leader && !site->masked && site->pace != PACE_PRIVATE &&
+         !map_get(&p->serial, site->top.ptr) && site->step <= LONGEST_STEP &&
+         site->step > ((site->access.traits & (LINEAR | WRITES)) != LINEAR);
 }
 
-/* The members of a struct, if all are read; and a stencil's derivatives, whose adjoints would
- * otherwise each wait for the store of the one before. */
+/* The members of a struct, if all are read or all are written; and a stencil's derivatives, whose
+ * adjoints would otherwise each wait for the store of the one before. */
 static void join_neighbours(const WidePlan *p, int from) {
   Site *leader = p->sites.items[from];
   Sites group = {0};
@@ -306,7 +312,7 @@ static void join_neighbours(const WidePlan *p, int from) {
   for (int i = from; i < p->sites.count; i++) {
     Site *site = p->sites.items[i];
     if (!may_join(p, site) || !are_neighbours(p, leader, site, &distance) ||
-        llabs(distance) > 2 * leader->step + 1 || !are_loaded_together(p, leader, site))
+        llabs(distance) > 2 * leader->step + 1 || !can_join(p, leader, site))
       continue;
     PUSH(p->ir->arena, group, site);
     site->first = distance;
@@ -315,6 +321,11 @@ static void join_neighbours(const WidePlan *p, int from) {
     members |= 1U << (distance + 3 * leader->step) % leader->step;
   }
   bool joins = group.count > 1 && members == (1U << leader->step) - 1;
+  bool stores = leader->access.traits & WRITES;
+  EACH (site, group)
+    joins &= !stores || (group.count == leader->step && high - low < leader->step &&
+                         can_join(p, site, LAST(group)));
+  leader = stores ? LAST(group) : leader;
   EACH (site, group) {
     site->first = joins ? site->first - low : 0;
     site->leader = joins ? leader : NULL;

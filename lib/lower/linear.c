@@ -33,14 +33,9 @@ static Value lower_slice(const Builder *b, Op op) {
   if (!step && has_attr(op, "transposed"))
     return build_sum_of_lanes(b, value);
   int lanes = (int)member_count(type_of(result(op, 0)));
-  if (!has_attr(op, "transposed"))
-    return step ? build_slice(b, value, first, step, lanes) : build_splat(b, value, lanes);
-  int given = (int)member_count(type_of(value));
-  Ints mask = {0};
-  for (int from = -first; mask.count < lanes; from++)
-    PUSH(b->ir->arena, mask,
-         from >= 0 && from % step == 0 && from / step < given ? from / step : given);
-  return build_shuffle(b, value, zero_like(b, value), mask);
+  if (!step)
+    return build_splat(b, value, lanes);
+  return (has_attr(op, "transposed") ? build_spread : build_slice)(b, value, first, step, lanes);
 }
 
 static Value lower_zero(const Builder *b, Op op) { return zero_like(b, result(op, 0)); }

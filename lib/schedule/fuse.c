@@ -161,6 +161,19 @@ static const char *memory_obstacle(Scope *s, const Piece *piece) {
   return NULL;
 }
 
+/* The reverse of the piece may take these back, although the forward sweep goes on. */
+static void mark_private_writes(Scope *s, const Piece *piece) {
+  EACH (kind, piece->inside) {
+    if ((kind.traits & (WRITES | LINEAR)) != WRITES || IS_NULL(kind.object) ||
+        !is_private(s, piece, kind))
+      continue;
+    EACH (access, s->all)
+      if ((access.traits & (WRITES | LINEAR)) == WRITES && access.address.ptr &&
+          SAME(access.object, kind.object) && is_inside(access.op, piece->op))
+        set_mark(access.op, MARK_PRIVATE);
+  }
+}
+
 static bool is_repeatable(Scope *s, const Piece *piece) {
   EACH (access, piece->inside) {
     bool primal_write = (access.traits & (WRITES | LINEAR)) == WRITES;
@@ -217,6 +230,7 @@ static void plan_loop(Scope *s, Op op) {
     remark(ir, op, "not fused: %s", obstacle);
   } else if (has_early_adjoints(s, &piece)) {
     remark(ir, op, "fused with its reverse; the tape holds one iteration");
+    mark_private_writes(s, &piece);
     move_before(&piece.hoisted, op);
     map_add(ir->arena, &s->fused, op.ptr);
   } else if (is_repeatable(s, &piece) && !is_short(s, op)) {

@@ -32,6 +32,7 @@ typedef struct {
   Saving saving;
   Map spaces;   /* Attribute -> Space. */
   Map early;    /* The functions that have no reverse sweep at their place in the request's. */
+  Map replayed; /* Those of them that also run without one. */
   bool unknown; /* A write has lost its alias space. */
 } Logger;
 
@@ -80,7 +81,8 @@ static void add_write(Logger *l, Op op) {
   if (is_free(ir, op))
     return;
   need_value(&l->saving, written_address(ir, op), class->vertex);
-  if (map_get(&l->early, enclosing_function(ir, op).ptr))
+  if (map_get(has_attr(op, MARK_PRIVATE) ? &l->replayed : &l->early,
+              enclosing_function(ir, op).ptr))
     cut_add_edge(&l->saving.graph, CUT_SOURCE, class->vertex, CUT_NEVER);
 }
 
@@ -126,8 +128,12 @@ static bool is_early(const Ir *ir, Op call) {
 
 static void find_early_functions(Logger *l) {
   EACH_OF (call, own_calls(l->ir, l->functions))
-    EACH_OF (under, is_early(l->ir, call) ? functions_under(l->ir, call, runs_own_code) : (Ops){0})
+    EACH_OF (under,
+             is_early(l->ir, call) ? functions_under(l->ir, call, runs_own_code) : (Ops){0}) {
       map_add(l->ir->arena, &l->early, under.ptr);
+      if (kind_of(l->ir, call) != OP_FUSED)
+        map_add(l->ir->arena, &l->replayed, under.ptr);
+    }
 }
 
 static void depend_on_writers(Logger *l, Op load, int vertex) {
@@ -143,7 +149,7 @@ static Map choose_spaces(Logger *l) {
   weigh_functions(&l->saving, l->functions);
   find_early_functions(l);
   EACH (function, l->functions)
-    add_block(l, &traffic, function_body(function), !map_get(&l->early, function.ptr));
+    add_block(l, &traffic, function_body(function), !map_get(&l->replayed, function.ptr));
   Map chosen = {0};
   if (l->unknown || !l->saving.reloads.entries.count)
     return chosen;
@@ -255,7 +261,7 @@ static void log_request(Ir *ir, Op request) {
     tell_runtime(ir, request);
   Traffic traffic = survey_traffic(ir, l.functions, is_undo);
   EACH (function, l.functions)
-    if (!map_get(&l.early, function.ptr))
+    if (!map_get(&l.replayed, function.ptr))
       order_blocks(&traffic, function, &unlogged);
 }
 

@@ -16,6 +16,7 @@ from dataclasses import dataclass, replace
 import blocks
 import expressions as e
 import kinds
+import nests
 import shapes
 import statements as st
 import storage
@@ -65,10 +66,12 @@ ENDINGS = [
 @dataclass(frozen=True)
 class Style:
     brief: bool = False
+    nests: bool = False  # Every program is a model, made of the loops in nests.py.
     without: frozenset[str] = frozenset()  # Of kinds.KINDS.
 
     def is_cxx(self, seed: int) -> bool:
-        return "containers" not in self.without and (seed - 1) // CXX_RUN % CXX_PERIOD == 3
+        chosen = (seed - 1) // CXX_RUN % CXX_PERIOD == 3
+        return chosen and "containers" not in self.without and not self.nests
 
 
 def function_scope(program: Program, function: Helper, shared: list[Array], leave: str) -> Scope:
@@ -133,7 +136,7 @@ def wide_scope(program: Program, function: Helper, shared: list[Array], leave: s
 def loops(s: Scope, most: int) -> tuple[list[Node], str]:
     """A model's statements, and the text that ends them."""
     head, s, tail = shapes.wide_array(s) if s.chance(0.5) else ("", s, "")
-    nodes = [shapes.shape(s) for _ in range(s.rng.randint(1, most))]
+    nodes = [(nests.nest if s.program.nests else shapes.shape)(s) for _ in range(s.rng.randint(1, most))]
     for helper in s.program.helpers:
         call = f"sum += {helper.name}(x, y, {e.leaf(s)}, n)"
         forms = [f"{call};", f"{call} * t;", f"for (int j = 0; j < n - 3; j++) {call};"]
@@ -200,7 +203,7 @@ def helper_makers(program: Program) -> list[Callable[[Program, list[Array]], Nod
 
 def choose_kinds(rng: random.Random, style: Style, cxx: bool) -> list[str]:
     names = [n for n in [*kinds.STATEMENTS, "globals"] if n not in {*style.without, "containers"}]
-    count = rng.choice([0, 1, 1, 1, 2] if style.brief else [0, 0, 1, 2])
+    count = rng.choice([0, 1, 1, 1, 2] if style.brief else [0, 0, 1, 2]) * (not style.nests)
     return rng.sample(names, min(max(count - cxx, 0), len(names))) + ["containers"] * cxx
 
 
@@ -217,12 +220,12 @@ def draw(rng: random.Random, style: Style, names: list[str]) -> Node:
     statements = ALWAYS + [m for m in chosen for _ in range(rng.choice([1, 1, 3]))]
     required = [kinds.STATEMENTS[name] for name in names if name != "globals"]
     statements += [rng.choice(makers) for makers in required]
-    program = Program(rng, statements, style.brief)
+    program = Program(rng, statements, style.brief, nests=style.nests)
     shared = [Array("table", 0, writable=False)]
     shared += [Array(name, 0) for name in ("hidden", "visible") if rng.random() < 0.3]
     if "globals" in names:
         add_globals(program, shared)
-    model = not required and rng.random() < (0.4 if style.brief else 0.6)
+    model = style.nests or (not required and rng.random() < (0.4 if style.brief else 0.6))
     makers = [part] * rng.choice([0, 0, 1]) if model else helper_makers(program)
     functions = [make(program, shared) for make in makers]
     functions.append(entry(program, shared, model, required))
@@ -262,5 +265,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("seed", type=int)
     parser.add_argument("--brief", action="store_true")
+    parser.add_argument("--nests", action="store_true")
     options = parser.parse_args()
-    print(join([render(generate(options.seed, Style(options.brief)))]), end="")
+    print(join([render(generate(options.seed, Style(options.brief, options.nests)))]), end="")

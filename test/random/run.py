@@ -125,11 +125,12 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--keep", type=Path, metavar="DIR", help="write failing programs here")
     parser.add_argument("--reduce", action="store_true", help="shrink the programs that are kept")
     parser.add_argument("--brief", action="store_true", help="short programs, for a long search")
+    parser.add_argument("--nests", action="store_true", help="only loops that may run in lanes")
     parser.add_argument(
         "--without", type=kind_list, default=frozenset(), help=f"some of {','.join(KINDS)}"
     )
     options = parser.parse_args()
-    options.style, options.told = Style(options.brief, options.without), set()
+    options.style, options.told = Style(options.brief, options.nests, options.without), set()
     if options.reduce and not options.keep:
         parser.error("--reduce needs --keep")
     return options

@@ -35,6 +35,7 @@ class Program:
     rng: random.Random
     statements: list[Any]  # The makers of statements that this program draws from.
     brief: bool = False
+    nests: bool = False
     variables: tuple[str, ...] = ()  # Global numbers.
     helpers: list[Helper] = field(default_factory=list)
     serials: Iterator[int] = field(default_factory=itertools.count)
