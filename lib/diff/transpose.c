@@ -76,6 +76,8 @@ static void forward_loop(Transposer *t, const Builder *b, Op op) {
   Loop copy = build_loop_like(b, &body, &loop, &t->forward, forward_values(t, loop.initial),
                               forward_values(t, loop.next));
   map_values(t->ir, &t->forward, others_only(t->ir, loop.results), copy.results);
+  if (has_attr(op, MARK_SHORT))
+    set_mark(copy.op, MARK_SHORT);
 }
 
 static void forward_copy(Transposer *t, const Builder *b, Op op) {
@@ -344,6 +346,8 @@ static void reverse_loop(Transposer *t, const Builder *b, Op op) {
   Values next = adjoints_or_zeros(t, &body, linear_only(ir, loop.carried));
   Loop reversed = build_counted_loop(b, &body, recall(t, b, loop.count), initial, next);
   set_mark(reversed.op, MARK_REVERSE);
+  if (has_attr(op, MARK_SHORT))
+    set_mark(reversed.op, MARK_SHORT);
   add_adjoints(t, b, linear_only(ir, loop.initial), reversed.results);
 }
 

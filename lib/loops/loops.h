@@ -6,6 +6,7 @@
 void merge_lane_shadows(Ir *ir);
 /* The bytes in the function's widest vectors. */
 int register_bytes(const Ir *ir, Op function);
+void peel_loops(Ir *ir);
 /* Runs the iterations of linearized loops in lanes, where that pays. */
 void widen_loops(Ir *ir);
 /* The first takes only outermost loops that write nothing, which stay easy to fuse. */

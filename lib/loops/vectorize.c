@@ -399,6 +399,10 @@ static void vectorize_function(Ir *ir, Footprints *footprints, Op function) {
   EACH_OF (op, nested_ops_of_kind(ir, function, OP_FOR)) {
     if (!is_canonical_loop(ir, op) || holds_loop(ir, op))
       continue;
+    if (has_attr(op, MARK_SHORT)) {
+      keep_as_it_is(ir, op);
+      continue;
+    }
     VectorPlan p = {ir, loop_of(ir, op)};
     const char *obstacle = plan_vectors(&p, footprints);
     const char *sweep = has_attr(op, MARK_REVERSE) ? "reverse" : "forward";

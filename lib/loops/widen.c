@@ -55,7 +55,7 @@ static WidePlan *plan_loop(Chooser *c, Op op) {
       kind_of(ir, op) == OP_FOR && is_canonical_loop(ir, op) && count_work(ir, op) <= LARGEST_LOOP
           ? widest_derivative(ir, op)
           : 0;
-  if (!size)
+  if (!size || has_attr(op, MARK_SHORT) || vectorizes_alone(ir, &c->ranges, op))
     return NULL;
   int native = (int)(register_bytes(ir, outer_function(ir, op)) / size);
   WidePlan *best = NULL;

@@ -75,6 +75,8 @@ Value build_checks(const WidePlan *p, const Builder *b);
 /* Rough times of one iteration: in lanes, and of an op as it is, without the loops inside it. */
 double wide_cost(const WidePlan *p);
 double scalar_cost(Ir *ir, Ranges *ranges, Op op);
+/* Whether ad-vectorize will take it. */
+bool vectorizes_alone(Ir *ir, Ranges *ranges, Op loop);
 double guessed_trips(const Ir *ir, Op loop);
 
 /* Puts the loop in lanes in front of the plain one, which keeps the iterations that are left. */

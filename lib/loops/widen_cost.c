@@ -39,8 +39,7 @@ static double own_cost(Ir *ir, Op op) {
   return !rule ? costs[kind_of(ir, op)] : calls_libm(ir, op) ? LIBM : rule->cheap ? 1.5 : DIVIDE;
 }
 
-/* As ad-vectorize asks of it. */
-static bool vectorizes_alone(Ir *ir, Ranges *ranges, Op op) {
+bool vectorizes_alone(Ir *ir, Ranges *ranges, Op op) {
   if (kind_of(ir, op) != OP_FOR || holds_loop(ir, op))
     return false;
   int balance = 0;

@@ -468,5 +468,8 @@ void emit_lanes(WidePlan *p) {
     if (p->sums[value_at])
       wide.results.items[value_at] = build_total(b, p->loop.initial.items[value_at], value);
   resume_loop(b, &p->loop, times_lanes(&w, b, rounds), wide.results);
-  set_mark(p->loop.op, MARK_INTERLEAVED);
+  if (!p->checks.count) {
+    set_mark(p->loop.op, MARK_INTERLEAVED);
+    set_mark(p->loop.op, MARK_SHORT);
+  }
 }

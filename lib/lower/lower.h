@@ -10,6 +10,7 @@ void claim_by_strips(Ir *ir);
 void lower_shared_accesses(Ir *ir);
 void unmask_scales(Ir *ir);
 void cache_mirror_lookups(Ir *ir);
+void prefetch_tapes(Ir *ir);
 void lower_linear_ops(Ir *ir);
 /* Also removes ad.detach, ad.no_diff, ad.custom, ad.tie and ad.typed. */
 void lower_primitives(Ir *ir);

@@ -57,6 +57,7 @@ static const Pass passes[] = {
     {DIFFERENTIATE, "ad-merge-lanes", merge_lane_shadows, "Keep a shadow's lanes side by side",
      OPTIONAL},
 
+    {DIFFERENTIATE, "ad-peel", peel_loops, "Split off the iterations at a boundary", OPTIONAL},
     {DIFFERENTIATE, "ad-widen", widen_loops, "Run independent iterations in the lanes of vectors",
      OPTIONAL},
     {DIFFERENTIATE, "ad-interleave-sums", interleave_sums, "Run a sum's terms side by side",
@@ -102,6 +103,7 @@ static const Pass passes[] = {
     {LOWER, "ad-limit-effort", limit_effort, "Optimise huge derivatives for size", OPTIONAL},
     {LOWER, "ad-vector-math", mark_vector_math, "Let vector loops call libmvec", OPTIONAL},
     {LOWER, "ad-vectorize", vectorize_loops, "Vectorise reverse loops and math calls", OPTIONAL},
+    {LOWER, "ad-prefetch", prefetch_tapes, "Fetch the tape ahead of the sweeps", OPTIONAL},
     {LOWER, "ad-cache-lookups", cache_mirror_lookups,
      "Remember the last shadow that a loop looked up", OPTIONAL},
     {LOWER, "ad-lower-launches", lower_launches, "Serialise launches into the runtime's tasks"},

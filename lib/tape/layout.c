@@ -13,7 +13,7 @@
 #include "tape/names.h"
 #include "tape/tape.h"
 
-enum { WORD = 8, LEAST_ARM_BYTES = 24 };
+enum { WORD = 8, LEAST_ARM_BYTES = 24, LINE = 64 };
 
 typedef struct {
   Op forward, reverse; /* The two loops, or the function twice, or an op in each of two arms. */
@@ -76,10 +76,10 @@ static void lower_slot(Ir *ir, Saved saved, Value save_at, Value restore_at, int
 /* Wider slots come first, so that each is aligned. Gives the size of one of each. */
 static int64_t assign_offsets(Ir *ir, const Scope *scope, int64_t *offsets) {
   int64_t size = 0;
-  for (int64_t alignment = WORD; alignment; alignment /= 2)
+  for (int64_t alignment = LINE; alignment; alignment /= 2)
     EACH (saved, scope->slots) {
       int64_t own = alignment_of(ir, slot_type(saved));
-      if ((own < WORD ? own : WORD) == alignment) {
+      if ((own < LINE ? own : LINE) == alignment) {
         offsets[saved_at] = size;
         size += size_of(ir, slot_type(saved));
       }
@@ -150,8 +150,12 @@ static void lower_counted(Layout *l, const Scope *scope, const int64_t *offsets,
   Sweep forward = sweep_of(ir, scope->forward), reverse = sweep_of(ir, scope->reverse);
   /* The analysis can tell a record's members apart, but not arrays of unknown length. */
   bool arrays = !ir->inner && is_innermost(ir, scope->forward);
+  int64_t alignment = WORD;
+  EACH (saved, scope->slots)
+    alignment = alignment_of(ir, slot_type(saved)) >= LINE / 2 ? LINE : alignment;
   size = arrays ? size : whole_words(size);
-  forward.base = build_scratch(&forward.before, times(&forward.before, forward.count, size), WORD);
+  forward.base = build_scratch(&forward.before, times(&forward.before, forward.count, size),
+                               arrays ? alignment : WORD);
   reverse.base = hand_over(l, scope, forward.base);
   reverse.index = build_forward_index(&reverse.start, scope->reverse);
   name_arrays(l, scope, (Sweep[]){forward, reverse}, offsets, arrays ? 0 : size);
