@@ -112,16 +112,20 @@ Value build_resize(const Builder *b, Value value, Type type, bool is_signed) {
   return from == to ? value : build_value(b, from > to ? OP_TRUNC : extend, type, VALUES(value));
 }
 
+static Type condition_type(const Builder *b, Value compared) {
+  Type type = type_of(compared);
+  return mlirTypeIsAVector(type) ? wide_type(b->ir->i1, (int)member_count(type)) : b->ir->i1;
+}
+
 Value build_compare(const Builder *b, IntegerTest test, Value left, Value right) {
   Named predicate = {"predicate", number_attr(b, test)};
-  return build_with(b, OP_ICMP, b->ir->i1, VALUES(left, right), ATTRS(predicate));
+  return build_with(b, OP_ICMP, condition_type(b, left), VALUES(left, right), ATTRS(predicate));
 }
 
 Value build_float_compare(const Builder *b, FloatTest test, Value left, Value right) {
   Named predicate = {"predicate", number_attr(b, test)};
-  int64_t lanes = mlirTypeIsAVector(type_of(left)) ? member_count(type_of(left)) : 0;
-  Value holds = build_with(b, OP_FCMP, lanes ? mlirVectorTypeGet(1, &lanes, b->ir->i1) : b->ir->i1,
-                           VALUES(left, right), ATTRS(predicate));
+  Value holds =
+      build_with(b, OP_FCMP, condition_type(b, left), VALUES(left, right), ATTRS(predicate));
   if (b->ir->inner)
     set_mark(definition(holds), MARK_GUARD);
   return holds;

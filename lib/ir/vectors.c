@@ -9,6 +9,11 @@ Type scalar_type(Type type) { return mlirTypeIsAVector(type) ? member_type(type,
 
 bool holds_floats(Value value) { return mlirTypeIsAFloat(scalar_type(type_of(value))); }
 
+Value build_zero(const Builder *b, Type type) {
+  return bridge_linear_element(type).ptr ? build_value(b, OP_LINEAR_ZERO, type, NO_VALUES)
+                                         : build_null(b, type);
+}
+
 Value build_vector(const Builder *b, Values lanes) {
   Type type = wide_type(type_of(lanes.items[0]), lanes.count);
   if (is_linear(lanes.items[0]))

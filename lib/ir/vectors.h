@@ -9,6 +9,7 @@ Type scalar_type(Type type);
 /* A float, or a vector of them. */
 bool holds_floats(Value value);
 
+Value build_zero(const Builder *b, Type type);
 Value build_vector(const Builder *b, Values lanes);
 Values build_lanes(const Builder *b, Value vector);
 Value build_splat(const Builder *b, Value scalar, int lanes);

@@ -44,21 +44,32 @@ static bool split_bound(const Peeler *p, Polynomial a, Bound *bound) {
   return true;
 }
 
-static bool shares_term(Polynomial a, Polynomial b) {
-  Monomial rest;
-  EACH (one, a.terms)
-    EACH (other, b.terms)
-      if (one.degree && one.degree == other.degree && divide_atoms(one, other, &rest))
-        return true;
-  return false;
+/* The integers that one is computed from. */
+static void add_sources(const Ir *ir, Value value, Map *sources) {
+  Op op = definition(value);
+  if (is_constant(ir, value) || !is_integer(value) || !map_add(ir->arena, sources, value.ptr))
+    return;
+  for (int i = 0; op.ptr && is_speculable(ir, op) && i < operand_count(op); i++)
+    add_sources(ir, operand(op, i), sources);
 }
 
 /* Whether the index at which the polynomial is zero goes with the trip count. */
 static bool is_near_end(Peeler *p, Bound zero) {
   Polynomial count = polynomial_of(&p->ranges, p->loop.count);
   int64_t trips, start;
-  return is_number(count, &trips) && is_number(zero.start, &start) ? -2 * start * zero.sign > trips
-                                                                   : shares_term(zero.start, count);
+  if (is_number(count, &trips) && is_number(zero.start, &start))
+    return -2 * start * zero.sign > trips;
+  Map sources = {0};
+  add_sources(p->ir, p->loop.count, &sources);
+  EACH (term, zero.start.terms)
+    for (int i = 0; i < term.degree; i++) {
+      Map own = {0};
+      add_sources(p->ir, term.atoms[i], &own);
+      EACH (entry, own.entries)
+        if (map_get(&sources, entry.key))
+          return true;
+    }
+  return false;
 }
 
 static void note_test(Peeler *p, Op test) {

@@ -10,14 +10,16 @@
 enum { LARGEST_LOOP = 1200, GROWTH_LIMIT = 6000, MOST_ACCESSES = 4000, MOST_REGISTERS = 4 };
 static const double least_gain = 1.3, least_gain_of_more = 1.1;
 
-typedef VEC(WidePlan *) WidePlans;
+typedef struct {
+  Op loop;
+  int lanes, native;
+  double cost;
+} Choice;
 
 typedef struct {
   Ir *ir;
-  bool has_tape;
-  Ranges ranges;
-  Accesses all;
-  WidePlans chosen;
+  Surroundings around;
+  VEC(Choice) chosen;
 } Chooser;
 
 static int count_work(const Ir *ir, Op root) {
@@ -48,29 +50,48 @@ static int64_t widest_derivative(Ir *ir, Op loop) {
   return widest;
 }
 
+/* The plan has its copy of the loop even if there is an obstacle. */
+static const char *make_plan(Chooser *c, Choice choice, WidePlan *p) {
+  Ir *ir = c->ir;
+  Builder b = builder_before(ir, choice.loop);
+  Op copy = clone_op(&b, choice.loop, &(Map){0});
+  for (bool split = false;; split = true) {
+    Ranges *ranges = NEW(ir->arena, Ranges);
+    ranges->ir = ir;
+    *p = (WidePlan){ir,           ranges,
+                    choice.loop,  loop_of(ir, copy),
+                    choice.lanes, (double)choice.lanes / choice.native};
+    const char *obstacle = plan_lanes(p, &c->around);
+    if (split || !split_serial_branches(p))
+      return obstacle;
+  }
+}
+
 /* Several registers side by side hide the waits of inner loops, and share their sums over lanes. */
-static WidePlan *plan_loop(Chooser *c, Op op) {
+static Choice choose_lanes(Chooser *c, Op op) {
   Ir *ir = c->ir;
   int64_t size =
       kind_of(ir, op) == OP_FOR && is_canonical_loop(ir, op) && count_work(ir, op) <= LARGEST_LOOP
           ? widest_derivative(ir, op)
           : 0;
-  if (!size || has_attr(op, MARK_SHORT) || vectorizes_alone(ir, &c->ranges, op))
-    return NULL;
+  if (!size || has_attr(op, MARK_SHORT) || vectorizes_alone(ir, &c->around.ranges, op))
+    return (Choice){0};
   int native = (int)(register_bytes(ir, outer_function(ir, op)) / size);
-  WidePlan *best = NULL;
+  Choice best = {0};
   const char *obstacle = "it is too short";
   for (int lanes = native; lanes <= (holds_loop(ir, op) ? MOST_REGISTERS : 1) * native &&
                            lanes <= MOST_LANES && lanes <= guessed_trips(ir, op);
        lanes *= 2) {
-    WidePlan *p = NEW(ir->arena, WidePlan);
-    *p = (WidePlan){ir, &c->ranges, loop_of(ir, op), lanes, (double)lanes / native};
-    obstacle = plan_lanes(p, c->all, c->has_tape);
-    if (obstacle || (best && wide_cost(p) * least_gain_of_more > wide_cost(best)))
+    Choice choice = {op, lanes, native};
+    WidePlan p;
+    obstacle = make_plan(c, choice, &p);
+    choice.cost = obstacle ? 0 : wide_cost(&p);
+    mlirOperationDestroy(p.loop.op);
+    if (obstacle || (best.lanes && choice.cost * least_gain_of_more > best.cost))
       break;
-    best = p;
+    best = choice;
   }
-  if (!best)
+  if (!best.lanes)
     remark(ir, op, "not run in lanes: %s", obstacle);
   return best;
 }
@@ -84,10 +105,11 @@ static double choose_under(Chooser *c, Op op) {
     EACH_OP (held, block)
       if (mlirOperationGetNumRegions(held) && !is_closure(ir, held) && !is_doomed(ir, held))
         inner += choose_under(c, held);
-  WidePlan *p = plan_loop(c, op);
-  if (!p)
+  Choice choice = choose_lanes(c, op);
+  if (!choice.lanes)
     return trips * inner;
-  double plain = scalar_cost(ir, &c->ranges, op), wide = wide_cost(p);
+
+  double plain = scalar_cost(ir, &c->around.ranges, op), wide = choice.cost;
   if (wide * least_gain > plain - inner) {
     remark(ir, op, "not run in lanes: %s",
            wide * least_gain <= plain ? "an inner loop gains as much"
@@ -95,7 +117,7 @@ static double choose_under(Chooser *c, Op op) {
     return trips * inner;
   }
   c->chosen.count = first;
-  PUSH(ir->arena, c->chosen, p);
+  PUSH(ir->arena, c->chosen, choice);
   return trips * (plain - wide);
 }
 
@@ -110,17 +132,21 @@ static int growth_of(const WidePlan *p) {
 
 static void widen_function(Footprints *footprints, Op function, bool has_tape, int *spent) {
   Ir *ir = footprints->ir;
-  Chooser c = {ir, has_tape, {ir}, accesses_in(footprints, function)};
-  if (c.all.count <= MOST_ACCESSES)
+  Chooser c = {ir, {footprints, has_tape, {ir}, accesses_in(footprints, function)}};
+  if (c.around.all.count <= MOST_ACCESSES)
     choose_under(&c, function);
-  EACH (p, c.chosen) {
-    if (*spent + growth_of(p) > GROWTH_LIMIT) {
-      remark(ir, p->loop.op, "not run in lanes: the code would grow too much");
-      continue;
+  EACH (choice, c.chosen) {
+    WidePlan p;
+    const char *obstacle = make_plan(&c, choice, &p);
+    if (obstacle || *spent + growth_of(&p) > GROWTH_LIMIT) {
+      remark(ir, choice.loop, "not run in lanes: %s",
+             obstacle ? obstacle : "the code would grow too much");
+    } else {
+      *spent += growth_of(&p);
+      remark(ir, choice.loop, "its iterations run in %d lanes", p.lanes);
+      emit_lanes(&p);
     }
-    *spent += growth_of(p);
-    remark(ir, p->loop.op, "its iterations run in %d lanes", p->lanes);
-    emit_lanes(p);
+    mlirOperationDestroy(p.loop.op);
   }
   if (!c.chosen.count)
     return;

@@ -16,6 +16,7 @@ typedef enum {
   PACE_UNIFORM,  /* One address for all lanes. */
   PACE_PRIVATE,  /* The same, but of scratch memory, which gets a lane axis. */
   PACE_VECTOR,   /* One vector holds all lanes, and maybe those of its neighbours. */
+  PACE_PACKED,   /* Each lane has a row, and the rows are gathered once. */
   PACE_GATHERED, /* Each lane has its own access. */
 } Pace;
 
@@ -31,7 +32,10 @@ struct Site {
   /* Neighbours are one wide access, which the first load or the last store makes. */
   Site *leader;
   int64_t first, length; /* In elements: its place in that access, and the leader's length. */
-  Value whole;           /* What the leader has loaded, or is to store. */
+  Value whole; /* What the leader has loaded, or is to store; the buffer of packed rows. */
+  struct {
+    Value start, length, along, across; /* The steps are in bytes. */
+  } rows;
 };
 typedef VEC(Site *) Sites;
 
@@ -50,7 +54,8 @@ typedef struct {
 typedef struct {
   Ir *ir;
   Ranges *ranges;
-  Loop loop;
+  Op plain;
+  Loop loop; /* A copy of it, which stands before it until the plan is dropped. */
   int lanes;
   double registers; /* That a vector of that many lanes takes. */
   bool *sums;       /* For each carried value: each lane may keep its own. */
@@ -58,19 +63,46 @@ typedef struct {
   Map serial;
   Sites sites;
   Map site_of;  /* Op -> its last Site. */
-  Map privates; /* The base of scratch memory -> its allocation. */
+  Map privates; /* The base of scratch memory -> its allocation, in the loop or before it. */
   VEC(Check) checks;
 } WidePlan;
 
 bool is_varying(const WidePlan *p, Value value);
+/* Some lanes may run what it holds while others do not. */
+bool diverges(const WidePlan *p, Op op);
 bool is_lane_type(const Ir *ir, Type type);
-/* `all` are the accesses of the loop's function. Gives why it cannot be done, or null. */
-const char *plan_lanes(WidePlan *p, Accesses all, bool has_tape);
+/* In lanes, a block that lives within an iteration is scratch memory on the tape. */
+bool allocates_block(Ir *ir, Op op);
+bool frees_block(Ir *ir, Op op);
+/* It is made by a serial op, or carried from the iteration before. */
+bool is_serial_value(const WidePlan *p, Value value);
+/* As far as its own kind and operands go. */
+bool can_widen(const WidePlan *p, Op op, bool masked);
+
+/* What is known of a loop's function. */
+typedef struct {
+  Footprints *footprints;
+  bool has_tape;
+  Ranges ranges;
+  Accesses all;
+  Map scratch; /* Loop -> object -> whether it is scratch to that loop. */
+} Surroundings;
+
+/* Gives why it cannot be done, or null. */
+const char *plan_lanes(WidePlan *p, Surroundings *around);
+/* Gives whether the loop has changed, and so needs a new plan. */
+bool split_serial_branches(const WidePlan *p);
 
 /* Makes serial the ops whose accesses may meet in another order, and lists the checks for the rest.
  * Gives whether there are more serial ops. */
 bool settle_order(WidePlan *p);
 Value build_checks(const WidePlan *p, const Builder *b);
+
+bool can_pack(const WidePlan *p, const Site *site);
+/* Before the loop, at the start of its body, and in the place of the load. */
+void prepare_packing(const WidePlan *p, const Builder *b, Site *site);
+void emit_packing(const WidePlan *p, const Builder *b, Site *site, Values iterations);
+Value emit_packed_load(const WidePlan *p, const Builder *b, const Site *site, Value index);
 
 /* Rough times of one iteration: in lanes, and of an op as it is, without the loops inside it. */
 double wide_cost(const WidePlan *p);

@@ -17,6 +17,8 @@ enum {
 };
 /* What vector code for an innermost loop with consecutive accesses gains without lanes. */
 static const double innermost_gain = 2.5;
+/* The longest lane of a loop, over the mean. */
+static const double idle_factor = 1.7;
 
 double guessed_trips(const Ir *ir, Op loop) {
   int64_t count = is_outermost_loop(ir, loop) ? OUTERMOST_TRIPS : USUAL_TRIPS;
@@ -94,6 +96,10 @@ static double access_cost(const WidePlan *p, const Site *site) {
   double own = own_cost(p->ir, site->access.op);
   if (site->pace == PACE_GATHERED)
     return p->lanes * (own + (site->masked ? 4 : 1.5));
+  if (site->pace == PACE_PACKED)
+    return p->registers * own + p->lanes * (own + 2) / USUAL_TRIPS;
+  if (site->masked && (!site->leader || site->leader == site))
+    own += 6;
   if (site->leader)
     return p->registers * (double)site->step * (site->leader == site ? own + 1 : 1);
   return site->pace == PACE_UNIFORM ? own : p->registers * fmax(own, 1);
@@ -122,6 +128,8 @@ static double lanes_cost(const WidePlan *p, Op op) {
   EACH_INNER_BLOCK (block, op)
     EACH_OP (inner, block)
       cost += lanes_cost(p, inner) * (is_loop(ir, op) ? guessed_trips(ir, op) : 1);
+  if (diverges(p, op) && is_loop(ir, op))
+    cost = idle_factor * cost + guessed_trips(ir, op) * p->registers * 2 * result_count(op);
   if (is_loop(ir, op))
     return cost + SET_UP + guessed_trips(ir, op) * (1 + 2 * waiting_cost(ir, op));
   if (kind_of(ir, op) == OP_IF)
@@ -141,7 +149,7 @@ double wide_cost(const WidePlan *p) {
     cost += !map_get(&p->serial, op.ptr) ? lanes_cost(p, op) / p->lanes
             : is_loop(p->ir, op) ? guessed_trips(p->ir, op) * scalar_cost(p->ir, p->ranges, op)
                                  : scalar_cost(p->ir, p->ranges, op) * 1.2;
-  return (cost * (trips - left) + scalar_cost(p->ir, p->ranges, p->loop.op) * left +
+  return (cost * (trips - left) + scalar_cost(p->ir, p->ranges, p->plain) * left +
           SET_UP * (1 + p->checks.count)) /
          trips;
 }

@@ -127,7 +127,7 @@ static Value times_lanes(const Widener *w, const Builder *b, Value count) {
 static Value private_address(Widener *w, const Builder *b, Value address) {
   Op gep = defined_by(w->ir, address, OP_GEP);
   if (IS_NULL(gep))
-    return mapped(&w->copies, address);
+    return mapped(&w->copies, mapped(&w->uniform, address));
   Value place = private_address(w, b, operand(gep, 0));
   EACH_OF (index, gep_indices(w->ir, gep)) {
     Value steps = index.known ? build_size(b, index.number)
@@ -151,6 +151,43 @@ static Op emit_wide_access(const Builder *b, Op op, Value address, int64_t lengt
   return copy;
 }
 
+/* What lies between the addresses of two busy lanes is valid. So unless the first or the last lane
+ * is idle, one load will do. Otherwise the elements beyond the busy lanes repeat the nearest. */
+static Value emit_masked_load(Widener *w, const Builder *b, const Site *site, int64_t length) {
+  Ir *ir = w->ir;
+  Op op = site->access.op;
+  int lanes = w->p->lanes;
+  Values busy = build_lanes(b, w->mask), elements = {0};
+  Value start = build_indexed(b, ir->i8, lane_of(w, site->access.address, 0),
+                              build_size(b, -site->first * site->access.size));
+  Arm whole = begin_arm(b), part = begin_arm(b);
+  whole.yields = results(ir, emit_wide_access(&whole.builder, op, start, length, NO_VALUE));
+  const Builder *slow = &part.builder;
+  Value low = build_size(slow, 0), high = low, origin = lane_of(w, site->access.address, 0);
+  EACH (runs, busy) {
+    int back = lanes - 1 - runs_at;
+    low = build_select(slow, busy.items[back], build_size(slow, back * site->step), low);
+    origin = build_select(slow, busy.items[back], lane_of(w, site->access.address, back), origin);
+    high = build_select(slow, runs, build_size(slow, length - 1 - back * site->step), high);
+  }
+  while (elements.count < length) {
+    Value at = build_size(slow, elements.count);
+    at = build_select(slow, build_compare(slow, SLT, at, low), low, at);
+    at = build_select(slow, build_compare(slow, SGT, at, high), high, at);
+    at = build_binary(slow, OP_SUB, at,
+                      build_binary(slow, OP_ADD, low, build_size(slow, site->first)));
+    Value place = build_indexed(
+        slow, ir->i8, origin, build_binary(slow, OP_MUL, at, build_size(slow, site->access.size)));
+    Op one = clone_with_operands(slow, op, VALUES(place));
+    take_mark(one, "tbaa");
+    take_mark(one, MARK_WRITERS);
+    PUSH(ir->arena, elements, result(one, 0));
+  }
+  part.yields = VALUES(build_vector(slow, elements));
+  take_mark(definition(whole.yields.items[0]), MARK_WRITERS);
+  return result(build_if(b, build_binary(b, OP_AND, busy.items[0], LAST(busy)), whole, part), 0);
+}
+
 /* Puts a member's lanes among those of the others. */
 static Value build_interleaved(const Builder *b, const Site *site, Value whole, Value member) {
   int first = (int)site->first, step = (int)site->step, length = (int)site->leader->length;
@@ -168,7 +205,9 @@ static Value emit_joined_access(Widener *w, const Builder *b, Site *site) {
   Site *leader = site->leader;
   if (!result_count(op))
     leader->whole = build_interleaved(b, site, leader->whole, vector_of(w, operand(op, 0)));
-  if (site == leader) {
+  if (site == leader && site->masked) {
+    leader->whole = emit_masked_load(w, b, site, site->length);
+  } else if (site == leader) {
     Value first =
         build_offset(b, lane_of(w, site->access.address, 0), -site->first * site->access.size);
     Op copy = emit_wide_access(b, op, first, site->length, leader->whole);
@@ -181,6 +220,8 @@ static Value emit_joined_access(Widener *w, const Builder *b, Site *site) {
 }
 
 static Value emit_vector_access(Widener *w, const Builder *b, const Site *site) {
+  if (site->masked)
+    return emit_masked_load(w, b, site, w->p->lanes);
   Op op = site->access.op;
   Value address = site->access.address,
         stored = result_count(op) ? NO_VALUE : vector_of(w, operand(op, 0));
@@ -207,10 +248,13 @@ static void emit_access(Widener *w, const Builder *b, Site *site) {
   Value address = site->access.address, vector = NO_VALUE;
   if (site->pace == PACE_UNIFORM)
     clone_op(b, op, &w->uniform);
-  else if (site->masked)
+  else if (site->masked && site->pace == PACE_GATHERED)
     emit_masked_gather(w, b, site);
   else if (site->pace == PACE_GATHERED)
     emit_by_lanes(w, b, op);
+  else if (site->pace == PACE_PACKED)
+    vector = emit_packed_load(
+        w->p, b, site, mapped(&w->uniform, loop_of(w->ir, enclosing_scope(w->ir, op)).index));
   else if (site->access.bytes.ptr)
     clone_with_operands(b, op,
                         VALUES(private_address(w, b, address), mapped(&w->uniform, operand(op, 1)),
@@ -262,6 +306,11 @@ static Values emit_arm(Widener *w, const Builder *b, Op op, int arm) {
   return passed_values(w, results(w->ir, op), arm_yields(w->ir, op, arm));
 }
 
+/* Zero in the idle lanes, where it may be poison. */
+static Value build_masked(const Builder *b, Value mask, Value vector) {
+  return mask.ptr ? build_select(b, mask, vector, build_null(b, type_of(vector))) : vector;
+}
+
 static bool runs_freely(Ir *ir, Block block) {
   int count = 0;
   if (block.ptr)
@@ -274,15 +323,10 @@ static bool runs_freely(Ir *ir, Block block) {
   return count <= SHORT_ARM;
 }
 
-static Value build_zero(const Builder *b, Type type) {
-  return bridge_linear_element(type).ptr ? build_value(b, OP_LINEAR_ZERO, type, NO_VALUES)
-                                         : build_null(b, type);
-}
-
 /* It is skipped if no lane takes it, so what is the same in all lanes needs no mask. */
 static Values emit_masked_arm(Widener *w, const Builder *b, Op op, int arm, Value mask) {
   Value outer = w->mask;
-  w->mask = outer.ptr ? build_select(b, outer, mask, build_null(b, type_of(mask))) : mask;
+  w->mask = build_masked(b, outer, mask);
   bool guarded = !runs_freely(w->ir, region_block(op, arm));
   Arm taken = guarded ? begin_arm(b) : (Arm){*b}, skipped = guarded ? begin_arm(b) : taken;
   taken.yields = emit_arm(w, &taken.builder, op, arm);
@@ -294,20 +338,27 @@ static Values emit_masked_arm(Widener *w, const Builder *b, Op op, int arm, Valu
   return given;
 }
 
+/* Of two lists that passed_values gives, in which all vary. */
+static Values build_blend(const Widener *w, const Builder *b, Value mask, Values chosen,
+                          Values otherwise) {
+  Values tests = build_lanes(b, mask);
+  int pointers = 0;
+  EACH (value, chosen) {
+    Value test = is_pointer(value) ? tests.items[pointers++ % w->p->lanes] : mask;
+    chosen.items[value_at] =
+        build_value(b, is_linear(value) ? OP_LINEAR_SELECT : OP_SELECT, type_of(value),
+                    VALUES(test, value, otherwise.items[value_at]));
+  }
+  return chosen;
+}
+
 static Values emit_both_arms(Widener *w, const Builder *b, Op op) {
   Value holds = vector_of(w, operand(op, 0));
   Value fails =
       build_binary(b, OP_XOR, holds, build_splat(b, build_integer(b, w->ir->i1, 1), w->p->lanes));
   Values chosen = emit_masked_arm(w, b, op, 0, holds),
          otherwise = emit_masked_arm(w, b, op, 1, fails);
-  int pointers = 0;
-  EACH (value, chosen) {
-    Value test = is_pointer(value) ? lane_of(w, operand(op, 0), pointers++ % w->p->lanes) : holds;
-    chosen.items[value_at] =
-        build_value(b, is_linear(value) ? OP_LINEAR_SELECT : OP_SELECT, type_of(value),
-                    VALUES(test, value, otherwise.items[value_at]));
-  }
-  return chosen;
+  return build_blend(w, b, holds, chosen, otherwise);
 }
 
 static Values emit_if(Widener *w, const Builder *b, Op op) {
@@ -329,13 +380,81 @@ static void emit_inner_loop(Widener *w, const Builder *b, Op op) {
   emit_block(w, &body, loop.body);
   Loop copy = build_loop_like(b, &body, &loop, &w->uniform, initial,
                               passed_values(w, loop.carried, loop.next));
-  set_mark(copy.op, MARK_INTERLEAVED);
+  if (IS_NULL(loop.proceed))
+    set_mark(copy.op, MARK_INTERLEAVED);
   receive_values(w, loop.results, copy.results);
 }
 
+static Value build_greatest(const Builder *b, Value vector) {
+  Values lanes = build_lanes(b, vector);
+  Value most = POP(lanes);
+  EACH (lane, lanes)
+    most = build_select(b, build_compare(b, SGT, lane, most), lane, most);
+  return most;
+}
+
+/* It runs until its last lane is done, and the others keep their values. A loop without a trip
+ * count also carries its mask, and the counts so far. */
+static void emit_divergent_loop(Widener *w, const Builder *b, Op op) {
+  Ir *ir = w->ir;
+  Loop loop = loop_of(ir, op);
+  int lanes = w->p->lanes;
+  Value outer = w->mask, index;
+  Value counts = loop.proceed.ptr ? build_null(b, wide_type(ir->i64, lanes))
+                                  : build_masked(b, outer, vector_of(w, loop.count));
+  Values initial = passed_values(w, loop.carried, loop.initial), carried = {0};
+  Builder body = begin_loop(b, &index);
+  map_put(ir->arena, &w->uniform, loop.index.ptr, index.ptr);
+  EACH (value, initial)
+    PUSH(ir->arena, carried, add_argument(&body, type_of(value)));
+  receive_values(w, loop.carried, carried);
+  Value busy = w->mask = loop.proceed.ptr
+                             ? add_argument(&body, wide_type(ir->i1, lanes))
+                             : build_compare(&body, SLT, build_splat(&body, index, lanes), counts);
+  emit_block(w, &body, loop.body);
+  Values next = build_blend(w, &body, busy, passed_values(w, loop.carried, loop.next), carried);
+  Loop copy;
+  if (loop.proceed.ptr) {
+    Value onward = build_masked(&body, busy, vector_of(w, loop.proceed)),
+          before = add_argument(&body, type_of(counts));
+    APPEND(
+        ir->arena, next,
+        VALUES(onward, build_binary(&body, OP_ADD, before,
+                                    build_value(&body, OP_ZEXT, type_of(counts), VALUES(busy)))));
+    APPEND(ir->arena, initial,
+           VALUES(outer.ptr ? outer : build_splat(b, build_integer(b, ir->i1, 1), lanes), counts));
+    copy = build_open_loop(b, &body, build_any(&body, onward), initial, next);
+    bundle_of(w, loop.count)->vector = LAST(copy.results);
+  } else {
+    copy = build_counted_loop(b, &body, build_greatest(b, counts), initial, next);
+    set_mark(copy.op, MARK_INTERLEAVED);
+  }
+  w->mask = outer;
+  receive_values(w, loop.results, copy.results);
+}
+
+static Value build_size_of(const Builder *b, Op allocation, Values inputs) {
+  return kind_of(b->ir, allocation) == OP_SCRATCH ? inputs.items[0]
+                                                  : build_allocated_bytes(b, allocation, inputs);
+}
+
+static Value in_space_of(Op allocation, Value copy) {
+  if (has_attr(allocation, MARK_SPACE))
+    set_attr(definition(copy), MARK_SPACE, attr_of(allocation, MARK_SPACE));
+  return copy;
+}
+
+static void emit_allocation(Widener *w, const Builder *b, Op op) {
+  Value bytes = times_lanes(
+      w, b, build_size_of(b, op, mapped_values(w->ir, &w->uniform, operands(w->ir, op))));
+  Value copy = in_space_of(op, build_scratch(b, bytes, ALIGNMENT));
+  if (kind_of(w->ir, op) == OP_CALL && effect_of(w->ir, op)->kind == EffectAllocateZeroed)
+    set_mark(build_clear(b, copy, bytes), MARK_UNSEEN);
+  map_put(w->ir->arena, &w->uniform, result(op, 0).ptr, copy.ptr);
+}
+
 static void emit_tie(Widener *w, const Builder *b, Op op) {
-  Value ties = vector_of(w, operand(op, 0));
-  ties = w->mask.ptr ? build_select(b, w->mask, ties, build_null(b, type_of(ties))) : ties;
+  Value ties = build_masked(b, w->mask, vector_of(w, operand(op, 0)));
   clone_with_operands(b, op, VALUES(build_any(b, ties)));
 }
 
@@ -349,7 +468,11 @@ static void emit_op(Widener *w, const Builder *outer, Op op) {
   else if (kind_of(ir, op) == OP_IF)
     receive_values(w, results(ir, op), emit_if(w, &b, op));
   else if (is_loop(ir, op))
-    emit_inner_loop(w, &b, op);
+    (diverges(w->p, op) ? emit_divergent_loop : emit_inner_loop)(w, &b, op);
+  else if (allocates_block(ir, op))
+    emit_allocation(w, &b, op);
+  else if (frees_block(ir, op))
+    return;
   else if (kind_of(ir, op) == OP_TIE)
     emit_tie(w, &b, op);
   else if (is_doomed(ir, op))
@@ -402,6 +525,9 @@ static Values emit_body(Widener *w, const Builder *b, Value round, Values initia
     bundle_of(w, carried)->vector = p->sums[carried_at] ? LAST(state) : NO_VALUE;
   }
   emit_index(w, b, round);
+  EACH (site, p->sites)
+    if (site->pace == PACE_PACKED)
+      emit_packing(p, b, site, lanes_in(w, bundle_of(w, p->loop.index)));
   emit_block(w, b, p->loop.body);
   emit_serial(w, b, state);
   EACH (next, p->loop.next)
@@ -432,18 +558,13 @@ static Value enlarge(const Widener *w, Value base, Op allocation) {
     bytes = build_size(&b, count * size_of(ir, element_type(allocation)) * w->p->lanes);
     copy = build_alloca(&b, ir->i8, bytes, ALIGNMENT);
   } else {
-    bytes = kind_of(ir, allocation) == OP_SCRATCH
-                ? operand(allocation, 0)
-                : build_allocated_bytes(&b, allocation, operands(ir, allocation));
+    bytes = build_size_of(&b, allocation, operands(ir, allocation));
     if (!SAME(base, result(allocation, 0)))
       bytes = build_select(&b, build_is_null(&b, base), build_size(&b, 0), bytes);
     copy = build_scratch(&b, bytes = times_lanes(w, &b, bytes), ALIGNMENT);
   }
-  if (has_attr(allocation, MARK_SPACE))
-    set_attr(definition(copy), MARK_SPACE, attr_of(allocation, MARK_SPACE));
   set_mark(build_clear(&b, copy, bytes), MARK_UNSEEN);
-
-  return copy;
+  return in_space_of(allocation, copy);
 }
 
 void emit_lanes(WidePlan *p) {
@@ -451,8 +572,12 @@ void emit_lanes(WidePlan *p) {
   Widener w = {p, ir, builder_before(ir, p->loop.op)};
   const Builder *b = &w.before;
   EACH (entry, p->privates.entries)
-    map_put(ir->arena, &w.copies, entry.key,
-            enlarge(&w, (Value){entry.key}, (Op){entry.value}).ptr);
+    if (!is_inside((Op){entry.value}, p->loop.op))
+      map_put(ir->arena, &w.copies, entry.key,
+              enlarge(&w, (Value){entry.key}, (Op){entry.value}).ptr);
+  EACH (site, p->sites)
+    if (site->pace == PACE_PACKED)
+      prepare_packing(p, b, site);
   Value safe = build_checks(p, b), zero = build_size(b, 0), round;
   safe = build_binary(b, OP_AND, safe, build_compare(b, SGT, p->loop.count, zero));
   Value rounds =
@@ -467,9 +592,10 @@ void emit_lanes(WidePlan *p) {
   EACH (value, wide.results)
     if (p->sums[value_at])
       wide.results.items[value_at] = build_total(b, p->loop.initial.items[value_at], value);
-  resume_loop(b, &p->loop, times_lanes(&w, b, rounds), wide.results);
+  Loop plain = loop_of(ir, p->plain);
+  resume_loop(b, &plain, times_lanes(&w, b, rounds), wide.results);
   if (!p->checks.count) {
-    set_mark(p->loop.op, MARK_INTERLEAVED);
-    set_mark(p->loop.op, MARK_SHORT);
+    set_mark(p->plain, MARK_INTERLEAVED);
+    set_mark(p->plain, MARK_SHORT);
   }
 }

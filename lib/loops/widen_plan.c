@@ -24,13 +24,21 @@ static void vary_if(WidePlan *p, Value value, bool differs) {
     map_add(p->ir->arena, &p->varying, value.ptr);
 }
 
+bool diverges(const WidePlan *p, Op op) {
+  if (!is_loop(p->ir, op))
+    return kind_of(p->ir, op) == OP_IF && is_varying(p, operand(op, 0));
+  Loop loop = loop_of(p->ir, op);
+  return is_varying(p, loop.proceed.ptr ? loop.proceed : loop.count);
+}
+
 static void vary_results(WidePlan *p, Op op) {
   Ir *ir = p->ir;
   if (is_loop(ir, op)) {
     Loop loop = loop_of(ir, op);
+    vary_if(p, loop.count, diverges(p, op));
     EACH (carried, loop.carried) {
       vary_if(p, carried,
-              is_varying(p, loop.initial.items[carried_at]) ||
+              diverges(p, op) || is_varying(p, loop.initial.items[carried_at]) ||
                   is_varying(p, loop.next.items[carried_at]));
       vary_if(p, loop.results.items[carried_at], is_varying(p, carried));
     }
@@ -67,14 +75,29 @@ static bool is_clear(const Ir *ir, Op op) {
           matches_any(text_attr(ir, op, "pattern"), LIST(Strings, const char *, "|[dfb]")));
 }
 
+bool allocates_block(Ir *ir, Op op) {
+  return kind_of(ir, op) == OP_SCRATCH ||
+         (kind_of(ir, op) == OP_CALL && has_attr(op, MARK_PASSING) &&
+          role_of(ir, op) == ROLE_ALLOCATE);
+}
+
+bool frees_block(Ir *ir, Op op) {
+  return kind_of(ir, op) == OP_FORGET ||
+         (kind_of(ir, op) == OP_CALL && has_attr(op, MARK_PASSING) && role_of(ir, op) == ROLE_FREE);
+}
+
+static Op top_of(const WidePlan *p, Op op) {
+  while (!SAME(parent_op(op), p->loop.op))
+    op = parent_op(op);
+  return op;
+}
+
 static void find_sites(WidePlan *p, Accesses all) {
   EACH (access, all) {
-    if (!is_inside(access.op, p->loop.op))
+    if (allocates_block(p->ir, access.op) || frees_block(p->ir, access.op))
       continue;
     Site *site = NEW(p->ir->arena, Site);
-    *site = (Site){access, access.op, PACE_GATHERED};
-    while (!SAME(parent_op(site->top), p->loop.op))
-      site->top = parent_op(site->top);
+    *site = (Site){access, top_of(p, access.op), PACE_GATHERED};
     PUSH(p->ir->arena, p->sites, site);
     map_put(p->ir->arena, &p->site_of, access.op.ptr, site);
   }
@@ -112,7 +135,9 @@ static bool is_used_alike(const WidePlan *p, const Site *write, Value base) {
     if (!may_overlap(site->access, write->access))
       continue;
     if (IS_NULL(site->access.address) || is_varying(p, site->access.address) ||
-        has_attr(op, "sharing") || !SAME(split_address(p->ranges, site->access.address).base, base))
+        has_attr(op, "sharing") ||
+        !(SAME(split_address(p->ranges, site->access.address).base, base) ||
+          SAME(site->access.address, write->access.object)))
       return false;
     if (is_clear(p->ir, op)
             ? is_varying(p, operand(op, 1)) || is_varying(p, operand(op, 2))
@@ -122,7 +147,39 @@ static bool is_used_alike(const WidePlan *p, const Site *write, Value base) {
   return true;
 }
 
-static void find_privates(WidePlan *p, Accesses all, bool has_tape) {
+/* Its address only leads to accesses, or is compared with another. */
+static bool stays_in_iteration(const WidePlan *p, Value address) {
+  EACH_USE (use, address) {
+    Op user = mlirOpOperandGetOwner(use);
+    OpKind kind = kind_of(p->ir, user);
+    int at = (int)mlirOpOperandGetOperandNumber(use);
+    if (kind == OP_GEP || (kind == OP_YIELD && kind_of(p->ir, parent_op(user)) == OP_IF)
+            ? !stays_in_iteration(p, kind == OP_GEP ? result(user, 0) : result(parent_op(user), at))
+        : kind == OP_STORE
+            ? at == 0
+            : !map_get(&p->site_of, user.ptr) && kind != OP_ICMP && kind != OP_POINTER_TO_INT &&
+                  !frees_block(p->ir, user) && !only_aborts(p->ir, user))
+      return false;
+  }
+  return true;
+}
+
+static bool is_scratch_of(const WidePlan *p, Surroundings *around, Access write, Value base) {
+  Ir *ir = p->ir;
+  if (is_defined_inside(write.object, p->loop.op))
+    return around->has_tape && allocates_block(ir, definition(write.object)) &&
+           starts_object(ir, base, write.object) && stays_in_iteration(p, write.object);
+  if (is_defined_inside(base, p->loop.op) ||
+      !can_enlarge(ir, base, definition(write.object), around->has_tape))
+    return false;
+  Map *known = RECORD(ir->arena, &around->scratch, p->plain.ptr, Map);
+  if (!map_get(known, write.object.ptr))
+    *RECORD(ir->arena, known, write.object.ptr, bool) =
+        is_scratch(&around->ranges, around->all, write, p->plain);
+  return *(bool *)map_get(known, write.object.ptr);
+}
+
+static void find_privates(WidePlan *p, Surroundings *around) {
   Map tried = {0};
   EACH (write, p->sites) {
     Access access = write->access;
@@ -130,9 +187,7 @@ static void find_privates(WidePlan *p, Accesses all, bool has_tape) {
         IS_NULL(access.object) || !map_add(p->ir->arena, &tried, access.object.ptr))
       continue;
     Value base = split_address(p->ranges, access.address).base;
-    if (is_defined_inside(base, p->loop.op) || !is_used_alike(p, write, base) ||
-        !can_enlarge(p->ir, base, definition(access.object), has_tape) ||
-        !is_scratch(p->ranges, all, access, p->loop.op))
+    if (!is_used_alike(p, write, base) || !is_scratch_of(p, around, access, base))
       continue;
     map_put(p->ir->arena, &p->privates, base.ptr, definition(access.object).ptr);
     EACH (site, p->sites)
@@ -150,7 +205,7 @@ static bool is_uniform(const WidePlan *p, Polynomial a) {
 
 static bool is_under_mask(const WidePlan *p, Op op) {
   for (op = parent_op(op); !SAME(op, p->loop.op); op = parent_op(op))
-    if (kind_of(p->ir, op) == OP_IF && is_varying(p, operand(op, 0)))
+    if (diverges(p, op))
       return true;
   return false;
 }
@@ -200,11 +255,9 @@ static void lift_mask(const WidePlan *p, Site *site) {
         !map_get(&p->serial, other->top.ptr) && are_neighbours(p, site, other, &distance) &&
         !distance && !holds_kind(p->ir, p->loop.op, OP_ABORT_IF))
       site->masked = false;
-  if (site->pace == PACE_GATHERED && !site->masked && site->step == 1)
+  if (site->pace == PACE_GATHERED && site->step == 1)
     site->pace = PACE_VECTOR;
 }
-
-static bool can_widen(const WidePlan *p, Op op, bool masked);
 
 static bool can_widen_inside(const WidePlan *p, Op op, bool masked) {
   EACH_INNER_BLOCK (block, op)
@@ -214,7 +267,7 @@ static bool can_widen_inside(const WidePlan *p, Op op, bool masked) {
   return true;
 }
 
-static bool can_widen(const WidePlan *p, Op op, bool masked) {
+bool can_widen(const WidePlan *p, Op op, bool masked) {
   Ir *ir = p->ir;
   bool differs = false;
   EACH_OF (output, results(ir, op)) {
@@ -230,20 +283,17 @@ static bool can_widen(const WidePlan *p, Op op, bool masked) {
   if (site)
     return is_single_access(ir, op) &&
            (site->pace != PACE_PRIVATE || is_lane_type(ir, accessed_type(site)));
-  if (is_loop(ir, op)) {
-    Loop loop = loop_of(ir, op);
-    return !is_varying(p, loop.proceed.ptr ? loop.proceed : loop.count) &&
-           can_widen_inside(p, op, masked);
-  }
-  if (kind_of(ir, op) == OP_IF)
-    return can_widen_inside(p, op, masked || is_varying(p, operand(op, 0)));
+  if (is_loop(ir, op) || kind_of(ir, op) == OP_IF)
+    return can_widen_inside(p, op, masked || diverges(p, op));
+  if (allocates_block(ir, op) || frees_block(ir, op))
+    return !is_varying(p, operand(op, 0)) && !is_varying(p, operand(op, operand_count(op) - 1));
   if (kind_of(ir, op) == OP_TIE || is_doomed(ir, op))
     return !masked || !is_doomed(ir, op);
   return masked && differs ? is_speculable(ir, op)
                            : !mlirOperationGetNumRegions(op) && bridge_is_effect_free(op);
 }
 
-static bool is_serial_value(const WidePlan *p, Value value) {
+bool is_serial_value(const WidePlan *p, Value value) {
   if (!SAME(defining_block(value), p->loop.body) || SAME(value, p->loop.index))
     return false;
   return definition(value).ptr ? map_get(&p->serial, definition(value).ptr) != NULL
@@ -297,8 +347,8 @@ static bool can_join(const WidePlan *p, const Site *a, const Site *b) {
 }
 
 static bool may_join(const WidePlan *p, const Site *site) {
-  return !site->leader && !site->masked && site->pace != PACE_PRIVATE &&
-         !map_get(&p->serial, site->top.ptr) && site->step <= LONGEST_STEP &&
+  return !site->leader && site->pace != PACE_PRIVATE && !map_get(&p->serial, site->top.ptr) &&
+         site->step <= LONGEST_STEP &&
          site->step > ((site->access.traits & (LINEAR | WRITES)) != LINEAR);
 }
 
@@ -329,12 +379,24 @@ static void join_neighbours(const WidePlan *p, int from) {
   EACH (site, group) {
     site->first = joins ? site->first - low : 0;
     site->leader = joins ? leader : NULL;
+    leader->masked |= joins && site->masked;
     site->pace = joins ? PACE_VECTOR : site->pace;
   }
   leader->length = high - low + 1 + (p->lanes - 1) * leader->step;
 }
 
 static bool keeps_privates(const WidePlan *p) {
+  EACH_OF (op, nested_ops(p->ir, p->loop.op)) {
+    bool allocates = allocates_block(p->ir, op), known = !allocates && !frees_block(p->ir, op);
+    if (known || only_aborts(p->ir, op))
+      continue;
+    EACH (entry, p->privates.entries)
+      known |= allocates
+                   ? entry.value == op.ptr
+                   : entry.key == operand(op, 0).ptr && is_inside((Op){entry.value}, p->loop.op);
+    if (!known || map_get(&p->serial, top_of(p, op).ptr))
+      return false;
+  }
   EACH (site, p->sites)
     if (site->pace == PACE_PRIVATE &&
         (map_get(&p->serial, site->top.ptr) || is_varying(p, site->access.address) ||
@@ -344,19 +406,19 @@ static bool keeps_privates(const WidePlan *p) {
   return true;
 }
 
-const char *plan_lanes(WidePlan *p, Accesses all, bool has_tape) {
+const char *plan_lanes(WidePlan *p, Surroundings *around) {
   Ir *ir = p->ir;
-  find_sites(p, all);
+  p->sums = NEW_ARRAY(ir->arena, bool, p->loop.carried.count);
+  find_sites(p, accesses_in(around->footprints, p->loop.op));
   EACH (site, p->sites)
     if (site->access.traits & (OPAQUE | DEFERS | ALLOCATES | MIXED | LIBRARY | TEAMWORK))
       return "it allocates, or has an effect that must keep its place";
   Ops ops = nested_ops(ir, p->loop.op);
   find_varying(p, ops);
-  find_privates(p, all, has_tape);
+  find_privates(p, around);
   find_varying(p, ops);
   EACH (site, p->sites)
     find_walk(p, site);
-  p->sums = NEW_ARRAY(ir->arena, bool, p->loop.carried.count);
   EACH (carried, p->loop.carried)
     p->sums[carried_at] =
         is_lane_type(ir, type_of(carried)) && (is_linear(carried) || is_float(carried)) &&
@@ -372,5 +434,9 @@ const char *plan_lanes(WidePlan *p, Accesses all, bool has_tape) {
   EACH (site, p->sites)
     if (may_join(p, site))
       join_neighbours(p, site_at);
+  EACH (site, p->sites)
+    if (around->has_tape && !map_get(&p->serial, site->top.ptr) &&
+        is_single_access(ir, site->access.op) && can_pack(p, site))
+      site->pace = PACE_PACKED;
   return keeps_privates(p) ? NULL : "its iterations use scratch memory in different ways";
 }

@@ -169,7 +169,8 @@ static void mark_private_writes(Scope *s, const Piece *piece) {
       continue;
     EACH (access, s->all)
       if ((access.traits & (WRITES | LINEAR)) == WRITES && access.address.ptr &&
-          SAME(access.object, kind.object) && is_inside(access.op, piece->op))
+          !(access.traits & OPAQUE) && SAME(access.object, kind.object) &&
+          is_inside(access.op, piece->op))
         set_mark(access.op, MARK_PRIVATE);
   }
 }

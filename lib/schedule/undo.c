@@ -78,9 +78,8 @@ static void add_write(Logger *l, Op op) {
   int64_t bytes = written_bytes(ir, op);
   PUSH(ir->arena, class->writes, op);
   charge_bytes(&l->saving, class->vertex, op, bytes < 0 ? GUESSED_BYTES : bytes);
-  if (is_free(ir, op))
-    return;
-  need_value(&l->saving, written_address(ir, op), class->vertex);
+  if (!is_free(ir, op))
+    need_value(&l->saving, written_address(ir, op), class->vertex);
   if (map_get(has_attr(op, MARK_PRIVATE) ? &l->replayed : &l->early,
               enclosing_function(ir, op).ptr))
     cut_add_edge(&l->saving.graph, CUT_SOURCE, class->vertex, CUT_NEVER);

@@ -10,6 +10,7 @@ def subscript(s: Scope, inner: bool) -> str:
     """For i below 20 and j below 3, it is at most 69."""
     shift = s.rng.choice([0, 0, 0, 1, 2])
     flat = ["i"] * 4 + ["i + 22", "i + 8 * n", "2 * i", "3 * i", "25 - i", "i * 7 % 23", "i / 2", "4"]
+    flat += ["(i > 0 ? i - 1 : 20)", "(i == 4 * n - 1 ? 0 : i + 1)"]
     nested = ["3 * i + j", "i + 22 * j", "i + 4 * n * j", "i + n * j", "i + j", "j", "(n - 2) * i + j"]
     return f"{s.rng.choice(nested if inner and s.chance(0.7) else flat)} + {shift}"
 
@@ -23,7 +24,7 @@ def value(s: Scope, arrays: list[str], known: list[str], inner: bool) -> str:
 
 
 def test(s: Scope, known: list[str]) -> str:
-    return s.rng.choice([f"{s.rng.choice(known)} > 0.1"] * 3 + ["i % 3 != 1", "i < 11", "n > 2"])
+    return s.rng.choice([f"{s.rng.choice(known)} > 0.1"] * 3 + ["i % 3 != 1", "i < 11", "n > 2", "i > 1"])
 
 
 def store(s: Scope, to: str, arrays: list[str], known: list[str], inner: bool) -> str:
@@ -54,6 +55,14 @@ def step(s: Scope, to: str, arrays: list[str], known: list[str], scratch: str) -
         f"{guard} {{ {store(s, to, arrays, known, False)} }}",
         f"{loop} {{ {store(s, to, arrays, known, True)} }}",
         f"sum += {plain};",
+        f"for (int l = 0; l < n - 1; l++) {{ real z = 0; {loop} z += {s.rng.choice(arrays)}[3 * i + j]"
+        f" * {s.rng.choice(arrays)}[l * n + j] * cos(z); {d} += squash(z); }}",
+        f"{guard} {{ {d} = {plain}; if ({test(s, [d])}) sum += {d} * {plain}; }}",
+        f"for (int j = 0; j < 3 && {d} < 0.4; j++) {d} += 0.3 + 0.2 * {term};",
+        f"{{ real v[n]; {fill_scratch(s, 'v', known[-1:], '')}\n"
+        f"{read_scratch(s, 'v', 'r')}\n{d} = squash(r); }}",
+        f"{{ real *v = (real *)calloc(n, sizeof(real)); {loop} v[j + 1] += {term};\n"
+        f"{read_scratch(s, 'v', 'r')}\n{d} = squash(r); free(v); }}",
         f"t = fmax(0.9 * t, {known[-1]});",
         f"{{ {fill_scratch(s, scratch, known[-1:], s.rng.choice(['', '', '', 'stale', 'late']))}\n"
         f"{read_scratch(s, scratch, 'r')}\n{d} = squash(r); }}",
