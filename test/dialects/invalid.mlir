@@ -41,7 +41,7 @@ func.func @forward_out(%x: f64) {
 // -----
 
 func.func @precision(%t: !ad.linear<f64>, %x: f32) {
-  // expected-error @+1 {{'factor' has the element type of 'result'}}
+  // expected-error @+1 {{has one 'factor' for all lanes, or a vector with one for each}}
   %0 = "ad.scale"(%t, %x) : (!ad.linear<f64>, f32) -> !ad.linear<f64>
   return
 }
@@ -61,5 +61,13 @@ func.func @nested_turn(%c: i1) {
 func.func @axis() {
   // expected-error @+1 {{one of "x", "y", "z"}}
   %0 = offload.thread_id "w"
+  return
+}
+
+// -----
+
+func.func @slice(%wide: !ad.linear<f64, 4>) {
+  // expected-error @+1 {{takes lanes that its source has}}
+  %0 = ad.slice %wide from 2 by 2 : !ad.linear<f64, 4> to !ad.linear<f64, 2>
   return
 }

@@ -153,4 +153,14 @@ func.func @device(%x: f64, %p: !llvm.ptr, %n: i64) {
   return
 }
 
+
+// CHECK-LABEL: @lanewise
+func.func @lanewise(%one: !d, %factors: vector<2xf64>, %mask: vector<2xi1>) -> !ad.linear<f64, 4> {
+  %0 = ad.slice %one from 0 by 0 : !d to !ad.linear<f64, 2>
+  // CHECK: ad.scale {{.*}} : !ad.linear<f64, 2> lanewise
+  %1 = ad.scale %0 by %factors : !ad.linear<f64, 2> lanewise
+  %2 = ad.select %mask, %0, %1 : !ad.linear<f64, 2> lanewise
+  %3 = ad.slice %2 from 1 by 2 {transposed} : !ad.linear<f64, 2> to !ad.linear<f64, 4>
+  return %3 : !ad.linear<f64, 4>
+}
 }

@@ -136,7 +136,9 @@ def wide_scope(program: Program, function: Helper, shared: list[Array], leave: s
 def loops(s: Scope, most: int) -> tuple[list[Node], str]:
     """A model's statements, and the text that ends them."""
     head, s, tail = shapes.wide_array(s) if s.chance(0.5) else ("", s, "")
-    nodes = [(nests.nest if s.program.nests else shapes.shape)(s) for _ in range(s.rng.randint(1, most))]
+    nodes = [
+        (nests.nest if s.program.nests else shapes.shape)(s) for _ in range(s.rng.randint(1, most))
+    ]
     for helper in s.program.helpers:
         call = f"sum += {helper.name}(x, y, {e.leaf(s)}, n)"
         forms = [f"{call};", f"{call} * t;", f"for (int j = 0; j < n - 3; j++) {call};"]

@@ -9,9 +9,26 @@ from tree import Node
 def subscript(s: Scope, inner: bool) -> str:
     """For i below 20 and j below 3, it is at most 69."""
     shift = s.rng.choice([0, 0, 0, 1, 2])
-    flat = ["i"] * 4 + ["i + 22", "i + 8 * n", "2 * i", "3 * i", "25 - i", "i * 7 % 23", "i / 2", "4"]
+    flat = ["i"] * 4 + [
+        "i + 22",
+        "i + 8 * n",
+        "2 * i",
+        "3 * i",
+        "25 - i",
+        "i * 7 % 23",
+        "i / 2",
+        "4",
+    ]
     flat += ["(i > 0 ? i - 1 : 20)", "(i == 4 * n - 1 ? 0 : i + 1)"]
-    nested = ["3 * i + j", "i + 22 * j", "i + 4 * n * j", "i + n * j", "i + j", "j", "(n - 2) * i + j"]
+    nested = [
+        "3 * i + j",
+        "i + 22 * j",
+        "i + 4 * n * j",
+        "i + n * j",
+        "i + j",
+        "j",
+        "(n - 2) * i + j",
+    ]
     return f"{s.rng.choice(nested if inner and s.chance(0.7) else flat)} + {shift}"
 
 
@@ -24,7 +41,9 @@ def value(s: Scope, arrays: list[str], known: list[str], inner: bool) -> str:
 
 
 def test(s: Scope, known: list[str]) -> str:
-    return s.rng.choice([f"{s.rng.choice(known)} > 0.1"] * 3 + ["i % 3 != 1", "i < 11", "n > 2", "i > 1"])
+    return s.rng.choice(
+        [f"{s.rng.choice(known)} > 0.1"] * 3 + ["i % 3 != 1", "i < 11", "n > 2", "i > 1"]
+    )
 
 
 def store(s: Scope, to: str, arrays: list[str], known: list[str], inner: bool) -> str:

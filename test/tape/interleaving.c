@@ -1,6 +1,6 @@
 // Iterations of an outer loop run side by side, unless one needs what the one before gives.
 // RUN: %verify
-// RUN: ad-cc -O2 --ad-report -S -I%inputs %s -o %t.s 2>%t.report
+// RUN: ad-cc -O2 --ad-disable=ad-widen --ad-report -S -I%inputs %s -o %t.s 2>%t.report
 // RUN: FileCheck %s <%t.report
 // RUN: grep 'side by side' %t.report | count 2
 #include "verify.h"
