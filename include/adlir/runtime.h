@@ -116,9 +116,9 @@ void __adlir_replay(void *address, size_t bytes);
 typedef enum { AD_BLOCK_ON_HEAP = 1, AD_BLOCK_ZEROED = 2 } AdBlockFlag;
 void *__adlir_reuse_block(size_t site, size_t bytes, size_t alignment, size_t flags,
                           const char *pattern);
-void __adlir_adopt_block(void *block, size_t site, size_t bytes, const char *pattern);
+void __adlir_adopt_block(void *address, size_t site, size_t bytes, const char *pattern);
 /* Gives whether the caller is to free the block as it would have. */
-int __adlir_drop_block(AdDeallocator *deallocate, void *block, size_t first, size_t second);
+int __adlir_drop_block(AdDeallocator *deallocate, void *address, size_t first, size_t second);
 
 /* The snapshots of one run of a loop of ad.checkpointed steps. `steps` is 0 if their number is not
  * known. */
@@ -138,7 +138,7 @@ AdDeallocator __adlir_checkpoints_close;
 
 /* For --ad-profile, which prints as the program ends. A line is "file:number". The first comes
  * before each allocation; the second gives the place for the line that this thread is reversing. */
-void __adlir_profile_bytes(const char *line, const AdTape *tape, size_t bytes);
+void __adlir_profile_bytes(const char *text, const AdTape *tape, size_t bytes);
 const char *volatile *__adlir_profile_line(void);
 
 /* The addresses at which a recursion has enough stack left. Each module has one for each thread. */

@@ -118,7 +118,7 @@ typedef struct {
 /* Gives whether LLVM is to unroll the loop in full. */
 typedef bool BridgeLoopVisitor(void *data, const BridgeLoop *loop);
 /* Inner loops come first. */
-void bridge_visit_loops(LLVMValueRef function, BridgeLoopVisitor *visit, void *data);
+void bridge_visit_loops(LLVMValueRef value, BridgeLoopVisitor *visit, void *data);
 /* Inlines one call; false if it cannot be. */
 bool bridge_inline_call(LLVMValueRef call);
 /* Turns `call` into `callee == target ? target(...) : callee(...)`; false if the types differ. */

@@ -63,8 +63,6 @@ PURE long double adlir_detach_long_double(long double value);
 LONG_SPLITS()
 LONG_SPLITS(pair_)
 
-size_t __adlir_spare_size(void *block);
-
 /* Each move leaves a block on the tape, so a block grows by a factor, and in place while it can. */
 void *MODEL(realloc)(void *old, size_t bytes) {
   if (old && !bytes) {

@@ -24,7 +24,7 @@ static const void *sum_of(const void *a, const void *b) {
   return a == &zero ? b : b == &zero ? a : NULL;
 }
 
-static bool bind(Trial *t, Value value, const void *symbol) {
+static bool assign(Trial *t, Value value, const void *symbol) {
   map_put(t->ir->arena, &t->symbols, value.ptr, symbol);
   return symbol;
 }
@@ -61,21 +61,22 @@ static bool is_idle(Trial *t, Op op, bool surely_runs) {
   case OP_IF:
     return is_idle_branch(t, op, surely_runs);
   case OP_LINEAR_STORE:
-    return surely_runs && begins_lifetime(t->ir, op) && bind(t, operand(op, 1), first);
+    return surely_runs && begins_lifetime(t->ir, op) && assign(t, operand(op, 1), first);
   case OP_LINEAR_ACCUMULATE:
-    return first == &zero || (surely_runs && last && bind(t, operand(op, 1), sum_of(first, last)));
+    return first == &zero ||
+           (surely_runs && last && assign(t, operand(op, 1), sum_of(first, last)));
   case OP_LINEAR_LOAD:
-    bind(t, result(op, 0), first);
+    assign(t, result(op, 0), first);
     return true;
   case OP_LINEAR_ADD:
-    bind(t, result(op, 0), sum_of(first, last));
+    assign(t, result(op, 0), sum_of(first, last));
     return true;
   case OP_LINEAR_SELECT:
-    bind(t, result(op, 0), symbol_of(t, operand(op, 1)) == last ? last : NULL);
+    assign(t, result(op, 0), symbol_of(t, operand(op, 1)) == last ? last : NULL);
     return true;
   case OP_LINEAR_SCALE:
   case OP_LINEAR_CAST:
-    bind(t, result(op, 0), first == &zero ? first : NULL);
+    assign(t, result(op, 0), first == &zero ? first : NULL);
     return true;
   case OP_LOAD:
     return is_plain(op);
@@ -96,7 +97,7 @@ static bool is_idle_block(Trial *t, Block block, bool surely_runs) {
 static bool is_idle_iteration(Ir *ir, const Loop *loop, const Map *conditions) {
   Trial t = {ir, conditions};
   EACH (carried, loop->carried)
-    bind(&t, carried, carried.ptr);
+    assign(&t, carried, carried.ptr);
   bool idle = is_idle_block(&t, loop->body, true);
   EACH (next, loop->next)
     idle &= symbol_of(&t, next) == loop->carried.items[next_at].ptr;

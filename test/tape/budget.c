@@ -40,7 +40,7 @@ static double waves(const double *x, int n) {
   double *u = malloc(CELLS * sizeof *u), time = 0;
   for (int i = 0; i < CELLS; i++)
     u[i] = x[i % n];
-  for (; time < steps; time++)
+  for (; time < steps; time++) // NOLINT(bugprone-float-loop-counter)
     step(u, 1.0 / steps);
   double y = u[0] * u[CELLS - 1];
   free(u);

@@ -55,7 +55,8 @@ struct Particle {
 double crowded(const double *x, int n) {
   std::list<Particle> crowd;
   double time = 0, lost = 0;
-  for (int i = 0; time < 0.05 * steps - 0.01; i++, time += 0.05) {
+  for (int i = 0; time < 0.05 * steps - 0.01;
+       i++, time += 0.05) { // NOLINT(bugprone-float-loop-counter)
     crowd.push_back(
         {x[i % n], 0, i % 3 ? crowd.back().mass : std::make_shared<double>(1 + x[i % 5])});
     for (Particle &p : crowd) {
@@ -121,7 +122,8 @@ double noisy(const double *x, int n) {
     if (meter.talks && step % 16 == 0) {
       std::ostringstream name;
       name << "step " << step;
-      std::cout << name.str() << ' ' << std::setw(4) << meter.calls << std::endl;
+      std::cout << name.str() << ' ' << std::setw(4) << meter.calls
+                << std::endl; // NOLINT(performance-avoid-endl)
       std::ofstream("/dev/stdout", std::ios::app) << "written\n";
     }
   }

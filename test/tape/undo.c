@@ -24,7 +24,7 @@ NOINLINE static void multiply(double *to, const double *from, const double *matr
 static double slices(const double *x, int n) {
   double *block = malloc(3 * n * sizeof *block), sum = 0;
   for (int i = 0; i < 3 * n; i++)
-    block[i] = x[i % n] / (1 + i / n);
+    block[i] = x[i % n] / (1 + 0.1 * i);
   for (int layer = 0; layer < n; layer++) {
     multiply(block + layer, block + (3 * layer) % n, block + n + layer % 3, n);
     memmove(block + 2 * n, block + layer, n * sizeof *block);

@@ -42,7 +42,7 @@ static double diverging(const double *x, int n) {
     double left = 0.1 + 0.05 * p, y = x[0];
     do {
       y = y * x[1] + sqrt(left) * x[2] / (1 + y * y);
-      left -= 0.1 + 0.23 * x[3];
+      left -= 0.1 + 0.21 * x[3];
     } while (left > 0);
     if (y > 0.6)
       sum += sqrt(y - 0.55) / x[4];

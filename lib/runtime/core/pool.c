@@ -152,7 +152,7 @@ void __adlir_adopt_block(void *address, size_t site, size_t bytes, const char *p
   AdPool *pool = pool_of(loop);
   Block *block = address ? add_block(pool, kind_of(pool, site, bytes), address, pattern) : NULL;
   __adlir_replay((void *)&block, sizeof(Block *));
-  if (!block)
+  if (!address)
     return;
   hand_out(pool, block);
   if (block->is_shadow)
