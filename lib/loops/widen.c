@@ -7,8 +7,14 @@
 #include "loops/loops.h"
 
 /* In ops that have operands. The limits bound compile time, since the plain loop stays. */
-enum { LARGEST_LOOP = 1200, GROWTH_LIMIT = 6000, MOST_ACCESSES = 4000, MOST_REGISTERS = 4 };
-static const double least_gain = 1.3, least_gain_of_more = 1.1;
+enum {
+  SMALL_LOOP = 250,
+  LARGEST_LOOP = 1200,
+  GROWTH_LIMIT = 6000,
+  MOST_ACCESSES = 4000,
+  MOST_REGISTERS = 4
+};
+static const double least_gain = 1.2, least_gain_of_more = 1.1;
 
 typedef struct {
   Op loop;
@@ -27,6 +33,12 @@ static int count_work(const Ir *ir, Op root) {
   EACH_OF (op, nested_ops(ir, root))
     count += operand_count(op) > 0;
   return count;
+}
+
+/* A small loop that may be short runs what its widest vectors leave in single ones. */
+static bool has_second_round(const Ir *ir, Op loop) {
+  return !is_outermost_loop(ir, loop) && !is_constant(ir, operand(loop, 1)) &&
+         count_work(ir, loop) <= SMALL_LOOP;
 }
 
 /* Gives the size of its widest derivative; 0 if it is no candidate. */
@@ -85,7 +97,7 @@ static Choice choose_lanes(Chooser *c, Op op) {
     Choice choice = {op, lanes, native};
     WidePlan p;
     obstacle = make_plan(c, choice, &p);
-    choice.cost = obstacle ? 0 : wide_cost(&p);
+    choice.cost = obstacle ? 0 : wide_cost(&p, has_second_round(ir, op));
     mlirOperationDestroy(p.loop.op);
     if (obstacle || (best.lanes && choice.cost * least_gain_of_more > best.cost))
       break;
@@ -110,7 +122,7 @@ static double choose_under(Chooser *c, Op op) {
     return trips * inner;
 
   double plain = scalar_cost(ir, &c->around.ranges, op), wide = choice.cost;
-  if (wide * least_gain > plain - inner) {
+  if (wide * least_gain > plain || wide > plain - inner) {
     remark(ir, op, "not run in lanes: %s",
            wide * least_gain <= plain ? "an inner loop gains as much"
                                       : "that would gain too little");
@@ -130,23 +142,34 @@ static int growth_of(const WidePlan *p) {
   return growth;
 }
 
+static void carry_out(Chooser *c, Choice choice, int *spent) {
+  WidePlan p;
+  const char *obstacle = make_plan(c, choice, &p);
+  if (obstacle || *spent + growth_of(&p) > GROWTH_LIMIT) {
+    remark(c->ir, choice.loop, "not run in lanes: %s",
+           obstacle ? obstacle : "the code would grow too much");
+  } else {
+    *spent += growth_of(&p);
+    remark(c->ir, choice.loop, "its iterations run in %d lanes", p.lanes);
+    emit_lanes(&p);
+  }
+  mlirOperationDestroy(p.loop.op);
+}
+
 static void widen_function(Footprints *footprints, Op function, bool has_tape, int *spent) {
   Ir *ir = footprints->ir;
   Chooser c = {ir, {footprints, has_tape, {ir}, accesses_in(footprints, function)}};
   if (c.around.all.count <= MOST_ACCESSES)
     choose_under(&c, function);
   EACH (choice, c.chosen) {
-    WidePlan p;
-    const char *obstacle = make_plan(&c, choice, &p);
-    if (obstacle || *spent + growth_of(&p) > GROWTH_LIMIT) {
-      remark(ir, choice.loop, "not run in lanes: %s",
-             obstacle ? obstacle : "the code would grow too much");
-    } else {
-      *spent += growth_of(&p);
-      remark(ir, choice.loop, "its iterations run in %d lanes", p.lanes);
-      emit_lanes(&p);
-    }
-    mlirOperationDestroy(p.loop.op);
+    carry_out(&c, choice, spent);
+    if (choice.lanes > choice.native && has_second_round(ir, choice.loop))
+      carry_out(&c, (Choice){choice.loop, choice.native, choice.native}, spent);
+  }
+  EACH (choice, c.chosen) {
+    int64_t left;
+    if (constant_integer(ir, operand(choice.loop, 1), &left) && !left)
+      replace_op(choice.loop, loop_of(ir, choice.loop).initial);
   }
   if (!c.chosen.count)
     return;

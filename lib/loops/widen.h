@@ -105,7 +105,7 @@ void emit_packing(const WidePlan *p, const Builder *b, Site *site, Values iterat
 Value emit_packed_load(const WidePlan *p, const Builder *b, const Site *site, Value index);
 
 /* Rough times of one iteration: in lanes, and of an op as it is, without the loops inside it. */
-double wide_cost(const WidePlan *p);
+double wide_cost(const WidePlan *p, bool second_round);
 double scalar_cost(Ir *ir, Ranges *ranges, Op op);
 /* Whether ad-vectorize will take it. */
 bool vectorizes_alone(Ir *ir, Ranges *ranges, Op loop);

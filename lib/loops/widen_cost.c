@@ -17,6 +17,8 @@ enum {
 };
 /* What vector code for an innermost loop with consecutive accesses gains without lanes. */
 static const double innermost_gain = 2.5;
+/* The program's own arrays are not aligned to vectors. */
+static const double unaligned_factor = 1.8;
 /* The longest lane of a loop, over the mean. */
 static const double idle_factor = 1.7;
 
@@ -35,7 +37,7 @@ static bool calls_libm(Ir *ir, Op op) {
 static double own_cost(Ir *ir, Op op) {
   static const double costs[OP_KIND_COUNT] = {
       [OP_LOAD] = 1.5, [OP_STORE] = 1,        [OP_LINEAR_LOAD] = 3,   [OP_LINEAR_STORE] = 2,
-      [OP_FCMP] = 2,   [OP_LINEAR_SCALE] = 2, [OP_LINEAR_SELECT] = 2, [OP_LINEAR_ADD] = 0.5,
+      [OP_FCMP] = 2,   [OP_LINEAR_SCALE] = 3, [OP_LINEAR_SELECT] = 2, [OP_LINEAR_ADD] = 0.5,
       [OP_SELECT] = 1, [OP_INT_TO_FLOAT] = 1, [OP_UINT_TO_FLOAT] = 1, [OP_LINEAR_CAST] = 1};
   const Rule *rule = rule_of(ir, op);
   return !rule ? costs[kind_of(ir, op)] : calls_libm(ir, op) ? LIBM : rule->cheap ? 1.5 : DIVIDE;
@@ -65,7 +67,7 @@ bool vectorizes_alone(Ir *ir, Ranges *ranges, Op op) {
 
 static double waiting_cost(const Ir *ir, Op loop) {
   EACH_OF (carried, holds_loop(ir, loop) ? NO_VALUES : loop_of(ir, loop).carried)
-    if (is_float(carried))
+    if (is_float(carried) && mlirValueGetFirstUse(carried).ptr)
       return LATENCY;
   return 0;
 }
@@ -102,7 +104,9 @@ static double access_cost(const WidePlan *p, const Site *site) {
     own += 6;
   if (site->leader)
     return p->registers * (double)site->step * (site->leader == site ? own + 1 : 1);
-  return site->pace == PACE_UNIFORM ? own : p->registers * fmax(own, 1);
+  return site->pace == PACE_UNIFORM
+             ? own
+             : p->registers * fmax(own, 1) * (site->pace == PACE_VECTOR ? unaligned_factor : 1);
 }
 
 /* The adjoint of a derivative that lanes share is summed over them where that is made. */
@@ -136,15 +140,19 @@ static double lanes_cost(const WidePlan *p, Op op) {
     return cost + (is_varying(p, operand(op, 0)) ? p->registers * (2 + 2 * result_count(op)) : 1);
   bool exact = calls_libm(ir, op) && !has_attr(op, MARK_APPROXIMATE) && !has_attr(op, MARK_PARTIAL);
   bool differs = result_count(op) && is_varying(p, result(op, 0));
+  if (differs && own_cost(ir, op) == DIVIDE)
+    return DIVIDE * p->registers * 1.5; /* The divider is narrower than a vector. */
   return cost + own_cost(ir, op) * (!differs ? 1
                                     : exact  ? 0.8 * p->lanes
                                              : p->registers * (calls_libm(ir, op) ? 2 : 1));
 }
 
 /* With the checks, and the iterations that are left over. Serial sums wait for each addition. */
-double wide_cost(const WidePlan *p) {
+double wide_cost(const WidePlan *p, bool second_round) {
   double cost = 2 * waiting_cost(p->ir, p->loop.op), trips = guessed_trips(p->ir, p->loop.op);
-  double left = is_constant(p->ir, p->loop.count) ? fmod(trips, p->lanes) : p->lanes / 2.0;
+  double left = is_constant(p->ir, p->loop.count)
+                    ? fmod(trips, p->lanes)
+                    : p->lanes / (second_round ? p->registers : 1) / 2;
   EACH_OP (op, p->loop.body)
     cost += !map_get(&p->serial, op.ptr) ? lanes_cost(p, op) / p->lanes
             : is_loop(p->ir, op) ? guessed_trips(p->ir, op) * scalar_cost(p->ir, p->ranges, op)

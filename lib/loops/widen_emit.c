@@ -323,15 +323,18 @@ static bool runs_freely(Ir *ir, Block block) {
   return count <= SHORT_ARM;
 }
 
-/* It is skipped if no lane takes it, so what is the same in all lanes needs no mask. */
-static Values emit_masked_arm(Widener *w, const Builder *b, Op op, int arm, Value mask) {
+/* It is skipped if no lane takes it, so what is the same in all lanes needs no mask. It then gives
+ * the other arm's values, if those are at hand, so that a sum stays one. */
+static Values emit_masked_arm(Widener *w, const Builder *b, Op op, int arm, Value mask,
+                              Values others) {
   Value outer = w->mask;
   w->mask = build_masked(b, outer, mask);
   bool guarded = !runs_freely(w->ir, region_block(op, arm));
   Arm taken = guarded ? begin_arm(b) : (Arm){*b}, skipped = guarded ? begin_arm(b) : taken;
   taken.yields = emit_arm(w, &taken.builder, op, arm);
   EACH_OF (value, guarded ? taken.yields : NO_VALUES)
-    PUSH(w->ir->arena, skipped.yields, build_zero(&skipped.builder, type_of(value)));
+    PUSH(w->ir->arena, skipped.yields,
+         others.count ? others.items[value_at] : build_zero(&skipped.builder, type_of(value)));
   Values given =
       guarded ? results(w->ir, build_if(b, build_any(b, w->mask), taken, skipped)) : taken.yields;
   w->mask = outer;
@@ -356,9 +359,11 @@ static Values emit_both_arms(Widener *w, const Builder *b, Op op) {
   Value holds = vector_of(w, operand(op, 0));
   Value fails =
       build_binary(b, OP_XOR, holds, build_splat(b, build_integer(b, w->ir->i1, 1), w->p->lanes));
-  Values chosen = emit_masked_arm(w, b, op, 0, holds),
-         otherwise = emit_masked_arm(w, b, op, 1, fails);
-  return build_blend(w, b, holds, chosen, otherwise);
+  int first = runs_freely(w->ir, region_block(op, 1));
+  Values arms[2];
+  arms[first] = emit_masked_arm(w, b, op, first, first ? fails : holds, NO_VALUES);
+  arms[!first] = emit_masked_arm(w, b, op, !first, first ? holds : fails, arms[first]);
+  return build_blend(w, b, holds, arms[0], arms[1]);
 }
 
 static Values emit_if(Widener *w, const Builder *b, Op op) {
@@ -582,6 +587,9 @@ void emit_lanes(WidePlan *p) {
   safe = build_binary(b, OP_AND, safe, build_compare(b, SGT, p->loop.count, zero));
   Value rounds =
       build_binary(b, OP_UDIV, build_select(b, safe, p->loop.count, zero), build_size(b, p->lanes));
+  int64_t count;
+  bool known = !p->checks.count && constant_integer(ir, p->loop.count, &count);
+  rounds = known ? build_size(b, count / p->lanes) : rounds;
   Values initial = {0};
   EACH (value, p->loop.initial)
     PUSH(ir->arena, initial,
@@ -594,6 +602,8 @@ void emit_lanes(WidePlan *p) {
       wide.results.items[value_at] = build_total(b, p->loop.initial.items[value_at], value);
   Loop plain = loop_of(ir, p->plain);
   resume_loop(b, &plain, times_lanes(&w, b, rounds), wide.results);
+  if (known)
+    mlirOperationSetOperand(p->plain, 1, build_size(b, count % p->lanes));
   if (!p->checks.count) {
     set_mark(p->plain, MARK_INTERLEAVED);
     set_mark(p->plain, MARK_SHORT);

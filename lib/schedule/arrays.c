@@ -43,7 +43,7 @@ static bool measure(Arena *arena, Nest *nest, int64_t size) {
         continue;
       nest->length = add_multiple(arena, nest->length,
                                   multiply(arena, d.stride, add_number(arena, d.count, -1)), 1);
-      rereads |= !beyond;
+      rereads |= !beyond && !are_equal(arena, d.count, number_polynomial(arena, 1));
       placed[d_at] = true;
       count++;
     }

@@ -75,7 +75,8 @@ def step(s: Scope, to: str, arrays: list[str], known: list[str], scratch: str) -
         f"{loop} {{ {store(s, to, arrays, known, True)} }}",
         f"sum += {plain};",
         f"for (int l = 0; l < n - 1; l++) {{ real z = 0; {loop} z += "
-        f"{s.rng.choice(arrays)}[3 * i + j] * {s.rng.choice(arrays)}[l * n + j] * cos(z); {d} += squash(z); }}",
+        f"{s.rng.choice(arrays)}[3 * i + j] * {s.rng.choice(arrays)}[l * n + j] * cos(z);"
+        f" {d} += squash(z); }}",
         f"{guard} {{ {d} = {plain}; if ({test(s, [d])}) sum += {d} * {plain}; }}",
         f"for (int j = 0; j < 3 && {d} < 0.4; j++) {d} += 0.3 + 0.2 * {term};",
         f"{{ real v[n]; {fill_scratch(s, 'v', known[-1:], '')}\n"

@@ -16,7 +16,7 @@ enum {
 };
 /* A GPU has far more arithmetic for each byte of memory traffic, and little room for tapes. */
 enum { GPU_SAVE_FACTOR = 16 };
-enum { USUAL_TRIPS = 8, MOST_TRIPS = 32, RESOLUTION = 16 };
+enum { USUAL_TRIPS = 16, MOST_TRIPS = 32, RESOLUTION = 16 };
 static const double highest_frequency = 1e9;
 
 bool is_loop_index(const Ir *ir, Value value) {
@@ -54,7 +54,7 @@ static int64_t recompute_cost(const Saving *s, Value value) {
 }
 
 static double trips_of(const Ir *ir, Op loop) {
-  int64_t count = USUAL_TRIPS;
+  int64_t count = has_attr(loop, MARK_SHORT) ? 1 : USUAL_TRIPS;
   if (kind_of(ir, loop) == OP_FOR)
     constant_integer(ir, operand(loop, 1), &count);
   return (double)(count < 1 ? 1 : count < MOST_TRIPS ? count : MOST_TRIPS);
