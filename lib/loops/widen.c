@@ -92,7 +92,7 @@ static Choice choose_lanes(Chooser *c, Op op) {
   Choice best = {0};
   const char *obstacle = "it is too short";
   for (int lanes = native; lanes <= (holds_loop(ir, op) ? MOST_REGISTERS : 1) * native &&
-                           lanes <= MOST_LANES && lanes <= guessed_trips(ir, op);
+                           lanes <= MOST_LANES && 1.5 * lanes <= guessed_trips(ir, op);
        lanes *= 2) {
     Choice choice = {op, lanes, native};
     WidePlan p;
