@@ -34,6 +34,7 @@ def LANES : Hint<"ad.lanes", "UnitAttr", [], "It makes the first lane's shadow">
 def REVERSE : Hint<"ad.reverse", "UnitAttr", ["scf.for"], "It belongs to a reverse sweep">;
 def FILTER : Hint<"ad.filter", "UnitAttr", ["scf.for"], "It need visit only the iterations that pass its tests">;
 def SHORT : Hint<"ad.short", "UnitAttr", ["scf.for"], "It mostly has only the iterations that another loop leaves">;
+def RARITY : Hint<"ad.rarity", "IntegerAttr", ["scf.for"], "It is likely to run once for this many iterations of the source loop">;
 def INTERLEAVED : Hint<"ad.interleaved", "UnitAttr", ["scf.for"], "It has been interleaved">;
 def FINITE : Hint<"ad.finite", "UnitAttr", ["ad.scale"], "It need not test for zero">;
 def BOUNDED : Hint<"ad.bounded", "UnitAttr", ["ad.scale"],

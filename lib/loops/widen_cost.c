@@ -96,8 +96,10 @@ double scalar_cost(Ir *ir, Ranges *ranges, Op op) {
 
 static double access_cost(const WidePlan *p, const Site *site) {
   double own = own_cost(p->ir, site->access.op);
+  /* In an inner loop, the lanes then walk as many streams. */
+  bool streams = !SAME(enclosing_scope(p->ir, site->access.op), p->loop.op);
   if (site->pace == PACE_GATHERED)
-    return p->lanes * (own + (site->masked ? 4 : 1.5));
+    return p->lanes * (own + (site->masked || streams ? 4 : 1.5));
   if (site->pace == PACE_PACKED)
     return p->registers * own + p->lanes * (own + 2) / USUAL_TRIPS;
   if (site->masked && (!site->leader || site->leader == site))

@@ -597,6 +597,10 @@ void emit_lanes(WidePlan *p) {
   Builder body = begin_loop(b, &round);
   Loop wide = build_counted_loop(b, &body, rounds, initial, emit_body(&w, &body, round, initial));
   set_mark(wide.op, MARK_INTERLEAVED);
+  Attr rarity =
+      mlirIntegerAttrGet(ir->i64, has_attr(p->plain, MARK_RARITY) ? MOST_LANES : p->lanes);
+  set_attr(wide.op, MARK_RARITY, rarity);
+  set_attr(p->plain, MARK_RARITY, mlirIntegerAttrGet(ir->i64, MOST_LANES));
   EACH (value, wide.results)
     if (p->sums[value_at])
       wide.results.items[value_at] = build_total(b, p->loop.initial.items[value_at], value);

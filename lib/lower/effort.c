@@ -17,7 +17,7 @@ typedef struct {
   double heat;
 } Measured;
 
-static Measured measure(const Saving *s, Op function) {
+static Measured measure(Saving *s, Op function) {
   Ops ops = nested_ops(s->ir, function);
   double work = 0;
   EACH (op, ops)

@@ -7,6 +7,8 @@
 #include "ir/report.h"
 #include "raise/raise.h"
 
+#include <stdlib.h>
+
 typedef struct {
   Value initial, carried, next;
   Value step; /* It moves by step * multiple; null counts as 1. */
@@ -120,8 +122,28 @@ static bool is_countable(const Induction *induction, IntegerTest test) {
   return upwards == (induction->stride > 0) && (exact || (unit && strict));
 }
 
+/* The cost models look for a constant. Small numbers mean the same with or without a sign. */
+static bool is_small_number(const Ir *ir, Value value, int64_t *number) {
+  return (SAME(type_of(value), ir->i32) || SAME(type_of(value), ir->i64)) &&
+         constant_integer(ir, value, number) && *number >= 0 && *number < 1 << 30;
+}
+
+/* 0 if it is not known. */
+static int64_t known_trip_count(const Ir *ir, const Induction *induction, Exit exit) {
+  int64_t first, bound, stride = llabs(induction->stride);
+  if (!is_small_number(ir, induction->initial, &first) ||
+      !is_small_number(ir, exit.bound, &bound) || stride >= 1 << 30)
+    return 0;
+  first += SAME(exit.value, induction->next) ? induction->stride : 0;
+  int64_t gap = induction->stride > 0 ? bound - first : first - bound;
+  gap -= exit.test == SLT || exit.test == SGT || exit.test == ULT || exit.test == UGT;
+  return first < 0 || gap < 0 ? 0 : gap / stride + (exit.test == NE ? 1 : 2);
+}
+
 static Value build_trip_count(const Builder *b, const Induction *induction, Exit exit) {
   Ir *ir = b->ir;
+  if (known_trip_count(ir, induction, exit))
+    return build_size(b, known_trip_count(ir, induction, exit));
   Type type = is_pointer(exit.bound) ? ir->i64 : type_of(exit.bound);
   Value first = build_resize(b, induction->initial, type, true);
   Value bound = build_resize(b, exit.bound, type, true);

@@ -6,6 +6,8 @@
 #include "schedule/tape_size.h"
 
 enum { COPY_SPACE = -(1 << 29), USE_DEPTH = 3, ALIGNMENT = 8, ACCESS_LIMIT = 4000 };
+/* So few are left to ad-undo, which weighs the whole request. */
+enum { FEW_READS = 8 };
 
 typedef struct {
   Polynomial stride, count;
@@ -43,7 +45,8 @@ static bool measure(Arena *arena, Nest *nest, int64_t size) {
         continue;
       nest->length = add_multiple(arena, nest->length,
                                   multiply(arena, d.stride, add_number(arena, d.count, -1)), 1);
-      rereads |= !beyond && !are_equal(arena, d.count, number_polynomial(arena, 1));
+      int64_t times;
+      rereads |= !beyond && !(is_number(d.count, &times) && times <= FEW_READS);
       placed[d_at] = true;
       count++;
     }

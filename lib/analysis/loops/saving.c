@@ -16,7 +16,8 @@ enum {
 };
 /* A GPU has far more arithmetic for each byte of memory traffic, and little room for tapes. */
 enum { GPU_SAVE_FACTOR = 16 };
-enum { USUAL_TRIPS = 16, MOST_TRIPS = 32, RESOLUTION = 16 };
+/* An outer loop often only divides the work, as among materials or blocks. */
+enum { INNERMOST_TRIPS = 16, OUTER_TRIPS = 5, MOST_TRIPS = 32, RESOLUTION = 16 };
 static const double highest_frequency = 1e9;
 
 bool is_loop_index(const Ir *ir, Value value) {
@@ -53,25 +54,45 @@ static int64_t recompute_cost(const Saving *s, Value value) {
   return holds_floats(value) ? COST_ARITHMETIC : COST_INTEGER;
 }
 
-static double trips_of(const Ir *ir, Op loop) {
-  int64_t count = has_attr(loop, MARK_SHORT) ? 1 : USUAL_TRIPS;
-  if (kind_of(ir, loop) == OP_FOR)
-    constant_integer(ir, operand(loop, 1), &count);
-  return (double)(count < 1 ? 1 : count < MOST_TRIPS ? count : MOST_TRIPS);
+/* Loops of a known length do not count. */
+static bool is_innermost(const Ir *ir, Op holder) {
+  EACH_INNER_BLOCK (block, holder)
+    EACH_OP (op, block) {
+      OpKind kind = kind_of(ir, op);
+      if (kind == OP_LINEAR_CALL || kind == OP_WHILE ||
+          (kind == OP_FOR && !is_constant(ir, operand(op, 1))) ||
+          (mlirOperationGetNumRegions(op) && !is_innermost(ir, op)))
+        return false;
+    }
+  return true;
 }
 
-double frequency_of(const Saving *s, Block block) {
+static double trips_of(Saving *s, Op loop) {
+  Ir *ir = s->ir;
+  double *known = RECORD(ir->arena, &s->trips, loop.ptr, double);
+  if (*known > 0)
+    return *known;
+  int64_t count = has_attr(loop, MARK_SHORT) ? 1
+                  : is_innermost(ir, loop)   ? INNERMOST_TRIPS
+                                             : OUTER_TRIPS;
+  if (kind_of(ir, loop) == OP_FOR && !constant_integer(ir, operand(loop, 1), &count) &&
+      has_attr(loop, MARK_RARITY))
+    return *known = (double)count / (double)integer_attr(loop, MARK_RARITY);
+  return *known = (double)(count < 1 ? 1 : count < MOST_TRIPS ? count : MOST_TRIPS);
+}
+
+double frequency_of(Saving *s, Block block) {
   double times = 1;
   Op op = mlirBlockGetParentOperation(block);
   for (; !is_callable(s->ir, op); op = parent_op(op))
-    times *= is_loop(s->ir, op) ? trips_of(s->ir, op) : 1;
+    times *= is_loop(s->ir, op) ? trips_of(s, op) : 1;
   const double *weight = map_get(&s->weights, op.ptr);
   times *= weight ? *weight : 1;
   return times < highest_frequency ? times : highest_frequency;
 }
 
-static int64_t total_cost(const Saving *s, Block block, int64_t cost) {
-  return (int64_t)(frequency_of(s, block) * RESOLUTION) * cost;
+static int64_t total_cost(Saving *s, Block block, int64_t cost) {
+  return (int64_t)(frequency_of(s, block) * RESOLUTION + 1) * cost;
 }
 
 static int64_t saving_cost(const Ir *ir, int64_t bytes) {

@@ -19,6 +19,7 @@ typedef struct {
   Block at_hand;  /* Its values are still there in the reverse sweep. May be null. */
   Map weights;    /* Function -> how often it runs, as a double; once if it is absent. */
   Map reloads;    /* A load that is not stable -> the vertex without which it cannot be repeated. */
+  Map trips;      /* Loop -> its guessed trip count, as a double. */
   Map candidates; /* Value -> Candidate. */
 } Saving;
 
@@ -33,7 +34,7 @@ bool is_recomputed(const Saving *s, const Candidate *c);
 /* The list has callees before their callers. */
 void weigh_functions(Saving *s, Ops functions);
 /* Roughly how often the ops of a block run. */
-double frequency_of(const Saving *s, Block block);
+double frequency_of(Saving *s, Block block);
 /* From its operands alone, with the same result. */
 bool is_recomputable(Ir *ir, Op op);
 bool is_loop_index(const Ir *ir, Value value);
