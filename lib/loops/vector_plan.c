@@ -4,6 +4,7 @@
 #include "analysis/loops/sums.h"
 #include "ir/motion.h"
 #include "ir/tables.h"
+#include "ir/teams.h"
 #include "loops/vectorizer.h"
 
 #include <stdlib.h>
@@ -299,7 +300,8 @@ static bool has_carry(const VectorPlan *p, Carry carry) {
   return false;
 }
 
-/* LLVM calls no vector math here, and gives up on additions that overlap. The rest it does well. */
+/* LLVM calls no vector math here, gives up on additions that overlap, and would not prefetch the
+ * tape. The rest it does well. */
 static const char *judge_gain(const VectorPlan *p, Ops ops) {
   int balance = 0, arithmetic = 0;
   bool adds = has_carry(p, CARRY_SUM);
@@ -312,7 +314,8 @@ static const char *judge_gain(const VectorPlan *p, Ops ops) {
   }
   bool waits = has_carry(p, CARRY_SERIAL) && arithmetic < p->serial.entries.count * PER_SERIAL_OP;
   EACH (s, p->streams) {
-    adds |= s->term.ptr != NULL;
+    adds |= s->term.ptr ||
+            (s->access.space.ptr && is_tape_array(mlirIntegerAttrGetValueInt(s->access.space)));
     balance += s->walk == WALK_SCATTERED ? -2 : s->walk == WALK_CONSECUTIVE;
   }
   return !adds          ? ""

@@ -4,7 +4,7 @@
 #include "ir/teams.h"
 #include "lower/lower.h"
 
-enum { LINE = 64, DISTANCE = 2048, LEAST_BYTES = 32, FIRST_OTHER_SPACE = -(1 << 28) };
+enum { LINE = 64, DISTANCE = 2048, LEAST_BYTES = 32 };
 
 static void build_prefetch(const Builder *b, Value address, int64_t ahead, bool writes) {
   Type i32 = b->ir->i32;
@@ -23,7 +23,7 @@ void prefetch_tapes(Ir *ir) {
     int64_t space = (writes || kind_of(ir, op) == OP_LOAD) && has_attr(op, MARK_SPACE)
                         ? integer_attr(op, MARK_SPACE)
                         : 0;
-    if (space >= 0 || space <= FIRST_OTHER_SPACE || !is_loop(ir, enclosing_scope(ir, op)))
+    if ((space != RECORD_SPACE && !is_tape_array(space)) || !is_loop(ir, enclosing_scope(ir, op)))
       continue;
     int64_t size = stored_size(ir, type_of(writes ? operand(op, 0) : result(op, 0)));
     bool wanted =
