@@ -171,12 +171,8 @@ static void widen_function(Footprints *footprints, Op function, bool has_tape, i
     if (constant_integer(ir, operand(choice.loop, 1), &left) && !left)
       replace_op(choice.loop, loop_of(ir, choice.loop).initial);
   }
-  if (!c.chosen.count)
-    return;
-  erase_dead_ops(ir, function);
-  /* With this, LLVM would split AVX-512's vectors in two. */
-  remove_function_note(ir, outer_function(ir, terminator(function_body(function))),
-                       "min-legal-vector-width");
+  if (c.chosen.count)
+    erase_dead_ops(ir, function);
 }
 
 void widen_loops(Ir *ir) {
@@ -193,4 +189,9 @@ void widen_loops(Ir *ir) {
   EACH (function, all.functions)
     if (kind_of(ir, function) != OP_LLVM_FUNCTION && holds_kind(ir, function, OP_FOR))
       widen_function(&footprints, function, map_get(&taped.seen, function.ptr), &spent);
+  /* With this note LLVM splits AVX-512's vectors in two. Functions that pass them must agree on it.
+   */
+  EACH (function, all.functions)
+    if (spent && kind_of(ir, function) == OP_FUNCTION)
+      remove_function_note(ir, function, "min-legal-vector-width");
 }

@@ -125,6 +125,19 @@ static double boundaries(const double *x, int n) {
   return sum;
 }
 
+// Functions that have an intrinsic, a vector form in libmvec, or neither.
+// CHECK-DAG: widening.c:[[@LINE+3]]:{{.*}} its iterations run in
+static double functions(const double *x, int n) {
+  double sum = 0;
+  for (int i = 0; i < 5 * n - 3; i++) {
+    double a = 0.01 * i;
+    for (int k = 0; k < n; k++)
+      a = 0.3 * a + 0.5 * x[k] / (1 + a * a);
+    sum += ldexp(a, i % 3) * tgamma(1 + a) + hypot(a, x[1]) * exp(a) + fma(a, a, x[2]);
+  }
+  return sum;
+}
+
 // An idle lane must not read past the array, which ends with its page.
 static void check_idle_lanes(void) {
   enum { VALID = 13 };
@@ -158,6 +171,7 @@ int main(void) {
   VERIFY(diverging);
   VERIFY(product);
   VERIFY(cells);
+  VERIFY(functions);
   VERIFY(boundaries);
   EXPECT_SAME_VALUE(diverging);
   EXPECT_SAME_VALUE(product);
