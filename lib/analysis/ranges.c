@@ -230,3 +230,12 @@ Address split_address(Ranges *r, Value address) {
   }
   return place;
 }
+
+int vector_gain(Ranges *r, Value address, Op loop) {
+  Polynomial offset = split_address(r, address).offset, start, stride;
+  int64_t step = INT64_MAX;
+  if (split_linear(r->ir->arena, offset, loop_of(r->ir, loop).index, &start, &stride) &&
+      !varies_inside(start, loop))
+    is_number(stride, &step);
+  return !step ? 0 : step >= -8 && step <= 8 ? 1 : -2;
+}

@@ -19,6 +19,9 @@ typedef struct {
 
 Polynomial polynomial_of(Ranges *r, Value integer);
 Address split_address(Ranges *r, Value address);
+/* What an access gains when the ad.for is vectorised: nothing at a fixed address, 1 at consecutive
+ * ones, and -2 for a gather or a scatter. */
+int vector_gain(Ranges *r, Value address, Op loop);
 
 /* A fact is a polynomial that is not negative. These follow from the ifs and loops around. */
 Polynomials facts_in(Ranges *r, Block block);

@@ -149,6 +149,10 @@ Value build_select(const Builder *b, Value condition, Value chosen, Value otherw
   return build_value(b, OP_SELECT, type_of(chosen), VALUES(condition, chosen, otherwise));
 }
 
+Value build_extreme(const Builder *b, IntegerTest test, Value x, Value y) {
+  return build_select(b, build_compare(b, test, x, y), x, y);
+}
+
 Value build_alloca(const Builder *b, Type type, Value count, int64_t alignment) {
   return build_with(
       b, OP_ALLOCA, b->ir->pointer, VALUES(count),

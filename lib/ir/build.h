@@ -56,6 +56,8 @@ Value build_expected(const Builder *b, Value condition, bool usually);
 Value build_is_null(const Builder *b, Value pointer);
 Value build_not(const Builder *b, Value condition);
 Value build_select(const Builder *b, Value condition, Value chosen, Value otherwise);
+/* The greater of two integers with SGT, and the lesser with SLT. */
+Value build_extreme(const Builder *b, IntegerTest test, Value x, Value y);
 
 Value build_alloca(const Builder *b, Type type, Value count, int64_t alignment);
 Value build_variable(const Builder *b, Type type);

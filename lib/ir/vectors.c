@@ -24,7 +24,7 @@ Value build_vector(const Builder *b, Values lanes) {
   return vector;
 }
 
-static Value build_lane(const Builder *b, Value vector, int lane) {
+Value build_lane(const Builder *b, Value vector, int lane) {
   return build_value(b, OP_EXTRACT_ELEMENT, scalar_type(type_of(vector)),
                      VALUES(vector, build_size(b, lane)));
 }

@@ -11,6 +11,7 @@ bool holds_floats(Value value);
 
 Value build_zero(const Builder *b, Type type);
 Value build_vector(const Builder *b, Values lanes);
+Value build_lane(const Builder *b, Value vector, int lane);
 Values build_lanes(const Builder *b, Value vector);
 Value build_splat(const Builder *b, Value scalar, int lanes);
 /* Lane i of the result is lane `first` + i * `step`. */

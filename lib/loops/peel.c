@@ -100,10 +100,6 @@ static void note_test(Peeler *p, Op test) {
   *RECORD(arena, &p->outcomes, result(test, 0).ptr, bool) = holds;
 }
 
-static Value build_extreme(const Builder *b, IntegerTest test, Value x, Value y) {
-  return build_select(b, build_compare(b, test, x, y), x, y);
-}
-
 /* The middle goes from `ends[0]` up to `ends[1]`. A test that never runs may have a poison bound.
  */
 static void build_ends(const Peeler *p, const Builder *b, Value ends[2]) {

@@ -33,16 +33,11 @@ static Bundle *bundle_of(Emitter *e, Value value) {
   return RECORD(e->ir->arena, &e->bundles, value.ptr, Bundle);
 }
 
-static Value build_extract(const Builder *b, Value vector, int lane) {
-  return build_value(b, OP_EXTRACT_ELEMENT, member_type(type_of(vector), 0),
-                     VALUES(vector, build_size(b, lane)));
-}
-
 static Value scalar_of(const Emitter *e, const Builder *b, Value value, int lane) {
   const Bundle *bundle = map_get(&e->bundles, value.ptr);
   if (!bundle)
     return mapped(&e->uniform, value);
-  return bundle->vector.ptr ? build_extract(b, bundle->vector, lane) : bundle->lanes[lane];
+  return bundle->vector.ptr ? build_lane(b, bundle->vector, lane) : bundle->lanes[lane];
 }
 
 static Value vector_of(const Emitter *e, const Builder *b, Value value) {
@@ -332,7 +327,7 @@ static void flush_variable(const Emitter *e, const Builder *b, const Stream *s, 
     add_at(b, s, build_sum_of_lanes(b, held), foresee(e, b, s->access.address, done));
   for (int back = 1; back <= s->lead; back++) {
     Value index = build_binary(b, OP_SUB, done, build_size(b, back));
-    add_at(b, s, build_extract(b, held, lane_of(e, e->p->lanes - back)),
+    add_at(b, s, build_lane(b, held, lane_of(e, e->p->lanes - back)),
            foresee(e, b, s->access.address, index));
   }
 }

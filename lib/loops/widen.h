@@ -67,6 +67,10 @@ typedef struct {
   VEC(Check) checks;
 } WidePlan;
 
+/* Whether the value can be computed before the plan's loop starts. */
+bool is_known_before(const WidePlan *p, Value value);
+Polynomial count_of(const WidePlan *p, Op loop);
+
 bool is_varying(const WidePlan *p, Value value);
 /* Some lanes may run what it holds while others do not. */
 bool diverges(const WidePlan *p, Op op);

@@ -54,13 +54,7 @@ bool vectorizes_alone(Ir *ir, Ranges *ranges, Op op) {
       return false;
     if (kind != OP_LINEAR_LOAD && kind != OP_LINEAR_STORE)
       continue;
-    Address address = split_address(ranges, operand(inner, kind == OP_LINEAR_STORE));
-    Polynomial start, stride;
-    int64_t step = INT64_MAX;
-    if (split_linear(ir->arena, address.offset, loop_of(ir, op).index, &start, &stride) &&
-        !varies_inside(start, op))
-      is_number(stride, &step);
-    balance += !step ? 0 : step >= -8 && step <= 8 ? 1 : -2;
+    balance += vector_gain(ranges, operand(inner, kind == OP_LINEAR_STORE), op);
   }
   return balance > 0;
 }

@@ -394,7 +394,7 @@ static Value build_greatest(const Builder *b, Value vector) {
   Values lanes = build_lanes(b, vector);
   Value most = POP(lanes);
   EACH (lane, lanes)
-    most = build_select(b, build_compare(b, SGT, lane, most), lane, most);
+    most = build_extreme(b, SGT, lane, most);
   return most;
 }
 

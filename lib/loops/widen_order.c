@@ -17,11 +17,11 @@ static Op indexed_loop(const WidePlan *p, Value atom) {
              : (Op){0};
 }
 
-static bool is_known_before(const WidePlan *p, Value value) {
+bool is_known_before(const WidePlan *p, Value value) {
   return find_hoisted(p->ir, value, p->loop.op, NULL, &(Map){0});
 }
 
-static Polynomial count_of(const WidePlan *p, Op loop) {
+Polynomial count_of(const WidePlan *p, Op loop) {
   return polynomial_of(p->ranges, loop_of(p->ir, loop).count);
 }
 
@@ -144,10 +144,6 @@ typedef struct {
 } Bounds;
 
 static Value build_sum(const Builder *b, Value x, Value y) { return build_binary(b, OP_ADD, x, y); }
-
-static Value build_extreme(const Builder *b, IntegerTest test, Value x, Value y) {
-  return build_select(b, build_compare(b, test, x, y), x, y);
-}
 
 /* Adds what a multiple of `stride` from 0 to `most` may come to. */
 static Bounds build_sweep(const Builder *b, Bounds bounds, Value stride, Value most) {

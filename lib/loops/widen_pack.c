@@ -9,13 +9,9 @@ enum { ALIGNMENT = 64, PACKED_SPACE = -(1 << 29) - 2 };
 static bool is_fixed(const WidePlan *p, Polynomial a) {
   EACH (term, a.terms)
     for (int i = 0; i < term.degree; i++)
-      if (!find_hoisted(p->ir, term.atoms[i], p->loop.op, NULL, &(Map){0}))
+      if (!is_known_before(p, term.atoms[i]))
         return false;
   return !a.unknown;
-}
-
-static Polynomial count_of(const WidePlan *p, Op loop) {
-  return polynomial_of(p->ranges, loop_of(p->ir, loop).count);
 }
 
 /* Whether the load runs has to be known when an iteration starts. */
@@ -29,13 +25,11 @@ bool can_pack(const WidePlan *p, const Site *site) {
       SAME(enclosing_scope(ir, row), p->loop.op) || holds_kind(ir, p->loop.op, OP_ABORT_IF) ||
       !split_linear(ir->arena, site->start, loop_of(ir, row).index, &start, &stride) ||
       !is_fixed(p, start) || !is_fixed(p, stride) || !is_fixed(p, site->stride) ||
-      !find_hoisted(ir, site->base, p->loop.op, NULL, &(Map){0}))
+      !is_known_before(p, site->base))
     return false;
   for (Op op = parent_op(site->access.op); !SAME(op, p->loop.op); op = parent_op(op))
-    if (kind_of(ir, op) == OP_FOR
-            ? !is_fixed(p, count_of(p, op))
-            : kind_of(ir, op) != OP_IF ||
-                  !find_hoisted(ir, operand(op, 0), p->loop.op, NULL, &(Map){0}))
+    if (kind_of(ir, op) == OP_FOR ? !is_fixed(p, count_of(p, op))
+                                  : kind_of(ir, op) != OP_IF || !is_known_before(p, operand(op, 0)))
       return false;
   EACH (other, p->sites)
     if ((other->access.traits & WRITES) && may_overlap(other->access, site->access))

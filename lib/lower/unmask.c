@@ -306,13 +306,7 @@ static bool may_be_vectorized(Ir *ir, Op op) {
     if (kind != OP_LINEAR_ACCUMULATE && kind != OP_LINEAR_TAKE && kind != OP_LINEAR_LOAD &&
         kind != OP_LINEAR_STORE)
       continue;
-    Address address = split_address(&ranges, operand(inner, operand_count(inner) - 1));
-    Polynomial start, stride;
-    int64_t step = INT64_MAX;
-    if (split_linear(ir->arena, address.offset, loop_of(ir, op).index, &start, &stride) &&
-        !varies_inside(start, op))
-      is_number(stride, &step);
-    balance += !step ? 0 : step >= -8 && step <= 8 ? 1 : -2;
+    balance += vector_gain(&ranges, operand(inner, operand_count(inner) - 1), op);
   }
   return balance >= 0 || calls_libm;
 }
