@@ -51,6 +51,7 @@ class Fact<string name, string type, list<string> on, string summary>
 
 def MUTED : Fact<"ad.muted", "UnitAttr", [],
                  "It runs inside `ad_no_diff`, so it drops derivatives without an error">;
+def SEARCH : Fact<"ad.search", "UnitAttr", [], "It holds where bisection has found no smooth root">;
 def GUARD : Fact<"ad.guard", "UnitAttr", [],
                  "It belongs to an inner request's derivative, and chooses no path of the program">;
 def BLOCK : Fact<"ad.block", "StringAttr", ["ad.scratch", "llvm.call"],

@@ -29,6 +29,9 @@ static Value build_tied(const Linearizer *l, const Builder *b, Equality sides) {
   "a value that has a derivative is tested for equality, and is equal; the path taken may have "   \
   "the wrong slope. Test ad_detach() of it if that is intended"
 
+#define SEARCH_MESSAGE                                                                             \
+  "a float follows the inputs through this comparison alone, and so misses their derivative"
+
 /* At the tie the test gives its other answer, unless it may have guarded a null pointer. */
 static void open_shortcut(Linearizer *l, const Builder *b, Op op, Value tied, Values bases) {
   Value answer = primal(l, result(op, 0)), opens = tied;
@@ -143,6 +146,11 @@ void linearize_comparison(Linearizer *l, const Builder *builder, Op op) {
   placed.location = place_of_test(op);
   Equality sides = {operand(op, 0), operand(op, 1)};
   const Values *bases = map_get(&l->shortcuts.tests, op.ptr);
+  if (has_attr(op, MARK_SEARCH)) {
+    if (is_varied_comparison(l->p, op) || has_mode(l->ir, "all"))
+      note_tie(l, b, build_tied(l, b, sides), SEARCH_MESSAGE);
+    return;
+  }
   if (!is_varied_comparison(l->p, op) || !chooses_path(l->ir, result(op, 0)))
     return;
   if (is_varied_equality(l->p, op, &sides)) {
@@ -153,9 +161,7 @@ void linearize_comparison(Linearizer *l, const Builder *builder, Op op) {
   } else if (is_loop(l->ir, enclosing_scope(l->ir, op)) &&
              (bisects_varied_bounds(l->p, result(op, 0)) ||
               (has_mode(l->ir, "all") && steers_float(l->p, result(op, 0))))) {
-    note_tie(
-        l, b, build_integer(b, l->ir->i1, 1),
-        "a float follows the inputs through this comparison alone, and so misses their derivative");
+    note_tie(l, b, build_integer(b, l->ir->i1, 1), SEARCH_MESSAGE);
   } else if (has_mode(l->ir, "all")) {
     note_tie(
         l, b, build_tied(l, b, sides),

@@ -46,6 +46,7 @@ static const Pass passes[] = {
     {RAISE, "ad-raise-control-flow", raise_control_flow, "Turn branches into scf.if and scf.while"},
     {RAISE, "ad-raise-loops", raise_loops, "Recover induction variables and trip counts", OPTIONAL},
     {RAISE, "ad-raise-primitives", raise_primitives, "Spell primitives as arith and math ops"},
+    {RAISE, "ad-raise-roots", raise_roots, "Give what bisection finds the derivative of a root"},
     {RAISE, "ad-specialize", specialize_requests, "Give each request its own functions"},
 
     {DIFFERENTIATE, "ad-nest", differentiate_inner_requests, "Finish the requests inside others"},

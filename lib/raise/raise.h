@@ -7,6 +7,7 @@
 void raise_control_flow(Ir *ir);
 void raise_loops(Ir *ir);
 void raise_primitives(Ir *ir);
+void raise_roots(Ir *ir);
 void specialize_requests(Ir *ir);
 void specialize_some(Ir *ir, Ops requests);
 

@@ -35,16 +35,17 @@ static double meant(const double *x, double setting) {
 static double kinked(const double *x) { return fabs(*x - 3); }
 
 static double bisected(const double *x) {
-  double low = 0, high = 8;
+  double low = 0, high = 8, last_square = 0;
   for (int step = 0; step < 50; step++) {
     double middle = (low + high) / 2;
+    last_square = middle * middle;
     // ALL: ties.c:[[@LINE+1]]: warning: a float follows the inputs through this comparison alone
     if (middle * middle < *x)
       low = middle;
     else
       high = middle;
   }
-  return low;
+  return low + last_square;
 }
 
 static void list_ties(const char *when) {
