@@ -198,7 +198,9 @@ def SetUp : Effect<"Inspect", "w", "Set OpenMP up", [
 
 // What the models of a library say about its routines; lib/models/library.h explains them.
 def Native : Effect<"Native", "-", "Run a library's routine, whose model describes it",
-                    ["__adlir_native_*", "__adlir_MPI_*"]>;
+                    ["__adlir_native_*", "__adlir_MPI_*", "__adlir_operate"]>;
+def Operators : Effect<"Inspect", "r", "Make or keep one of the runtime's linear operators",
+                       ["__adlir_open_system", "__adlir_*_operator"]>;
 def Own : Effect<"Query", "r", "Take a value from the function that a model stands in for",
                  ["__adlir_own_*"]>;
 // An address and a length. r: read. u: updated. l: updated later, as a message arrives.
@@ -214,6 +216,7 @@ def Rescale : Effect<"Rule", "ru-", "Differentiate a scaling, a triangular solve
                      ["__adlir_rescale", "__adlir_solve", "__adlir_norm"]>;
 def Transform : Effect<"Rule", "rru-", "Differentiate a triangular product",
                        ["__adlir_transform"]>;
+def Linear : Effect<"Rule", "ra-", "Apply a linear operator to derivatives", ["__adlir_linear"]>;
 // s: sent. t: overwritten by what another process sends. x: sent or overwritten as bare bytes.
 def MessageSource : Effect<"Message", "s", "Send derivatives", ["__adlir_source"]>;
 def MessageTarget : Effect<"Message", "t", "Receive derivatives", ["__adlir_target"]>;

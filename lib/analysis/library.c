@@ -57,7 +57,9 @@ bool is_loop_form(Ir *ir, Op op) { return calls_prefixed(ir, op, LOOPS_PREFIX); 
 
 bool is_own_call(const Ir *ir, Op op) { return calls_prefixed(ir, op, OWN_PREFIX); }
 
+bool is_linear_rule(const Ir *ir, Op op) { return calls_prefixed(ir, op, LINEAR_RULE); }
+
 bool has_loop_form(Ir *ir, Op op) {
   return calls_prefixed(ir, op, NATIVE_PREFIX) ||
-         (is_described(ir, op) && effect_of(ir, op)->kind == EffectRule);
+         (is_described(ir, op) && effect_of(ir, op)->kind == EffectRule && !is_linear_rule(ir, op));
 }

@@ -6,6 +6,7 @@
 #define NATIVE_PREFIX "__adlir_native_"
 #define OWN_PREFIX "__adlir_own_"
 #define LOOPS_PREFIX "adlir_loops_"
+#define LINEAR_RULE "__adlir_linear"
 
 /* The operands that describe a matrix, in the order of AdMatrix. Only ad.library has the last two.
  */
@@ -47,5 +48,7 @@ bool reaches_unnamed(Ir *ir, Op op);
 /* A call of the plain loops that can stand in for a routine, and one that those replace. */
 bool is_loop_form(Ir *ir, Op op);
 bool has_loop_form(Ir *ir, Op op);
+/* The rule that applies a constant operator; lib/runtime/solvers/operator.h explains it. */
+bool is_linear_rule(const Ir *ir, Op op);
 /* It takes a value from the function that a model stands in for. */
 bool is_own_call(const Ir *ir, Op op);

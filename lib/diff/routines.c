@@ -101,16 +101,37 @@ static bool passes_messages(const Linearizer *l) {
   return !l->ir->inner && !has_attr(l->p->request, "sparsity");
 }
 
+/* The operator may be closed long before the reverse sweep comes back to it. */
+static void hold_operator(const Linearizer *l, const Builder *b, Op op) {
+  Ir *ir = l->ir;
+  Value map = primal(l, operand(op, 2 * SHADOW_MEMBER));
+  build_external_call(b, "__adlir_hold_operator", (Type){0}, VALUES(map));
+  Value drop = build_address(b, declare_external(b, "__adlir_drop_operator", (Type){0},
+                                                 TYPES(ir->pointer, ir->i64, ir->i64)));
+  set_mark(build_effect(b, OP_RELEASE, VALUES(drop, drop, map, build_size(b, 0))), MARK_PASSING);
+}
+
+static void linearize_rule(Linearizer *l, const Builder *b, Op op, Matrices matrices) {
+  guard_output(l, b, op, matrices);
+  if (l->ir->inner)
+    clone_op(b, op, &l->values);
+  if (!is_active(l, op, LAST(matrices)))
+    return;
+  if (l->p->reverse && is_linear_rule(l->ir, op))
+    hold_operator(l, b, op);
+  build_library(l, b, op,
+                l->p->reverse                         ? "adjoint"
+                : has_attr(l->p->request, "sparsity") ? "sets"
+                                                      : "tangent");
+}
+
 void linearize_routine(Linearizer *l, const Builder *b, Op op) {
   EffectKind kind = effect_of(l->ir, op)->kind;
   Matrices matrices = matrices_of(l->ir, op);
-  if (kind == EffectRule) {
-    guard_output(l, b, op, matrices);
-    if (is_active(l, op, LAST(matrices)))
-      build_library(l, b, op, l->p->reverse ? "adjoint" : "tangent");
-  } else if (passes_messages(l) && (kind == EffectMessage || l->p->reverse)) {
+  if (kind == EffectRule)
+    linearize_rule(l, b, op, matrices);
+  else if (passes_messages(l) && (kind == EffectMessage || l->p->reverse))
     build_library(l, b, op, kind == EffectMessage ? "attach" : "adjoint");
-  }
 }
 
 static bool has_messages(const Linearizer *l) {

@@ -59,7 +59,48 @@ static void lower_own_call(Ir *ir, Op call) {
              results(ir, build_pure_call(&b, name, type_of(result(call, 0)), operands(ir, call))));
 }
 
+/* A shadow as a matrix of its own, which has no rows where there is none. Gives its address, or
+ * null.
+ */
+static Value describe_shadow(const Builder *b, Op op, int first, Value fallback, Values *members) {
+  Ir *ir = b->ir;
+  Value shadow = operand(op, first + SHADOW_MEMBER), null = build_null(b, ir->pointer);
+  bool absent = is_constant(ir, shadow) && IS_NULL(defined_by(ir, shadow, OP_ADDRESS_OF));
+  Value exists = absent ? build_integer(b, ir->i1, 0)
+                        : build_compare(b, NE, shadow, operand(op, first + VALUES_MEMBER));
+  Value size = operand(op, first + SIZE_MEMBER), one = build_size(b, 1);
+  Value rows = build_select(b, exists, operand(op, first + ROWS_MEMBER), build_size(b, 0));
+  APPEND(ir->arena, *members, VALUES(absent ? fallback : shadow, size, rows, one, one, one));
+  if (absent)
+    return null;
+  build_external_call(b, "__adlir_updates", (Type){0},
+                      VALUES(shadow, build_binary(b, OP_MUL, size, rows)));
+  return build_select(b, exists, shadow, null);
+}
+
+/* An inner request's only derivatives of routines are those of the linear rule. Each becomes a
+ * routine on the shadows, with that rule again for the request around it. */
+static void lower_inner_library(Ir *ir, Op op) {
+  Builder b = builder_before(ir, op);
+  bool adjoint = ends_with(text_attr(ir, op, "routine"), "_adjoint");
+  Value map = operand(op, 2 * MEMBER_COUNT), pulls = operand(op, 2 * MEMBER_COUNT + 1);
+  pulls = adjoint ? build_binary(&b, OP_SUB, build_size(&b, 1), pulls) : pulls;
+  Value output = operand(op, MEMBER_COUNT + SHADOW_MEMBER);
+  Values members = {0};
+  Value source = describe_shadow(&b, op, adjoint ? MEMBER_COUNT : 0, output, &members);
+  Value target = describe_shadow(&b, op, adjoint ? 0 : MEMBER_COUNT, output, &members);
+  APPEND(ir->arena, members, VALUES(map, pulls));
+  build_external_call(&b, LINEAR_RULE, (Type){0}, members);
+  build_external_call(&b, "__adlir_operate", (Type){0}, VALUES(map, pulls, source, target));
+  mlirOperationDestroy(op);
+}
+
 void lower_library_calls(Ir *ir) {
+  if (ir->inner) {
+    EACH_OF (op, nested_ops_of_kind(ir, ir->module, OP_LIBRARY))
+      lower_inner_library(ir, op);
+    return;
+  }
   Map places = {0};
   EACH_OF (op, nested_ops(ir, ir->module)) {
     Role role = kind_of(ir, op) == OP_CALL ? role_of(ir, op) : ROLE_INERT;

@@ -20,6 +20,7 @@ typedef struct {
                   muting. */
   int ops;
   bool in_loops; /* Library routines run as the plain loops of their models. */
+  int order;     /* The request and those around it, or 0 until that is needed. */
 } Specializer;
 
 static Op called_body(const Ir *ir, Op op) {
@@ -132,6 +133,31 @@ static bool erase_other_form(const Specializer *s, Op op) {
   return true;
 }
 
+/* The length of the longest chain of requests that ends in this one. `most` ends a circle. */
+static int order_of(Ir *ir, Ops requests, Op request, int most) {
+  int order = 1;
+  EACH (outer, requests)
+    EACH_OF (inner, most ? inner_requests(ir, outer) : (Ops){0})
+      if (SAME(inner, request)) {
+        int through = 1 + order_of(ir, requests, outer, most - 1);
+        order = through > order ? through : order;
+      }
+  return order;
+}
+
+/* Gives whether the op was a question of how many derivatives are taken of it. */
+static bool answer_order(Specializer *s, Op op, bool muted) {
+  enum { MOST_ORDERS = 8 };
+  Ir *ir = s->ir;
+  if (!calls_function(ir, op, "__adlir_order"))
+    return false;
+  if (!s->order)
+    s->order = s->in_loops ? order_of(ir, requests_in(ir, ir->module), s->request, MOST_ORDERS) : 1;
+  Builder b = builder_before(ir, op);
+  replace_op(op, VALUES(build_size(&b, muted ? 0 : s->order)));
+  return true;
+}
+
 static void specialize_op(Specializer *s, Op op, Context context, bool muted) {
   Ir *ir = s->ir;
   if (calls_without_derivative(ir, op)) {
@@ -178,7 +204,7 @@ static Op specialize(Specializer *s, Op function, Context context, bool is_root,
          referenced_symbol(ir, op).ptr ? context_of_call(ir, &sources, op) : (Context){0});
   EACH (op, ops) {
     mlirOperationSetLocation(op, unscoped_location(op));
-    if (!erase_hint(op) && !erase_other_form(s, op))
+    if (!erase_hint(op) && !erase_other_form(s, op) && !answer_order(s, op, muted))
       specialize_op(s, op, contexts.items[op_at], muted || has_attr(op, MARK_MUTED));
   }
   map_put(ir->arena, open, function.ptr, NULL);

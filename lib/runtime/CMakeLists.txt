@@ -5,7 +5,7 @@ set(offload offload/buffers.c offload/cpu.c offload/driver.c offload/gpu.c offlo
 set(destination ${CMAKE_BINARY_DIR}/lib/adlir)
 file(MAKE_DIRECTORY ${destination})
 
-file(GLOB libraries CONFIGURE_DEPENDS blas/*.c mpi/*.c threads/*.c)
+file(GLOB libraries CONFIGURE_DEPENDS blas/*.c mpi/*.c solvers/*.c threads/*.c)
 add_library(adlir_runtime STATIC ${shared} ${sparse} ${offload} ${libraries} core/calls.c core/check.c
   core/checkpoints.c core/d_support.c core/fortran_support.c core/host.c core/mirror.c core/split.c
   core/budget.c core/masked.c core/mixed.c core/pool.c core/profile.c core/replay.c
@@ -41,7 +41,7 @@ bitcode(runtime-device "${device}" ${shared} offload/device.c offload/warps.c)
 
 # The tools find the users' headers beside themselves, as they would in an installation.
 foreach(header adlir.h adlir/checkpoint.h adlir/cuda.h adlir/drivers.h adlir/results.h adlir/kernel.h
-    adlir/offload.h adlir/ranks.h)
+    adlir/offload.h adlir/ranks.h adlir/solvers.h adlir/systems.h)
   configure_file(${PROJECT_SOURCE_DIR}/include/${header} ${destination}/include/${header} COPYONLY)
 endforeach()
 add_custom_target(runtime_files ALL DEPENDS ${outputs})

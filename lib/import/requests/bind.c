@@ -6,6 +6,8 @@
  * other arguments in a struct, and the driver is copied with the adapter for `__adlir_call`. */
 #include "import/internal.h"
 
+#include "adlir/systems.h"
+
 #include <llvm-c/DebugInfo.h>
 #include <string.h>
 
@@ -18,6 +20,7 @@ typedef struct {
   LLVMTypeRef pointer, word, real;
   LLVMValueRef bound, call, input, output, adapter;
   bool vector;     /* The driver wants an output, which a scalar result stands in for. */
+  size_t flags;    /* Of ad_implicit. */
   LlvmValues rest; /* What the adapter needs of the caller's values. */
   Map instances;
 } Binding;
@@ -37,6 +40,11 @@ static int count_arguments(const Binding *b, const char *marker, LLVMValueRef *l
 }
 
 static const char *find_call(Binding *b) {
+  LLVMValueRef options = LLVMIsAConstantInt(LLVMGetOperand(b->bound, 0));
+  if (!options)
+    return "the flags must be a constant";
+  b->vector = LLVMConstIntGetZExtValue(options) & 1;
+  b->flags = LLVMConstIntGetZExtValue(options) >> 1;
   b->call = previous_call(b->arena, b->bound);
   if (!b->call || count_arguments(b, "__adlir_input", &b->input) != 1)
     return "the first argument must be a call that has ad_input() as one of its own arguments";
@@ -146,13 +154,18 @@ static LLVMValueRef lasting(const Binding *b, LLVMBuilderRef builder, LLVMValueR
   return value;
 }
 
+/* Of no type, so that the analysis learns what each slot holds from its uses alone. */
+static LLVMValueRef add_bytes(const Binding *b, uint64_t count) {
+  return add_variable(b, LLVMArrayType2(LLVMInt8TypeInContext(LLVMGetTypeContext(b->word)), count));
+}
+
 static LLVMValueRef build_description(const Binding *b) {
   LLVMBuilderRef builder = llvm_builder_before(b->call);
-  LLVMValueRef rest = add_variable(b, LLVMArrayType2(b->word, UINT64_C(8) * b->rest.count));
+  LLVMValueRef rest = add_bytes(b, UINT64_C(64) * b->rest.count);
   EACH (value, b->rest)
     LLVMBuildStore(builder, lasting(b, builder, value),
                    build_byte_offset(builder, rest, UINT64_C(64) * value_at));
-  LLVMValueRef description = add_variable(b, LLVMArrayType2(b->word, FIELDS));
+  LLVMValueRef description = add_bytes(b, UINT64_C(8) * FIELDS);
   for (int i = 0; i < FIELDS; i++)
     LLVMBuildStore(builder, i == REST ? rest : field_value(b, i),
                    build_byte_offset(builder, description, UINT64_C(8) * i));
@@ -166,15 +179,18 @@ static bool is_driver(LLVMValueRef value) {
          (strstr(name_of(value), "adlir_with_") || strstr(name_of(value), "adlir_fill"));
 }
 
+static bool takes_arrays(const Binding *b, LLVMValueRef function) {
+  bool has_rules = get_note(b->arena, function, NOTE_RULES);
+  EACH_OF (parameter, has_rules ? parameters_of(b->arena, function) : (LlvmValues){0})
+    if (LLVMTypeOf(parameter) == b->pointer)
+      return true;
+  return false;
+}
+
 static bool has_rule_for_arrays(const Binding *b) {
-  EACH_FUNCTION (function, b->module) {
-    LlvmValues parameters = get_note(b->arena, function, NOTE_RULES)
-                                ? parameters_of(b->arena, function)
-                                : (LlvmValues){0};
-    EACH (parameter, parameters)
-      if (LLVMTypeOf(parameter) == b->pointer)
-        return true;
-  }
+  EACH_FUNCTION (function, b->module)
+    if (takes_arrays(b, function))
+      return true;
   return false;
 }
 
@@ -186,10 +202,44 @@ static bool has_threads(const Binding *b) {
   return false;
 }
 
+static bool passes_messages(const char *name) {
+  return matches_any(name,
+                     LIST(Strings, const char *, "MPI_*[sS]end*", "MPI_*[rR]ecv*", "MPI_Start*",
+                          "MPI_Bcast", "MPI_*[rR]educe", "MPI_*ather*", "MPI_Scatter*",
+                          "MPI_Alltoall*", "mpi_*send*", "mpi_*recv*", "mpi_start*", "mpi_bcast_",
+                          "mpi_*reduce_", "mpi_*gather*", "mpi_scatter*", "mpi_alltoall*"));
+}
+
+/* A launch, a message and a rule for arrays have no sparsity pattern. A call through a pointer may
+ * reach any function. */
+static bool lacks_pattern(const Binding *b) {
+  Map reached = {0};
+  map_add(b->arena, &reached, b->adapter);
+  bool everything = false;
+  EACH (entry, reached.entries) {
+    const char *name = name_of(entry.value);
+    if (passes_messages(name) || strstr(name, "adlir_launch") || takes_arrays(b, entry.value))
+      return true;
+    EACH_OF (constant, used_constants(b->arena, entry.value))
+      if (LLVMIsAFunction(without_casts(constant)))
+        map_add(b->arena, &reached, without_casts(constant));
+    EACH_OF (one, instructions_of(b->arena, entry.value)) {
+      if (everything || !is_indirect_call(one))
+        continue;
+      everything = true;
+      EACH_FUNCTION (function, b->module)
+        if (is_address_taken(b->arena, function))
+          map_add(b->arena, &reached, function);
+    }
+  }
+  return false;
+}
+
 /* The value of a call of __adlir_placed. */
 static LLVMValueRef placed_text(const Binding *b, LLVMValueRef call) {
-  size_t length;
-  const char *message = LLVMGetAsString(LLVMGetInitializer(LLVMGetOperand(call, 0)), &length);
+  size_t length = 0;
+  LLVMValueRef literal = LLVMGetInitializer(LLVMGetOperand(call, 0));
+  const char *message = LLVMIsNull(literal) ? "" : LLVMGetAsString(literal, &length);
   message = format(b->arena, "%s: %.*s", place_of(b->arena, b->call), (int)length, message);
   LLVMBuilderRef builder = llvm_builder_before(call);
   LLVMValueRef text = LLVMBuildGlobalString(builder, message, "adlir.text");
@@ -203,6 +253,8 @@ static LLVMValueRef known_size(const Binding *b, LLVMValueRef call) {
     return LLVMConstInt(b->word, has_rule_for_arrays(b), false);
   if (LLVMConstIntGetZExtValue(LLVMGetOperand(call, 0)) == 3)
     return LLVMConstInt(b->word, has_threads(b), false);
+  if (LLVMConstIntGetZExtValue(LLVMGetOperand(call, 0)) == 4)
+    return LLVMConstInt(b->word, b->flags | (lacks_pattern(b) ? AD_MATRIX_FREE : 0), false);
   LLVMValueRef size =
       field_value(b, LLVMIsNull(LLVMGetOperand(call, 0)) ? INPUT_COUNT : OUTPUT_COUNT);
   return LLVMIsAConstantInt(size) ? size : LLVMConstNull(b->word);
@@ -269,7 +321,7 @@ bool bind_calls(Arena *arena, LLVMModuleRef program) {
   EACH (call, calls)
     ok &= bind_call(&(Binding){arena, program, LLVMPointerTypeInContext(context, 0),
                                LLVMInt64TypeInContext(context), LLVMDoubleTypeInContext(context),
-                               call, call, .vector = !LLVMIsNull(LLVMGetOperand(call, 0))});
+                               call, call});
   bool bound = ok;
   for (int i = 0; i < COUNT_OF(markers); i++) {
     calls = calls_of(arena, program, markers[i]);

@@ -10,7 +10,7 @@
 
 enum { HUGE_PAGE = 2 << 20 };
 
-static _Thread_local AdThread thread, *requester;
+static _Thread_local AdThread thread, *requester, *stand_in;
 
 static pthread_key_t thread_key;
 static pthread_once_t key_once = PTHREAD_ONCE_INIT;
@@ -92,12 +92,27 @@ AdTapeBlock *__adlir_borrow_block(AdTape *tape, size_t bytes) {
   return block;
 }
 
-AdThread *__adlir_this_thread(void) { return &thread; }
+AdThread *__adlir_this_thread(void) { return stand_in ? stand_in : &thread; }
 
-AdThread *__adlir_requester(void) { return requester ? requester : &thread; }
+AdThread *__adlir_requester(void) { return requester ? requester : __adlir_this_thread(); }
+
+void __adlir_step_aside(AdAside *aside) {
+  *aside = (AdAside){{0}, stand_in, requester, __adlir_use_share(NULL)};
+  stand_in = &aside->own;
+  requester = NULL;
+}
+
+void __adlir_step_back(AdAside *aside) {
+  __adlir_free_mirror(&aside->own.mirror);
+  stand_in = aside->before;
+  requester = aside->requester;
+  __adlir_use_share(aside->share);
+}
+
+void __adlir_return_to(AdThread *before) { stand_in = before; }
 
 AdPart __adlir_part(void) {
-  return !requester ? AD_ALONE : requester == &thread ? AD_MASTER : AD_WORKER;
+  return !requester ? AD_ALONE : requester == __adlir_this_thread() ? AD_MASTER : AD_WORKER;
 }
 
 AdThread *__adlir_work_for(AdThread *other) {

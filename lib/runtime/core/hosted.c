@@ -68,12 +68,14 @@ bool __adlir_is_in_call(void) { return innermost || runner_number(); }
 
 const char *__adlir_attempt(AdEntry *body, void *data) {
   Attempt attempt, *outer = innermost;
-  AdRequest *request = __adlir_this_thread()->request;
+  AdThread *thread = __adlir_this_thread();
+  AdRequest *request = thread->request;
   attempt.message = NULL;
   innermost = &attempt;
   if (!_setjmp(attempt.home))
     fail_on_exception(body, data);
-  __adlir_this_thread()->request = request;
+  __adlir_return_to(thread);
+  thread->request = request;
   innermost = outer;
   return attempt.message;
 }

@@ -75,6 +75,10 @@ void ad_pullback(AdPullback *pullback, const double *dy, double *dx) {
   memcpy(dx, pullback->shadows, pullback->n * sizeof *dx);
 }
 
+size_t __adlir_pullback_bytes(const AdPullback *pullback) {
+  return pullback->split->tape.capacity + (pullback->n + pullback->m) * sizeof(double);
+}
+
 void ad_free_pullback(AdPullback *pullback) {
   if (!pullback)
     return;

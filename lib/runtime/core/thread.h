@@ -1,6 +1,7 @@
 /* The host runtime's state for each thread, which the threads of its teams share. */
 #pragma once
 
+#include "adlir/results.h"
 #include "platform.h"
 
 #include <pthread.h>
@@ -23,6 +24,13 @@ void __adlir_free_mirror(AdMirror *mirror);
 
 typedef struct AdLedger AdLedger;
 
+/* The processes that a request has passed messages to. `add` is null if there are none. */
+typedef struct {
+  void (*add)(intptr_t communicator, double *terms, size_t count);
+  intptr_t communicator;
+  int count;
+} AdRanks;
+
 typedef struct {
   AdTapeBlock *blocks;
   AdMirror mirror;
@@ -33,6 +41,7 @@ typedef struct {
   AdCheckpoints *latest_loop;
   AdMessages *messages;
   struct AdLetter *oldest_letter, *newest_letter;
+  AdRanks ranks;
 } AdThread;
 
 AdThread *__adlir_this_thread(void);
@@ -79,3 +88,18 @@ bool __adlir_has_share(void);
 char *__adlir_claimed(char *shadow, size_t size);
 /* Every member calls it. Afterwards all that they have added is in the shadows. */
 void __adlir_settle(AdShare *share, void (*barrier)(void));
+
+/* Between these two, the runtime may make requests of its own in the midst of another, whose
+ * mirror, loops, messages and team they do not see. */
+typedef struct {
+  AdThread own, *before, *requester;
+  AdShare *share;
+} AdAside;
+void __adlir_step_aside(AdAside *aside);
+void __adlir_step_back(AdAside *aside);
+/* Goes back to what __adlir_this_thread gave earlier, after a failure. */
+void __adlir_return_to(AdThread *before);
+
+size_t __adlir_pullback_bytes(const AdPullback *pullback);
+/* As __adlir_tie, for a message that does not last. */
+void __adlir_doubt(const char *message);

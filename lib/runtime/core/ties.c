@@ -1,6 +1,6 @@
 /* The ties that derivatives have met. Each place is printed once, and listed until it is taken. */
 #include "adlir/results.h"
-#include "platform.h"
+#include "thread.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -33,17 +33,23 @@ static Tie *find_or_print(const char *message) {
   return *link;
 }
 
-void __adlir_tie(const char *message) {
-  const char *_Atomic *cached = &cache[(uintptr_t)message % CACHED];
-  if (atomic_load_explicit(cached, memory_order_relaxed) == message)
-    return;
+static void list_tie(const char *message, const char *_Atomic *cached) {
   pthread_mutex_lock(&lock);
   Tie *tie = find_or_print(message);
   if (tie)
     tie->listed = true;
-  atomic_store(cached, message);
+  if (cached)
+    atomic_store(cached, message);
   pthread_mutex_unlock(&lock);
 }
+
+void __adlir_tie(const char *message) {
+  const char *_Atomic *cached = &cache[(uintptr_t)message % CACHED];
+  if (atomic_load_explicit(cached, memory_order_relaxed) != message)
+    list_tie(message, cached);
+}
+
+void __adlir_doubt(const char *message) { list_tie(message, NULL); }
 
 size_t ad_take_ties(const char **places, size_t room) {
   size_t count = 0;

@@ -87,6 +87,7 @@ static void discard_collective(Record *record) {
 
 /* Its sides have only their attachments. */
 static Collective *new_collective(Map map, int root, Comm comm) {
+  __adlir_note_ranks(comm);
   Collective *c = allocate(1, sizeof *c);
   *c = (Collective){{pull_adjoints, discard_collective}, map, comm, .root = root};
   c->source.attached = __adlir_take_attachment(false);

@@ -68,6 +68,8 @@ void __adlir_reply_adjoint(const AdOperands *o, ptrdiff_t latest);
 /* Null outside a request that has messages. */
 AdMessages *__adlir_messages(void);
 __attribute__((noreturn)) void __adlir_message_fail(const Attachment *place, const char *text);
+/* Keeps the largest communicator that has been used, for ad_implicit. */
+void __adlir_note_ranks(Comm comm);
 /* Resets it to empty. */
 Attachment __adlir_take_attachment(bool target);
 /* Whether the call that is beginning has run before, and has only to give its results again. */

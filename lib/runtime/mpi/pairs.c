@@ -140,6 +140,7 @@ static Dispatch *new_dispatch(Attachment attached, int count, Datatype type, int
 
 int __adlir_send(Attachment attached, const void *buffer, int count, Datatype type, Address to,
                  Request *request, SendMode mode) {
+  __adlir_note_ranks(to.comm);
   bool replays = __adlir_replays();
   Dispatch *d = replays ? NULL : new_dispatch(attached, count, type, to.rank);
   int error = 0;
@@ -227,6 +228,8 @@ static int begin_receipt(Receipt *r, void *buffer, int count, Datatype type, Add
 
 int __adlir_receive(Attachment attached, void *buffer, int count, Datatype type, Address from,
                     Request *request) {
+  if (!from.matched)
+    __adlir_note_ranks(from.comm);
   bool replays = __adlir_replays(), tracked = __adlir_messages() && from.rank != PROC_NULL;
   Receipt *r = !replays && tracked ? new_receipt(attached, count, type) : NULL;
   int error = replays ? 0 : begin_receipt(r, buffer, count, type, from, request);

@@ -24,6 +24,17 @@ AdMessages *__adlir_messages_open(size_t reverse, size_t lanes) {
   return __adlir_requester()->messages = m;
 }
 
+static void add_over(intptr_t communicator, double *terms, size_t count) {
+  MPI_Allreduce(IN_PLACE, terms, (int)count, ompi_mpi_double, ompi_mpi_op_sum, (Comm)communicator);
+}
+
+void __adlir_note_ranks(Comm comm) {
+  AdRanks *ranks = &__adlir_requester()->ranks;
+  int count = 0;
+  if ((intptr_t)comm != ranks->communicator && !MPI_Comm_size(comm, &count) && count > ranks->count)
+    *ranks = (AdRanks){add_over, (intptr_t)comm, count};
+}
+
 static void free_sent(bool waits) {
   AdThread *owner = __adlir_requester();
   for (Letter *sent; (sent = owner->oldest_letter);) {
