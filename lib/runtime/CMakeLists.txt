@@ -1,7 +1,7 @@
 include_directories(..)
 set(shared core/tape.c core/copies.c core/slopes.c core/special.c core/watch.c)
 file(GLOB sparse CONFIGURE_DEPENDS sparse/*.c)
-set(offload offload/buffers.c offload/cpu.c offload/driver.c offload/gpu.c offload/tasks.c)
+file(GLOB offload CONFIGURE_DEPENDS offload/*.c)
 set(destination ${CMAKE_BINARY_DIR}/lib/adlir)
 file(MAKE_DIRECTORY ${destination})
 
@@ -37,7 +37,17 @@ set(device --target=nvptx64-nvidia-cuda -march=sm_75 -nogpulib -ffreestanding
 file(GLOB_RECURSE models CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ../models/*.c)
 bitcode(models "-fPIC" ${models})
 bitcode(models-device "${device}" ../models/libc.c)
-bitcode(runtime-device "${device}" ${shared} offload/device.c offload/warps.c)
+file(GLOB on_device CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} offload/device/*.c)
+list(REMOVE_ITEM on_device offload/device/builtins.c)
+bitcode(runtime-device "${device}" ${shared} ${on_device})
+
+set(builtins ${CMAKE_CURRENT_BINARY_DIR}/builtins.ptx)
+add_custom_command(OUTPUT ${builtins} DEPENDS offload/device/builtins.c
+  COMMAND ${LLVM_BIN}/clang -std=c17 -Wall -Wextra -Werror -O2 --target=nvptx64-nvidia-cuda -march=sm_70
+          -nogpulib -ffreestanding -Wno-unknown-cuda-version --cuda-feature=+ptx63 -fno-strict-aliasing
+          -S ${CMAKE_CURRENT_SOURCE_DIR}/offload/device/builtins.c -o ${builtins})
+set_source_files_properties(offload/gpu.c PROPERTIES OBJECT_DEPENDS ${builtins}
+  COMPILE_OPTIONS "--embed-dir=${CMAKE_CURRENT_BINARY_DIR};-Wno-c23-extensions")
 
 # The tools find the users' headers beside themselves, as they would in an installation.
 foreach(header adlir.h adlir/checkpoint.h adlir/cuda.h adlir/drivers.h adlir/results.h adlir/kernel.h

@@ -14,3 +14,15 @@ target_link_libraries(run-ptx PRIVATE gpu_host)
 set_target_properties(gpu_host run-ptx PROPERTIES
   ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+# A CUDA program needs the toolkit's headers, and so may the stand-in for its runtime.
+find_path(CUDA_HEADERS cuda_runtime_api.h HINTS ENV CUDA_PATH ENV CUDA_HOME PATHS /usr/local/cuda
+  PATH_SUFFIXES include)
+if(CUDA_HEADERS)
+  file(GLOB sources CONFIGURE_DEPENDS runtime/*.c)
+  add_library(stand_in_runtime SHARED ${sources})
+  set_target_properties(stand_in_runtime PROPERTIES OUTPUT_NAME cudart C_VISIBILITY_PRESET default
+    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/stand-in)
+  target_include_directories(stand_in_runtime SYSTEM PRIVATE ${CUDA_HEADERS})
+  target_link_libraries(stand_in_runtime PRIVATE stand_in_driver)
+endif()

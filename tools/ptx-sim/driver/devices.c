@@ -3,6 +3,7 @@
 
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 enum { DRIVER_VERSION = 13000 };
 
@@ -22,16 +23,21 @@ static CUresult answer(int *place, int value) {
   return CUDA_SUCCESS;
 }
 
+static int count_devices(void) {
+  const char *wanted = getenv("ADLIR_PTX_DEVICES");
+  return wanted && same_text(wanted, "2") ? MOST_DEVICES : 1;
+}
+
 CUresult check_device(CUdevice device) {
-  return !initialized ? CUDA_ERROR_NOT_INITIALIZED
-         : device     ? CUDA_ERROR_INVALID_DEVICE
-                      : CUDA_SUCCESS;
+  return !initialized                              ? CUDA_ERROR_NOT_INITIALIZED
+         : device < 0 || device >= count_devices() ? CUDA_ERROR_INVALID_DEVICE
+                                                   : CUDA_SUCCESS;
 }
 
 CUresult cuDriverGetVersion(int *version) { return answer(version, DRIVER_VERSION); }
 
 CUresult cuDeviceGetCount(int *count) {
-  return initialized ? answer(count, 1) : CUDA_ERROR_NOT_INITIALIZED;
+  return initialized ? answer(count, count_devices()) : CUDA_ERROR_NOT_INITIALIZED;
 }
 
 CUresult cuDeviceGet(CUdevice *device, int ordinal) {
@@ -67,6 +73,10 @@ int device_attribute(int attribute) {
                 {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, SHARED_LIMIT},
                 {CU_DEVICE_ATTRIBUTE_WARP_SIZE, WARP_SIZE},
                 {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 1},
+                {CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK, BLOCK_REGISTERS},
+                {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, RESIDENT_THREADS},
+                {CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY, 1},
+                {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, SHARED_LIMIT_ON_REQUEST},
                 {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, COMPUTE_CAPABILITY / 10},
                 {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, COMPUTE_CAPABILITY % 10}};
   for (int i = 0; i < COUNT_OF(values); i++)
@@ -88,6 +98,7 @@ static CUresult describe(CUresult result, const char **text, int column) {
   } rows[] = {
 #define RESULT(name, number, description) {name, {#name, description}},
 #include "../driver_results.def"
+
   };
   if (!text)
     return CUDA_ERROR_INVALID_VALUE;

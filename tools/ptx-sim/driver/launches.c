@@ -28,7 +28,7 @@ static bool is_within_limits(const Launch *launch) {
   return shape_fits(launch->grid, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X) &&
          shape_fits(launch->block, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X) &&
          launch->block[0] * launch->block[1] * launch->block[2] <= (unsigned)thread_limit(kernel) &&
-         kernel->shared_bytes + launch->dynamic_shared_bytes <= SHARED_LIMIT;
+         launch->dynamic_shared_bytes <= kernel->dynamic_shared_limit;
 }
 
 static bool has_arguments(const Launch *launch) {
@@ -75,6 +75,10 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
     return CUDA_ERROR_NOT_SUPPORTED;
   if (!is_within_limits(&launch) || !has_arguments(&launch))
     return CUDA_ERROR_INVALID_VALUE;
+  if (!has_registers(launch.module, (Function *)function, block_x * block_y * block_z))
+    return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
+  if (!has_local_memory(context, launch.kernel->frame_bytes))
+    return CUDA_ERROR_OUT_OF_MEMORY;
   if (!context->pending)
     run(context, &launch);
   return CUDA_SUCCESS;

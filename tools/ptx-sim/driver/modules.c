@@ -34,6 +34,8 @@ CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count,
     return CUDA_ERROR_INVALID_VALUE;
   Module *loaded = load_module(&context->memory, image);
   Options given = {count, options, values};
+  void **registers = find_option(given, CU_JIT_MAX_REGISTERS);
+  loaded->register_limit = registers ? (unsigned)(uintptr_t)*registers : 0;
   write_log(given, CU_JIT_INFO_LOG_BUFFER, CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES, NULL);
   write_log(given, CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, loaded->error);
   if (loaded->error) {
@@ -96,7 +98,7 @@ CUresult cuModuleGetGlobal_v2(CUdeviceptr *address, size_t *bytes, CUmodule modu
   return CUDA_ERROR_NOT_FOUND;
 }
 
-const Module *module_of(const Context *context, CUfunction function) {
+Module *module_of(const Context *context, CUfunction function) {
   EACH (module, context->modules)
     EACH (candidate, module->functions)
       if ((CUfunction)candidate == function)
@@ -109,18 +111,39 @@ int thread_limit(const Function *kernel) {
   return declared && declared < THREAD_LIMIT ? (int)declared : THREAD_LIMIT;
 }
 
+static int most_threads(const Module *module, Function *kernel) {
+  int threads = thread_limit(kernel);
+  while (!has_registers(module, kernel, (unsigned)threads))
+    threads = (threads - 1) / WARP_SIZE * WARP_SIZE;
+  return threads;
+}
+
 CUresult cuFuncGetAttribute(int *value, int attribute, CUfunction function) {
+  ENTER_CONTEXT();
+  const Module *module = module_of(context, function);
+  if (!module)
+    return CUDA_ERROR_INVALID_HANDLE;
+  Function *kernel = (Function *)function;
+  int found = attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? most_threads(module, kernel)
+              : attribute == CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES   ? (int)kernel->shared_bytes
+              : attribute == CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES    ? (int)kernel->frame_bytes
+              : attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+                  ? (int)kernel->dynamic_shared_limit
+                  : -1;
+  if (!value || found < 0)
+    return CUDA_ERROR_INVALID_VALUE;
+  *value = found;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuFuncSetAttribute(CUfunction function, int attribute, int value) {
   ENTER_CONTEXT();
   if (!module_of(context, function))
     return CUDA_ERROR_INVALID_HANDLE;
-  const Function *kernel = (const Function *)function;
-  const int values[][2] = {{CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, thread_limit(kernel)},
-                           {CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, (int)kernel->shared_bytes},
-                           {CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, (int)kernel->frame_bytes}};
-  for (int i = 0; value && i < COUNT_OF(values); i++)
-    if (values[i][0] == attribute) {
-      *value = values[i][1];
-      return CUDA_SUCCESS;
-    }
-  return CUDA_ERROR_INVALID_VALUE;
+  Function *kernel = (Function *)function;
+  if (attribute != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES || value < 0 ||
+      kernel->shared_bytes + (uint64_t)value > SHARED_LIMIT_ON_REQUEST)
+    return CUDA_ERROR_INVALID_VALUE;
+  kernel->dynamic_shared_limit = (uint64_t)value;
+  return CUDA_SUCCESS;
 }

@@ -71,6 +71,7 @@ Gpu open_gpu(const char *path) {
   require(&gpu, gpu.cuDeviceGet(&device, 0), "cuDeviceGet");
   require(&gpu, gpu.cuDevicePrimaryCtxRetain(&context, device), "cuDevicePrimaryCtxRetain");
   require(&gpu, gpu.cuCtxSetCurrent(context), "cuCtxSetCurrent");
+  require(&gpu, gpu.cuCtxSetLimit(CU_LIMIT_STACK_SIZE, 16 << 10), "cuCtxSetLimit");
   load_ptx(&gpu, path);
   return gpu;
 }

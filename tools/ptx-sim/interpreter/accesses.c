@@ -53,11 +53,11 @@ static void store(Thread *thread, const Instruction *instruction) {
 }
 
 /* In global memory, and only there, an atomic sum of floats flushes subnormal numbers. */
-static uint64_t add_reals(uint64_t old, uint64_t term, int bits, Space space) {
-  int flushed = space == GLOBAL ? bits : 0;
-  double sum = real_of_bits(flush_subnormal(old, flushed), bits) +
-               real_of_bits(flush_subnormal(term, flushed), bits);
-  return flush_subnormal(bits_of_real(sum, bits), flushed);
+static uint64_t add_reals(uint64_t old, uint64_t term, Type type, Space space) {
+  int flushed = space == GLOBAL ? type.bits : 0;
+  double sum = real_of_type(flush_subnormal(old, flushed), type) +
+               real_of_type(flush_subnormal(term, flushed), type);
+  return flush_subnormal(bits_of_type(sum, type), flushed);
 }
 
 static uint64_t combine(const Instruction *instruction, uint64_t old, uint64_t b, uint64_t c) {
@@ -89,8 +89,10 @@ static uint64_t update(Thread *thread, const Instruction *instruction, int posit
   Region *region = resolve(thread, instruction->space, &offset, size, ATOMIC_WRITE);
   record_access(thread, region, offset, size, ATOMIC_WRITE);
   thread->block->launch->statistics.atomics[region->space]++;
+  if (HAS(instruction, ACQUIRE) || HAS(instruction, RELEASE) || HAS(instruction, ACQ_REL))
+    pass_fence(thread);
   memcpy(&old, region->data + offset, size);
-  uint64_t value = type.kind == 'f' ? add_reals(old, b, type.bits, region->space)
+  uint64_t value = type.kind == 'f' ? add_reals(old, b, type, region->space)
                                     : combine(instruction, extend(old, type), b, c);
   memcpy(region->data + offset, &value, size);
   return old;
@@ -122,10 +124,10 @@ static uint64_t is_in_space(const Inputs *in) {
   return location.generic && location.space == in->instruction->space;
 }
 
-/* Every access takes effect at once, so there is nothing to wait for. */
+/* Every access takes effect at once, so a fence matters only to the search for races. */
 static void fence(Thread *thread, const Instruction *instruction) {
-  (void)thread;
   (void)instruction;
+  pass_fence(thread);
 }
 
 #define WRITABLE "global shared local param v2 v4 weak volatile relaxed cta gpu sys cg cs"
@@ -135,7 +137,7 @@ const Opcode access_opcodes[] = {
     {"st", "busf", "aV", WRITABLE " release wb wt", .execute = store},
     {"atom", "bus", "dav", ATOMIC " and or xor add inc dec min max exch", .execute = atomic},
     {"atom", "b", "davv", ATOMIC " cas", .execute = atomic},
-    {"atom", "f", "dav", ATOMIC " add", .execute = atomic},
+    {"atom", "f", "dav", ATOMIC " add noftz", .execute = atomic},
     {"red", "bus", "av", ATOMIC " and or xor add inc dec min max", .execute = reduce},
     {"red", "f", "av", ATOMIC " add", .execute = reduce},
     {"cvta", "u", "dv", "to global shared local const param", convert_address},

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* What a device gives a thread at most, and what a call costs beyond its variables. */
-enum { STACK_LIMIT = 512 << 10, CALL_BYTES = 64 };
+/* What a call is taken to cost beyond its variables. */
+enum { CALL_BYTES = 64 };
 
 /* LLVM widens a load from a parameter as far as its alignment allows. */
 static uint64_t padded_size(const Variable *variable) {
@@ -13,14 +13,25 @@ static uint64_t padded_size(const Variable *variable) {
   return (variable->size + unit - 1) / unit * unit;
 }
 
+/* The driver knows beforehand what the first frame of each function takes. The others have to fit
+ * its limit for stacks. */
+static bool is_running(const Thread *thread, const Function *function) {
+  EACH_REVERSED (frame, thread->frames)
+    if (frame.function == function)
+      return true;
+  return false;
+}
+
 void enter_function(Thread *thread, const Function *function) {
   size_t bytes = ((size_t)function->register_count + 1) * sizeof(uint64_t);
   Frame frame = {
-      function,     thread->instruction, 0, thread->locals.list.count, thread->locals.next,
-      malloc(bytes)};
+      function,      thread->instruction,         0, thread->locals.list.count, thread->locals.next,
+      malloc(bytes), is_running(thread, function)};
   PUSH(&thread->block->arena, thread->frames, frame);
   thread->stack_bytes += function->frame_bytes + CALL_BYTES;
-  bool fits = frame.registers && thread->stack_bytes <= STACK_LIMIT;
+  thread->recursion_bytes += frame.recurs ? function->frame_bytes + CALL_BYTES : 0;
+  bool fits = frame.registers && thread->stack_bytes <= LOCAL_LIMIT &&
+              thread->recursion_bytes <= thread->block->launch->module->memory->stack_limit;
   EACH (variable, function->variables) {
     Region region = {variable->name, variable->space, .size = padded_size(variable)};
     fits = fits && add_region(&thread->locals, region, variable->alignment);
@@ -36,6 +47,7 @@ void leave_function(Thread *thread) {
   keep_first_regions(&thread->locals, frame.first_region);
   thread->locals.next = frame.first_address;
   thread->stack_bytes -= frame.function->frame_bytes + CALL_BYTES;
+  thread->recursion_bytes -= frame.recurs ? frame.function->frame_bytes + CALL_BYTES : 0;
 }
 
 /* Copies between the variables of two frames. */

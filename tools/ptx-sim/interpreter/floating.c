@@ -28,6 +28,21 @@ uint64_t bits_of_real(double value, int bits) {
   return low_bits(number.bits, bits);
 }
 
+double real_of_type(uint64_t value, Type type) {
+  return type.is_brain_float ? real_of_bits(value << 16, 32) : real_of_bits(value, type.bits);
+}
+
+/* A bfloat16 is the upper half of a float. */
+uint64_t bits_of_type(double value, Type type) {
+  enum { KEPT_BITS = 7, LEAST_EXPONENT = -126 };
+  if (!type.is_brain_float)
+    return bits_of_real(value, type.bits);
+  int exponent = isnormal(value) && ilogb(value) > LEAST_EXPONENT ? ilogb(value) : LEAST_EXPONENT;
+  return bits_of_real(ldexp(nearbyint(ldexp(value, KEPT_BITS - exponent)), exponent - KEPT_BITS),
+                      32) >>
+         16;
+}
+
 uint64_t flush_subnormal(uint64_t value, int bits) {
   return bits == 32 && !(value & 0x7f800000) ? value & 0x80000000 : value;
 }
@@ -42,7 +57,8 @@ int rounding_mode(const Instruction *instruction) {
 
 double real_input(const Instruction *instruction, uint64_t value) {
   int bits = instruction->source_type.bits;
-  return real_of_bits(HAS(instruction, FTZ) ? flush_subnormal(value, bits) : value, bits);
+  return real_of_type(HAS(instruction, FTZ) ? flush_subnormal(value, bits) : value,
+                      instruction->source_type);
 }
 
 uint64_t real_result(const Instruction *instruction, double value) {
@@ -51,7 +67,7 @@ uint64_t real_result(const Instruction *instruction, double value) {
     value = value > 0 ? fmin(value, 1) : 0;
   if (isnan(value) && bits < 64)
     return low_bits(UINT64_MAX, bits - 1);
-  uint64_t result = bits_of_real(value, bits);
+  uint64_t result = bits_of_type(value, instruction->type);
   return HAS(instruction, FTZ) ? flush_subnormal(result, bits) : result;
 }
 

@@ -24,7 +24,7 @@ Type type_named(const char *name) {
   for (int i = 0; i < COUNT_OF(types); i++)
     if (same_text(name, types[i].name))
       return (Type){*name, types[i].bits};
-  return (Type){0};
+  return same_text(name, "bf16") ? (Type){'f', 16, true} : (Type){0};
 }
 
 Space space_named(const char *name) {

@@ -31,6 +31,8 @@ typedef struct {
   Fault fault;
   const char *message;
   Statistics statistics;
+  unsigned fences;
+  VEC(unsigned) last_fences; /* The number of each thread's. */
 } Launch;
 
 void run_launch(Launch *launch);

@@ -44,6 +44,7 @@ static void gather_shared(Parser *parser, Function *kernel) {
   if (kernel->shared_bytes > SHARED_LIMIT)
     refuse(parser, "uses %lu bytes of shared memory; the limit is %d", kernel->shared_bytes,
            SHARED_LIMIT);
+  kernel->dynamic_shared_limit = SHARED_LIMIT - kernel->shared_bytes;
 }
 
 void link_module(Parser *parser) {

@@ -12,6 +12,7 @@ typedef struct {
   int next, first_region;
   uint64_t first_address;
   uint64_t *registers;
+  bool recurs;
 } Frame;
 
 typedef enum { RUNNING, AT_BARRIER, AT_WARP_OPERATION, CONVERGING, EXITED } ThreadState;
@@ -24,7 +25,8 @@ struct Thread {
   const Instruction *instruction;
   VEC(Frame) frames;
   Regions locals;
-  uint64_t stack_bytes;
+  uint64_t stack_bytes, recursion_bytes;
+  unsigned fence; /* The number of its last. */
   bool carry;
   uint64_t met[WARP_SIZE]; /* Each lane's accesses before this time are visible to the thread. */
 };
@@ -89,6 +91,8 @@ uint64_t special_register(const Thread *thread, int index);
 /* floating.c */
 double real_of_bits(uint64_t value, int bits);
 uint64_t bits_of_real(double value, int bits);
+double real_of_type(uint64_t value, Type type);
+uint64_t bits_of_type(double value, Type type);
 uint64_t flush_subnormal(uint64_t value, int bits);
 double real_input(const Instruction *instruction, uint64_t value);
 uint64_t real_result(const Instruction *instruction, double value);
@@ -99,6 +103,7 @@ int rounding_mode(const Instruction *instruction);
 typedef enum { READ, WRITE, ATOMIC_READ, ATOMIC_WRITE, ACCESS_KINDS } AccessKind;
 Region *resolve(Thread *thread, Space space, uint64_t *address, unsigned size, AccessKind kind);
 void record_access(Thread *thread, Region *region, uint64_t offset, unsigned size, AccessKind kind);
+void pass_fence(Thread *thread);
 void forget_accesses(Regions *regions);
 const char *access_name(AccessKind kind);
 uint64_t load_generic(Thread *thread, uint64_t address, unsigned size);

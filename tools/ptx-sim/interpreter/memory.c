@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 /* Shared, local and constant addresses fit 31 bits. Each of these spaces also shows through a
  * window among the generic addresses. Global addresses are generic as they are. */
@@ -34,6 +35,12 @@ Regions empty_regions(Arena *arena, Space space) {
   return (Regions){arena, .next = start + GAP, .end = start + (1 << SPACE_BITS)};
 }
 
+void take_share(Regions *regions, int part, int count) {
+  uint64_t share = (regions->end - regions->next) / (uint64_t)count;
+  regions->next += share * (uint64_t)part;
+  regions->end = regions->next + share;
+}
+
 /* The address has the alignment that is asked for, and no more. */
 uint64_t reserve_addresses(Regions *regions, uint64_t size, uint64_t alignment) {
   uint64_t address = (regions->next / (2 * alignment) + 1) * 2 * alignment + alignment;
@@ -43,13 +50,29 @@ uint64_t reserve_addresses(Regions *regions, uint64_t size, uint64_t alignment) 
   return address;
 }
 
+static unsigned char *map_for_host(const Region *region) {
+  void *pages = mmap((void *)region->address, region->size, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1, 0);
+  return pages == MAP_FAILED ? NULL : pages;
+}
+
+/* Pages of a large mapping that nothing uses are to cost no memory. */
 Region *place_region(Regions *regions, Region region) {
-  region.data = malloc(region.size ? region.size : 1);
+  enum { MOST_POISONED = 1 << 20 };
+  region.data = region.mapping ? map_for_host(&region) : malloc(region.size ? region.size : 1);
   if (!region.data)
     return NULL;
-  memset(region.data, POISON, region.size);
+  memset(region.data, POISON,
+         region.mapping && region.size > MOST_POISONED ? MOST_POISONED : region.size);
   PUSH(regions->arena, regions->list, region);
   return &LAST(regions->list);
+}
+
+void forget_histories(Region *region) {
+  for (uint64_t page = 0; region->histories && page <= region->size / HISTORY_PAGE; page++)
+    free(region->histories[page]);
+  free((void *)region->histories);
+  region->histories = NULL;
 }
 
 Region *add_region(Regions *regions, Region region, uint64_t alignment) {
@@ -58,8 +81,11 @@ Region *add_region(Regions *regions, Region region, uint64_t alignment) {
 }
 
 void remove_region(Regions *regions, Region *region) {
-  free(region->data);
-  free(region->histories);
+  if (region->mapping)
+    munmap(region->data, region->size);
+  else
+    free(region->data);
+  forget_histories(region);
   memmove(region, region + 1, (size_t)(&LAST(regions->list) - region) * sizeof *region);
   regions->list.count--;
 }

@@ -10,8 +10,12 @@ typedef enum { OWNER_MODULE, OWNER_HOST, OWNER_KERNEL } Owner;
 
 /* Fills what nothing has written. As a float or a double it is a NaN. */
 enum { POISON = 0xff };
+enum { HISTORY_PAGE = 4096 };
 
-typedef struct History History;
+/* The host reaches memory of the last two kinds at its own address. */
+typedef enum { ONLY_DEVICE, MANAGED, PINNED } Mapping;
+
+typedef struct HistoryPage HistoryPage;
 typedef struct {
   const char *name;
   Space space;
@@ -19,8 +23,8 @@ typedef struct {
   bool read_only;
   uint64_t address, size;
   unsigned char *data;
-  History *histories; /* One for every `grain` bytes, from the first access of a launch on. */
-  unsigned grain;
+  Mapping mapping;
+  HistoryPage **histories; /* For each page, from the first access of a launch on. */
 } Region;
 
 /* In order of address. Adding or removing a region moves the others. */
@@ -32,7 +36,7 @@ typedef struct {
 
 typedef struct {
   Regions global, constant;
-  uint64_t heap_limit, heap_used;
+  uint64_t heap_limit, stack_limit, heap_used;
   bool heap_is_fixed;
 } Memory;
 
@@ -47,12 +51,15 @@ uint64_t generic_address(Space space, uint64_t address);
 Location locate(uint64_t address);
 
 Regions empty_regions(Arena *arena, Space space);
+/* Narrows empty regions to one of `count` equal parts of their addresses. */
+void take_share(Regions *regions, int part, int count);
 /* Gives zero when the space is full. */
 uint64_t reserve_addresses(Regions *regions, uint64_t size, uint64_t alignment);
 /* These give null when there is no room. */
 Region *place_region(Regions *regions, Region region);
 Region *add_region(Regions *regions, Region region, uint64_t alignment);
 void remove_region(Regions *regions, Region *region);
+void forget_histories(Region *region);
 void keep_first_regions(Regions *regions, int count);
 
 Region *nearest_region(const Regions *regions, uint64_t address);

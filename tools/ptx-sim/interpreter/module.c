@@ -55,8 +55,9 @@ Module *load_module(Memory *memory, const char *text) {
   Arena arena = {0};
   Module *module = NEW(&arena, Module);
   *module = (Module){arena, memory, .shared_addresses = empty_regions(NULL, SHARED)};
-  module->dynamic_shared_address =
-      reserve_addresses(&module->shared_addresses, SHARED_LIMIT, DYNAMIC_SHARED_ALIGNMENT);
+  module->dynamic_shared_address = reserve_addresses(
+      &module->shared_addresses, SHARED_LIMIT_ON_REQUEST, DYNAMIC_SHARED_ALIGNMENT);
+  module->text = format(&module->arena, "%s", text);
   parse_module(&(Parser){module, &module->arena, text, 1});
   return module;
 }

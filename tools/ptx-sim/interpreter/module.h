@@ -4,16 +4,19 @@
 
 #include "memory.h"
 
-enum { WARP_SIZE = 32, SHARED_LIMIT = 48 << 10, COMPUTE_CAPABILITY = 90 };
+enum { WARP_SIZE = 32, COMPUTE_CAPABILITY = 90 };
+/* In bytes: of a block, unless its kernel asks for more; and of a thread. */
+enum { SHARED_LIMIT = 48 << 10, SHARED_LIMIT_ON_REQUEST = 227 << 10, LOCAL_LIMIT = 512 << 10 };
 
 typedef struct Thread Thread;
 typedef struct Function Function;
 typedef struct Opcode Opcode;
 
-/* The kind is the first letter of the type's name: b, u, s, f or p. */
+/* The kind is the first letter of the type's name: b, u, s, f or p. A bfloat16 is an f. */
 typedef struct {
   char kind;
   int bits;
+  bool is_brain_float;
 } Type;
 
 typedef enum {
@@ -96,7 +99,8 @@ struct Function {
   uint64_t required_shape[3]; /* From .reqntid, or zeros. */
   VEC(Function *) mentioned;
   Variables shared; /* What it names; for a kernel, also what its callees name. */
-  uint64_t shared_bytes;
+  uint64_t shared_bytes, dynamic_shared_limit;
+  unsigned real_registers; /* 0 until they are counted. */
 };
 
 typedef struct {
@@ -106,7 +110,8 @@ typedef struct {
   Variables variables;
   Regions shared_addresses;
   uint64_t dynamic_shared_address;
-  const char *error;
+  const char *text, *error;
+  unsigned register_limit; /* From the options of the JIT, or 0. */
 } Module;
 
 /* Sets `error` if the text is refused. The module has to be unloaded either way. */

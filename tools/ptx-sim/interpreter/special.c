@@ -17,6 +17,11 @@ static uint64_t grid_size(const Thread *thread, int axis) {
   return thread->block->launch->grid[axis];
 }
 
+static uint64_t dynamic_shared_size(const Thread *thread, int unused) {
+  (void)unused;
+  return thread->block->launch->dynamic_shared_bytes;
+}
+
 static uint64_t remainder_by(const Thread *thread, int size) { return thread->index % size; }
 static uint64_t quotient_by(const Thread *thread, int size) { return thread->index / size; }
 
@@ -48,6 +53,7 @@ static const struct {
                  {"%nctaid.x", grid_size, 0},
                  {"%nctaid.y", grid_size, 1},
                  {"%nctaid.z", grid_size, 2},
+                 {"%dynamic_smem_size", dynamic_shared_size},
                  {"%laneid", remainder_by, WARP_SIZE},
                  {"%warpid", quotient_by, WARP_SIZE},
                  {"WARP_SZ", constant, WARP_SIZE},

@@ -118,7 +118,7 @@ static bool any_in_sweep(bool in_sweep) {
   return any;
 }
 
-#include "turns.h"
+#include "../turns.h"
 
 void *__adlir_owned_shadow(void *primal, void *shadow) {
   return primal && shadow != primal ? shadow : NULL;
