@@ -64,8 +64,7 @@ def Look : Effect<"Inspect", "r", "Compare or measure", [
   "llvm.intr.annotation", "llvm.intr.prefetch", "llvm.intr.stacksave", "llvm.intr.assume",
   "llvm.intr.lifetime.start", "llvm.intr.lifetime.end", "__adlir_fail",
   "__adlir_coordinate", "_R*___rust_no_alloc_shim_is_unstable*", "_ZNKSt8__detail20_Prime_rehash_policy*",
-  "__adlir_d_*", "__adlir_match_descriptors", "_FortranAIsContiguous*", "_FortranASize*",
-  "_FortranAAny", "_FortranAAll", "_FortranACount",
+  "__adlir_d_*", "llvm.fpto[su]i.sat.*",
   "_ZSt11_Hash_bytesPKvmm", "llvm.x86.*.movmsk.*", "llvm.x86.*.cvt*2*dq*",
   "llvm.x86.*.cvt*2si*", "llvm.x86.*comi*", "llvm.x86.*test*",
   "cblas_i[sd]amax", "i[sd]amax_", "openblas_[gs]et_num_threads"]>;
@@ -75,7 +74,8 @@ def Output : Effect<"Inspect", "r", "Print, wait, or ask the system", [
   "putchar", "putc", "fputc", "fwrite", "write", "fflush", "perror", "fopen", "fclose", "getenv",
   "sleep", "usleep", "__cxa_atexit", "__ubsan_handle_*", "gc_disable", "gc_enable",
   "_R*3std2io5stdio6__print", "_R*3std2io5stdio7__eprint",
-  "_FortranAioBeginExternal*Output", "_FortranAioOutput*", "_FortranAioEndIoStatement"]>;
+  "_FortranAioBeginExternal*Output", "_FortranAioOutput*", "_FortranAioEndIoStatement",
+  "_FortranAioEnableHandlers", "_FortranAioSetAdvance", "_FortranAioBeginFlush", "_FortranAFlush"]>;
 def Draw : Effect<"Inspect", "r", "Give the time, a random number or a character", [
   "rand", "srand", "random", "srandom", "drand48", "[lm]rand48", "srand48", "arc4random", "arc4random_uniform",
   "clock", "_ZNSt6chrono3_V2*_clock3nowEv", "_FortranACpuTime", "_FortranASystemClockCount*",
@@ -103,7 +103,7 @@ let replay = "Never" in
 def Device : Effect<"Inspect", "r", "Wait for a device", ["ad_synchronize", "ad_to_host"]>;
 def Format : Effect<"Inspect", "wr", "Write text or integers through the first operand", [
   "sprintf", "snprintf", "vsprintf", "vsnprintf", "__sprintf_chk", "__snprintf_chk",
-  "_FortranAM[ai][xn]loc*", "_FortranAFindloc*", "_R*5alloc3fmt6format12format_inner"]>;
+   "_R*5alloc3fmt6format12format_inner"]>;
 let overrides = 1 in
 def Parse : Effect<"Inspect", "wr", "Read a number from text",
                    ["_R*3num7dec2flt[df]*8from_str"]>;
@@ -177,6 +177,36 @@ def Steps : Effect<"Inspect", "r", "Run that loop", [
 def Replay : Effect<"Inspect", "wr", "Log an effect of its steps", ["__adlir_replay"]>;
 }
 def Unwind : Effect<"Unwind", "-", "Free stack memory", ["llvm.intr.stackrestore"]>;
+
+// flang's runtime, where no float comes out. lib/models/fortran has the rest.
+def FortranLook : Effect<"Inspect", "r", "Ask about Fortran's arrays, numbers, text or types", [
+  "__adlir_match_descriptors", "__adlir_fortran_fit*", "__adlir_fortran_seal",
+  "_FortranAIs*", "_FortranASize*", "_FortranALboundDim", "_FortranAAny", "_FortranAAll", "_FortranACount",
+  "_FortranAParity", "_FortranAI[AP]*[0-9]", "_FortranASumInteger*", "_FortranA*ProductInteger*",
+  "_FortranAM[ai][xn]valInteger*", "_FortranAMod*Integer*",
+  "_FortranADotProductLogical", "_FortranACeiling*", "_FortranAFloor*", "_FortranANint*", "_FortranAExponent*",
+  "_FortranASpacing*", "_FortranASelected*", "_FortranACharacterCompareScalar*", "_FortranALenTrim[0-9]",
+  "_FortranAIndex[0-9]", "_FortranAScan[0-9]", "_FortranAVerify[0-9]", "_FortranAClassIs", "_FortranASameTypeAs",
+  "_FortranAExtendsTypeOf", "_FortranAPointerIsAssociated*", "_FortranAArgumentCount", "_FortranAMapException",
+  "_FortranAStopStatement*", "_FortranAReportFatalUserError"]>;
+def FortranAnswer : Effect<"Inspect", "wr", "Write Fortran's text, integers or logicals through the first operand", [
+  "_FortranAM[ai][xn]loc*", "_FortranAFindloc*", "_FortranAA[ln][ly]Dim", "_FortranACountDim", "_FortranASumDim",
+  "_FortranAProductDim", "_FortranAM[ai][xn]valDim", "_FortranAI[AP]*Dim", "_FortranAParityDim", "_FortranAM[ai][xn]valCharacter",
+  "_FortranAMatmulInteger?Integer?", "_FortranAMatmulLogical*",
+  "_FortranA[LU]bound", "_FortranAShape", "_FortranATrim", "_FortranAAdjust[lr]", "_FortranARepeat",
+  "_FortranACharacterCompare", "_FortranACharacterConcatenate*", "_FortranACharacterM[ai][xn]",
+  "_FortranALenTrim", "_FortranAIndex", "_FortranAScan", "_FortranAVerify"]>;
+let replay = "Once", written = -1 in
+def FortranDraw : Effect<"Inspect", "wr", "Fill an array with random numbers", ["__adlir_fortran_draw"]>;
+let replay = "Never" in {
+def FortranFill : Effect<"Inspect", "wr", "Read into an array, or write to a string",
+                         ["__adlir_fortran_read", "_FortranAioBeginInternal*Output"]>;
+def FortranItem : Effect<"Inspect", "rwr", "Read text, an integer or a logical", [
+  "_FortranAioInputInteger", "_FortranAioInputAscii", "_FortranAioInputCharacter", "_FortranAioInputLogical",
+  "_FortranAioGet*"]>;
+def Unit : Effect<"Inspect", "r", "Work on a Fortran unit, or seed its random numbers", [
+  "_FortranAioBegin*", "_FortranAioSet*", "_FortranAioCheck*", "_FortranARandomSeed*", "_FortranARandomInit"]>;
+}
 
 // OpenMP. A query may be repeated anywhere, and teamwork with the whole of its team.
 def Query : Effect<"Query", "r", "Ask about threads, or look a function up", [
