@@ -94,10 +94,20 @@ void linearize_inspect(Linearizer *l, const Builder *b, Op op) {
   forget_adjoints(l, b, result(op, 0), bytes);
 }
 
+/* A pointer that was loaded may lead to it, and one lookup then finds any shadow. */
+static bool lies_in_mirror(const Linearizer *l, Op global) {
+  return l->p->mirrored && !l->ir->inner && !l->p->split &&
+         has_flag(global_cell(l->p, global), NODE_OPEN_GLOBAL);
+}
+
+static bool needs_shadow(const Linearizer *l, Op global) {
+  return !has_attr(global, "constant") && has_shadow(l->p, global_cell(l->p, global));
+}
+
 void create_twins(Linearizer *l) {
   l->mirror_level = l->ir->inner ? 1 + inner_mirror_level(l->p) : 0;
   EACH (global, l->p->globals)
-    if (!has_attr(global, "constant") && has_shadow(l->p, global_cell(l->p, global)))
+    if (needs_shadow(l, global) && !lies_in_mirror(l, global))
       map_put(l->ir->arena, &l->twins, global.ptr, create_twin_global(l->ir, global, "shadow").ptr);
 }
 
@@ -129,9 +139,12 @@ void prepare_globals(Linearizer *l, const Builder *b) {
 
 void linearize_global(Linearizer *l, const Builder *b, Op op) {
   clone_op(b, op, &l->values);
-  Op twin = {map_get(&l->twins, referenced_symbol(l->ir, op).ptr)};
+  Op global = referenced_symbol(l->ir, op), twin = {map_get(&l->twins, global.ptr)};
   if (twin.ptr)
     set_shadow(l, result(op, 0), own_in_lane(l, build_address(b, twin)));
+  else if (kind_of(l->ir, global) == OP_GLOBAL && lies_in_mirror(l, global) &&
+           needs_shadow(l, global))
+    set_shadow(l, result(op, 0), build_mirror(l, b, primal(l, result(op, 0))));
 }
 
 void linearize_alloca(Linearizer *l, const Builder *b, Op op) {

@@ -54,3 +54,5 @@ void limit_effort(Ir *ir) {
       add_function_flag(ir, one.function, "optsize");
   }
 }
+
+bool is_cold(const Ir *ir, Op op) { return function_note(ir, outer_function(ir, op), "optsize"); }

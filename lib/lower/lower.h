@@ -19,5 +19,7 @@ void lower_teams(Ir *ir);
 void cut_long_functions(Ir *ir);
 void guard_recursion(Ir *ir);
 void limit_effort(Ir *ir);
+/* Its function is to be optimised for size. */
+bool is_cold(const Ir *ir, Op op);
 /* Removes the hints and the facts of dialects/Marks.td, and lowers ad.abort_if. */
 void remove_marks(Ir *ir);

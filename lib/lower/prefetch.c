@@ -23,7 +23,8 @@ void prefetch_tapes(Ir *ir) {
     int64_t space = (writes || kind_of(ir, op) == OP_LOAD) && has_attr(op, MARK_SPACE)
                         ? integer_attr(op, MARK_SPACE)
                         : 0;
-    if ((space != RECORD_SPACE && !is_tape_array(space)) || !is_loop(ir, enclosing_scope(ir, op)))
+    if ((space != RECORD_SPACE && !is_tape_array(space)) || !is_loop(ir, enclosing_scope(ir, op)) ||
+        is_cold(ir, op))
       continue;
     int64_t size = stored_size(ir, type_of(writes ? operand(op, 0) : result(op, 0)));
     bool wanted =

@@ -22,6 +22,7 @@ typedef struct {
   Ops functions;
   Map repeated; /* The functions that a loop, a team or a recursion may run. */
   Map announced, logged;
+  Ops calls; /* Of the request, until a loop is changed. */
   bool any, watched;
 } Planner;
 
@@ -51,10 +52,12 @@ static void survey_calls(Planner *p) {
 }
 
 /* The functions that lead to the op, with its own. */
-static Map callers_of(const Planner *p, Op op) {
+static Map callers_of(Planner *p, Op op) {
+  if (!p->calls.count)
+    p->calls = own_calls(p->ir, functions_under(p->ir, p->root, runs_own_code));
   Map callers = {0};
   map_add(p->ir->arena, &callers, enclosing_function(p->ir, op).ptr);
-  add_callers(p->ir, own_calls(p->ir, functions_under(p->ir, p->root, runs_own_code)), &callers);
+  add_callers(p->ir, p->calls, &callers);
   return callers;
 }
 
@@ -67,7 +70,7 @@ static bool is_reversed_again(const Planner *p) {
   return false;
 }
 
-static Obstacle find_obstacle(const Planner *p, const Steps *s) {
+static Obstacle find_obstacle(Planner *p, const Steps *s) {
   Ir *ir = p->ir;
   if (is_reversed_again(p))
     return (Obstacle){s->loop, "its gradient is differentiated in reverse mode"};
@@ -114,9 +117,12 @@ static Value checkpoint_loop(Planner *p, const Steps *s) {
   Ir *ir = p->ir;
   announce_state(s, &p->announced);
   log_effects(s, &p->logged);
+  p->calls = (Ops){0};
   keep_stacks(p, s->loop);
   p->any = true;
-  return run_in_chunks(ir, s->loop, is_innermost(ir, s->loop) ? FLAT_CHUNK : 1);
+  Value loop = run_in_chunks(ir, s->loop, is_innermost(ir, s->loop) ? FLAT_CHUNK : 1);
+  p->calls = (Ops){0};
+  return loop;
 }
 
 /* Adds the loops that the op stands in most closely, in its function or around its calls. */
@@ -142,7 +148,7 @@ static bool has_growing_tape(Ir *ir, Op loop) {
   return (!fused || other) && needs_tape(ir, loop);
 }
 
-static bool is_in_piece(const Planner *p, Op loop) {
+static bool is_in_piece(Planner *p, Op loop) {
   EACH_OF (entry, callers_of(p, loop).entries) {
     Op caller = {(void *)entry.key};
     if (is_piece(p->ir, caller) && !has_attr(caller, "keeps_tape"))
@@ -266,13 +272,40 @@ static bool is_short(Ir *ir, Op loop) {
          !has_attr(ir->module, MARK_BUDGET);
 }
 
-/* One that only copies and allocates, as in setting up, saves little. */
-static bool has_factors(const Steps *s) {
-  EACH (op, s->ops)
-    if (kind_of(s->ir, op) == OP_LIBRARY || kind_of(s->ir, op) == OP_RULE_CALL ||
-        (kind_of(s->ir, op) == OP_LINEAR_SCALE && !is_constant(s->ir, operand(op, 1))))
-      return true;
-  return false;
+/* Of a loop or a function. One without factors
+ * only copies and allocates, as in setting up, saves little. */
+typedef struct {
+  int size;
+  bool has_factors;
+  Ops callees;
+} Contents;
+
+static const Contents *contents_of(Ir *ir, Map *known, Op holder) {
+  bool fresh = !map_get(known, holder.ptr);
+  Contents *c = RECORD(ir->arena, known, holder.ptr, Contents);
+  EACH_OF (op, fresh ? own_ops(ir, holder) : (Ops){0}) {
+    OpKind kind = kind_of(ir, op);
+    c->size++;
+    c->has_factors |= kind == OP_LIBRARY || kind == OP_RULE_CALL ||
+                      (kind == OP_LINEAR_SCALE && !is_constant(ir, operand(op, 1)));
+    if (runs_own_code(ir, op))
+      PUSH(ir->arena, c->callees, callee_of(ir, op));
+  }
+  return c;
+}
+
+static Contents reached_contents(Ir *ir, Map *known, Op loop) {
+  Contents all = {0};
+  Map holders = {0};
+  map_add(ir->arena, &holders, loop.ptr);
+  EACH (entry, holders.entries) {
+    const Contents *own = contents_of(ir, known, (Op){(void *)entry.key});
+    all.size += own->size;
+    all.has_factors |= own->has_factors;
+    EACH (callee, own->callees)
+      map_add(ir->arena, &holders, callee.ptr);
+  }
+  return all;
 }
 
 static void note_place(Ir *ir, Op loop, const char *reason) {
@@ -299,6 +332,7 @@ static void keep_within_budget(Planner *p, Op loop) {
   if ((debug_level(ir) >= DEBUG_ARRAYS ? !calls_out(ir, loop) : is_innermost(ir, loop)) &&
       steps.ops.count < SMALL_BODY && !has_attr(ir->module, MARK_BUDGET)) {
     loop = copy_for_long_runs(ir, loop, SHORT_TAPE);
+    p->calls = (Ops){0};
     steps = steps_of(ir, loop);
   }
   checkpoint_loop(p, &steps);
@@ -316,16 +350,16 @@ static int compare_sizes(const void *a, const void *b) {
 static void choose_loops(Planner *p) {
   Ir *ir = p->ir;
   VEC(Sized) loops = {0};
+  Map contents = {0};
   EACH (function, p->functions)
     EACH_OF (op, own_ops(ir, function)) {
       if (!is_outermost_loop(ir, op) || !runs_once(p, op) || holds_kind(ir, op, OP_STEPS) ||
           !has_growing_tape(ir, op) || is_short(ir, op) || streams_array(ir, op))
         continue;
-      Steps steps = steps_of(ir, op);
-
-      if (!fills_array(ir, op) && has_factors(&steps))
-        PUSH(ir->arena, loops, (Sized){op, steps.ops.count});
-      else if (!is_innermost(ir, op) && has_factors(&steps))
+      Contents all = reached_contents(ir, &contents, op);
+      if (!fills_array(ir, op) && all.has_factors)
+        PUSH(ir->arena, loops, (Sized){op, all.size});
+      else if (!is_innermost(ir, op) && all.has_factors)
         note_place(ir, op, "it fills an array, which each snapshot would have to hold");
       p->watched |= !is_innermost(ir, op);
     }

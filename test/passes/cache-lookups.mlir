@@ -20,3 +20,16 @@ func.func @follow(%p: !llvm.ptr, %n: i64) {
   }
   return
 }
+
+// One that stands in for a missing shadow pointer is made only if that is missing.
+// CHECK-LABEL: @fall_back
+// CHECK-NOT: llvm.call
+// CHECK: scf.if %arg2
+// CHECK-NEXT: llvm.call @__adlir_mirror_in
+func.func @fall_back(%p: !llvm.ptr, %found: !llvm.ptr, %missing: i1) -> !llvm.ptr {
+  %c0 = arith.constant 0 : i64
+  %mirror = llvm.call @__adlir_mirror_in(%p, %c0, %c0) {memory_effects = #pure}
+      : (!llvm.ptr, i64, i64) -> !llvm.ptr
+  %shadow = llvm.select %missing, %mirror, %found : i1, !llvm.ptr
+  return %shadow : !llvm.ptr
+}

@@ -119,6 +119,7 @@ typedef struct {
   Footprints *f;
   Ir *ir;
   Accesses found;
+  Ops callees;
 } Collector;
 
 static void add_range(Collector *c, Op op, unsigned traits, Value address, Value bytes) {
@@ -154,6 +155,7 @@ static void add_shadow_copy(Collector *c, Op op) {
 static void add_call(Collector *c, Op op) {
   Op callee = callee_of(c->ir, op);
   const Accesses *summary = RECORD(c->ir->arena, &c->f->summaries, callee.ptr, Accesses);
+  PUSH(c->ir->arena, c->callees, callee);
   if (IS_NULL(function_body(callee)))
     add_traits(c, op, OPAQUE | READS | WRITES | MIXED);
   if (kind_of(c->ir, op) == OP_CHECKPOINTED || kind_of(c->ir, op) == OP_STEPS)
@@ -353,10 +355,27 @@ static void collect(Collector *c, Op op, bool is_root) {
         collect(c, inner, false);
 }
 
+/* What a function's summary was made from. */
+typedef struct {
+  Ops callees;
+  int entries; /* Of their summaries. */
+  bool made;
+} Basis;
+
+static int count_entries(Footprints *f, Ops functions) {
+  int count = 0;
+  EACH (function, functions)
+    count += RECORD(f->ir->arena, &f->summaries, function.ptr, Accesses)->count;
+  return count;
+}
+
 /* Gives whether the summary grew. */
-static bool summarize(Footprints *f, Op function) {
+static bool summarize(Footprints *f, Op function, Basis *basis) {
+  if (basis->made && basis->entries == count_entries(f, basis->callees))
+    return false;
   Collector c = {f, f->ir};
   collect(&c, function, true);
+  *basis = (Basis){c.callees, count_entries(f, c.callees), true};
   bool hides = kind_of(f->ir, function) == OP_PARALLEL && !has_attr(function, "nested");
   for (int i = 0; i < c.found.count; i++) {
     Access access = c.found.items[i];
@@ -376,10 +395,11 @@ static bool summarize(Footprints *f, Op function) {
 Accesses accesses_in(Footprints *f, Op root) {
   f->walk = (CallWalk){f->ir, is_summarized, f->walk.seen};
   (is_callable(f->ir, root) ? walk_inside : walk_calls)(&f->walk, root);
+  Basis *bases = NEW_ARRAY(f->ir->arena, Basis, f->walk.functions.count);
   for (bool grew = true; grew; grew &= f->walk.recursive) {
     grew = false;
     EACH (function, f->walk.functions)
-      grew |= summarize(f, function);
+      grew |= summarize(f, function, &bases[function_at]);
   }
   Collector c = {f, f->ir};
   collect(&c, root, true);
