@@ -167,10 +167,16 @@ def Digamma : Libm<"adlir_digamma", "", ["adlir_polygamma(x, 1)"]>;
 def Polygamma : Libm<"adlir_polygamma", "", ["adlir_polygamma(x, y + 1)", "0"]>;
 def J0 : Libm<"j0", "", ["-j1(x)"]>;
 def J1 : Libm<"j1", "", ["0.5 * (j0(x) - adlir_bessel(x, 2))"]>;
-// In the runtime: jn((int)y, x).
-let tested = 0 in
+let tested = 0 in {
+// In the runtime: jn((int)y, x) and yn((int)y, x).
 def Bessel : Libm<"adlir_bessel", "",
                   ["0.5 * (adlir_bessel(x, y - 1) - adlir_bessel(x, y + 1))", "0"]>;
+def Neumann : Libm<"adlir_neumann", "",
+                   ["0.5 * (adlir_neumann(x, y - 1) - adlir_neumann(x, y + 1))", "0"]>;
+// For double only: the Bessel function of the order y, or the derivative of it, that z stands for.
+def Cylinder : Libm<"adlir_cylinder", "",
+                    ["adlir_cylinder(x, y, z + 4)", "adlir_cylinder(x, y, z + 64)", "0"]>;
+}
 def Y0 : Libm<"y0", "", ["-y1(x)"]>;
 def Y1 : Libm<"y1", "", ["y0(x) - r / x"]>;
 

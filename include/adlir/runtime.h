@@ -314,6 +314,7 @@ void *__adlir_take_exception(void);
 #ifndef __NVPTX__
 long double adlir_lower_powerl(long double x, long double y, long double power);
 long double adlir_bessell(long double x, long double order);
+long double adlir_neumannl(long double x, long double order), __adlir_lgammal(long double x);
 long double adlir_digammal(long double x), adlir_polygammal(long double x, long double order);
 #endif
 
@@ -336,6 +337,8 @@ double adlir_lower_power(double x, double y, double power);
 float adlir_lower_powerf(float x, float y, float power);
 double adlir_bessel(double x, double order);
 float adlir_besself(float x, float order);
+double adlir_neumann(double x, double order);
+float adlir_neumannf(float x, float order);
 
 #ifdef __cplusplus
 }

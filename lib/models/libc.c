@@ -41,27 +41,33 @@ void MODEL(sincosf)(float x, float *sine, float *cosine) {
   *cosine = MATH(cosf)(x);
 }
 
+double MODEL(jn)(int n, double x) { return adlir_bessel(x, n); }
+double MODEL(yn)(int n, double x) { return adlir_neumann(x, n); }
+float MODEL(jnf)(int n, float x) { return adlir_besself(x, (float)n); }
+float MODEL(ynf)(int n, float x) { return adlir_neumannf(x, (float)n); }
+
 #ifndef __NVPTX__
 #include <errno.h>
 #include <limits.h>
 #include <malloc.h>
 
-PURE long double adlir_detach_long_double(long double value);
-
 #define LONG_SPLITS(prefix)                                                                        \
   long double MODEL(prefix##modfl)(long double x, long double *whole) {                            \
     *whole = truncl(x);                                                                            \
-    if (__builtin_isinf(adlir_detach_long_double(x)))                                              \
+    if (__builtin_isinf(DETACHED(x)))                                                              \
       return copysignl(0, *whole);                                                                 \
     return __builtin_signbit(*whole) ? -(*whole - x) : x - *whole;                                 \
   }                                                                                                \
   long double MODEL(prefix##frexpl)(long double x, int *exponent) {                                \
-    long double fixed = adlir_detach_long_double(x);                                               \
+    long double fixed = DETACHED(x);                                                               \
     *exponent = fixed == 0 || !__builtin_isfinite(fixed) ? 0 : ilogbl(fixed) + 1;                  \
     return ldexpl(x, -*exponent);                                                                  \
   }
 LONG_SPLITS()
 LONG_SPLITS(pair_)
+
+long double MODEL(jnl)(int n, long double x) { return adlir_bessell(x, n); }
+long double MODEL(ynl)(int n, long double x) { return adlir_neumannl(x, n); }
 
 /* Each move leaves a block on the tape, so a block grows by a factor, and in place while it can. */
 void *MODEL(realloc)(void *old, size_t bytes) {
@@ -95,12 +101,15 @@ void *MODEL(rust_realloc)(void *old, size_t held, size_t alignment, size_t bytes
 }
 
 /* x is first reduced exactly, so that the low bits of a huge quotient survive. */
-double MODEL(remquo)(double x, double y, int *quotient) {
-  double rest = remainder(x, y), divisor = DETACHED(y);
-  double low = round(fmod(DETACHED(x), 8 * divisor) / divisor - DETACHED(rest) / divisor);
-  *quotient = __builtin_isnan(low) ? 0 : (int)low;
-  return rest;
-}
+#define REMAINDER(Real, f)                                                                         \
+  Real MODEL(remquo##f)(Real x, Real y, int *quotient) {                                           \
+    Real rest = remainder##f(x, y), divisor = DETACHED(y);                                         \
+    Real low = round##f(fmod##f(DETACHED(x), 8 * divisor) / divisor - DETACHED(rest) / divisor);   \
+    *quotient = __builtin_isnan(low) ? 0 : (int)low;                                               \
+    return rest;                                                                                   \
+  }
+REMAINDER(double, )
+REMAINDER(long double, l)
 
 float MODEL(remquof)(float x, float y, int *quotient) {
   return (float)adlir_model_remquo(x, y, quotient);
@@ -109,6 +118,7 @@ float MODEL(remquof)(float x, float y, int *quotient) {
 INLINE int short_exponent(long n) { return n > INT_MAX ? INT_MAX : n < INT_MIN ? INT_MIN : (int)n; }
 double MODEL(scalbln)(double x, long n) { return scalbn(x, short_exponent(n)); }
 float MODEL(scalblnf)(float x, long n) { return scalbnf(x, short_exponent(n)); }
+long double MODEL(scalblnl)(long double x, long n) { return scalbnl(x, short_exponent(n)); }
 
 int MODEL(posix_memalign)(void **block, size_t alignment, size_t bytes) {
   if (alignment < sizeof(void *) || (alignment & (alignment - 1)))
@@ -134,9 +144,11 @@ INLINE int gamma_sign(double x) {
     *sign = gamma_sign(DETACHED(x));                                                               \
     return SLOPED(OWN(__adlir_lgamma##f)(DETACHED(x)), adlir_digamma##f(x), x);                    \
   }                                                                                                \
-  Real MODEL(lgamma##f)(Real x) { return adlir_model_lgamma##f##_r(x, &signgam); }
+  Real MODEL(lgamma##f)(Real x) { return adlir_model_lgamma##f##_r(x, &signgam); }                 \
+  Real MODEL(gamma##f)(Real x) { return adlir_model_lgamma##f##_r(x, &signgam); }
 LOG_GAMMA(double, )
 LOG_GAMMA(float, f)
+LOG_GAMMA(long double, l)
 
 /* A stable merge sort, as glibc's is. It sorts positions, so that the tape sees each item move
  * once. */

@@ -13,12 +13,19 @@
 #define PURE __attribute__((const))
 PURE float adlir_detach_float(float value), adlir_slopedf(float value, float slope, float x);
 PURE double adlir_detach_double(double value), adlir_sloped(double value, double slope, double x);
+PURE long double adlir_detach_long_double(long double value);
+PURE long double adlir_slopedl(long double value, long double slope, long double x);
 
 /* x without its derivative. */
-#define DETACHED(x) _Generic((x), float: adlir_detach_float, default: adlir_detach_double)(x)
+#define DETACHED(x)                                                                                \
+  _Generic((x),                                                                                    \
+      float: adlir_detach_float,                                                                   \
+      long double: adlir_detach_long_double,                                                       \
+      default: adlir_detach_double)(x)
 /* `value`, whose derivative gains `slope` times that of x. Higher orders differentiate `slope`. */
 #define SLOPED(value, slope, x)                                                                    \
-  _Generic((value), float: adlir_slopedf, default: adlir_sloped)(value, slope, x)
+  _Generic((value), float: adlir_slopedf, long double: adlir_slopedl, default: adlir_sloped)(      \
+      value, slope, x)
 /* One expression's value, with all the derivatives of another that equals it but for rounding. */
 #define VALUED(value, formula) SLOPED(DETACHED(value), 1, formula)
 

@@ -4,6 +4,7 @@
  * active one at another in a program of any size. */
 #include "analysis/library.h"
 #include "analysis/memory/summaries.h"
+#include "analysis/ranges.h"
 #include "ir/observers.h"
 #include "ir/report.h"
 #include "raise/raise.h"
@@ -158,6 +159,26 @@ static bool answer_order(Specializer *s, Op op, bool muted) {
   return true;
 }
 
+/* A loop over the orders mostly has one round. As a loop, it would be planned for many. */
+static void unroll_single_rounds(Ir *ir, Op function) {
+  Ops loops = nested_ops_of_kind(ir, function, OP_FOR);
+  EACH_REVERSED (op, loops) {
+    int64_t count;
+    if (!is_canonical_loop(ir, op) ||
+        !is_number(polynomial_of(&(Ranges){ir}, loop_of(ir, op).count), &count) || count != 1)
+      continue;
+    Loop loop = loop_of(ir, op);
+    Builder b = builder_before(ir, op);
+    Map values = {0};
+    map_values(ir, &values, VALUES(loop.index), VALUES(build_size(&b, 0)));
+    map_values(ir, &values, loop.carried, loop.initial);
+    EACH_OP (inner, loop.body)
+      if (!SAME(inner, terminator(loop.body)))
+        clone_op(&b, inner, &values);
+    replace_op(op, mapped_values(ir, &values, loop.next));
+  }
+}
+
 static void specialize_op(Specializer *s, Op op, Context context, bool muted) {
   Ir *ir = s->ir;
   if (calls_without_derivative(ir, op)) {
@@ -202,11 +223,15 @@ static Op specialize(Specializer *s, Op function, Context context, bool is_root,
   EACH (op, ops)
     PUSH(ir->arena, contexts,
          referenced_symbol(ir, op).ptr ? context_of_call(ir, &sources, op) : (Context){0});
+  bool has_rounds = false;
   EACH (op, ops) {
     mlirOperationSetLocation(op, unscoped_location(op));
+    has_rounds |= calls_function(ir, op, "__adlir_order");
     if (!erase_hint(op) && !erase_other_form(s, op) && !answer_order(s, op, muted))
       specialize_op(s, op, contexts.items[op_at], muted || has_attr(op, MARK_MUTED));
   }
+  if (has_rounds)
+    unroll_single_rounds(ir, copy);
   map_put(ir->arena, open, function.ptr, NULL);
   return copy;
 }

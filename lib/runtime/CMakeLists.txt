@@ -5,7 +5,7 @@ file(GLOB offload CONFIGURE_DEPENDS offload/*.c)
 set(destination ${CMAKE_BINARY_DIR}/lib/adlir)
 file(MAKE_DIRECTORY ${destination})
 
-file(GLOB libraries CONFIGURE_DEPENDS blas/*.c mpi/*.c solvers/*.c threads/*.c)
+file(GLOB libraries CONFIGURE_DEPENDS blas/*.c mpi/*.c solvers/*.c special/*.c fftw/*.c lapack/*.c threads/*.c)
 add_library(adlir_runtime STATIC ${shared} ${sparse} ${offload} ${libraries} core/calls.c core/check.c
   core/checkpoints.c core/d_support.c core/fortran_support.c core/host.c core/mirror.c core/split.c
   core/budget.c core/masked.c core/mixed.c core/pool.c core/profile.c core/replay.c

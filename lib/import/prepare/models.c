@@ -171,7 +171,7 @@ bool apply_models(Arena *arena, LLVMModuleRef part, LLVMModuleRef program) {
    * keep. A program that never names the variable is better served by the rule. */
   if (!LLVMGetNamedGlobal(program, "signgam")) {
     drop_models(arena, models, "lgamma");
-    drop_models(arena, models, "lgammaf");
+    drop_models(arena, models, "lgamma[fl]");
   }
   if (!threads_run_in_turn(arena, part)) {
     drop_models(arena, models, "pthread_*");

@@ -100,4 +100,5 @@ long double adlir_polygammal(long double x, long double order) {
 
 double __adlir_lgamma(double x) { return lgamma_r(x, &(int){0}); }
 float __adlir_lgammaf(float x) { return lgammaf_r(x, &(int){0}); }
+long double __adlir_lgammal(long double x) { return lgammal_r(x, &(int){0}); }
 #endif
