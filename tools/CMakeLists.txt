@@ -10,6 +10,7 @@ tool(ad-opt ad-opt ad-opt.c)
 tool(ad-translate ad-translate ad-translate.c)
 tool(ad-cc ad-cc ad-cc.c)
 tool(ad-cxx ad-c++ ad-cc.c)
+tool(ad-flang ad-flang ad-flang.c)
 target_compile_definitions(ad-cc PRIVATE ADLIR_CXX=false)
 target_compile_definitions(ad-cxx PRIVATE ADLIR_CXX=true)
 

@@ -35,6 +35,7 @@ ADLIR_EXPORT bool ad_translate(const AdTranslateOptions *options);
 /* These take a command line, and give an exit status. */
 ADLIR_EXPORT int ad_opt_main(int argc, char **argv);
 ADLIR_EXPORT int ad_cc_main(int argc, char **argv, bool cxx);
+ADLIR_EXPORT int ad_flang_main(int argc, char **argv);
 
 #ifdef __cplusplus
 }

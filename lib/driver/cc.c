@@ -1,6 +1,7 @@
 #include "driver/cc.h"
 
 #include "adlir/compiler.h"
+#include "driver/fortran.h"
 #include "support/packages.h"
 #include "support/system.h"
 
@@ -37,7 +38,8 @@ Strings code_flags(const Driver *d) {
   EACH (argument, d->arguments) {
     bool paired = same_text(argument, "-target") || same_text(previous, "-target") ||
                   same_text(previous, "-mllvm");
-    if (paired || (affects_code(argument) && !starts_with(previous, "-X")))
+    if (paired || (affects_code(argument) && (!d->fortran || is_back_end_flag(argument)) &&
+                   !starts_with(previous, "-X")))
       PUSH(d->arena, flags, argument);
     previous = argument;
   }
@@ -58,7 +60,7 @@ static Strings clang_command(const Driver *d) {
                          "-fuse-ld=lld",
                          "-fno-lto",
                          "-Denzyme_inactive=annotate(\"enzyme_inactive\")",
-                         "-Denzyme_function_like(name)=annotate(\"enzyme_function_like\")",
+                         "-Denzyme_function_like(name)=annotate(\"enzyme_function_like=\" name)",
                          "-Wno-unknown-cuda-version",
                          "--end-no-unused-arguments"};
   APPEND(d->arena, command, ((Strings){added, COUNT_OF(added), 0}));
@@ -82,20 +84,35 @@ static bool run_jobs(Driver *d, Jobs jobs) {
   return ok;
 }
 
+static Strings flang_command(Driver *d) {
+  Strings command = {0};
+  const char *modules = provide_module(d);
+  if (!modules)
+    return command;
+  PUSH(d->arena, command, d->front_end);
+  APPEND(d->arena, command, d->arguments);
+  APPEND(
+      d->arena, command,
+      LIST(Strings, const char *, "-I", modules, "-fuse-ld=lld", "-fno-lto", "-Qunused-arguments"));
+  return command;
+}
+
 static int drive(Driver *d) {
-  /* Build systems take the first number for clang's version. */
+  /* Build systems take the first number for the compiler's version. */
   if (contains(d->arguments, "--version"))
-    puts("Adlir clang version " LLVM_VERSION_STRING " (Adlir " ADLIR_VERSION ")");
+    printf("Adlir %s version " LLVM_VERSION_STRING " (Adlir " ADLIR_VERSION ")\n",
+           d->fortran ? "flang" : "clang");
   fflush(stdout);
-  Strings command = clang_command(d);
+  Strings command = d->fortran ? flang_command(d) : clang_command(d);
   Jobs jobs = {0};
-  if (!contains(d->arguments, "-###") && !plan_jobs(d, &command, &jobs))
+  if (!command.count || (!contains(d->arguments, "-###") && !plan_jobs(d, &command, &jobs)))
     return 1;
   return jobs.count ? !run_jobs(d, jobs) : run_command(d->arena, command, NULL, NULL);
 }
 
 static int compile(Driver *d) {
-  if (!require_program(d->arena, d->clang) || !(d->folder = make_temporary_folder(d->arena)))
+  if (!require_program(d->arena, d->front_end) || !require_program(d->arena, d->clang) ||
+      !(d->folder = make_temporary_folder(d->arena)))
     return 1;
   d->context = LLVMContextCreate();
   int status = drive(d);
@@ -112,15 +129,23 @@ static int print_prefix(Arena *arena) {
   return !whole || printf("%.*s\n", (int)strlen(prefix) - 1, prefix) < 0;
 }
 
-int ad_cc_main(int argc, char **argv, bool cxx) {
+static int stand_in_for(const char *compiler, const char *tool, int argc, char **argv) {
   Arena arena = {0};
-  Driver d = {&arena, llvm_program(&arena, cxx ? "clang++" : "clang")};
+  bool fortran = same_text(compiler, "flang");
+  Driver d = {&arena, llvm_program(&arena, compiler), fortran,
+              llvm_program(&arena, fortran ? "clang" : compiler)};
   int status = !read_options(
       &d, expand_response_files(&arena, (Strings){(const char **)argv + 1, argc - 1, 0}));
   if (d.help)
-    print_help(&d, cxx ? "ad-c++" : "ad-cc");
+    print_help(&d, tool);
   else if (!status)
     status = d.prints_prefix ? print_prefix(&arena) : compile(&d);
   arena_free(&arena);
   return status;
 }
+
+int ad_cc_main(int argc, char **argv, bool cxx) {
+  return stand_in_for(cxx ? "clang++" : "clang", cxx ? "ad-c++" : "ad-cc", argc, argv);
+}
+
+int ad_flang_main(int argc, char **argv) { return stand_in_for("flang", "ad-flang", argc, argv); }

@@ -12,6 +12,8 @@ typedef struct {
 
 typedef struct {
   Arena *arena;
+  const char *front_end; /* The driver that plans the jobs: clang, clang++ or flang. */
+  bool fortran;
   const char *clang, *folder; /* The folder is for temporary files. */
   Strings arguments;          /* The user's, without our own. */
   Strings own_options;

@@ -4,6 +4,7 @@
  */
 #include "driver/cc.h"
 #include "driver/debugging.h"
+#include "driver/fortran.h"
 #include "driver/objects.h"
 #include "emit/emit.h"
 #include "import/import.h"
@@ -22,8 +23,9 @@ static int find_action(Strings job) {
 
 /* Such a job ends with "-x LANGUAGE INPUT". */
 bool is_compile_job(Strings job) {
-  return job.count > 4 && same_text(job.items[1], "-cc1") && find_action(job) >= 0 &&
-         flag_value(job, "-o") && same_text(job.items[job.count - 3], "-x");
+  return job.count > 4 && (same_text(job.items[1], "-cc1") || same_text(job.items[1], "-fc1")) &&
+         find_action(job) >= 0 && flag_value(job, "-o") &&
+         same_text(job.items[job.count - 3], "-x");
 }
 
 static Strings with_output(const Driver *d, Strings job, const char *path) {
@@ -62,6 +64,18 @@ typedef struct {
   const char *path, *messages;
 } FrontEnd;
 
+static void ask_for_types(const Driver *d, Strings job, Strings *command) {
+  PUSH(d->arena, *command, "-disable-llvm-passes");
+  /* These only say which classes a virtual call and a virtual table belong to. */
+  if (!starts_with(flag_value(job, "-triple"), "nvptx"))
+    APPEND(d->arena, *command,
+           LIST(Strings, const char *, "-fwhole-program-vtables", "-flto-unit"));
+  if (!contains(recorded_flags(d, job), "-g")) {
+    PUSH(d->arena, *command, "-debug-info-kind=constructor");
+    PUSH(d->arena, *command, "-dwarf-version=5");
+  }
+}
+
 static bool run_front_end(Driver *d, Strings job, FrontEnd *output) {
   *output = (FrontEnd){temporary_file(d, "source.bc"), temporary_file(d, "messages")};
   Strings command = {0}, source = with_output(d, job, output->path);
@@ -72,14 +86,10 @@ static bool run_front_end(Driver *d, Strings job, FrontEnd *output) {
     else
       PUSH(d->arena, command, source.items[i]);
   }
-  PUSH(d->arena, command, "-disable-llvm-passes");
-  /* These only say which classes a virtual call and a virtual table belong to. */
-  if (!starts_with(flag_value(job, "-triple"), "nvptx"))
-    APPEND(d->arena, command, LIST(Strings, const char *, "-fwhole-program-vtables", "-flto-unit"));
-  if (!contains(recorded_flags(d, job), "-g")) {
-    PUSH(d->arena, command, "-debug-info-kind=constructor");
-    PUSH(d->arena, command, "-dwarf-version=5");
-  }
+  if (d->fortran)
+    ask_for_plain_ir(d, &command);
+  else
+    ask_for_types(d, job, &command);
   return run_command(d->arena, command, "/dev/null", output->messages) == 0;
 }
 

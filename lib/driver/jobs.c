@@ -1,6 +1,7 @@
 /* Gets the jobs from `clang -###`, which prints each on a line as quoted words. */
 #include "bridge/bridge.h"
 #include "driver/cc.h"
+#include "driver/fortran.h"
 #include "support/packages.h"
 #include "support/system.h"
 
@@ -193,7 +194,7 @@ bool plan_jobs(Driver *d, Strings *command, Jobs *jobs) {
       PUSH(d->arena, *command, "-includeadlir/cuda.h");
     plan = ask_clang(d, *command);
   }
-  if (!find_programs(d, plan))
+  if (!find_programs(d, plan) || (!d->fortran && !check_for_fortran(plan.jobs)))
     return false;
   *jobs = plan.jobs;
   bool ours = !plan.accepted;

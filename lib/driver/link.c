@@ -135,6 +135,16 @@ static bool any_may_have_requests(const Linker *l) {
   return false;
 }
 
+/* Fortran passes an internal procedure as code on the stack. GNU's linker allows that unasked. */
+static bool any_has_trampolines(const Linker *l) {
+  static const char name[] = "llvm.init.trampoline";
+  EACH (input, l->inputs)
+    EACH (carried, input->carried)
+      if (memmem(carried.bitcode, carried.size, name, sizeof name - 1))
+        return true;
+  return false;
+}
+
 static bool load_modules(Linker *l, Modules *all) {
   EACH (input, l->inputs)
     EACH (carried, input->carried) {
@@ -398,5 +408,7 @@ bool run_link_job(Driver *d, Strings job) {
   if (differentiated && !replace_inputs(&l, &job))
     return false;
   add_runtime(&l, &job, differentiated);
+  if (any_has_trampolines(&l))
+    PUSH(d->arena, job, "-zexecstack");
   return run_job(d, job);
 }

@@ -102,11 +102,13 @@ static const char *spelling(Arena *arena, const Option *option) {
 }
 
 void print_help(const Driver *d, const char *tool) {
+  const char *compiler = d->fortran ? "flang" : "clang";
   printf("usage: %s [options] FILE...\n\n"
-         "Compiles and links as clang does, and makes the derivatives that the program asks for\n"
-         "through <adlir.h> or in Enzyme's convention. It takes clang's options, which -help\n"
+         "Compiles and links as %s does, and makes the derivatives that the program asks for\n"
+         "through %s. It takes %s's options, which -help\n"
          "lists, and these:\n\n",
-         tool);
+         tool, compiler, d->fortran ? "the module adlir" : "<adlir.h> or in Enzyme's convention",
+         compiler);
   for (int i = 0; i < COUNT_OF(options); i++)
     printf("  %-24s%s\n", spelling(d->arena, &options[i]), options[i].help);
   fputs(optimization_list(d->arena), stdout);

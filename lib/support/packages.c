@@ -10,6 +10,7 @@ static const struct {
 } providers[] = {
     {"clang", "install the package clang-22"},
     {"clang++", "install the package clang-22"},
+    {"flang", "install the package flang-22"},
     {"ld.lld", "install the package lld-22"},
     {"llvm-objcopy", "install the package llvm-22"},
     {"llvm-dwarfdump", "install the package llvm-22"},

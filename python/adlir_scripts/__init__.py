@@ -29,6 +29,10 @@ def cxx() -> None:
     _become("ad-c++")
 
 
+def flang() -> None:
+    _become("ad-flang")
+
+
 def opt() -> None:
     _become("ad-opt")
 

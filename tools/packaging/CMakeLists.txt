@@ -7,12 +7,12 @@ write_basic_package_version_file(${CMAKE_BINARY_DIR}/lib/cmake/Adlir/AdlirConfig
   COMPATIBILITY SameMajorVersion)
 
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-  ${PROJECT_SOURCE_DIR}/include/*.h)
+  ${PROJECT_SOURCE_DIR}/include/*.h ${PROJECT_SOURCE_DIR}/include/*.hpp)
 foreach(header ${headers})
   configure_file(${PROJECT_SOURCE_DIR}/${header} ${CMAKE_BINARY_DIR}/${header} COPYONLY)
 endforeach()
 
-install(TARGETS ad-cc ad-cxx ad-opt ad-translate DESTINATION bin)
+install(TARGETS ad-cc ad-cxx ad-flang ad-opt ad-translate DESTINATION bin)
 install(TARGETS adlir DESTINATION lib)
 install(DIRECTORY ${CMAKE_BINARY_DIR}/include DESTINATION .)
 install(DIRECTORY ${CMAKE_BINARY_DIR}/lib/adlir ${CMAKE_BINARY_DIR}/lib/cmake
@@ -40,5 +40,5 @@ find_program(FILE_UTILITY file)
 if(DPKG_SHLIBDEPS AND FILE_UTILITY)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 endif()
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libmlir-22-dev, nvidia-cuda-toolkit")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "flang-22, libmlir-22-dev, nvidia-cuda-toolkit")
 include(CPack)
