@@ -55,6 +55,7 @@ static const Transfer transfers[] = {
     {"_ZStrsI[df]c*", false, IN_FILE | IN_STRING, 0},
     {"_ZNSi4readEPcl", false, IN_FILE | IN_STREAM_BYTES, 0},
     {"_FortranAioInput*", false, IN_FILE, 0},
+    {"__adlir_fortran_read", false, IN_FILE, 4},
     {"_R*3num7dec2flt[df]*8from_str", false, IN_STRING, 0},
     {"atof", false, IN_BUFFER, 0},
     {"strto[df]", false, IN_BUFFER, 0},

@@ -2,6 +2,7 @@
 
 #include "support/system.h"
 
+#include <ctype.h>
 #include <llvm-c/DebugInfo.h>
 #include <llvm-c/Linker.h>
 #include <llvm-c/Transforms/PassBuilder.h>
@@ -26,7 +27,17 @@ void rename_value(LLVMValueRef value, const char *name) {
   LLVMSetValueName2(value, name, strlen(name));
 }
 
+/* flang's names are scopes, each a capital and a name; the last is the procedure or variable. */
+static const char *fortran_name(Arena *arena, const char *symbol) {
+  size_t end = strcspn(symbol, "."), start = end;
+  while (!isupper((unsigned char)symbol[start - 1]))
+    start--;
+  return start < end ? arena_string(arena, symbol + start, end - start) : symbol;
+}
+
 const char *source_name(Arena *arena, const char *symbol) {
+  if (starts_with(symbol, "_Q"))
+    return fortran_name(arena, symbol);
   char *plain = bridge_demangle(arena_string(arena, symbol, strcspn(symbol, ".")));
   const char *name = format(arena, "%s", plain ? plain : symbol);
   free(plain);

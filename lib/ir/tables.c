@@ -98,7 +98,8 @@ Value build_primitive(const Builder *b, const Rule *rule, Values inputs, const c
 }
 
 bool is_system_function(const char *name) {
-  static const char *const prefixes[] = {"_ZNS", "_ZNKS", "_ZSt", "__cxa_", "__nv_", "llvm."};
+  static const char *const prefixes[] = {"_ZNS",  "_ZNKS", "_ZSt",     "__cxa_",
+                                         "__nv_", "llvm.", "_FortranA"};
   for (int i = 0; i < COUNT_OF(prefixes); i++)
     if (starts_with(name, prefixes[i]))
       return true;

@@ -15,7 +15,9 @@ typedef struct {
 enum { WHOLE = -1 };
 
 INLINE Run whole(const Array *a, const Array *mask) { return (Run){a, mask, WHOLE, 0}; }
-INLINE int64_t length_of(Run r) { return r.axis == WHOLE ? count(r.array) : extent(r.array, r.axis); }
+INLINE int64_t length_of(Run r) {
+  return r.axis == WHOLE ? count(r.array) : extent(r.array, r.axis);
+}
 INLINE int64_t index_in(Run r, int64_t step) {
   return r.axis == WHOLE ? step : index_on_line(r.array, r.axis, r.line, step);
 }
@@ -122,7 +124,7 @@ INLINE Norm add_square(Norm norm, double size) {
   REDUCTION(most, Real, -(huge), choose_##Real(total, x, first || x > total))                      \
   REDUCTION(least, Real, huge, choose_##Real(total, x, first || x < total))                        \
   REDUCTION(sum, Complex##kind, 0, add_Complex##kind(total, x, (Real *)&extra))                    \
-  REDUCTION(product, Complex##kind, 1, x * total)                                                  \
+  REDUCTION(product, Complex##kind, 1, x *total)                                                   \
   NORM(Real)                                                                                       \
   OF_WHOLE(_FortranASumReal##kind, sum, Real)                                                      \
   OF_WHOLE(_FortranAProductReal##kind, product, Real)                                              \
@@ -146,25 +148,28 @@ INLINE void allocate_lines(Array *out, const Array *a, int dim) {
 }
 
 #define ALONG(reduction, Number, code)                                                             \
-  if (a->type == (code)) {                                                                         \
+  if (type == (code)) {                                                                            \
     allocate_lines(out, a, dim);                                                                   \
     for (int64_t k = 0; k < count(out); k++)                                                       \
       ((Number *)out->base)[k] = reduction##_##Number((Run){a, mask, dim - 1, k});                 \
     return;                                                                                        \
   }
-#define ALONG_REALS(reduction) ALONG(reduction, float, TYPE_FLOAT) ALONG(reduction, double, TYPE_DOUBLE)
+#define ALONG_REALS(reduction)                                                                     \
+  ALONG(reduction, float, TYPE_FLOAT) ALONG(reduction, double, TYPE_DOUBLE)
 #define ALONG_NUMBERS(reduction)                                                                   \
   ALONG_REALS(reduction)                                                                           \
   ALONG(reduction, Complex4, TYPE_FLOAT_COMPLEX) ALONG(reduction, Complex8, TYPE_DOUBLE_COMPLEX)
 
 #define ONLY_TWO_KINDS "a derivative can reduce only reals of kind 4 or 8 [ad-unsupported]"
 
-/* Integers and text are left to the runtime. */
+/* Integers and text are left to the runtime. Unlike the array's type, the result's is a constant.
+ */
 #define OF_LINES(name, cases)                                                                      \
   void name(Array *out, const Array *a, int dim, WHERE, const Array *mask);                        \
   void MODEL(name)(Array * out, const Array *a, int dim, WHERE, const Array *mask) {               \
+    int type = out->type;                                                                          \
     cases;                                                                                         \
-    if (a->type >= TYPE_HALF && a->type < TYPE_BOOL)                                               \
+    if (type >= TYPE_HALF && type < TYPE_BOOL)                                                     \
       STOP(ONLY_TWO_KINDS);                                                                        \
     name(out, a, dim, file, line, mask);                                                           \
   }
@@ -175,6 +180,7 @@ OF_LINES(_FortranAMinvalDim, ALONG_REALS(least))
 
 void MODEL(_FortranANorm2Dim)(Array *out, const Array *a, int dim, WHERE) {
   const Array *mask = NULL;
+  int type = out->type;
   ALONG_REALS(norm)
   STOP(ONLY_TWO_KINDS);
 }

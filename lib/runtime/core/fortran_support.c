@@ -1,5 +1,5 @@
-#include "descriptor.h"
-#include "runtime/core/platform.h"
+#include "platform.h"
+#include "runtime/fortran/descriptor.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -51,7 +51,7 @@ void __adlir_fortran_seal(void *block, size_t bytes) {
   memcpy((char *)block + bytes, &seal, sizeof seal);
 }
 
-/* What the module's procedures do outside a derivative. */
+/* What the marks of the Fortran module and of the Rust crate do outside a derivative. */
 #pragma clang diagnostic ignored "-Wmissing-prototypes"
 float adlir_detach_float_(float x) { return x; }
 double adlir_detach_double_(double x) { return x; }

@@ -83,6 +83,7 @@ void __adlir_fortran_draw(void *items, size_t bytes, size_t size, int type);
 bool __adlir_fortran_read(void *items, size_t bytes, size_t size, int type, void *unit);
 
 /* These stop the program unless an argument of the module's requests fits: a dummy of this rank,
- * where that is not 0, and of at least so many elements; or a matrix of so many rows and columns. */
+ * where that is not 0, and of at least so many elements; or a matrix of so many rows and columns.
+ */
 void __adlir_fortran_fit_dummy(const Array *actual, int64_t rank, int64_t least, const char *what);
 void __adlir_fortran_fit(const Array *actual, int64_t rows, int64_t columns, const char *what);
