@@ -3,6 +3,7 @@
 #ifndef ADLIR_H
 #define ADLIR_H
 
+#include "adlir/arrays.h"
 #include "adlir/checkpoint.h"
 #include "adlir/drivers.h"
 #include "adlir/ranks.h"
@@ -14,25 +15,33 @@
 /* Derivatives. `call` is an ordinary call, which the compiler checks as such, with these around
  * some of its arguments. The others are constant. Each is evaluated once. */
 
-/* The `n` doubles to differentiate by. */
-#define ad_input(x, n) __adlir_input(x, n)
-/* The `m` doubles that the function writes. Without it, its result is the one output. */
-#define ad_output(y, m) __adlir_output(y, m)
-/* `count` doubles that the function works in. It gets a copy of them. */
-#define ad_scratch(work, count) __adlir_scratch(work, count)
+/* The `n` elements to differentiate by: floats, doubles, or structs of them. A call may have
+ * several inputs, whose floats then count end to end. */
+#define ad_input(x, n) ADLIR_TYPED_AS(input, x, n)
+/* The `m` elements that the function writes. Without any, its result is the one output. */
+#define ad_output(y, m) ADLIR_TYPED_AS(output, y, m)
+/* `count` elements that the function works in. It gets a copy of them. */
+#define ad_scratch(work, count) ADLIR_TYPED_AS(scratch, work, count)
 
-/* Gives the function's result, and writes its n derivatives. */
-#define ad_gradient(call, out) ADLIR_DERIVE(call, 0, gradient, out)
+/* The arrays below are of floats or doubles. One for a single input or output may have its type. */
+
+/* Gives the function's result, and writes its n derivatives: to one array, or one for each input.
+ */
+#define ad_gradient(call, ...) ADLIR_DERIVE(call, 0, gradient, ADLIR_GRADIENTS(__VA_ARGS__))
 /* Writes the m entries of J dx. */
-#define ad_jvp(call, dx, dy) ADLIR_DERIVE(call, 1, jvp, dx, dy)
+#define ad_jvp(call, dx, dy)                                                                       \
+  ADLIR_DERIVE(call, 1, jvp, ADLIR_READS(dx, ADLIR_N), ADLIR_WRITES(dy, ADLIR_M, 0))
 /* Runs the call, and gives an AdPullback * for ad_pullback. */
 #define ad_vjp(call) ((void)(call), adlir_with_vjp(__adlir_bound(1)))
 /* Writes m rows of n entries. */
-#define ad_jacobian(call, out) ADLIR_DERIVE(call, 1, jacobian, out)
+#define ad_jacobian(call, out)                                                                     \
+  ADLIR_DERIVE(call, 1, jacobian, ADLIR_WRITES(out, ADLIR_M | ADLIR_N, 0))
 /* Writes the n entries of H v. */
-#define ad_hvp(call, v, product) ADLIR_DERIVE(call, 0, hvp, v, product)
+#define ad_hvp(call, v, product)                                                                   \
+  ADLIR_DERIVE(call, 0, hvp, ADLIR_READS(v, ADLIR_N), ADLIR_WRITES(product, ADLIR_N, 0))
 /* Writes n rows of n entries. */
-#define ad_hessian(call, out) ADLIR_DERIVE(call, 0, hessian, out)
+#define ad_hessian(call, out)                                                                      \
+  ADLIR_DERIVE(call, 0, hessian, ADLIR_WRITES(out, ADLIR_N | ADLIR_N_AGAIN, 0))
 /* These fill in an AdSparse *, which starts zeroed and keeps its pattern for as long as that fits.
  */
 #define ad_sparse_jacobian(call, matrix) ADLIR_DERIVE(call, 1, sparse_jacobian, matrix)

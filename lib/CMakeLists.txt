@@ -17,3 +17,4 @@ set_target_properties(adlir PROPERTIES INSTALL_RPATH ${ADLIR_LLVM_ROOT}/lib
 target_link_options(adlir PRIVATE LINKER:--no-undefined)
 
 add_subdirectory(runtime)
+add_subdirectory(runtime/drivers)

@@ -18,10 +18,17 @@ extern "C" {
 __attribute__((nothrow)) double *__adlir_input(const double *x, size_t n);
 __attribute__((nothrow)) double *__adlir_output(double *y, size_t m);
 __attribute__((nothrow)) double *__adlir_scratch(double *work, size_t count);
+/* The same for elements of any type, which `step` tells; see arrays.h. */
+__attribute__((nothrow)) void *__adlir_input_of(const void *x, size_t n, const void *step);
+__attribute__((nothrow)) void *__adlir_output_of(void *y, size_t m, const void *step);
+__attribute__((nothrow)) void *__adlir_scratch_of(void *work, size_t count, const void *step);
+__attribute__((nothrow)) double *__adlir_array(void *array, int role, const void *step, void *next);
+__attribute__((nothrow)) void *__adlir_anywhere(void);
 __attribute__((nothrow)) const AdCall *__adlir_bound(int vector_and_flags);
 AdFunction __adlir_call;
 /* For 0 and 1: n or m if it is a constant, else 0. For 2: whether a rule allows only one lane.
- * For 3: whether the program has threads or ranks. For 4: the flags of ad_implicit. */
+ * For 3: whether the program has threads or ranks. For 4: the flags of ad_implicit.
+ * For 5: whether the driver wants an array of outputs. */
 __attribute__((nothrow)) size_t __adlir_known(int what);
 /* A string literal, with the request's place in front. */
 __attribute__((nothrow)) const char *__adlir_placed(const char *message);

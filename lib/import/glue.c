@@ -41,15 +41,20 @@ LlvmValues parameters_of(Arena *arena, LLVMValueRef function) {
   return parameters;
 }
 
-LLVMValueRef add_private_function(Arena *arena, LLVMValueRef model, const char *name,
-                                  LLVMTypeRef returned, LlvmTypes parameters) {
+void take_processor(Arena *arena, LLVMValueRef function, LLVMValueRef model) {
   static const char *const keys[] = {"target-cpu", "target-features", "tune-cpu"};
-  LLVMValueRef function = LLVMAddFunction(
-      LLVMGetGlobalParent(model), name,
-      LLVMFunctionType(returned, parameters.items, (unsigned)parameters.count, false));
   for (int i = 0; i < COUNT_OF(keys); i++)
     if (get_note(arena, model, keys[i]))
       set_note(function, keys[i], get_note(arena, model, keys[i]));
+}
+
+LLVMValueRef add_private_function(Arena *arena, LLVMValueRef model, const char *name,
+                                  LLVMTypeRef returned, LlvmTypes parameters) {
+
+  LLVMValueRef function = LLVMAddFunction(
+      LLVMGetGlobalParent(model), name,
+      LLVMFunctionType(returned, parameters.items, (unsigned)parameters.count, false));
+  take_processor(arena, function, model);
   LLVMSetLinkage(function, LLVMInternalLinkage);
   return function;
 }
@@ -186,6 +191,10 @@ LlvmValues split_into_scalars(Arena *arena, LLVMBuilderRef builder, LLVMValueRef
   LLVMValueRef copy = LLVMBuildAlloca(builder, LLVMTypeOf(value), "");
   LLVMBuildStore(builder, value, copy);
   return load_leaves(arena, builder, LLVMTypeOf(value), copy);
+}
+
+bool is_call_of(LLVMValueRef value, const char *name) {
+  return is_call(value) && same_text(name_of(LLVMGetCalledValue(value)), name);
 }
 
 static LLVMValueRef previous_instruction(Arena *arena, LLVMValueRef instruction) {

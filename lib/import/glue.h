@@ -16,6 +16,8 @@ LLVMTypeRef hidden_result_type(LLVMValueRef function);
 LLVMTypeRef returned_type(LLVMValueRef function);
 LlvmTypes value_types(Arena *arena, LlvmValues values);
 LlvmValues parameters_of(Arena *arena, LLVMValueRef function);
+/* Has the function compiled for the same processor as `model`. */
+void take_processor(Arena *arena, LLVMValueRef function, LLVMValueRef model);
 /* In the module of `model`, and compiled for the same processor. */
 LLVMValueRef add_private_function(Arena *arena, LLVMValueRef model, const char *name,
                                   LLVMTypeRef returned, LlvmTypes parameters);
@@ -55,6 +57,7 @@ LlvmValues load_leaves(Arena *arena, LLVMBuilderRef builder, LLVMTypeRef type,
 /* None for a value of type void. */
 LlvmValues split_into_scalars(Arena *arena, LLVMBuilderRef builder, LLVMValueRef value);
 
+bool is_call_of(LLVMValueRef value, const char *name);
 /* What a macro was given, before its marker; null if paths merge in between. */
 LLVMValueRef previous_call(Arena *arena, LLVMValueRef instruction);
 /* Loads a variable or one of its members again. */

@@ -7,6 +7,9 @@
 #include "ir/kernel_names.h"
 #include "support/system.h"
 
+/* The function of libm that enzyme_function_like names. It is gone before the import. */
+#define NOTE_LIKE "adlir.like"
+
 typedef enum { MODE_REVERSE, MODE_FORWARD, MODE_AUGMENT, MODE_RESUME } Mode;
 
 /* An operand of the ad op: an argument of the call, plus `lane` times the argument `stride`. */
@@ -19,7 +22,7 @@ typedef struct {
   LLVMValueRef call, function;
   Mode mode;
   int width;
-  bool wants_primal, sparsity, keeps_tape;
+  bool wants_primal, detaches_result, sparsity, keeps_tape;
   Strings activities, names; /* One for each parameter but a hidden result pointer. */
   Strings needs;             /* Likewise: "0" for enzyme_dupnoneed, else "1". */
   VEC(Input) inputs;
@@ -42,6 +45,14 @@ void tell_arrays(Arena *arena, LLVMValueRef call, LLVMValueRef description);
 /* Likewise, that a request works on a copy of that many doubles. */
 void tell_copy(Arena *arena, LLVMBuilderRef b, LLVMValueRef copy, LLVMValueRef original,
                LLVMValueRef count);
+/* How many wrappers a request's function may come through. */
+enum { WRAPPER_DEPTH = 4 };
+/* Inlines a function whose request depends on its parameters. */
+void inline_wrapper(Arena *arena, LLVMValueRef wrapper);
+/* Has a request whose function no caller names stop the program. */
+void leave_unbound(Arena *arena, LLVMValueRef request);
+/* Removes a request that has been refused. */
+void drop_call(LLVMValueRef call);
 /* Runs these function passes whatever the -O level. */
 void clean_up_function(LLVMValueRef function, const char *passes);
 
@@ -68,6 +79,13 @@ void keep_doubtful_stores(Arena *arena, LLVMModuleRef part);
 const char *written_parameters(Arena *arena, LLVMValueRef function);
 void release_kept_store(LLVMValueRef instruction);
 bool define_ignore_functions(Arena *arena, LLVMModuleRef program);
+/* Replaces the calls of __enzyme_virtualreverse and __enzyme_iter. */
+bool define_helpers(Arena *arena, LLVMModuleRef program);
+/* Notes that a function has the derivative of one of libm's, as enzyme_function_like says. */
+bool note_likeness(Arena *arena, LLVMValueRef function, const char *name);
+void apply_likenesses(Arena *arena, LLVMModuleRef part);
+/* The text of a C string in a global; empty for another value. */
+const char *string_of(LLVMValueRef global);
 void mute_regions(Arena *arena, LLVMModuleRef part);
 
 /* The symbols in a global whose name contains `key`; none for another global. */
@@ -90,6 +108,15 @@ LLVMValueRef parameter_home(LLVMValueRef parameter);
 const char *describe_parameters(Arena *arena, LLVMValueRef function);
 /* Whether its debug type makes it a Fortran array that is passed by descriptor. */
 bool is_descriptor_parameter(Arena *arena, LLVMValueRef parameter);
+/* What debug types say of a Fortran procedure's parameter. */
+typedef struct {
+  uint64_t kind; /* The bytes of a real; 0 for any other type, and for one passed by value. */
+  uint64_t rank, count; /* Each is 0 where it is not a constant. */
+  bool by_descriptor, is_allocatable;
+} Dummy;
+Dummy describe_dummy(Arena *arena, LLVMValueRef parameter);
+/* Whether the first parameter is where a function of an array leaves that. */
+bool has_array_result(LLVMValueRef procedure);
 
 /* Follows each pointer that a debug record describes by a call that stands for ad.typed. */
 void mark_typed_pointers(Arena *arena, LLVMModuleRef module);
@@ -141,6 +168,12 @@ void relax_strict_floats(Arena *arena, LLVMModuleRef part);
 /* Has each call of an ifunc ask its resolver. */
 void call_resolvers(Arena *arena, LLVMModuleRef part);
 bool split_coroutines(LLVMModuleRef program);
+/* Makes ordinary functions of the internal procedures that Fortran passes as arguments. */
+void remove_trampolines(Arena *arena, LLVMModuleRef part);
+bool is_descriptor_type(LLVMTypeRef type);
+/* Gives the models of flang's runtime what they need, which stays until it is released. */
+void prepare_fortran(Arena *arena, LLVMModuleRef part);
+void release_dispatchers(LLVMModuleRef part);
 /* Whether the part's threads can each run to its end when it is started. */
 bool threads_run_in_turn(Arena *arena, LLVMModuleRef part);
 void note_thread_calls(Arena *arena, LLVMModuleRef part);

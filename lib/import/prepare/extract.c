@@ -74,19 +74,23 @@ static LLVMModuleRef simplified_clone(Arena *arena, LLVMModuleRef program,
   if (level == DEBUG_STEPS)
     mark_lines(part);
   call_resolvers(arena, part);
+  remove_trampolines(arena, part);
   convert_regions(arena, part);
   CallTargets targets = find_call_targets(arena, part, kinds);
+  apply_likenesses(arena, part);
   mark_places(arena, part);
   note_callback_uses(arena, part);
   lend_definitions(arena, part);
   LLVMValueRef keeper = keep_alive(part, targets);
   mute_regions(arena, part);
+  prepare_fortran(arena, part);
   bool ok =
       adapt_rules(arena, part) && run_llvm_passes(part, "globaldce", NULL) && check_limits(part);
   if (ok)
     relax_strict_floats(arena, part);
   ok = ok && apply_models(arena, part, program);
   if (ok) {
+    release_dispatchers(part);
     note_thread_calls(arena, part);
     list_variable_arguments(arena, part);
     hide_obstacles(arena, part);

@@ -12,7 +12,7 @@ typedef struct {
   unsigned line;
 } Annotation;
 
-static const char *string_of(LLVMValueRef global) {
+const char *string_of(LLVMValueRef global) {
   size_t length;
   global = LLVMIsAGlobalVariable(without_casts(global));
   LLVMValueRef text = global ? LLVMGetInitializer(global) : NULL;
@@ -48,7 +48,11 @@ static LlvmValues annotation_calls(Arena *arena, LLVMModuleRef module) {
 }
 
 bool read_function_annotations(Arena *arena, LLVMModuleRef program) {
+  static const char likeness[] = "enzyme_function_like=";
   bool ok = true;
+  EACH_FUNCTION (function, program) /* Rust has no attributes. */
+    if (strstr(name_of(function), "adlir_no_diff_call"))
+      set_note(function, NOTE_NO_DIFF, "");
   EACH_OF (entry, global_annotations(arena, program)) {
     Annotation annotation = annotation_of(entry);
     LLVMValueRef symbol = without_casts(LLVMGetOperand(entry, 0));
@@ -56,6 +60,8 @@ bool read_function_annotations(Arena *arena, LLVMModuleRef program) {
       set_note(symbol, NOTE_NO_DIFF, "");
     } else if (same_text(annotation.text, "adlir_kernel") && LLVMIsAFunction(symbol)) {
       set_note(symbol, NOTE_KERNEL, "");
+    } else if (starts_with(annotation.text, likeness) && LLVMIsAFunction(symbol)) {
+      ok &= note_likeness(arena, symbol, annotation.text + strlen(likeness));
     } else if (!means_no_diff(annotation) && starts_with(annotation.text, "enzyme_")) {
       print_located(
           annotation.file, annotation.line, 1, "error",

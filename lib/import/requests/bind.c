@@ -4,57 +4,86 @@
  * with
  * `__adlir_bound()`. Here the call moves into an adapter that takes the input, the output and the
  * other arguments in a struct, and the driver is copied with the adapter for `__adlir_call`. */
-#include "import/internal.h"
-
-#include "adlir/systems.h"
+#include "import/requests/drivers.h"
+#include "import/requests/packing.h"
 
 #include <llvm-c/DebugInfo.h>
+#include <llvm-c/Target.h>
 #include <string.h>
 
-/* The fields of AdCall. */
-enum { INPUT, INPUT_COUNT, OUTPUT, OUTPUT_COUNT, REST, FIELDS };
+/* The inputs, or the outputs. */
+typedef struct {
+  LlvmValues markers;
+  bool packed; /* The driver gets a copy of them, since they are not one array of doubles. */
+  LLVMValueRef doubles, count;
+} Side;
 
 typedef struct {
   Arena *arena;
-  LLVMModuleRef module;
   LLVMTypeRef pointer, word, real;
-  LLVMValueRef bound, call, input, output, adapter;
-  bool vector;     /* The driver wants an output, which a scalar result stands in for. */
-  size_t flags;    /* Of ad_implicit. */
+  LLVMValueRef bound, call;
+  Side inputs, outputs;
   LlvmValues rest; /* What the adapter needs of the caller's values. */
-  Map instances;
+  Instantiation use;
 } Binding;
 
-static bool is_call_of(LLVMValueRef value, const char *name) {
-  return is_call(value) && same_text(name_of(LLVMGetCalledValue(value)), name);
+/* "input", "output" or "scratch". */
+static bool is_marker(LLVMValueRef value, const char *kind) {
+  const char *name = is_call(value) ? name_of(LLVMGetCalledValue(value)) : "";
+  if (!starts_with(name, "__adlir_") || !starts_with(name += strlen("__adlir_"), kind))
+    return false;
+  return !name[strlen(kind)] || same_text(name + strlen(kind), "_of");
 }
 
-static int count_arguments(const Binding *b, const char *marker, LLVMValueRef *last) {
-  int count = 0;
-  EACH_OF (argument, call_arguments(b->arena, b->call))
-    if (is_call_of(argument, marker)) {
-      *last = argument;
-      count++;
-    }
-  return count;
+static LlvmValues markers_in(Arena *arena, LLVMModuleRef module, const char *kind) {
+  LlvmValues markers = calls_of(arena, module, format(arena, "__adlir_%s", kind));
+  APPEND(arena, markers, calls_of(arena, module, format(arena, "__adlir_%s_of", kind)));
+  return markers;
+}
+
+/* A marker's third operand steps over one element. Those of release 0.1.0 have none. */
+static LLVMTypeRef marked_type(const Binding *b, LLVMValueRef marker) {
+  LLVMValueRef step = LLVMGetNumArgOperands(marker) > 2 ? LLVMGetOperand(marker, 2) : NULL;
+  return step && is_offset(step) ? LLVMGetGEPSourceElementType(step) : b->real;
+}
+
+static TypedArray array_of(const Binding *b, LLVMValueRef marker) {
+  return (TypedArray){LLVMGetOperand(marker, 0), LLVMGetOperand(marker, 1), marked_type(b, marker)};
+}
+
+static const char *read_side(const Binding *b, Side *side, const char *name) {
+  EACH_OF (argument, call_arguments(b->arena, b->call)) {
+    if (!is_marker(argument, name))
+      continue;
+    LLVMTypeRef type = marked_type(b, argument);
+    const char *obstacle = packing_obstacle(type);
+    if (!obstacle && side == &b->outputs && holds_integers(type))
+      obstacle = "holds an integer";
+    if (obstacle)
+      return format(b->arena, "an element of this ad_%s() %s", name, obstacle);
+    PUSH(b->arena, side->markers, argument);
+    side->packed = side->markers.count > 1 || type != b->real;
+  }
+  return NULL;
 }
 
 static const char *find_call(Binding *b) {
   LLVMValueRef options = LLVMIsAConstantInt(LLVMGetOperand(b->bound, 0));
   if (!options)
     return "the flags must be a constant";
-  b->vector = LLVMConstIntGetZExtValue(options) & 1;
-  b->flags = LLVMConstIntGetZExtValue(options) >> 1;
+  bool vector = b->use.vector = LLVMConstIntGetZExtValue(options) & 1;
+  b->use.flags = LLVMConstIntGetZExtValue(options) >> 1;
   b->call = previous_call(b->arena, b->bound);
-  if (!b->call || count_arguments(b, "__adlir_input", &b->input) != 1)
+  const char *error = b->call ? read_side(b, &b->inputs, "input") : NULL;
+  if (!error && !b->inputs.markers.count)
     return "the first argument must be a call that has ad_input() as one of its own arguments";
-  int outputs = count_arguments(b, "__adlir_output", &b->output);
-  if (outputs > 1 || (outputs && !b->vector))
-    return b->vector ? "the call may have only one ad_output()"
-                     : "this derivative is of a function's result, so it takes no ad_output()";
-  if (!outputs && !can_carry_derivative(LLVMTypeOf(b->call)))
-    return b->vector ? "the call has no ad_output(), and does not return a float or a double"
-                     : "the call does not return a float or a double";
+  if (error || (error = read_side(b, &b->outputs, "output")))
+    return error;
+  if (b->outputs.markers.count && !vector)
+    return "this derivative is of a function's result, so it takes no ad_output()";
+  if (!b->outputs.markers.count && !can_carry_derivative(LLVMTypeOf(b->call)))
+    return vector ? "the call has no ad_output(), and does not return a float or a double"
+                  : "the call does not return a float or a double";
   return NULL;
 }
 
@@ -72,72 +101,114 @@ static LLVMValueRef fetch(Binding *b, LLVMBuilderRef builder, LLVMValueRef value
   if (!LLVMIsAInstruction(value) && !LLVMIsAArgument(value))
     return value;
   LLVMValueRef slot =
-      build_byte_offset(builder, LLVMGetLastParam(b->adapter), UINT64_C(64) * b->rest.count);
+      build_byte_offset(builder, LLVMGetLastParam(b->use.adapter), UINT64_C(64) * b->rest.count);
   PUSH(b->arena, b->rest, value);
   return LLVMBuildLoad2(builder, LLVMTypeOf(value), slot, "");
 }
 
-/* A copy that the adapter owns can have a shadow. */
-static LLVMValueRef copy_scratch(Binding *b, LLVMBuilderRef builder, LLVMValueRef marker) {
-  LLVMValueRef count = fetch(b, builder, LLVMGetOperand(marker, 1));
-  LLVMValueRef bytes =
-      LLVMBuildMul(builder, count, LLVMConstInt(b->word, sizeof(double), false), "");
-  LLVMValueRef copy =
-      build_runtime_call(b->arena, builder, "malloc", b->pointer, LLVM_VALUES(bytes));
-  LLVMValueRef original = fetch(b, builder, LLVMGetOperand(marker, 0));
-  LLVMBuildMemCpy(builder, copy, 8, original, 8, bytes);
-  tell_copy(b->arena, builder, copy, original, count);
-  return copy;
+static LLVMValueRef times(const Binding *b, LLVMBuilderRef builder, LLVMValueRef count,
+                          uint64_t factor) {
+  return factor == 1 ? count
+                     : LLVMBuildMul(builder, count, LLVMConstInt(b->word, factor, false), "");
+}
+
+static LLVMValueRef bytes_of(LLVMBuilderRef builder, TypedArray array) {
+  LLVMModuleRef module = LLVMGetGlobalParent(LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder)));
+  uint64_t size = LLVMABISizeOfType(LLVMGetModuleDataLayout(module), array.type);
+  return LLVMBuildMul(builder, array.count, LLVMConstInt(LLVMTypeOf(array.count), size, false), "");
+}
+
+static LLVMValueRef allocate(const Binding *b, LLVMBuilderRef builder, TypedArray array) {
+  return build_runtime_call(b->arena, builder, "malloc", b->pointer,
+                            LLVM_VALUES(bytes_of(builder, array)));
+}
+
+static void release(const Binding *b, LLVMBuilderRef builder, LLVMValueRef block) {
+  build_runtime_call(b->arena, builder, "free", NULL, LLVM_VALUES(block));
+}
+
+/* Where the doubles after those of this array start. */
+static LLVMValueRef after(const Binding *b, LLVMBuilderRef builder, LLVMValueRef doubles,
+                          TypedArray array) {
+  LLVMValueRef count = times(b, builder, array.count, floats_in(array.type));
+  return LLVMBuildGEP2(builder, b->real, doubles, &count, 1, "");
+}
+
+/* An array that the adapter owns, and so can have a shadow. An output goes back to `doubles`. */
+typedef struct {
+  TypedArray array;
+  LLVMValueRef doubles;
+} Copy;
+typedef VEC(Copy) Copies;
+
+static LLVMValueRef copy_scratch(Binding *b, LLVMBuilderRef builder, LLVMValueRef marker,
+                                 Copies *copies) {
+  TypedArray own = array_of(b, marker);
+  own.count = fetch(b, builder, own.count);
+  LLVMValueRef original = fetch(b, builder, own.address);
+  own.address = allocate(b, builder, own);
+  LLVMBuildMemCpy(builder, own.address, 1, original, 1, bytes_of(builder, own));
+  if (own.type == b->real)
+    tell_copy(b->arena, builder, own.address, original, own.count);
+  PUSH(b->arena, *copies, (Copy){own});
+  return own.address;
+}
+
+/* Gives the function's argument for an input or an output, and moves `doubles` past it. */
+static LLVMValueRef unpack_argument(Binding *b, LLVMBuilderRef builder, LLVMValueRef marker,
+                                    LLVMValueRef *doubles, Copies *copies) {
+  bool is_output = is_marker(marker, "output");
+  LLVMValueRef start = *doubles;
+  if (!(is_output ? b->outputs : b->inputs).packed)
+    return start;
+  TypedArray own = array_of(b, marker);
+  own.count = fetch(b, builder, own.count);
+  *doubles = after(b, builder, start, own);
+  if (own.type == b->real)
+    return start;
+  LLVMValueRef original = own.address;
+  own.address = allocate(b, builder, own);
+  if (holds_integers(own.type))
+    LLVMBuildMemCpy(builder, own.address, 1, fetch(b, builder, original), 1,
+                    bytes_of(builder, own));
+  build_unpack(b->arena, builder, own, start);
+  PUSH(b->arena, *copies, (Copy){own, is_output ? start : NULL});
+  return own.address;
 }
 
 static void build_adapter_body(Binding *b, LLVMBuilderRef builder) {
-  LLVMValueRef copy = LLVMInstructionClone(b->call), output = LLVMGetParam(b->adapter, 1);
-  LlvmValues scratch = {0};
-  for (unsigned i = 0; i < (unsigned)LLVMGetNumOperands(copy); i++) {
-    LLVMValueRef value = LLVMGetOperand(copy, i);
-    if (is_call_of(value, "__adlir_scratch")) {
-      value = copy_scratch(b, builder, value);
-      PUSH(b->arena, scratch, value);
-    } else {
-      value = value == b->input    ? LLVMGetFirstParam(b->adapter)
-              : value == b->output ? output
-                                   : fetch(b, builder, value);
-    }
-    LLVMSetOperand(copy, i, value);
+  LLVMValueRef call = LLVMInstructionClone(b->call);
+  LLVMValueRef x = LLVMGetFirstParam(b->use.adapter), y = LLVMGetParam(b->use.adapter, 1);
+  Copies copies = {0};
+  for (unsigned i = 0; i < (unsigned)LLVMGetNumOperands(call); i++) {
+    LLVMValueRef value = LLVMGetOperand(call, i);
+    LLVMSetOperand(call, i,
+                   is_marker(value, "scratch")  ? copy_scratch(b, builder, value, &copies)
+                   : is_marker(value, "input")  ? unpack_argument(b, builder, value, &x, &copies)
+                   : is_marker(value, "output") ? unpack_argument(b, builder, value, &y, &copies)
+                                                : fetch(b, builder, value));
   }
-  LLVMInstructionSetDebugLoc(copy, NULL);
-  LLVMInsertIntoBuilder(builder, copy);
-  EACH (block, scratch)
-    build_runtime_call(b->arena, builder, "free", NULL, LLVM_VALUES(block));
-  LLVMValueRef value = b->output ? LLVMConstNull(b->real) : build_converted(builder, copy, b->real);
-  if (b->vector && !b->output)
-    LLVMBuildStore(builder, value, output);
-  build_return(builder, b->vector ? LLVMConstNull(b->real) : value);
-}
-
-static const char *callee_name(const Binding *b) {
-  LLVMValueRef callee = LLVMIsAFunction(without_casts(LLVMGetCalledValue(b->call)));
-  return callee ? name_of(callee) : "the call";
+  LLVMInstructionSetDebugLoc(call, NULL);
+  LLVMInsertIntoBuilder(builder, call);
+  EACH (copy, copies) {
+    if (copy.doubles)
+      build_pack(b->arena, builder, copy.doubles, copy.array);
+    release(b, builder, copy.array.address);
+  }
+  bool writes = b->outputs.markers.count;
+  LLVMValueRef value = writes ? LLVMConstNull(b->real) : build_converted(builder, call, b->real);
+  if (b->use.vector && !writes)
+    LLVMBuildStore(builder, value, y);
+  build_return(builder, b->use.vector ? LLVMConstNull(b->real) : value);
 }
 
 static void build_adapter(Binding *b) {
-  b->adapter = add_private_function(
-      b->arena, function_of(b->call), format(b->arena, "%s.bound", callee_name(b)), b->real,
-      LIST(LlvmTypes, LLVMTypeRef, b->pointer, b->pointer, b->pointer));
-  set_note(b->adapter, NOTE_LAYOUT, "0 p 0 1 0;0 p 1 1 0;1 r 0 8 0;1 d 0 0 0;");
-  set_note(b->adapter, NOTE_NAMES,
-           "the ad_input();the ad_output();an argument other than ad_output() or ad_scratch();");
-  LLVMBuilderRef builder = begin_body(b->adapter);
+  LLVMValueRef callee = LLVMIsAFunction(without_casts(LLVMGetCalledValue(b->call)));
+  b->use.name = callee ? name_of(callee) : "the call";
+  b->use.adapter = add_adapter_for(b->arena, b->call, b->use.name);
+  LLVMBuilderRef builder = begin_body(b->use.adapter);
   build_adapter_body(b, builder);
   LLVMDisposeBuilder(builder);
-}
-
-static LLVMValueRef field_value(const Binding *b, int field) {
-  if (field < OUTPUT)
-    return LLVMGetOperand(b->input, (unsigned)field);
-  if (b->output)
-    return LLVMGetOperand(b->output, (unsigned)(field - OUTPUT));
-  return field == OUTPUT ? add_variable(b, b->real) : LLVMConstInt(b->word, 1, false);
 }
 
 /* A struct that is passed by value may be a temporary that ends with the call. */
@@ -159,187 +230,213 @@ static LLVMValueRef add_bytes(const Binding *b, uint64_t count) {
   return add_variable(b, LLVMArrayType2(LLVMInt8TypeInContext(LLVMGetTypeContext(b->word)), count));
 }
 
-static LLVMValueRef build_description(const Binding *b) {
+typedef VEC(TypedArray) TypedArrays;
+
+static TypedArrays arrays_of(const Binding *b, Side side) {
+  TypedArrays arrays = {0};
+  EACH (marker, side.markers)
+    PUSH(b->arena, arrays, array_of(b, marker));
+  return arrays;
+}
+
+static LLVMValueRef count_floats(const Binding *b, LLVMBuilderRef builder, TypedArrays arrays) {
+  LLVMValueRef sum = NULL;
+  EACH (array, arrays) {
+    LLVMValueRef count = times(b, builder, array.count, floats_in(array.type));
+    sum = sum ? LLVMBuildAdd(builder, sum, count, "") : count;
+  }
+  return sum;
+}
+
+/* Gives new doubles for the arrays, which hold their values if those are `read`. */
+static LLVMValueRef pack_all(const Binding *b, LLVMBuilderRef builder, TypedArrays arrays,
+                             bool read) {
+  LLVMValueRef doubles =
+      allocate(b, builder, (TypedArray){NULL, count_floats(b, builder, arrays), b->real});
+  LLVMValueRef next = doubles;
+  EACH_OF (array, read ? arrays : (TypedArrays){0}) {
+    build_pack(b->arena, builder, next, array);
+    next = after(b, builder, next, array);
+  }
+  return doubles;
+}
+
+/* Frees those doubles, after the arrays get their values if they are `written`. */
+static void unpack_all(const Binding *b, LLVMBuilderRef builder, TypedArrays arrays,
+                       LLVMValueRef doubles, bool written) {
+  LLVMValueRef next = doubles;
+  EACH_OF (array, written ? arrays : (TypedArrays){0}) {
+    build_unpack(b->arena, builder, array, next);
+    next = after(b, builder, next, array);
+  }
+  release(b, builder, doubles);
+}
+
+static void open_side(const Binding *b, LLVMBuilderRef builder, Side *side) {
+  TypedArrays arrays = arrays_of(b, *side);
+  side->count = arrays.count ? count_floats(b, builder, arrays) : LLVMConstInt(b->word, 1, false);
+  side->doubles = side->packed   ? pack_all(b, builder, arrays, true)
+                  : arrays.count ? arrays.items[0].address
+                                 : add_variable(b, b->real);
+}
+
+static uint64_t known_count(Side side) {
+  return LLVMIsAConstantInt(side.count) ? LLVMConstIntGetZExtValue(side.count) : 0;
+}
+
+/* Gives the AdCall. */
+static LLVMValueRef build_description(Binding *b) {
   LLVMBuilderRef builder = llvm_builder_before(b->call);
   LLVMValueRef rest = add_bytes(b, UINT64_C(64) * b->rest.count);
   EACH (value, b->rest)
     LLVMBuildStore(builder, lasting(b, builder, value),
                    build_byte_offset(builder, rest, UINT64_C(64) * value_at));
-  LLVMValueRef description = add_bytes(b, UINT64_C(8) * FIELDS);
-  for (int i = 0; i < FIELDS; i++)
-    LLVMBuildStore(builder, i == REST ? rest : field_value(b, i),
-                   build_byte_offset(builder, description, UINT64_C(8) * i));
+  open_side(b, builder, &b->inputs);
+  open_side(b, builder, &b->outputs);
+  b->use.n = known_count(b->inputs);
+  b->use.m = known_count(b->outputs);
+  LlvmValues fields =
+      LLVM_VALUES(b->inputs.doubles, b->inputs.count, b->outputs.doubles, b->outputs.count, rest);
+  LLVMValueRef description = add_bytes(b, UINT64_C(8) * fields.count);
+  EACH (field, fields)
+    LLVMBuildStore(builder, field, build_byte_offset(builder, description, UINT64_C(8) * field_at));
   LLVMDisposeBuilder(builder);
   tell_arrays(b->arena, b->call, description);
   return description;
 }
 
-static bool is_driver(LLVMValueRef value) {
-  return LLVMIsAFunction(value) && !LLVMIsDeclaration(value) &&
-         (strstr(name_of(value), "adlir_with_") || strstr(name_of(value), "adlir_fill"));
+/* What a macro says of an array that it is given, in the second operand of __adlir_array. */
+enum { BY_INPUTS = 1, BY_INPUTS_AGAIN = 2, BY_OUTPUTS = 4, IS_READ = 8 };
+
+static uint64_t role_of(LLVMValueRef marker) {
+  return LLVMConstIntGetZExtValue(LLVMGetOperand(marker, 1));
 }
 
-static bool takes_arrays(const Binding *b, LLVMValueRef function) {
-  bool has_rules = get_note(b->arena, function, NOTE_RULES);
-  EACH_OF (parameter, has_rules ? parameters_of(b->arena, function) : (LlvmValues){0})
-    if (LLVMTypeOf(parameter) == b->pointer)
-      return true;
-  return false;
+/* A gradient may come in one array for each input. Their markers form a list. */
+static LlvmValues listed_arrays(const Binding *b, LLVMValueRef marker) {
+  LlvmValues list = {0};
+  for (; is_call_of(marker, "__adlir_array"); marker = LLVMGetOperand(marker, 3))
+    PUSH(b->arena, list, marker);
+  return list;
 }
 
-static bool has_rule_for_arrays(const Binding *b) {
-  EACH_FUNCTION (function, b->module)
-    if (takes_arrays(b, function))
-      return true;
-  return false;
+/* The markers of the side that an array has the shape of; none for a matrix. */
+static LlvmValues shape_of(const Binding *b, LLVMValueRef marker) {
+  uint64_t role = role_of(marker) & ~(uint64_t)IS_READ;
+  return role == BY_INPUTS    ? b->inputs.markers
+         : role == BY_OUTPUTS ? b->outputs.markers
+                              : (LlvmValues){0};
 }
 
-static bool has_threads(const Binding *b) {
-  EACH_FUNCTION (function, b->module)
-    if (starts_with(name_of(function), "__kmpc_") || starts_with(name_of(function), "MPI_") ||
-        strstr(name_of(function), "adlir_launch"))
-      return true;
-  return false;
+static const char *check_arrays(const Binding *b, LlvmValues list) {
+  LlvmValues shape = list.count ? shape_of(b, list.items[0]) : list;
+  if (list.count > 1 && list.count != shape.count)
+    return "the gradient needs one array, or one for each ad_input()";
+  EACH (marker, list)
+    if (!is_float_type(marked_type(b, marker)) &&
+        (list.count != shape.count ||
+         marked_type(b, marker) != marked_type(b, shape.items[marker_at])))
+      return "a derivative's array must be of floats or doubles, or of the structs that it belongs "
+             "to";
+  return NULL;
 }
 
-static bool passes_messages(const char *name) {
-  return matches_any(name,
-                     LIST(Strings, const char *, "MPI_*[sS]end*", "MPI_*[rR]ecv*", "MPI_Start*",
-                          "MPI_Bcast", "MPI_*[rR]educe", "MPI_*ather*", "MPI_Scatter*",
-                          "MPI_Alltoall*", "mpi_*send*", "mpi_*recv*", "mpi_start*", "mpi_bcast_",
-                          "mpi_*reduce_", "mpi_*gather*", "mpi_scatter*", "mpi_alltoall*"));
-}
-
-/* A launch, a message and a rule for arrays have no sparsity pattern. A call through a pointer may
- * reach any function. */
-static bool lacks_pattern(const Binding *b) {
-  Map reached = {0};
-  map_add(b->arena, &reached, b->adapter);
-  bool everything = false;
-  EACH (entry, reached.entries) {
-    const char *name = name_of(entry.value);
-    if (passes_messages(name) || strstr(name, "adlir_launch") || takes_arrays(b, entry.value))
-      return true;
-    EACH_OF (constant, used_constants(b->arena, entry.value))
-      if (LLVMIsAFunction(without_casts(constant)))
-        map_add(b->arena, &reached, without_casts(constant));
-    EACH_OF (one, instructions_of(b->arena, entry.value)) {
-      if (everything || !is_indirect_call(one))
-        continue;
-      everything = true;
-      EACH_FUNCTION (function, b->module)
-        if (is_address_taken(b->arena, function))
-          map_add(b->arena, &reached, function);
-    }
+static TypedArray sized_array(const Binding *b, LLVMBuilderRef builder, LlvmValues list, int at) {
+  TypedArray array = {LLVMGetOperand(list.items[at], 0), NULL, marked_type(b, list.items[at])};
+  LlvmValues shape = shape_of(b, list.items[at]);
+  if (list.count == shape.count) {
+    TypedArray like = array_of(b, shape.items[at]);
+    array.count = times(b, builder, like.count, floats_in(like.type) / floats_in(array.type));
+    return array;
   }
-  return false;
+  uint64_t role = role_of(list.items[at]);
+  array.count = role & BY_INPUTS ? b->inputs.count : b->outputs.count;
+  if (role & BY_INPUTS && role & (BY_INPUTS_AGAIN | BY_OUTPUTS))
+    array.count = LLVMBuildMul(builder, array.count,
+                               role & BY_OUTPUTS ? b->outputs.count : b->inputs.count, "");
+  return array;
 }
 
-/* The value of a call of __adlir_placed. */
-static LLVMValueRef placed_text(const Binding *b, LLVMValueRef call) {
-  size_t length = 0;
-  LLVMValueRef literal = LLVMGetInitializer(LLVMGetOperand(call, 0));
-  const char *message = LLVMIsNull(literal) ? "" : LLVMGetAsString(literal, &length);
-  message = format(b->arena, "%s: %.*s", place_of(b->arena, b->call), (int)length, message);
+static LLVMBuilderRef builder_after(LLVMValueRef call) {
   LLVMBuilderRef builder = llvm_builder_before(call);
-  LLVMValueRef text = LLVMBuildGlobalString(builder, message, "adlir.text");
-  LLVMDisposeBuilder(builder);
-  return text;
+  LLVMPositionBuilderBefore(builder, LLVMIsAInvokeInst(call)
+                                         ? LLVMGetFirstInstruction(LLVMGetNormalDest(call))
+                                         : LLVMGetNextInstruction(call));
+  LLVMSetCurrentDebugLocation2(builder, LLVMInstructionGetDebugLoc(call));
+  return builder;
 }
 
-/* The value of a call of __adlir_known. */
-static LLVMValueRef known_size(const Binding *b, LLVMValueRef call) {
-  if (LLVMConstIntGetZExtValue(LLVMGetOperand(call, 0)) == 2)
-    return LLVMConstInt(b->word, has_rule_for_arrays(b), false);
-  if (LLVMConstIntGetZExtValue(LLVMGetOperand(call, 0)) == 3)
-    return LLVMConstInt(b->word, has_threads(b), false);
-  if (LLVMConstIntGetZExtValue(LLVMGetOperand(call, 0)) == 4)
-    return LLVMConstInt(b->word, b->flags | (lacks_pattern(b) ? AD_MATRIX_FREE : 0), false);
-  LLVMValueRef size =
-      field_value(b, LLVMIsNull(LLVMGetOperand(call, 0)) ? INPUT_COUNT : OUTPUT_COUNT);
-  return LLVMIsAConstantInt(size) ? size : LLVMConstNull(b->word);
-}
-
-static LLVMValueRef instance_of(Binding *b, LLVMValueRef value) {
-  if (LLVMIsAFunction(value) && same_text(name_of(value), "__adlir_call"))
-    return b->adapter;
-  if (!is_driver(value) || map_get(&b->instances, value))
-    return is_driver(value) ? map_get(&b->instances, value) : value;
-  LLVMValueRef copy = bridge_clone_function(value);
-  map_put(b->arena, &b->instances, value, copy);
-  rename_value(copy, format(b->arena, "%s.driver", callee_name(b)));
-  set_note(copy, NOTE_PLACE, place_of(b->arena, b->call));
-  LlvmValues instructions = instructions_of(b->arena, copy);
-  EACH (one, instructions)
-    if (is_call_of(one, "__adlir_known"))
-      replace_instruction(one, known_size(b, one));
-    else if (is_call_of(one, "__adlir_placed"))
-      replace_instruction(one, placed_text(b, one));
-  /* That makes widths constant, and removes a mode that is never chosen. */
-  clean_up_function(copy, "sroa,instsimplify,simplifycfg,sccp,simplifycfg");
-  instructions = instructions_of(b->arena, copy);
-  EACH (one, instructions)
-    for (unsigned i = 0; i < (unsigned)LLVMGetNumOperands(one); i++)
-      LLVMSetOperand(one, i, instance_of(b, LLVMGetOperand(one, i)));
-  return copy;
+/* Gives the driver doubles in place of its other arrays, and the user's arrays their results. */
+static void convert_around(const Binding *b, LLVMValueRef driver) {
+  LLVMBuilderRef before = llvm_builder_before(driver), behind = builder_after(driver);
+  EACH_OF (argument, call_arguments(b->arena, driver)) {
+    LlvmValues list = listed_arrays(b, argument);
+    if (!list.count || (list.count == 1 && marked_type(b, argument) == b->real))
+      continue;
+    TypedArrays arrays = {0};
+    for (int i = 0; i < list.count; i++)
+      PUSH(b->arena, arrays, sized_array(b, before, list, i));
+    bool read = role_of(argument) & IS_READ;
+    LLVMSetOperand(driver, (unsigned)argument_at, pack_all(b, before, arrays, read));
+    unpack_all(b, behind, arrays, LLVMGetOperand(driver, (unsigned)argument_at), !read);
+  }
+  if (b->inputs.packed)
+    unpack_all(b, behind, arrays_of(b, b->inputs), b->inputs.doubles,
+               strstr(name_of(LLVMGetCalledValue(driver)), "adlir_with_implicit"));
+  if (b->outputs.packed)
+    unpack_all(b, behind, arrays_of(b, b->outputs), b->outputs.doubles, true);
+  LLVMDisposeBuilder(before);
+  LLVMDisposeBuilder(behind);
 }
 
 static bool bind_call(Binding *b) {
   const char *error = find_call(b);
+  LlvmValues drivers = users_of(b->arena, b->bound);
+  EACH (driver, drivers)
+    EACH_OF (argument, is_call(driver) ? call_arguments(b->arena, driver) : (LlvmValues){0})
+      error = error ? error : check_arrays(b, listed_arrays(b, argument));
   if (error)
     return report_at(b->bound, "%s [ad-bad-request]", error);
   b->call = LLVMIsAInvokeInst(b->call) ? bridge_invoke_to_call(b->call) : b->call;
+  b->use.origin = b->call;
   build_adapter(b);
-  LlvmValues drivers = users_of(b->arena, b->bound);
   replace_instruction(b->bound, build_description(b));
   EACH (driver, drivers)
-    if (is_call(driver))
+    if (is_call(driver)) {
+      convert_around(b, driver);
       LLVMSetOperand(driver, (unsigned)LLVMGetNumOperands(driver) - 1,
-                     instance_of(b, LLVMGetCalledValue(driver)));
+                     instance_of(&b->use, LLVMGetCalledValue(driver)));
+    }
   replace_instruction(b->call, LLVMGetPoison(LLVMTypeOf(b->call)));
   return true;
 }
 
-/* A driver that is still called belongs to a call that has been refused. */
-static void erase_drivers(Arena *arena, LLVMModuleRef program) {
-  LlvmValues symbols = module_symbols(arena, program), drivers = {0};
-  EACH (symbol, symbols)
-    if (is_driver(symbol))
-      PUSH(arena, drivers, symbol);
-  EACH (driver, drivers)
-    bridge_delete_body(driver);
-  EACH (driver, drivers)
-    if (!LLVMGetFirstUse(driver))
-      LLVMDeleteFunction(driver);
-}
-
 bool bind_calls(Arena *arena, LLVMModuleRef program) {
-  static const char *const markers[] = {"__adlir_input", "__adlir_output", "__adlir_scratch"};
+  static const char *const markers[] = {"input", "output", "scratch"};
   LLVMContextRef context = LLVMGetModuleContext(program);
   bool ok = true;
-  LlvmValues calls = calls_of(arena, program, "__adlir_bound");
-  EACH (call, calls)
-    ok &= bind_call(&(Binding){arena, program, LLVMPointerTypeInContext(context, 0),
+  EACH_OF (call, calls_of(arena, program, "__adlir_bound"))
+    ok &= bind_call(&(Binding){arena, LLVMPointerTypeInContext(context, 0),
                                LLVMInt64TypeInContext(context), LLVMDoubleTypeInContext(context),
-                               call, call});
+                               call, .use = {arena}});
   bool bound = ok;
-  for (int i = 0; i < COUNT_OF(markers); i++) {
-    calls = calls_of(arena, program, markers[i]);
-    EACH (call, calls) {
+  for (int i = 0; i < COUNT_OF(markers); i++)
+    EACH_OF (call, markers_in(arena, program, markers[i])) {
       if (bound && LLVMGetFirstUse(call))
         ok = report_at(call,
-                       "ad%s() must be an argument of the call to differentiate "
-                       "[ad-bad-request]",
-                       markers[i] + strlen("__adlir"));
+                       "ad_%s() must be an argument of the call to differentiate [ad-bad-request]",
+                       markers[i]);
       replace_instruction(call, LLVMGetOperand(call, 0));
     }
-  }
-  erase_drivers(arena, program);
+  EACH_OF (call, calls_of(arena, program, "__adlir_array"))
+    replace_instruction(call, LLVMGetOperand(call, 0));
+  EACH_OF (call, calls_of(arena, program, "__adlir_anywhere"))
+    replace_instruction(call, LLVMConstNull(LLVMTypeOf(call)));
   return ok;
 }
 
 LlvmValues bound_functions(Arena *arena, LLVMModuleRef module) {
-  LlvmValues inputs = calls_of(arena, module, "__adlir_input"), found = {0};
+  LlvmValues inputs = markers_in(arena, module, "input"), found = {0};
   EACH (input, inputs)
     EACH_OF (user, users_of(arena, input)) {
       LLVMValueRef callee = is_call(user) ? LLVMIsAConstant(LLVMGetCalledValue(user)) : NULL;

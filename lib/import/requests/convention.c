@@ -10,6 +10,7 @@ typedef struct {
   Arena *arena;
   Request *request;
   int next, count;
+  int shadow; /* After enzyme_interleave, the next of the shadows, which then come last. Else 0. */
 } Cursor;
 
 /* One parameter of the source, which the ABI may have split over several registers. */
@@ -90,6 +91,7 @@ static void read_tape(Cursor *c) {
 }
 
 static void read_primal_return(Cursor *c) { c->request->wants_primal = true; }
+static void read_const_return(Cursor *c) { c->request->detaches_result = true; }
 static void read_nofree(Cursor *c) { c->request->keeps_tape = true; }
 static void read_sparsity(Cursor *c) { c->request->sparsity = true; }
 
@@ -98,6 +100,10 @@ static const struct {
   void (*read)(Cursor *);
   bool split_only;
 } options[] = {{"primal_return", read_primal_return},
+               {"const_return", read_const_return},
+               {"active_return"},
+               {"dup_return"},
+               {"noret"},
                {"runtime_activity"},
                {"strong_zero"},
                {"width", read_width},
@@ -218,8 +224,9 @@ static const char *describe_parameter(const Cursor *c, Parameter parameter) {
                 parameter.number, function_name(c));
 }
 
-/* `whole` is the parameter's first piece among the arguments, which its shadows follow. */
-static void add_inputs(Cursor *c, Parameter parameter, const char *activity, Input whole) {
+/* `whole` is the parameter's first piece among the arguments, and `shadow` that of its shadows. */
+static void add_inputs(Cursor *c, Parameter parameter, const char *activity, Input whole,
+                       int shadow) {
   Request *request = c->request;
   bool dup = same_text(activity, "dup");
   for (int i = 0, at = whole.argument; i < parameter.count; i++, at++) {
@@ -230,7 +237,7 @@ static void add_inputs(Cursor *c, Parameter parameter, const char *activity, Inp
     PUSH(c->arena, request->inputs, (Input){at});
     for (int lane = 0; shadowed && lane < request->width; lane++)
       PUSH(c->arena, request->inputs,
-           (Input){at + parameter.count * (whole.stride ? 1 : 1 + lane), whole.stride, lane});
+           (Input){shadow + i + parameter.count * (whole.stride ? 0 : lane), whole.stride, lane});
   }
 }
 
@@ -251,10 +258,13 @@ static bool read_parameter(Cursor *c, Parameter parameter) {
   if (!check_activity(c, parameter, activity) || !check_pieces(c, parameter, "argument"))
     return false;
   int shadows = !same_text(activity, "dup") ? 0 : whole.stride ? 1 : c->request->width;
+  Cursor place = {c->arena, c->request, c->shadow ? c->shadow : c->next, c->count};
+  int first_shadow = place.next;
   for (int lane = 0; lane < shadows; lane++)
-    if (!check_pieces(c, parameter, "the shadow of argument"))
+    if (!check_pieces(&place, parameter, "the shadow of argument"))
       return false;
-  add_inputs(c, parameter, activity, whole);
+  *(c->shadow ? &c->shadow : &c->next) = place.next;
+  add_inputs(c, parameter, activity, whole, first_shadow);
   return true;
 }
 
@@ -272,8 +282,27 @@ static bool read_mode(Cursor *c) {
   return fail(c, "'%s' is not supported", source_name(c->arena, name));
 }
 
+/* A pointer to a member function is two integers: its address, and an offset to add to `this`. */
+static LLVMValueRef read_member_function(Cursor *c, LLVMValueRef address) {
+  if (!LLVMIsAConstantExpr(address) || LLVMGetConstOpcode(address) != LLVMPtrToInt ||
+      c->next == c->count || !LLVMIsNull(argument_at(c, c->next++)))
+    return NULL;
+  return without_casts(LLVMGetOperand(address, 0));
+}
+
+static int find_shadows(Cursor c) {
+  for (; c.next < c.count; c.next++)
+    if (peek_marker(&c) && same_text(peek_marker(&c), "interleave"))
+      return c.next + 1;
+  return 0;
+}
+
 static bool read_function(Cursor *c) {
   LLVMValueRef function = c->next < c->count ? without_casts(argument_at(c, c->next++)) : NULL;
+  if (function && is_kind(LLVMTypeOf(function), LLVMIntegerTypeKind) &&
+      !(function = read_member_function(c, function)))
+    return fail(c, "the first argument must name the function to differentiate; call a virtual "
+                   "member function from a function of your own");
   if (!function || !LLVMIsAFunction(function))
     return fail(c, "the first argument must name the function to differentiate");
   c->request->function = function;
@@ -306,6 +335,7 @@ Request parse_request(Arena *arena, LLVMValueRef call) {
   Cursor c = {arena, &request, hidden_result_type(call) != NULL, (int)LLVMGetNumArgOperands(call)};
   if (!read_mode(&c) || !read_function(&c))
     return request;
+  c.shadow = find_shadows(c);
   int at = hidden_result_type(request.function) != NULL, number = 0;
   while (at < (int)LLVMCountParams(request.function)) {
     Parameter parameter = parameter_at(request.function, at, ++number);
@@ -313,6 +343,8 @@ Request parse_request(Arena *arena, LLVMValueRef call) {
       return request;
     at += parameter.count;
   }
+  if (c.shadow && c.next + 1 == find_shadows(c))
+    c.next = c.shadow;
   if (read_options(&c) && request.mode == MODE_RESUME)
     read_seed_and_tape(&c);
   if (c.next < c.count)

@@ -1,14 +1,12 @@
 /* Finds the requests of a module and moves each into a thunk. The function or a marker may reach a
  * request through a variable or a wrapper's parameter, so one that makes no sense as written is
  * read again after its function has been cleaned up, then inlined into its callers. */
-#include "import/internal.h"
+#include "import/requests/drivers.h"
 
 #include <llvm-c/DebugInfo.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <string.h>
 #include <unistd.h>
-
-enum { WRAPPER_DEPTH = 4 };
 
 bool is_request_function(LLVMValueRef function) {
   return LLVMIsDeclaration(function) &&
@@ -60,13 +58,19 @@ void clean_up_function(LLVMValueRef function, const char *passes) {
     add_attribute(function, "optnone", 0);
 }
 
-static void drop_call(LLVMValueRef call) {
+void drop_call(LLVMValueRef call) {
   call = LLVMIsAInvokeInst(call) ? bridge_invoke_to_call(call) : call;
   replace_instruction(call, LLVMGetPoison(LLVMTypeOf(call)));
 }
 
+void leave_unbound(Arena *arena, LLVMValueRef request) {
+  insert_failure(request, format(arena, "%s: error: the function to differentiate is not known",
+                                 place_of(arena, request)));
+  drop_call(request);
+}
+
 /* The wrapper itself is left to callers that have no IR, who can only be told at run time. */
-static void inline_wrapper(Arena *arena, LLVMValueRef wrapper) {
+void inline_wrapper(Arena *arena, LLVMValueRef wrapper) {
   LlvmValues calls = direct_calls(arena, wrapper);
   bool inlined = calls.count;
   EACH (call, calls)
@@ -74,11 +78,8 @@ static void inline_wrapper(Arena *arena, LLVMValueRef wrapper) {
   if (!inlined || LLVMGetFirstUse(wrapper))
     return;
   EACH_OF (request, find_requests(arena, LLVMGetGlobalParent(wrapper)))
-    if (function_of(request) == wrapper) {
-      insert_failure(request, format(arena, "%s: error: the function to differentiate is not known",
-                                     place_of(arena, request)));
-      drop_call(request);
-    }
+    if (function_of(request) == wrapper)
+      leave_unbound(arena, request);
 }
 
 static bool depends_on_caller(Arena *arena, LLVMValueRef call) {
@@ -126,7 +127,10 @@ bool outline_requests(Arena *arena, LLVMModuleRef module) {
   bool ok = read_function_annotations(arena, module);
   ok &= read_registrations(arena, module);
   ok &= define_ignore_functions(arena, module);
+  ok &= define_helpers(arena, module);
   ok &= bind_calls(arena, module);
+  ok &= bind_library_drivers(arena, module);
+  erase_drivers(arena, module);
   for (int depth = 0; depth < WRAPPER_DEPTH && has_requests(module); depth++)
     clarify_requests(arena, module);
   EACH_OF (call, find_requests(arena, module)) {

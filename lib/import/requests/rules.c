@@ -56,7 +56,13 @@ static bool read_registration(Arena *arena, LLVMValueRef global) {
       return note_functions(arena, global, 1 + registrations[i].count, NOTE_RULES);
   if (strstr(name_of(global), "__enzyme_inactivefn"))
     return note_functions(arena, global, 0, NOTE_NO_DIFF);
+  LlvmValues like = registered(arena, global, "__enzyme_function_like");
+  if (like.count == 2 && LLVMIsAFunction(like.items[0]))
+    return note_likeness(arena, like.items[0], string_of(like.items[1]));
+  /* An allocator's own body gives its memory a shadow, and nothing is freed by Enzyme's rules. */
   return strstr(name_of(global), "__enzyme_inactive_global") ||
+         strstr(name_of(global), "__enzyme_allocation_like") ||
+         strstr(name_of(global), "__enzyme_nofree") ||
          complain("'%s' is not supported [ad-unsupported]", source_name(arena, name_of(global)));
 }
 

@@ -23,14 +23,26 @@ static LLVMValueRef call_runtime(const Thunk *t, const char *name, LLVMTypeRef r
   return build_runtime_call(t->arena, t->builder, name, returned, arguments);
 }
 
+static void detach_result(LLVMValueRef wrapper) {
+  LLVMValueRef end = LLVMGetBasicBlockTerminator(LLVMGetFirstBasicBlock(wrapper));
+  LLVMBuilderRef builder = llvm_builder_before(end);
+  LLVMSetOperand(end, 0,
+                 build_detach(builder, LLVMGetGlobalParent(wrapper), LLVMGetOperand(end, 0)));
+  LLVMDisposeBuilder(builder);
+}
+
 /* A function that has no body, a rule or a mark is differentiated as a call of it. So is one in
  * split mode, since a call's variables outlive it. */
 static LLVMValueRef root_of(const Thunk *t) {
   LLVMValueRef function = t->request->function;
-  if (!LLVMIsDeclaration(function) && !is_split(t->request) &&
-      !get_note(t->arena, function, NOTE_NO_DIFF) && !get_note(t->arena, function, NOTE_RULES))
+  bool detaches = t->request->detaches_result && is_float_type(result_type(function));
+  if (!LLVMIsDeclaration(function) && !is_split(t->request) && !detaches &&
+      !get_note(t->arena, function, NOTE_LIKE) && !get_note(t->arena, function, NOTE_NO_DIFF) &&
+      !get_note(t->arena, function, NOTE_RULES))
     return function;
   LLVMValueRef wrapper = build_wrapper(t->arena, t->thunk, function);
+  if (detaches)
+    detach_result(wrapper);
   if (is_split(t->request))
     forbid_inlining(LLVMGetFirstInstruction(LLVMGetFirstBasicBlock(wrapper)));
   return wrapper;
@@ -119,12 +131,7 @@ static LlvmValues input_values(const Thunk *t) {
 
 /* A variable in which flang builds an array's descriptor. */
 static bool is_descriptor_variable(LLVMValueRef value) {
-  if (!LLVMIsAAllocaInst(value))
-    return false;
-  char *type = LLVMPrintTypeToString(LLVMGetAllocatedType(value));
-  bool fits = starts_with(type, "{ ptr, i64, i32, i8, i8, i8, i8, [");
-  LLVMDisposeMessage(type);
-  return fits;
+  return LLVMIsAAllocaInst(value) && is_descriptor_type(LLVMGetAllocatedType(value));
 }
 
 /* A Fortran shadow has strides of its own, which the derivative does not read. */
@@ -283,6 +290,8 @@ static LlvmValues run_whole(const Thunk *t) {
   LlvmValues outputs = call_marker(t, inputs);
   EACH (home, homes)
     PUSH(t->arena, outputs, LLVMBuildLoad2(t->builder, hidden, home, ""));
+  if (request->detaches_result && request->mode == MODE_FORWARD && outputs.count)
+    outputs.count = 1;
   if (!request->wants_primal && !is_kind(returned_type(request->function), LLVMVoidTypeKind))
     return (LlvmValues){outputs.items + 1, outputs.count - 1, 0};
   return outputs;

@@ -7,6 +7,8 @@
  *   s         an array of `a` bytes, in steps of `b`
  *   r         the type is `a` bytes long
  * Type 0 stands for the parameter list, with parameter numbers as its offsets. */
+#include "bridge/debug.h"
+#include "bridge/types.h"
 #include "import/internal.h"
 
 #include <inttypes.h>
@@ -21,6 +23,9 @@ enum {
   TEMPLATE_PARAMETERS = 8,
   DISCRIMINATOR = 10,
   DATA_LOCATION = 11,
+  ASSOCIATED = 12,
+  ALLOCATED = 13,
+  RANK = 14,
   PARAMETER_TYPE = 1
 }; /* Metadata operands. */
 enum {
@@ -316,6 +321,43 @@ bool is_descriptor_parameter(Arena *arena, LLVMValueRef parameter) {
     if (fact.pointer == parameter && has_descriptor(&d, fact.type))
       return true;
   return false;
+}
+
+Dummy describe_dummy(Arena *arena, LLVMValueRef parameter) {
+  Describer d = {arena, LLVMGetValueContext(parameter)};
+  LLVMValueRef procedure = LLVMGetParamParent(parameter);
+  LLVMMetadataRef signature = bridge_subprogram_type(LLVMGetSubprogram(procedure));
+  unsigned at = 0;
+  while (LLVMGetParam(procedure, at++) != parameter)
+    continue;
+  LLVMMetadataRef type = signature && at < bridge_debug_type(signature).parts
+                             ? bridge_debug_part(signature, at)
+                             : NULL;
+  bool array = type && LLVMGetDINodeTag(type) == TAG_ARRAY;
+  LLVMMetadataRef element = array ? base_type(&d, type) : type;
+  if (!element || LLVMGetDINodeTag(element) != TAG_BASE ||
+      bridge_debug_encoding(element) != ENCODING_FLOAT ||
+      !is_kind(LLVMTypeOf(parameter), LLVMPointerTypeKind))
+    return (Dummy){0};
+  uint64_t kind = (uint64_t)byte_size(element);
+  if (!array)
+    return (Dummy){kind, 0, 1};
+  return (Dummy){kind, metadata_operand(&d, type, RANK) ? 0 : bridge_debug_type(type).parts,
+                 (uint64_t)array_size(&d, type) / kind, has_descriptor(&d, type),
+                 metadata_operand(&d, type, ASSOCIATED) || metadata_operand(&d, type, ALLOCATED)};
+}
+
+static void note_last_argument(void *last, BridgeRecord record) {
+  unsigned argument = record.variable ? bridge_debug_node(record.variable).argument : 0;
+  if (argument > *(unsigned *)last)
+    *(unsigned *)last = argument;
+}
+
+/* The result has a parameter, but no number among the arguments. */
+bool has_array_result(LLVMValueRef procedure) {
+  unsigned last = 0, count = LLVMCountParams(procedure);
+  bridge_each_debug_record(procedure, note_last_argument, &last);
+  return last + (count && find_attribute(procedure, count, "nest")) < count;
 }
 
 const char *describe_parameters(Arena *arena, LLVMValueRef function) {
