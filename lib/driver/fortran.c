@@ -11,7 +11,7 @@ const char *provide_module(Driver *d) {
 }
 
 bool is_back_end_flag(const char *flag) {
-  EACH_OF (start, LIST(Strings, const char *, "-O", "-g", "-march=", "-mtune=", "-mcpu=",
+  EACH_OF (start, LIST(Strings, const char *, "-O", "-g", "-mllvm", "-march=", "-mtune=", "-mcpu=",
                        "-mcmodel=", "--target=", "-fPI", "-fpi", "-fno-pi", "-fno-PI",
                        "-ffast-math", "-fveclib=", "-funroll-loops", "-fno-omit-frame-pointer"))
     if (starts_with(flag, start))

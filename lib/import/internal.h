@@ -173,6 +173,7 @@ void remove_trampolines(Arena *arena, LLVMModuleRef part);
 bool is_descriptor_type(LLVMTypeRef type);
 /* Gives the models of flang's runtime what they need, which stays until it is released. */
 void prepare_fortran(Arena *arena, LLVMModuleRef part);
+void bind_procedures(Arena *arena, LLVMModuleRef part);
 void release_dispatchers(LLVMModuleRef part);
 /* Whether the part's threads can each run to its end when it is started. */
 bool threads_run_in_turn(Arena *arena, LLVMModuleRef part);

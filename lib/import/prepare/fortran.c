@@ -147,87 +147,50 @@ static void split_descriptor(Arena *arena, LLVMValueRef one) {
   LLVMInstructionEraseFromParent(one);
 }
 
-static void add_functions(Arena *arena, LLVMValueRef constant, Map *functions) {
-  if (LLVMIsAFunction(constant))
-    map_add(arena, functions, constant);
-  for (int i = 0; !LLVMIsAGlobalValue(constant) && i < LLVMGetNumOperands(constant); i++)
-    add_functions(arena, LLVMGetOperand(constant, (unsigned)i), functions);
-}
-
-/* Those in the types' tables of special bindings. Final subroutines take one argument, defined
- * assignments two, and the procedures for input and output more. */
-static LlvmValues special_procedures(Arena *arena, LLVMModuleRef part, unsigned parameters) {
-  Map all = {0};
-  EACH_GLOBAL (table, part)
-    if (starts_with(name_of(table), "_Q") && strstr(name_of(table), "EXsX") &&
-        LLVMGetInitializer(table))
-      add_functions(arena, LLVMGetInitializer(table), &all);
-  LlvmValues found = {0};
-  EACH (entry, all.entries)
-    if (LLVMCountParams(entry.value) == parameters)
-      PUSH(arena, found, entry.value);
-  return found;
-}
-
-static LLVMValueRef define(LLVMModuleRef part, const char *name, LLVMTypeRef type) {
-  LLVMValueRef function = LLVMAddFunction(part, name, type);
-  add_attribute(function, "alwaysinline", 0);
-  return function;
-}
-
-/* Defines adlir_fortran_has_KIND and adlir_fortran_call_KIND for the models. An indirect call there
- * would have every procedure of that type as a target. */
-static void define_dispatcher(Arena *arena, LLVMModuleRef part, const char *kind, unsigned count) {
-  LLVMContextRef context = LLVMGetModuleContext(part);
-  LlvmValues procedures = special_procedures(arena, part, count);
-  LLVMTypeRef pointer = LLVMPointerTypeInContext(context, 0),
-              truth = LLVMInt1TypeInContext(context);
-  LLVMBuilderRef b = begin_body(define(part, format(arena, "adlir_fortran_has_%s", kind),
-                                       LLVMFunctionType(truth, NULL, 0, false)));
-  build_return(b, LLVMConstInt(truth, procedures.count > 0, false));
-  LLVMDisposeBuilder(b);
-  LLVMValueRef dispatcher =
-      define(part, format(arena, "adlir_fortran_call_%s", kind),
-             LLVMFunctionType(LLVMVoidTypeInContext(context),
-                              (LLVMTypeRef[]){pointer, pointer, pointer}, count + 1, false));
-  LlvmValues given = parameters_of(arena, dispatcher);
-  b = begin_body(dispatcher);
-  EACH (procedure, procedures) {
-    LLVMBasicBlockRef match = LLVMAppendBasicBlockInContext(context, dispatcher, "");
-    LLVMBasicBlockRef next = LLVMAppendBasicBlockInContext(context, dispatcher, "");
-    LLVMBuildCondBr(b, LLVMBuildICmp(b, LLVMIntEQ, given.items[0], procedure, ""), match, next);
-    LLVMPositionBuilderAtEnd(b, match);
-    build_plain_call(b, procedure, (LlvmValues){given.items + 1, (int)count, 0});
-    build_return(b, NULL);
-    LLVMPositionBuilderAtEnd(b, next);
+static bool has_fortran(Arena *arena, LLVMModuleRef module) {
+  unsigned count = LLVMGetNamedMetadataNumOperands(module, "llvm.ident"), length;
+  LLVMValueRef *compilers = NEW_ARRAY(arena, LLVMValueRef, count), name;
+  LLVMGetNamedMetadataOperands(module, "llvm.ident", compilers);
+  for (unsigned i = 0; i < count; i++) {
+    LLVMGetMDNodeOperands(compilers[i], &name);
+    const char *text = LLVMGetMDString(name, &length);
+    if (memmem(text, length, "flang", strlen("flang")))
+      return true;
   }
-  build_runtime_call(arena, b, "__adlir_fail", NULL,
-                     LLVM_VALUES(LLVMBuildGlobalString(
-                         b,
-                         "error: a derivative reached a final subroutine or a defined assignment "
-                         "of a type that ad-flang did not compile [ad-no-derivative]",
-                         "adlir.text")));
-  LLVMBuildUnreachable(b);
+  return false;
+}
+
+/* flang 22 says `nuw` of the negative offsets in the loops that it makes for CSHIFT. */
+static void allow_negatives(LLVMValueRef one) {
+  if (LLVMGetInstructionOpcode(one) == LLVMAdd || LLVMGetInstructionOpcode(one) == LLVMSub)
+    LLVMSetNUW(one, false);
+}
+
+/* A C_PTR and a binding hold an address as an integer. */
+static void keep_address_whole(LLVMValueRef one) {
+  LLVMValueRef first = LLVMGetNumOperands(one) ? LLVMGetOperand(one, 0) : NULL;
+  if (LLVMIsAStoreInst(one) && LLVMIsAPtrToIntInst(first) &&
+      LLVMGetIntTypeWidth(LLVMTypeOf(first)) == 64)
+    LLVMSetOperand(one, 0, LLVMGetOperand(first, 0));
+  if (!LLVMIsAIntToPtrInst(one) || !is_plain_load(first) ||
+      LLVMGetIntTypeWidth(LLVMTypeOf(first)) != 64)
+    return;
+  LLVMBuilderRef b = llvm_builder_before(first);
+  replace_instruction(one, LLVMBuildLoad2(b, LLVMTypeOf(one), LLVMGetOperand(first, 0), ""));
   LLVMDisposeBuilder(b);
 }
 
 void prepare_fortran(Arena *arena, LLVMModuleRef part) {
-  bool any = false;
-  EACH_FUNCTION (function, part)
-    if (starts_with(name_of(function), "_FortranA")) {
-      restate_descriptors(arena, function);
-      any = true;
-    }
-  if (!any)
+  if (!has_fortran(arena, part))
     return;
-  EACH_OF (one, all_instructions(arena, part))
-    split_descriptor(arena, one);
-  define_dispatcher(arena, part, "finals", 1);
-  define_dispatcher(arena, part, "assignments", 2);
-}
-
-void release_dispatchers(LLVMModuleRef part) {
   EACH_FUNCTION (function, part)
-    if (starts_with(name_of(function), "adlir_fortran_") && !LLVMIsDeclaration(function))
-      LLVMSetLinkage(function, LLVMInternalLinkage);
+    if (starts_with(name_of(function), "_FortranA"))
+      restate_descriptors(arena, function);
+  EACH_OF (one, all_instructions(arena, part)) {
+    allow_negatives(one);
+    split_descriptor(arena, one);
+  }
+  EACH_OF (one, all_instructions(arena, part))
+    keep_address_whole(one);
+  bind_procedures(arena, part);
 }

@@ -62,7 +62,7 @@ struct DerivedType {
       has_no_defined_assignment;
 };
 
-/* The compiler defines these from the program's types; see import/prepare/fortran.c. */
+/* The compiler defines these from the program's types; see import/prepare/bindings.c. */
 PURE bool adlir_fortran_has_finals(void), adlir_fortran_has_assignments(void);
 void adlir_fortran_call_finals(void *procedure, void *object);
 void adlir_fortran_call_assignments(void *procedure, void *to, void *from);
