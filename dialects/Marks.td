@@ -70,6 +70,9 @@ def OPAQUE : Fact<"ad.opaque", "StringAttr", Functions, "Why import has left its
 def USES : Fact<"ad.uses", "StringAttr", Functions,
                 "The variables that it, or a callback that it runs, may use, between spaces">;
 def PRINTS : Fact<"ad.prints", "UnitAttr", Functions, "It only prints its arguments">;
+def BODY : Fact<"ad.body", "FlatSymbolRefAttr", [], "This function computes it">;
+def FORWARD : Fact<"ad.forward", "FlatSymbolRefAttr", [], "This function gives its tangents">;
+def BACKWARD : Fact<"ad.backward", "FlatSymbolRefAttr", [], "This function gives its adjoints">;
 
 // Of the whole module.
 class Setting<string name, string type, string summary>

@@ -1,11 +1,21 @@
 #include "analysis/program.h"
 
 #include "analysis/loops/races.h"
+#include "bridge/debug.h"
 #include "ir/report.h"
 
 static bool is_raised(const Ir *ir, Op function) {
   return (kind_of(ir, function) == OP_FUNCTION || is_closure(ir, function)) &&
          function_body(function).ptr && IS_NULL(mlirBlockGetNextInRegion(function_body(function)));
+}
+
+/* The analyses look into no other op's region, and into no array of MLIR's. */
+static bool hides_values(Op op, Role role) {
+  for (int i = 0; i < operand_count(op); i++)
+    if (mlirTypeIsAShaped(type_of(operand(op, i))) &&
+        !bridge_is_llvm_value_type(type_of(operand(op, i))))
+      return true;
+  return role == ROLE_OPAQUE && mlirOperationGetNumRegions(op);
 }
 
 static bool collect_steps(Program *p, Op function, Block block, Map *seen) {
@@ -16,7 +26,7 @@ static bool collect_steps(Program *p, Op function, Block block, Map *seen) {
     Op symbol = role == ROLE_CALL     ? callee_of(ir, op)
                 : role == ROLE_GLOBAL ? referenced_symbol(ir, op)
                                       : (Op){0};
-    if ((role == ROLE_LOOP && !is_canonical_loop(ir, op)) ||
+    if ((role == ROLE_LOOP && !is_canonical_loop(ir, op)) || hides_values(op, role) ||
         (role == ROLE_CALL && !is_raised(ir, symbol))) {
       report(ir, op, "this '%s' is not in the form that ad-raise gives [ad-unsupported]",
              op_name(op));

@@ -220,6 +220,12 @@ static Role role_of_pure(Ir *ir, Op op) {
   return checked ? ROLE_INTEGER : ROLE_NO_RULE;
 }
 
+/* Another op that gives an integer may give a float's bits. */
+static bool is_understood(Op op) {
+  return matches_any(op_name(op), LIST(Strings, const char *, "llvm.*", "ad.*", "offload.*",
+                                       "nvvm.*", "math.*", "ub.poison", "arith.[!b]*"));
+}
+
 Role role_of(Ir *ir, Op op) {
   OpKind kind = kind_of(ir, op);
   if (inert[kind])
@@ -234,7 +240,7 @@ Role role_of(Ir *ir, Op op) {
   if (effect)
     return effect_roles[effect->kind];
   bool pure = kind != OP_CALL && kind != OP_INLINE_ASM && !mlirOperationGetNumRegions(op) &&
-              bridge_is_effect_free(op);
+              bridge_is_effect_free(op) && is_understood(op);
   return pure ? role_of_pure(ir, op) : ROLE_OPAQUE;
 }
 

@@ -129,13 +129,15 @@ static llvm::LogicalResult verifyRequest(mlir::Operation *op, mlir::FlatSymbolRe
     llvm::append_range(outputs, function.getResultTypes());
   for (auto [name, type] :
        llvm::zip(activity.getAsValueRange<mlir::StringAttr>(), function.getArgumentTypes())) {
-    const bool pointer = llvm::isa<mlir::LLVM::LLVMPointerType>(type);
+    const bool pointer = llvm::isa<mlir::LLVM::LLVMPointerType, mlir::BaseMemRefType>(type);
     if (name == "out" ? forward || pointer : name == "dup" && !forward && !pointer)
       return op->emitOpError() << "cannot take " << type << " as \"" << name << "\"";
     inputs.append(name == "dup" ? 1 + width : 1, type);
     if (name == "out" && !split)
       outputs.append(width, type);
   }
+  if (!forward && !split && width == 1 && op->getNumOperands() > inputs.size())
+    llvm::append_range(inputs, function.getResultTypes());
   inputs.append(split ? 1 : 0, mlir::LLVM::LLVMPointerType::get(op->getContext()));
   outputs.append(split ? 2 : 0, mlir::LLVM::LLVMPointerType::get(op->getContext()));
   if (llvm::equal(inputs, op->getOperandTypes()) && llvm::equal(outputs, op->getResultTypes()))

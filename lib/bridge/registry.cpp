@@ -48,9 +48,16 @@ void bridge_add_stock_dialects(MlirDialectRegistry registry) {
 }
 
 bool bridge_run_nested(MlirExternalPass pass, MlirOperation module, const char *passes) {
-  mlir::OpPassManager manager("builtin.module");
-  return mlir::succeeded(mlir::parsePassPipeline(passes, manager)) &&
-         Nesting::run(static_cast<mlir::Pass *>(pass.ptr), manager, unwrap(module));
+  mlir::OpPassManager manager(unwrap(module)->getName());
+  if (mlir::failed(mlir::parsePassPipeline(passes, manager)))
+    return false;
+  mlir::DialectRegistry needed;
+  manager.getDependentDialects(needed);
+  mlir::MLIRContext *context = unwrap(module)->getContext();
+  context->appendDialectRegistry(needed);
+  for (const llvm::StringRef name : needed.getDialectNames())
+    context->getOrLoadDialect(name);
+  return Nesting::run(static_cast<mlir::Pass *>(pass.ptr), manager, unwrap(module));
 }
 
 void bridge_register_stock_passes(void) { mlir::registerAllPasses(); }

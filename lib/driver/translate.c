@@ -1,6 +1,8 @@
 #include "adlir/compiler.h"
+#include "arrays/arrays.h"
 #include "driver/debugging.h"
 #include "driver/differentiate.h"
+#include "driver/mlir.h"
 #include "emit/emit.h"
 #include "support/system.h"
 
@@ -40,12 +42,6 @@ static bool write_exported(Translator *t, LLVMModuleRef module) {
          write_module(module, AS_ASSEMBLY, options->output);
 }
 
-/* Runs in the probe, which ends without freeing anything. */
-static bool parses(Source source, void *translator) {
-  const Translator *t = translator;
-  return !IS_NULL(bridge_parse(t->mlir, source.data, source.size, source.name));
-}
-
 static bool choose_pipeline(Translator *t, PipelineOptions *pipeline) {
   const AdTranslateOptions *options = t->options;
   Strings arguments =
@@ -58,18 +54,26 @@ static bool choose_pipeline(Translator *t, PipelineOptions *pipeline) {
   return true;
 }
 
+/* Inner modules join the outer one. PTX is of the kernels alone. */
+static bool choose_code(Translator *t, MlirModule module) {
+  Ir ir = ir_open(&t->arena, mlirModuleGetOperation(module));
+  flatten_modules(&ir);
+  if (t->options->translation == AD_EMIT_PTX && has_kernels(&ir))
+    keep_only_kernels(&ir);
+  ir_close(&ir);
+  return !ir.failed;
+}
+
 static bool emit(Translator *t) {
   PipelineOptions pipeline;
   if (!choose_pipeline(t, &pipeline))
     return false;
   if (is_bitcode(t->source))
     return complain("'%s' is LLVM bitcode, not MLIR; use --import-llvm", t->source.name);
-  if (is_mlir_bytecode(t->source) && !probe_source(t->source, parses, t))
-    return false;
-  MlirModule module = bridge_parse(t->mlir, t->source.data, t->source.size, t->source.name);
+  MlirModule module = read_mlir(t->mlir, t->source);
   if (IS_NULL(module))
     return false;
-  LLVMModuleRef exported = run_pipeline(module, &pipeline)
+  LLVMModuleRef exported = choose_code(t, module) && run_pipeline(module, &pipeline)
                                ? export_described(module, t->llvm, &(Origins){0}, pipeline.debug)
                                : NULL;
   mlirModuleDestroy(module);

@@ -75,13 +75,18 @@ bool adopt_data_layout(LLVMModuleRef module) {
   return true;
 }
 
-static void set_device_target(Ir *ir, Op kernels, LLVMModuleRef module) {
+const char *target_chip(const Ir *ir, Op kernels) {
   Attr targets = attr_of(kernels, "targets");
   const char *chip = targets.ptr ? strstr(print_attr(ir, targets), "chip = \"") : NULL;
   chip = chip ? chip + strlen("chip = \"") : NULL;
+  return chip ? arena_string(ir->arena, chip, strcspn(chip, "\"")) : NULL;
+}
+
+static void set_device_target(Ir *ir, Op kernels, LLVMModuleRef module) {
+  const char *chip = target_chip(ir, kernels);
   EACH_FUNCTION (function, module)
     if (chip && !LLVMIsDeclaration(function))
-      set_note(function, "target-cpu", arena_string(ir->arena, chip, strcspn(chip, "\"")));
+      set_note(function, "target-cpu", chip);
   retarget_to_device(module);
 }
 

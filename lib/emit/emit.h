@@ -1,6 +1,7 @@
 /* From lowered MLIR to LLVM IR and PTX. */
 #pragma once
 
+#include "ir/ir.h"
 #include "ir/llvm.h"
 
 /* For the module's triple and, on a device, its architecture. Null after complaining. */
@@ -9,6 +10,8 @@ LLVMTargetMachineRef create_machine(LLVMModuleRef module);
 LLVMModuleRef export_module(MlirModule module, LLVMContextRef context);
 bool verify_module(LLVMModuleRef module);
 
+/* The architecture that a gpu.module names, or null. */
+const char *target_chip(const Ir *ir, Op kernels);
 /* 75 for sm_75. */
 long arch_number(const char *arch);
 /* Links what device code needs of the runtime and of libdevice, and optimises it. */

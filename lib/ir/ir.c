@@ -37,10 +37,18 @@ void ir_close(Ir *ir) {
   bridge_close_layouts(ir->target);
 }
 
-void run_passes(Ir *ir, const char *passes) {
-  ir->failed = ir->failed || !bridge_run_nested(ir->pass, ir->module, passes);
+void reread_symbols(Ir *ir) {
   mlirSymbolTableDestroy(ir->symbols);
   ir->symbols = mlirSymbolTableCreate(ir->module);
+}
+
+void run_passes_on(Ir *ir, Op op, const char *passes) {
+  ir->failed = ir->failed || !bridge_run_nested(ir->pass, op, passes);
+}
+
+void run_passes(Ir *ir, const char *passes) {
+  run_passes_on(ir, ir->module, passes);
+  reread_symbols(ir);
 }
 
 MlirStringRef text_ref(const char *text) { return mlirStringRefCreateFromCString(text); }
@@ -122,11 +130,21 @@ Ops block_ops(const Ir *ir, Block block) {
   return ops;
 }
 
+static bool is_module(Op op) { return mlirModuleFromOperation(op).ptr; }
+
+Ops inner_modules(const Ir *ir) {
+  Ops modules = {0};
+  EACH_OP (op, region_block(ir->module, 0))
+    if (is_module(op))
+      PUSH(ir->arena, modules, op);
+  return modules;
+}
+
 void collect_ops(const Ir *ir, Op root, bool (*is_leaf)(const Ir *, Op), Ops *ops) {
   EACH_INNER_BLOCK (block, root)
     EACH_OP (op, block) {
       PUSH(ir->arena, *ops, op);
-      if (!is_leaf || !is_leaf(ir, op))
+      if (!is_module(op) && (!is_leaf || !is_leaf(ir, op)))
         collect_ops(ir, op, is_leaf, ops);
     }
 }

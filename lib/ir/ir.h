@@ -58,6 +58,10 @@ Ir ir_open(Arena *arena, Op module);
 void ir_close(Ir *ir);
 /* Runs a list of registered passes, unless this one has failed. */
 void run_passes(Ir *ir, const char *passes);
+/* The same on one of its functions, or on a gpu.module. */
+void run_passes_on(Ir *ir, Op op, const char *passes);
+/* After the module's symbols have changed behind its table. */
+void reread_symbols(Ir *ir);
 
 MlirStringRef text_ref(const char *text);
 /* Equal strings give equal pointers, which live as long as the MLIR context. */
@@ -101,7 +105,9 @@ Block region_block(Op op, int region);
 #define EACH_USE(use, value)                                                                       \
   for (MlirOpOperand use = mlirValueGetFirstUse(value); use.ptr; use = mlirOpOperandGetNextUse(use))
 Ops block_ops(const Ir *ir, Block block);
-/* Everything inside `root`, each op before those that it holds. */
+/* Each is a program of its own, on which a pass runs apart. */
+Ops inner_modules(const Ir *ir);
+/* Everything inside `root` but not inside an inner module, each op before those that it holds. */
 Ops nested_ops(const Ir *ir, Op root);
 void collect_ops(const Ir *ir, Op root, bool (*is_leaf)(const Ir *, Op), Ops *ops);
 Ops nested_ops_of_kind(const Ir *ir, Op root, OpKind kind);

@@ -74,6 +74,13 @@ static void lower_custom(Ir *ir, Op op) {
   replace_op(op, results(ir, call));
 }
 
+/* ad-lower-arrays takes the others apart, and then runs this pass again. */
+static bool is_in_libm(const Ir *ir, Type type) {
+  Type scalar = scalar_type(type);
+  return (SAME(scalar, type) || mlirShapedTypeGetRank(type) == 1) &&
+         (SAME(scalar, ir->f32) || SAME(scalar, ir->f64) || SAME(scalar, ir->f80));
+}
+
 void lower_primitives(Ir *ir) {
   Map strings = {0};
   EACH_OF (op, nested_ops(ir, ir->module)) {
@@ -88,7 +95,7 @@ void lower_primitives(Ir *ir) {
       lower_tie(ir, op, &strings);
     else if (kind_of(ir, op) == OP_TYPED)
       mlirOperationDestroy(op);
-    else if (rule && *rule->libm)
+    else if (rule && *rule->libm && is_in_libm(ir, type_of(result(op, 0))))
       lower_primitive(ir, op, rule);
   }
 }

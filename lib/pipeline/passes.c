@@ -2,6 +2,7 @@
 #include "pipeline/passes.h"
 
 #include "adlir/editor.h"
+#include "arrays/arrays.h"
 #include "check/check.h"
 #include "diff/diff.h"
 #include "ir/forms.h"
@@ -43,6 +44,9 @@ typedef struct {
 } Pass;
 
 static const Pass passes[] = {
+    {RAISE, "ad-arrays", differentiate_arrays, "Differentiate linalg and tensor ops as arrays"},
+    {RAISE, "ad-import", import_again,
+     "Lower and import what other requests reach of MLIR's dialects"},
     {RAISE, "ad-raise-control-flow", raise_control_flow, "Turn branches into scf.if and scf.while"},
     {RAISE, "ad-raise-loops", raise_loops, "Recover induction variables and trip counts", OPTIONAL},
     {RAISE, "ad-raise-primitives", raise_primitives, "Spell primitives as arith and math ops"},
@@ -117,6 +121,7 @@ static const Pass passes[] = {
     {LOWER, "ad-lower-teams", lower_teams, "Run ad.parallel on OpenMP's threads"},
     {LOWER, "ad-remove-marks", remove_marks, "Remove the attributes that the stages exchange",
      INNER},
+    {LOWER, "ad-lower-arrays", lower_arrays, "Lower tensors, memrefs and MLIR's other dialects"},
     {LOWER, "convert-scf-to-cf"},
     {LOWER, "convert-func-to-llvm"},
     {LOWER, "ad-offload", lower_to_gpu_module, "Move device code into a gpu.module"},
@@ -127,6 +132,8 @@ static const Pass passes[] = {
 
     {ON_REQUEST, "ad-upgrade", upgrade_module,
      "Bring version 1 up to date, as every pass does first"},
+    {ON_REQUEST, "ad-lower-for-link", lower_for_link,
+     "Lower as ad-cc does, with requests left as calls"},
     {ON_REQUEST, "ad-forget-debug-types", forget_debug_types, "Turn off seeding from debug types"},
     {ON_REQUEST, "ad-report", ask_for_remarks, "Have later passes say what they do to each loop"},
     {ON_REQUEST, "ad-print-types", print_type_trees, "Print the type tree of each pointer"},
@@ -178,8 +185,7 @@ static bool is_disabled(const Ir *ir, const Pass *pass) {
          strstr(format(ir->arena, ",%s,", names), format(ir->arena, ",%s,", pass->name));
 }
 
-static void run_pass(Op module, MlirExternalPass running, void *data) {
-  const Pass *pass = data;
+static bool run_on_module(const Pass *pass, Op module, MlirExternalPass running) {
   Arena arena = {0};
   Ir ir = ir_open(&arena, module);
   ir.pass = running;
@@ -188,10 +194,16 @@ static void run_pass(Op module, MlirExternalPass running, void *data) {
     normalize_module(&ir);
   if (!ir.failed && !is_disabled(&ir, pass))
     pass->run(&ir);
-  if (ir.failed)
-    mlirExternalPassSignalFailure(running);
+  EACH_OF (inner, inner_modules(&ir))
+    ir.failed = ir.failed || !run_on_module(pass, inner, running);
   ir_close(&ir);
   arena_free(&arena);
+  return !ir.failed;
+}
+
+static void run_pass(Op module, MlirExternalPass running, void *data) {
+  if (!run_on_module(data, module, running))
+    mlirExternalPassSignalFailure(running);
 }
 
 static void ignore(void *data) { (void)data; }
@@ -315,15 +327,14 @@ static void mark_settings(Arena *arena, MlirModule module, const PipelineOptions
 /* The tests have MLIR's own passes run before each stage. */
 static const char *whole_pipeline(Arena *arena, const PipelineOptions *options) {
   const char *stock = getenv("ADLIR_BETWEEN_STAGES");
-  const char *text = format(arena, "%s%s", options->report ? "ad-report," : "",
-                            options->no_debug_types ? "ad-forget-debug-types," : "");
+  const char *text = options->no_debug_types ? "ad-forget-debug-types," : "";
   for (Stage stage = RAISE; stage < EVERYTHING; stage++)
     text = format(arena, "%s%s%s%s%s", text, stage ? "," : "", stock ? stock : "", stock ? "," : "",
                   stages[stage][0]);
-  return format(arena, "builtin.module(%s)", text);
+  return text;
 }
 
-bool run_pipeline(MlirModule module, const PipelineOptions *options) {
+bool run_named_passes(MlirModule module, const char *names, const PipelineOptions *options) {
   ad_register_passes();
   Arena arena = {0};
   Printer errors = {&arena};
@@ -334,7 +345,8 @@ bool run_pipeline(MlirModule module, const PipelineOptions *options) {
   MlirOpPrintingFlags flags = mlirOpPrintingFlagsCreate();
   if (options->print_after_all)
     mlirPassManagerEnableIRPrinting(manager, false, true, false, false, false, flags, text_ref(""));
-  const char *text = whole_pipeline(&arena, options);
+  const char *text =
+      format(&arena, "builtin.module(%s%s)", options->report ? "ad-report," : "", names);
   MlirLogicalResult status = mlirParsePassPipeline(mlirPassManagerGetAsOpPassManager(manager),
                                                    text_ref(text), print_piece, &errors);
   if (mlirLogicalResultIsSuccess(status))
@@ -345,4 +357,11 @@ bool run_pipeline(MlirModule module, const PipelineOptions *options) {
   mlirPassManagerDestroy(manager);
   arena_free(&arena);
   return mlirLogicalResultIsSuccess(status) && mlirOperationVerify(mlirModuleGetOperation(module));
+}
+
+bool run_pipeline(MlirModule module, const PipelineOptions *options) {
+  Arena arena = {0};
+  bool done = run_named_passes(module, whole_pipeline(&arena, options), options);
+  arena_free(&arena);
+  return done;
 }

@@ -22,6 +22,13 @@ MlirContext create_context(void);
 /* From what import gives to what export takes. */
 bool run_pipeline(MlirModule module, const PipelineOptions *options);
 
+/* Passes in mlir-opt's syntax, with the same settings. */
+bool run_named_passes(MlirModule module, const char *names, const PipelineOptions *options);
+
+/* Two passes that need import and emit. lib/driver defines them. */
+void import_again(Ir *ir);
+void lower_for_link(Ir *ir);
+
 /* The passes that an inner request goes through, and the pass that sends it there. */
 const char *inner_pipeline(Arena *arena);
 void differentiate_inner_requests(Ir *ir);

@@ -4,7 +4,7 @@ import re
 import sys
 from pathlib import Path
 
-STAGES = "import raise check diff schedule loops tape debug lower emit"
+STAGES = "arrays import raise check diff schedule loops tape debug lower emit"
 # The folders of one layer do not include each other. "adlir" is the public headers.
 LAYERS = (
     "adlir",

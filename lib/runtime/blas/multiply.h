@@ -1,0 +1,16 @@
+/* The runtime's own matrix product, which needs no library: c += a b, for any strides, which count
+ * elements. c is apart from a and b. Its own entries may coincide, as in the
+ * adjoint of a convolution, unless they are in one row. */
+#pragma once
+
+#include <stddef.h>
+
+#define MULTIPLY_PARAMETERS(Real)                                                                  \
+  ptrdiff_t rows, ptrdiff_t columns, ptrdiff_t terms, const Real *a, ptrdiff_t a_down,             \
+      ptrdiff_t a_across, const Real *b, ptrdiff_t b_down, ptrdiff_t b_across, Real *c,            \
+      ptrdiff_t c_down, ptrdiff_t c_across
+#define MULTIPLY_ARGUMENTS                                                                         \
+  rows, columns, terms, a, a_down, a_across, b, b_down, b_across, c, c_down, c_across
+
+void __adlir_multiply_float(MULTIPLY_PARAMETERS(float));
+void __adlir_multiply_double(MULTIPLY_PARAMETERS(double));
