@@ -6,7 +6,8 @@
 #include "bridge/arrays.h"
 
 static const char bufferization[] =
-    "convert-elementwise-to-linalg,resolve-shaped-type-result-dims,canonicalize,expand-realloc";
+    "affine-expand-index-ops,lower-affine,convert-elementwise-to-linalg,resolve-shaped-type-result-"
+    "dims,canonicalize,expand-realloc";
 static const char one_shot[] =
     "one-shot-bufferize{bufferize-function-boundaries allow-return-allocs-from-loops "
     "allow-unknown-ops function-boundary-type-conversion=identity-layout-map}";
@@ -97,8 +98,9 @@ static void protect_arguments(Ir *ir, Op function) {
 }
 
 static bool has_unknown_effects(const Ir *ir, Op op) {
-  return (is_foreign(op) || is_among(op, "llvm.* ad.* offload.*")) && !is_function(ir, op) &&
-         !bridge_is_effect_free(op) && !SAME(op, terminator(mlirOperationGetBlock(op)));
+  return (is_foreign(op) || is_among(op, "llvm.* ad.* offload.*")) &&
+         !captured_values(ir, op).count && !bridge_is_effect_free(op) &&
+         !SAME(op, terminator(mlirOperationGetBlock(op)));
 }
 
 /* MLIR's pass refuses an op that does not declare its effects, so a cast stands in for it. */
@@ -113,7 +115,8 @@ static void free_buffers(Ir *ir, Op function) {
     Builder b = builder_before(ir, op);
     Types types = types_of(ir, results(ir, op));
     PUSH(ir->arena, types, ir->i1);
-    Op cast = make_op(&b, "builtin.unrealized_conversion_cast", types, NO_VALUES, NO_ATTRS);
+    Op cast = make_op(&b, "builtin.unrealized_conversion_cast", types, operands(ir, op), NO_ATTRS);
+    mlirOperationSetOperands(op, 0, NULL);
     EACH_OF (output, results(ir, op))
       mlirValueReplaceAllUsesOfWith(output, result(cast, output_at));
     mlirOperationRemoveFromParent(op);
@@ -123,6 +126,8 @@ static void free_buffers(Ir *ir, Op function) {
   EACH (entry, hidden.entries) {
     Op cast = {(void *)entry.key}, op = {entry.value};
     mlirBlockInsertOwnedOperationBefore(mlirOperationGetBlock(cast), cast, op);
+    Values inputs = operands(ir, cast);
+    mlirOperationSetOperands(op, inputs.count, inputs.items);
     replace_op(cast, results(ir, op));
   }
 }

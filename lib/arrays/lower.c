@@ -153,6 +153,8 @@ static void lower_to_loops(Ir *ir) {
     spell_out(ir, op);
   run_passes(ir, to_loops);
   if (!ir->failed)
+    lower_complex_ops(ir);
+  if (!ir->failed)
     lower_numbers(ir);
 }
 

@@ -33,7 +33,7 @@ void outline_foreign_ops(Ir *ir, Ops *set_aside);
 void bufferize(Ir *ir);
 void call_contractions(Ir *ir);
 void lower_kernels(Ir *ir);
-/* Complex functions become calls of the C library, and math works on floats and doubles alone. */
+void lower_complex_ops(Ir *ir);
 void lower_numbers(Ir *ir);
 /* Calls a function that gives its first argument, and that import knows by its name. */
 Value build_detached(const Builder *b, Value value);

@@ -1,103 +1,10 @@
-/* MLIR's formulas for the complex functions test for special values, and have the wrong slope at
- * them: on the real axis, for one. The C library's functions have models instead. */
+/* Takes apart the float ops that no library has in their form: on vectors of several axes, on
+ * halves, and the extremes that LLVM would keep as intrinsics without a rule. */
 #include "arrays/lower.h"
-#include "bridge/arrays.h"
 #include "ir/tables.h"
 
+#include <math.h>
 #include <string.h>
-
-/* In doubles, which C passes as two numbers. */
-typedef struct {
-  Value re, im;
-} Complex;
-
-static Complex parts_of(const Builder *b, Value z) {
-  Type wide = b->ir->f64;
-  if (!mlirTypeIsAComplex(type_of(z)))
-    return (Complex){make(b, "arith.sitofp", wide, VALUES(z)), make_number(b, wide, 0)};
-  Type part = mlirComplexTypeGetElementType(type_of(z));
-  return (Complex){converted(b, make(b, "complex.re", part, VALUES(z)), wide),
-                   converted(b, make(b, "complex.im", part, VALUES(z)), wide)};
-}
-
-static Complex call_library(const Builder *b, const char *name, Values inputs) {
-  Ir *ir = b->ir;
-  Type type = mlirComplexTypeGet(ir->f64);
-  Op call = build_pure_call(b, name, bridge_lowered_type(type), inputs);
-  return parts_of(b, make_cast(b, result(call, 0), type));
-}
-
-static Complex unary(const Builder *b, const char *name, Complex z) {
-  return call_library(b, name, VALUES(z.re, z.im));
-}
-
-static Complex binary(const Builder *b, const char *name, Complex z, Complex w) {
-  return call_library(b, name, VALUES(z.re, z.im, w.re, w.im));
-}
-
-static Complex real(const Builder *b, Value x) {
-  return (Complex){x, make_number(b, b->ir->f64, 0)};
-}
-
-static Value modulus(const Builder *b, Complex z) {
-  return result(build_pure_call(b, "hypot", b->ir->f64, VALUES(z.re, z.im)), 0);
-}
-
-/* Smith's division in MLIR's form, which has no special values. */
-static Complex quotient(const Builder *b, Complex z, Complex w) {
-  Type type = mlirComplexTypeGet(b->ir->f64);
-  return parts_of(b, apply(b, "complex.div",
-                           VALUES(make(b, "complex.create", type, VALUES(z.re, z.im)),
-                                  make(b, "complex.create", type, VALUES(w.re, w.im)))));
-}
-
-/* log(1 + z) is 2 atanh(z / (2 + z)), which loses nothing near 0. */
-static Complex log_of_successor(const Builder *b, Complex z) {
-  Value two = make_number(b, b->ir->f64, 2);
-  Complex half =
-      unary(b, "catanh", quotient(b, z, (Complex){build_binary(b, OP_FLOAT_ADD, two, z.re), z.im}));
-  Value far =
-      apply(b, "math.atan2",
-            VALUES(z.im, build_binary(b, OP_FLOAT_ADD, z.re, make_number(b, b->ir->f64, 1))));
-  return (Complex){build_binary(b, OP_FLOAT_MUL, two, half.re), far};
-}
-
-static bool compute_complex(const Builder *b, Op op, Complex *out) {
-  const char *name = op_name(op) + strlen("complex.");
-  Complex z = parts_of(b, operand(op, 0));
-  if (is_among(op, "*.exp *.log *.sqrt *.sin *.cos *.tan *.tanh"))
-    *out = unary(b, format(b->ir->arena, "c%s", name), z);
-  else if (is_among(op, "*.pow *.powi"))
-    *out = binary(b, "cpow", z, parts_of(b, operand(op, 1)));
-  else if (same_text(name, "rsqrt"))
-    *out = quotient(b, real(b, make_number(b, b->ir->f64, 1)), unary(b, "csqrt", z));
-  else if (same_text(name, "log1p"))
-    *out = log_of_successor(b, z);
-  else if (same_text(name, "abs"))
-    *out = real(b, modulus(b, z));
-  else
-    return false;
-  return true;
-}
-
-static void lower_complex(Ir *ir, Op op) {
-  Builder b = builder_before(ir, op);
-  Type type = type_of(result(op, 0));
-  Complex z;
-  if (!compute_complex(&b, op, &z))
-    return;
-  Type part = mlirTypeIsAComplex(type) ? mlirComplexTypeGetElementType(type) : type;
-  Values parts = VALUES(converted(&b, z.re, part), converted(&b, z.im, part));
-  replace_op(op,
-             VALUES(SAME(part, type) ? parts.items[0] : make(&b, "complex.create", type, parts)));
-}
-
-static void lower_complex_ops(Ir *ir) {
-  EACH_OF (op, nested_ops(ir, ir->module))
-    if (is_among(op, "complex.*") && operand_count(op) &&
-        mlirTypeIsAComplex(type_of(operand(op, 0))))
-      lower_complex(ir, op);
-}
 
 static Values elements_of(const Builder *b, Value vector) {
   Types types = {0};
@@ -161,23 +68,43 @@ static void lower_scalar(Ir *ir, Op op) {
     lower_scalar(ir, definition(one));
 }
 
-/* LLVM would leave these two as intrinsics that have no rule. */
-static void unroll_extreme(Ir *ir, Op op, const char *combiner) {
-  Builder b = builder_before(ir, op);
-  Values all = elements_of(&b, operand(op, 0));
-  APPEND(ir->arena, all, values_from(operands(ir, op), 1));
-  Value best = all.items[0];
-  EACH_OF (other, values_from(all, 1))
-    best = apply(&b, combiner, VALUES(best, other));
-  replace_op(op, VALUES(best));
+static const struct {
+  const char *kind, *combiner;
+  double neutral;
+  bool only_masked;
+} reductions[] = {{"<add>", "arith.addf", 0, true},
+                  {"<mul>", "arith.mulf", 1, true},
+                  {"<maximumf>", "arith.maximumf", -INFINITY},
+                  {"<minimumf>", "arith.minimumf", INFINITY},
+                  {"<maxnumf>", "arith.maxnumf", NAN},
+                  {"<minnumf>", "arith.minnumf", NAN}};
+
+/* `whole` is the reduction, or the vector.mask around it. */
+static void unroll_reduction(Ir *ir, Op op, Op whole, int row) {
+  Builder b = builder_before(ir, whole);
+  Values tests = SAME(op, whole) ? NO_VALUES : elements_of(&b, operand(whole, 0));
+  Value sum = operand_count(op) > 1
+                  ? operand(op, 1)
+                  : make_number(&b, type_of(result(op, 0)), reductions[row].neutral);
+  EACH_OF (lane, elements_of(&b, operand(op, 0))) {
+    Value next = apply(&b, reductions[row].combiner, VALUES(sum, lane));
+    sum = tests.count ? build_select(&b, tests.items[lane_at], next, sum) : next;
+  }
+  replace_op(whole, VALUES(sum));
 }
 
-static void lower_reduction(Ir *ir, Op op) {
-  static const char *const kinds[] = {"maximumf", "minimumf", "maxnumf", "minnumf"};
-  const char *kind = print_attr(ir, attr_of(op, "kind"));
-  for (int i = 0; i < COUNT_OF(kinds); i++)
-    if (strstr(kind, kinds[i]) && !is_named(parent_op(op), "vector.mask"))
-      unroll_extreme(ir, op, format(ir->arena, "arith.%s", kinds[i]));
+static void lower_reductions(Ir *ir) {
+  Ops found = {0};
+  EACH_OF (op, nested_ops(ir, ir->module))
+    if (is_named(op, "vector.reduction") && is_float(result(op, 0)))
+      PUSH(ir->arena, found, op);
+  EACH (op, found) {
+    const char *kind = print_attr(ir, attr_of(op, "kind"));
+    bool masked = is_named(parent_op(op), "vector.mask");
+    for (int row = 0; row < COUNT_OF(reductions); row++)
+      if (strstr(kind, reductions[row].kind) && (masked || !reductions[row].only_masked))
+        unroll_reduction(ir, op, masked ? parent_op(op) : op, row);
+  }
 }
 
 /* As the rules of fmax and fmin, this gives a tie to the first operand. */
@@ -201,11 +128,8 @@ static bool has_own_form(Ir *ir, Op op) {
 }
 
 void lower_numbers(Ir *ir) {
-  lower_complex_ops(ir);
-  run_passes(ir, "convert-complex-to-standard,math-expand-ops{ops=rsqrt,clampf}");
-  EACH_OF (op, nested_ops(ir, ir->module))
-    if (is_named(op, "vector.reduction"))
-      lower_reduction(ir, op);
+  run_passes(ir, "math-expand-ops{ops=rsqrt,clampf}");
+  lower_reductions(ir);
   EACH_OF (op, nested_ops(ir, ir->module)) {
     if (is_among(op, "arith.m??imumf")) {
       lower_extreme(ir, op);

@@ -186,21 +186,6 @@ static Value record_folds(Transposer *t, int varied) {
   return LAST(g.outputs).array;
 }
 
-/* Carries the adjoint back through the fold, and notes it at each point, mirrored. */
-static void unfold(Transposer *t, int at) {
-  Sweep *sweep = t->sweep;
-  Access output = t->s.outputs.items[at];
-  Value slopes = record_folds(t, at);
-  Generic g = begin_generic(&sweep->b, t->s.loops);
-  Value adjoint = add_output(&g, t->outputs[at].seed, output.map);
-  add_output(&g, new_over_loops(t, &sweep->b, type_of(adjoint)),
-             identity_map(sweep->b.ir, g.loops));
-  end_generic(&g, VALUES(scale(&g.body, adjoint, read_mirrored(&g, slopes, output.map)), adjoint));
-  t->outputs[at].seed = g.outputs.items[1].array;
-  if (t->s.tensors)
-    add_adjoint(sweep, output.array, g.outputs.items[0].array);
-}
-
 /* One operand, or one value that the body captures, whose adjoint is wanted. */
 typedef struct {
   Value value, element; /* What the body calls it. */
@@ -222,6 +207,8 @@ static Value old_element(Transposer *t, Generic *g, int at, Map *primal) {
 static Value transpose_body(Transposer *t, Generic *g, Sweep *local, Wanted wanted, Map *primal) {
   Derivative *d = local->d;
   Map values = {0};
+  EACH_OF (captured, captured_values(d->ir, t->s.op))
+    map_add(d->ir->arena, primal, captured.ptr);
   Values seeds = {0};
   EACH (output, t->s.outputs) {
     Output own = t->outputs[output_at];
@@ -257,8 +244,6 @@ static void transpose_for(Transposer *t, Wanted wanted) {
   Generic g = begin_generic(b, t->s.loops);
   Sweep local = sweep_in(t, &g);
   Map primal = {0};
-  EACH_OF (captured, captured_values(b->ir, t->s.op))
-    map_add(b->ir->arena, &primal, captured.ptr);
   if (IS_NULL(wanted.map) && is_array(wanted.value)) {
     local.gathered = wanted.value;
     local.scattered = is_memref(wanted.value) ? full_adjoint(sweep, wanted.value)
@@ -287,6 +272,48 @@ static void transpose_for(Transposer *t, Wanted wanted) {
     set_adjoint(sweep, wanted.value, add_values(b, full_adjoint(sweep, wanted.value), seen));
     free_array(b, local.scattered);
   }
+}
+
+/* What the other outputs' seeds give, at each point, to the old value of a fold. */
+static Value side_terms(Transposer *t, int at) {
+  const Builder *b = &t->sweep->b;
+  Value old = t->s.outputs.items[at].element;
+  Generic g = begin_generic(b, t->s.loops);
+  Sweep local = sweep_in(t, &g);
+  Map primal = {0};
+  Value term = transpose_body(t, &g, &local, (Wanted){.element = old}, &primal);
+  add_output(&g, new_over_loops(t, b, type_of(old)), identity_map(b->ir, g.loops));
+  term = term.ptr ? term : make_number(b, type_of(old), 0);
+  keep_what_is_read(t, end_generic(&g, VALUES(term)), &g, &primal);
+  return g.outputs.items[0].array;
+}
+
+static bool is_seeded(const Transposer *t) {
+  for (int i = 0; i < t->s.outputs.count; i++)
+    if (t->outputs[i].seed.ptr)
+      return true;
+  return false;
+}
+
+/* Carries the adjoint back through the fold, and notes it at each point, mirrored. */
+static void unfold(Transposer *t, int at) {
+  Sweep *sweep = t->sweep;
+  Access output = t->s.outputs.items[at];
+  Value slopes = record_folds(t, at);
+  t->outputs[at].seed = NO_VALUE;
+  Value others = is_seeded(t) ? side_terms(t, at) : NO_VALUE;
+  Value seed = full_adjoint(sweep, target_of(&t->s, at));
+  Generic g = begin_generic(&sweep->b, t->s.loops);
+  Value adjoint = add_output(&g, seed, output.map);
+  add_output(&g, new_over_loops(t, &sweep->b, type_of(adjoint)),
+             identity_map(sweep->b.ir, g.loops));
+  Value earlier = scale(&g.body, adjoint, read_mirrored(&g, slopes, output.map));
+  if (others.ptr)
+    earlier = add_values(&g.body, earlier, read_mirrored(&g, others, output.map));
+  end_generic(&g, VALUES(earlier, adjoint));
+  t->outputs[at].seed = g.outputs.items[1].array;
+  if (t->s.tensors)
+    add_adjoint(sweep, output.array, g.outputs.items[0].array);
 }
 
 static void transpose_contraction(Transposer *t, int at) {
@@ -339,26 +366,34 @@ static bool has_plain_body(const Derivative *d, const Structured *s) {
   return true;
 }
 
-/* Gives the one output that varies if any is FOLDED, and else -1. */
+/* No two points that differ in a loop which the map follows reach one element. */
+static bool is_regular(MlirAffineMap map) {
+  for (int loop = 0; loop < mlirAffineMapGetNumDims(map); loop++)
+    if (follows_loop(map, loop) && axis_of_loop(map, loop) < 0)
+      return false;
+  return true;
+}
+
+/* Gives a FOLDED output, or -1. At most one of those may vary, which is then the one. */
 static int classify_outputs(Transposer *t) {
   Derivative *d = t->sweep->d;
-  int varied = -1, count = 0;
-  bool folds = false, regular = true;
+  int folded = -1;
   EACH (output, t->s.outputs) {
     Value target = target_of(&t->s, output_at);
     Output *own = &t->outputs[output_at];
     own->part = part_of(d->ir, &t->s, output_at);
-    folds |= own->part == FOLDED;
-    regular &= mlirAffineMapIsProjectedPermutation(output.map);
-    if (!varies(d, target))
+    if (varies(d, target))
+      own->seed = t->s.tensors ? adjoint_of(t->sweep, target) : full_adjoint(t->sweep, target);
+    if (own->part != FOLDED)
       continue;
-    own->seed = t->s.tensors ? adjoint_of(t->sweep, target) : full_adjoint(t->sweep, target);
-    varied = output_at;
-    count++;
+    bool taken = folded >= 0 && varies(d, target_of(&t->s, folded));
+    if (varies(d, target) && (taken || !is_regular(output.map)))
+      meet_obstacle(d, t->s.op);
+    folded = taken ? folded : output_at;
   }
-  if (!has_plain_body(d, &t->s) || (folds && (count > 1 || !regular)))
+  if (!has_plain_body(d, &t->s))
     meet_obstacle(d, t->s.op);
-  return folds ? varied : -1;
+  return folded;
 }
 
 /* What was in an output before passes its adjoint on, or ends here. */
@@ -382,12 +417,9 @@ void reverse_structured(Sweep *s, Op op) {
   Transposer t = {s, structured_of(ir, op)};
   t.outputs = NEW_ARRAY(ir->arena, Output, t.s.outputs.count);
   int folded = classify_outputs(&t);
-  bool seeded = false;
-  for (int i = 0; i < t.s.outputs.count; i++)
-    seeded |= !IS_NULL(t.outputs[i].seed);
-  if (!seeded || s->d->obstacle.ptr)
+  if (!is_seeded(&t) || s->d->obstacle.ptr)
     return;
-  if (folded >= 0 && t.outputs[folded].part == FOLDED)
+  if (folded >= 0 && varies(s->d, target_of(&t.s, folded)))
     unfold(&t, folded);
   else if (folded >= 0)
     record_folds(&t, folded);
