@@ -18,6 +18,25 @@ ADLIR_EXPORT void ad_register_dialects(MlirDialectRegistry registry);
 /* Makes Adlir's passes and pipelines, and MLIR's passes, known by name. */
 ADLIR_EXPORT void ad_register_passes(void);
 
+/* Appends ops to `block`, which is one function's body but for its return, and writes the values
+ * to return. `op` is there for its types and attributes. False stands for a failure. */
+typedef bool (*AdRuleBuilder)(MlirOperation op, MlirBlock block, MlirValue *results, void *data);
+
+/* For an op of any dialect. Each block's arguments begin with the op's operands. Each builder may
+ * be null, and may use the op itself. */
+typedef struct {
+  const char *op;
+  AdRuleBuilder forward;  /* Then a tangent for each float operand; gives the float results'. */
+  AdRuleBuilder backward; /* Then an adjoint for each float result; gives the float operands'.
+                             Without it, `forward` is transposed. */
+  AdRuleBuilder body;     /* Gives the results. Without it, the op stays for you to lower. */
+  void *data;
+} AdOpRule;
+
+/* Adds the functions that the rules build to the module, and has its ops name them. False after a
+ * diagnostic. */
+ADLIR_EXPORT bool ad_register_rules(MlirModule module, const AdOpRule *rules, size_t count);
+
 typedef enum { AD_IMPORT_LLVM, AD_EMIT_LLVM, AD_EMIT_PTX } AdTranslation;
 
 typedef struct {
