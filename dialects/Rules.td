@@ -62,6 +62,13 @@ let cheap = 0, common = "1 / y" in
 def Div : Arithmetic<"arith.divf", "llvm.fdiv", "x / y", ["1", "-r"]>;
 def MulAdd : Arithmetic<"llvm.intr.fmuladd", "llvm.intr.fmuladd", "x * y + z", ["y", "x", "1"]>;
 
+// The products of an inner request's derivative, which are zero if either factor is. The second
+// takes its first factor to be finite.
+let cheap = 1 in {
+def Product : Part<"product", "(0 if y == 0 else x) * (0 if x == 0 else y)", ["y", "x"]>;
+def BoundedProduct : Part<"bounded_product", "x * (0 if x == 0 else y)", ["y", "x"]>;
+}
+
 let cheap = 1 in {
 def Fma : Intrinsic<"fma", "math.fma", ["y", "x", "1"]>;
 let kink = "x" in

@@ -44,12 +44,30 @@ static Value build_scale(const Linearizer *l, const Builder *b, Op op, Value tan
                          Value factor) {
   Value scaled = build_binary(b, OP_LINEAR_SCALE, tangent, factor);
   const Rule *rule = rule_of(l->ir, op);
-  bool multiplies = !*rule->libm || same_text(rule->libm, "fma");
+  bool multiplies =
+      !*rule->libm || matches_any(rule->libm, LIST(Strings, const char *, "fma", "adlir_*product"));
   if (multiplies && !rule->common && !may_be_unbounded(l->p, result(op, 0)))
     set_mark(definition(scaled), MARK_BOUNDED);
   if (!is_steep(l->ir, op))
     set_mark(definition(scaled), MARK_GENTLE);
   return scaled;
+}
+
+/* Where the function divides by the same value, or that is positive, a plain division will do. */
+static void divide_plainly(const Builder *b, Op copy) {
+  for (Op op = mlirOperationGetNextInBlock(copy), next; op.ptr && !SAME(op, b->before); op = next) {
+    next = mlirOperationGetNextInBlock(op);
+    const Rule *rule = rule_of(b->ir, op);
+    if (!rule || !same_text(rule->libm, "adlir_inverse"))
+      continue;
+    Builder here = builder_before(b->ir, op);
+    Value one = build_float(&here, type_of(result(op, 0)), 1);
+    Value inverse = build_binary(&here, OP_FLOAT_DIV, one, operand(op, 0));
+    set_mark(definition(inverse), MARK_PARTIAL);
+    if (b->ir->inner)
+      set_mark(definition(inverse), MARK_GUARD);
+    replace_op(op, VALUES(inverse));
+  }
 }
 
 void linearize_primitive(Linearizer *l, const Builder *b, Op op) {
@@ -76,5 +94,7 @@ void linearize_primitive(Linearizer *l, const Builder *b, Op op) {
   sum = sum.ptr && common.ptr ? build_scale(l, b, op, sum, common) : sum;
   set_channel(l, result(op, 0), whole, sum);
   watch_products(l, b, op, products, sum);
+  if (same_text(rule->libm, "sqrt") && !is_steep(ir, op))
+    divide_plainly(b, copy);
   note_kink(l, b, op, copy);
 }

@@ -18,6 +18,10 @@ void lower_alias_spaces(Ir *ir);
 void lower_teams(Ir *ir);
 void cut_long_functions(Ir *ir);
 void guard_recursion(Ir *ir);
+/* Spells an inner request's scales as primitives. */
+void leave_products(Ir *ir);
+/* Spells the products of inner requests, and the sums of those, as linear ops again. */
+void restore_scales(Ir *ir, Op function);
 void limit_effort(Ir *ir);
 /* Its function is to be optimised for size. */
 bool is_cold(const Ir *ir, Op op);

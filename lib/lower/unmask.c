@@ -39,6 +39,8 @@ static bool is_arithmetic(const Ir *ir, Op op) {
   for (int i = 0; i < operand_count(op); i++)
     if (mlirTypeIsAVector(type_of(operand(op, i))))
       return false;
+  if (kind == OP_LINEAR_UNWRAP)
+    return !SAME(type_of(result(op, 0)), ir->f80);
   return (kind == OP_LINEAR_ADD || scales || kind == OP_LINEAR_SELECT || kind == OP_LINEAR_CAST) &&
          !SAME(bridge_linear_element(type_of(result(op, 0))), ir->f80) &&
          !(kind == OP_LINEAR_CAST && SAME(bridge_linear_element(type_of(operand(op, 0))), ir->f80));
@@ -57,14 +59,27 @@ static Values outputs_of(const Ir *ir, const Stretch *s) {
   return outputs;
 }
 
-static Values inputs_of(const Ir *ir, const Stretch *s, bool only_linear) {
+static bool is_scaled(const Ir *ir, const Stretch *s, Value value, Map *seen) {
+  if (!map_add(ir->arena, seen, value.ptr))
+    return false;
+  EACH_USE (use, value) {
+    Op user = mlirOpOperandGetOwner(use);
+    if (map_get(&s->arithmetic, user.ptr) &&
+        (kind_of(ir, user) == OP_LINEAR_SCALE || is_scaled(ir, s, result(user, 0), seen)))
+      return true;
+  }
+  return false;
+}
+
+static Values inputs_of(const Ir *ir, const Stretch *s, bool only_scaled) {
   Values inputs = {0};
   Map seen = {0};
   EACH (entry, s->arithmetic.entries)
     EACH_OF (value, operands(ir, (Op){(void *)entry.key}))
       if (!(definition(value).ptr && map_get(&s->arithmetic, definition(value).ptr)) &&
           map_add(ir->arena, &seen, value.ptr) &&
-          (!only_linear || (is_linear(value) && IS_NULL(defined_by(ir, value, OP_LINEAR_ZERO)))))
+          (!only_scaled || (is_linear(value) && IS_NULL(defined_by(ir, value, OP_LINEAR_ZERO)) &&
+                            is_scaled(ir, s, value, &(Map){0}))))
         PUSH(ir->arena, inputs, value);
   return inputs;
 }
@@ -126,7 +141,8 @@ static Values build_masked(Unmasker *u, const Builder *b, const Stretch *s, Valu
   static const char letters[OP_KIND_COUNT] = {[OP_LINEAR_ADD] = '+',
                                               [OP_LINEAR_SCALE] = '*',
                                               [OP_LINEAR_SELECT] = '?',
-                                              [OP_LINEAR_CAST] = '='};
+                                              [OP_LINEAR_CAST] = '=',
+                                              [OP_LINEAR_UNWRAP] = '='};
   Ir *ir = u->ir;
   Values inputs = inputs_of(ir, s, false), given = {0};
   Map places = {0};
@@ -234,9 +250,26 @@ static bool pays(const Ir *ir, const Stretch *s) {
          4 * s->scales - 2 * s->bounded >= looks + outputs_of(ir, s).count + SHORTEST;
 }
 
+/* Makes its outputs linear. Gives the op that it then ends before. */
+static Op unwrap_outside(Ir *ir, const Stretch *s, Op end) {
+  EACH_OF (output, outputs_of(ir, s)) {
+    if (is_linear(output))
+      continue;
+    Uses outside = {0};
+    EACH_USE (use, output)
+      if (!map_get(&s->arithmetic, mlirOpOperandGetOwner(use).ptr))
+        PUSH(ir->arena, outside, use);
+    Builder b = builder_before(ir, end);
+    end = clone_op(&b, definition(output), &(Map){0});
+    EACH (use, outside)
+      set_use(use, result(end, 0));
+  }
+  return end;
+}
+
 static void unmask(Unmasker *u, const Stretch *s, Op end) {
   Ir *ir = u->ir;
-  Builder b = builder_before(ir, end);
+  Builder b = builder_before(ir, end = unwrap_outside(ir, s, end));
   Values outputs = outputs_of(ir, s);
   Arm usual = begin_arm(&b), again = begin_arm(&b);
   usual.yields = build_attempt(&b, s, outputs);
@@ -264,7 +297,7 @@ static bool pass_over(Unmasker *u, Stretch *s, Op op) {
   if (mlirOperationGetNumRegions(op) || SAME(op, terminator(mlirOperationGetBlock(op))) ||
       s->scales >= LONGEST || s->size >= MOST_VALUES)
     return false;
-  if (is_arithmetic(u->ir, op)) {
+  if (is_arithmetic(u->ir, op) && (kind != OP_LINEAR_UNWRAP || uses_stretch(s, op))) {
     s->scales += is_masked(u->ir, op);
     s->bounded += is_masked(u->ir, op) && has_attr(op, MARK_BOUNDED);
     s->size += (operand_count(op) + 1) * width_of(result(op, 0));
@@ -328,6 +361,8 @@ static void unmask_block(Unmasker *u, Block block) {
 void unmask_scales(Ir *ir) {
   Unmasker u = {ir, {ir}};
   EACH_OF (function, ir->device ? (Ops){0} : module_functions(ir))
-    if (kind_of(ir, function) == OP_FUNCTION)
+    if (kind_of(ir, function) == OP_FUNCTION) {
+      restore_scales(ir, function);
       unmask_block(&u, function_body(function));
+    }
 }
