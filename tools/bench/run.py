@@ -3,6 +3,7 @@
 
 import argparse
 import math
+import os
 import resource
 import shlex
 import statistics
@@ -43,6 +44,9 @@ CASES = [
     Case("stencil 128x128 s100", "stencil", "128 100", "11 5"),
     Case("network 256-128-128-10", "network", "256 128 10 200", "7 6 5 9"),
     Case("cholesky 200", "cholesky", "200", "11"),
+    Case("product 400", "product", "400", "17"),
+    Case("charges 1000", "charges", "1000", "19"),
+    Case("rays 4000x50", "rays", "4000 50", "21 4"),
     Case("splash 1728 particles s20", "splash", "12 20", "6 3"),
     Case("flood 64x64 s100", "flood", "64 100", "7 4"),
     Case("mixer 64x128 l6", "mixer", "64 128 6", "5 6 2"),
@@ -72,7 +76,8 @@ def build(command: str, case: Case, program: Path) -> Measurement | None:
         sources += [HERE / "gmm.c", HERE / "gmm_by_hand.c"]
     words = [*shlex.split(command), *FLAGS, *map(str, sources), "-lm", "-o", str(program)]
     start = children_time()
-    done = subprocess.run(words, capture_output=True, text=True, check=False)
+    uncached = {**os.environ, "ADLIR_CACHE_DIR": ""}
+    done = subprocess.run(words, capture_output=True, text=True, check=False, env=uncached)
     if done.returncode:
         print(f"{case.name}: {command} failed: {done.stderr[:300]}", file=sys.stderr)
         return None
@@ -143,6 +148,30 @@ def one_mixture(compiler: str, sizes: list[str], folder: Path) -> int:
     return subprocess.call(command) or subprocess.call([program, *sizes])
 
 
+def build_commit(commit: str) -> tuple[str, str]:
+    """Builds Adlir as it was then, once. Gives the commit's short name, and its compiler."""
+    root = HERE.parent.parent
+    found = subprocess.run(
+        ["git", "-C", str(root), "rev-parse", "--short", "--verify", "-q", f"{commit}^{{commit}}"],
+        stdout=subprocess.PIPE,
+        text=True,
+        check=False,
+    )
+    if found.returncode:
+        sys.exit(f"error: no commit is named '{commit}'")
+    name = found.stdout.strip()
+    folder = root / "build" / "commits" / name
+    if not folder.exists():
+        subprocess.run(["git", "clone", "-q", "--shared", str(root), str(folder)], check=True)
+    for command in (
+        ["git", "checkout", "-q", name],
+        ["cmake", "-G", "Ninja", "-B", "build", "-DBUILD_TESTING=OFF"],
+        ["cmake", "--build", "build"],
+    ):
+        subprocess.run(command, cwd=folder, stdout=sys.stderr, check=True)
+    return name, shlex.quote(str(folder / "build" / "bin" / "ad-cc"))
+
+
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
@@ -153,6 +182,7 @@ def parse_options() -> argparse.Namespace:
         "--peer", action="append", default=[], metavar="COMMAND", help="of several, the best counts"
     )
     add("--peer-name", default="Peer", metavar="NAME")
+    add("--against", metavar="COMMIT", help="takes that commit's build as the peer")
     add("--chart", type=Path, default=build_folder / "speed.svg", metavar="FILE")
     add("--seconds", type=float, default=0.4, help="for each run")
     add("--rounds", type=int, default=5, help="of runs, one by each compiler in turn")
@@ -163,6 +193,11 @@ def parse_options() -> argparse.Namespace:
         parser.error(f"the objectives are {', '.join(sorted(known))}")
     if options.rounds < 1:
         parser.error("--rounds must be at least 1")
+    if options.against and options.peer:
+        parser.error("--against takes the place of --peer")
+    if options.against:
+        options.peer_name, compiler = build_commit(options.against)
+        options.peer = [compiler]
     return options
 
 
