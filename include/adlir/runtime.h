@@ -157,6 +157,9 @@ typedef struct {
   char *shadow; /* Null, or equal to `values`, if there is none. */
   char *kept;   /* A copy of the values without gaps; null if they are still there. */
 } AdMatrix;
+/* Which entries of a product's first factor exist, or of its sums. Each row of a lower triangle is
+ * longer by one, and the last is whole; each of an upper one starts later by one. */
+typedef enum { AD_BAND_LOWER = 1, AD_BAND_UPPER = 2, AD_BAND_OF_SUMS = 4 } AdBand;
 /* What the derivative of a routine gets, before its integers. */
 typedef struct {
   const char *position;

@@ -297,7 +297,7 @@ static Value build_span(const Emitter *e, const Builder *b, const Stream *s) {
 }
 
 /* Streams that move alike need only keep their distance. Others must not meet at all. */
-static Value build_apart(const Emitter *e, const Builder *b, Hazard h) {
+static Value build_no_hazard(const Emitter *e, const Builder *b, Hazard h) {
   Value gap = build_binary(b, OP_SUB, first_address(e, b, h.a), first_address(e, b, h.b));
   bool alike =
       h.a->walk == WALK_CONSECUTIVE && h.b->walk == h.a->walk && h.a->stride == h.b->stride;
@@ -381,7 +381,7 @@ static void vectorize(VectorPlan *p) {
   Value apart = build_integer(&long_enough.builder, p->ir->i1, 1);
   EACH (hazard, p->hazards)
     apart = build_binary(&long_enough.builder, OP_AND, apart,
-                         build_apart(&e, &long_enough.builder, hazard));
+                         build_no_hazard(&e, &long_enough.builder, hazard));
   safe.yields = emit_vector_loop(&e, &safe.builder);
   long_enough.yields = unless_skipped(&e, &long_enough.builder, apart, safe);
   Value fills = build_compare(&b, SGE, p->loop.count, build_size(&b, p->lanes));

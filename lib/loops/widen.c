@@ -73,6 +73,7 @@ static const char *make_plan(Chooser *c, Choice choice, WidePlan *p) {
     *p = (WidePlan){ir,           ranges,
                     choice.loop,  loop_of(ir, copy),
                     choice.lanes, (double)choice.lanes / choice.native};
+    p->nest = (Nest){ranges, copy};
     const char *obstacle = plan_lanes(p, &c->around);
     if (split || !split_serial_branches(p))
       return obstacle;

@@ -7,8 +7,7 @@
 #pragma once
 
 #include "analysis/loops/footprint.h"
-#include "analysis/ranges.h"
-#include "ir/control.h"
+#include "loops/hull.h"
 
 enum { MOST_LANES = 16 };
 
@@ -65,11 +64,11 @@ typedef struct {
   Map site_of;  /* Op -> its last Site. */
   Map privates; /* The base of scratch memory -> its allocation, in the loop or before it. */
   VEC(Check) checks;
+  Nest nest;
 } WidePlan;
 
 /* Whether the value can be computed before the plan's loop starts. */
 bool is_known_before(const WidePlan *p, Value value);
-Polynomial count_of(const WidePlan *p, Op loop);
 
 bool is_varying(const WidePlan *p, Value value);
 /* Some lanes may run what it holds while others do not. */

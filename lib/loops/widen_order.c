@@ -8,34 +8,8 @@
 
 enum { MOST_CHECKS = 40 };
 
-/* The inner loop that it is the index of, or null. */
-static Op indexed_loop(const WidePlan *p, Value atom) {
-  Op loop = mlirBlockGetParentOperation(defining_block(atom));
-  return IS_NULL(definition(atom)) && kind_of(p->ir, loop) == OP_FOR && !SAME(loop, p->loop.op) &&
-                 is_inside(loop, p->loop.op) && SAME(atom, loop_of(p->ir, loop).index)
-             ? loop
-             : (Op){0};
-}
-
 bool is_known_before(const WidePlan *p, Value value) {
   return find_hoisted(p->ir, value, p->loop.op, NULL, &(Map){0});
-}
-
-Polynomial count_of(const WidePlan *p, Op loop) {
-  return polynomial_of(p->ranges, loop_of(p->ir, loop).count);
-}
-
-/* Each term has at most this many indices of inner loops, and is otherwise known before the loop.
- */
-static bool can_bound(const WidePlan *p, Polynomial a, int most_indices) {
-  EACH (term, a.terms)
-    for (int i = 0, indices = 0; i < term.degree; i++) {
-      Op loop = indexed_loop(p, term.atoms[i]);
-      if (loop.ptr ? ++indices > most_indices || !can_bound(p, count_of(p, loop), 1)
-                   : !is_known_before(p, term.atoms[i]))
-        return false;
-    }
-  return !a.unknown;
 }
 
 /* Gives how many indices of inner loops it has; the last, and its coefficient. */
@@ -44,14 +18,15 @@ static int count_indices(const WidePlan *p, Polynomial a, Polynomial *coefficien
   Polynomial rest;
   EACH (term, a.terms)
     for (int i = 0; i < term.degree; i++)
-      if (indexed_loop(p, term.atoms[i]).ptr && map_add(p->ir->arena, &indices, term.atoms[i].ptr))
+      if (indexed_loop(&p->nest, term.atoms[i]).ptr &&
+          map_add(p->ir->arena, &indices, term.atoms[i].ptr))
         split_linear(p->ir->arena, a, term.atoms[i], &rest, coefficient);
   return indices.entries.count;
 }
 
 static bool is_checkable(const WidePlan *p, const Site *site) {
-  return site->base.ptr && is_known_before(p, site->base) && can_bound(p, site->start, 1) &&
-         can_bound(p, site->stride, 0);
+  return site->base.ptr && is_known_before(p, site->base) && can_bound(&p->nest, site->start, 1) &&
+         can_bound(&p->nest, site->stride, 0);
 }
 
 static bool known_distance(const WidePlan *p, const Site *a, const Site *b, int64_t *bytes) {
@@ -100,7 +75,7 @@ static bool runs_into_lanes(const WidePlan *p, const Site *site) {
 static bool keep_apart(WidePlan *p, Bands *bands, const Site *a, const Site *b, bool may_coincide) {
   int64_t distance, stride;
   bool alike = known_distance(p, a, b, &distance);
-  if (alike && is_number(a->stride, &stride) && can_bound(p, a->start, 0))
+  if (alike && is_number(a->stride, &stride) && can_bound(&p->nest, a->start, 0))
     return are_surely_apart(p, a, b, distance, stride, may_coincide);
   if (!is_checkable(p, a) || !is_checkable(p, b) ||
       (alike && (!may_coincide || runs_into_lanes(p, a))))
@@ -139,53 +114,14 @@ bool settle_order(WidePlan *p) {
   return p->serial.entries.count != before;
 }
 
-typedef struct {
-  Value low, high;
-} Bounds;
-
-static Value build_sum(const Builder *b, Value x, Value y) { return build_binary(b, OP_ADD, x, y); }
-
-/* Adds what a multiple of `stride` from 0 to `most` may come to. */
-static Bounds build_sweep(const Builder *b, Bounds bounds, Value stride, Value most) {
-  Value zero = build_size(b, 0),
-        reach = build_binary(b, OP_MUL, stride, build_extreme(b, SGT, most, zero));
-  Value low = build_sum(b, bounds.low, build_extreme(b, SLT, reach, zero));
-  return (Bounds){low, build_sum(b, bounds.high, build_extreme(b, SGT, reach, zero))};
-}
-
-/* The least and the greatest value, over all iterations of the inner loops. */
-static Bounds build_bounds(const WidePlan *p, const Builder *b, Polynomial a) {
-  Value zero = build_size(b, 0);
-  Bounds bounds = {zero, zero};
-  EACH (term, a.terms) {
-    Value product = build_size(b, term.factor), most = NO_VALUE;
-    for (int i = 0; i < term.degree; i++) {
-      Op loop = indexed_loop(p, term.atoms[i]);
-      if (loop.ptr) {
-        most = build_bounds(p, b, add_number(p->ir->arena, count_of(p, loop), -1)).high;
-        continue;
-      }
-      hoist(p->ir, term.atoms[i], b->before);
-      product = build_binary(b, OP_MUL, product, build_resize(b, term.atoms[i], p->ir->i64, true));
-    }
-    Value low = most.ptr ? NO_VALUE : build_sum(b, bounds.low, product);
-    bounds = most.ptr ? build_sweep(b, bounds, product, most)
-                      : (Bounds){low, build_sum(b, bounds.high, product)};
-  }
-  return bounds;
-}
-
 /* The addresses of the first iteration, up to just past the last. */
-static Bounds build_hull(const WidePlan *p, const Builder *b, const Band *band) {
-  hoist(p->ir, band->site->base, b->before);
-  Value base = build_resize(b, band->site->base, p->ir->i64, false);
-  Bounds offsets = build_bounds(p, b, band->site->start);
-  Value low = build_sum(b, build_sum(b, base, offsets.low), build_size(b, band->begin));
-  return (Bounds){low, build_sum(b, build_sum(b, base, offsets.high), build_size(b, band->end))};
+static Bounds build_band_hull(const WidePlan *p, const Builder *b, const Band *band) {
+  return build_hull(&p->nest, b, (Address){band->site->base, band->site->start}, band->begin,
+                    band->end);
 }
 
 static Value build_distance(const WidePlan *p, const Builder *b, Polynomial a) {
-  Value value = build_bounds(p, b, a).low;
+  Value value = build_bounds(&p->nest, b, a).low;
   return build_extreme(b, SGT, value, build_binary(b, OP_SUB, build_size(b, 0), value));
 }
 
@@ -208,15 +144,14 @@ static Value build_check(const WidePlan *p, const Builder *b, Check check) {
                      : build_binary(b, OP_SUB, p->loop.count, build_size(b, 1));
   Bounds hulls[2], swept[2];
   for (int i = 0; i < 2; i++) {
-    hulls[i] = build_hull(p, b, bands[i]);
-    swept[i] = build_sweep(b, hulls[i], build_bounds(p, b, bands[i]->site->stride).low, most);
+    hulls[i] = build_band_hull(p, b, bands[i]);
+    swept[i] =
+        build_sweep(b, hulls[i], build_bounds(&p->nest, b, bands[i]->site->stride).low, most);
   }
-  Value apart = build_compare(b, SLE, swept[0].high, swept[1].low);
-  apart = build_binary(b, OP_OR, apart, build_compare(b, SLE, swept[1].high, swept[0].low));
+  Value apart = build_apart(b, swept[0], swept[1]);
   if (!alike || !check.may_coincide)
     return apart;
-  Value high = build_extreme(b, SGT, hulls[0].high, hulls[1].high);
-  Value width = build_binary(b, OP_SUB, high, build_extreme(b, SLT, hulls[0].low, hulls[1].low));
+  Value width = build_joint_width(b, hulls[0], hulls[1]);
   Value narrow = build_compare(b, SLE, width, build_distance(p, b, check.a->site->stride));
   return build_binary(b, OP_OR, narrow,
                       check.a == check.b ? build_interlaced(p, b, check.a) : apart);

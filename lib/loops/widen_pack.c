@@ -6,14 +6,6 @@
 
 enum { ALIGNMENT = 64, PACKED_SPACE = -(1 << 29) - 2 };
 
-static bool is_fixed(const WidePlan *p, Polynomial a) {
-  EACH (term, a.terms)
-    for (int i = 0; i < term.degree; i++)
-      if (!is_known_before(p, term.atoms[i]))
-        return false;
-  return !a.unknown;
-}
-
 /* Whether the load runs has to be known when an iteration starts. */
 bool can_pack(const WidePlan *p, const Site *site) {
   Ir *ir = p->ir;
@@ -24,11 +16,11 @@ bool can_pack(const WidePlan *p, const Site *site) {
       !is_lane_type(ir, type_of(result(site->access.op, 0))) || SAME(row, p->loop.op) ||
       SAME(enclosing_scope(ir, row), p->loop.op) || holds_kind(ir, p->loop.op, OP_ABORT_IF) ||
       !split_linear(ir->arena, site->start, loop_of(ir, row).index, &start, &stride) ||
-      !is_fixed(p, start) || !is_fixed(p, stride) || !is_fixed(p, site->stride) ||
-      !is_known_before(p, site->base))
+      !can_bound(&p->nest, start, 0) || !can_bound(&p->nest, stride, 0) ||
+      !can_bound(&p->nest, site->stride, 0) || !is_known_before(p, site->base))
     return false;
   for (Op op = parent_op(site->access.op); !SAME(op, p->loop.op); op = parent_op(op))
-    if (kind_of(ir, op) == OP_FOR ? !is_fixed(p, count_of(p, op))
+    if (kind_of(ir, op) == OP_FOR ? !can_bound(&p->nest, count_polynomial(p->ranges, op), 0)
                                   : kind_of(ir, op) != OP_IF || !is_known_before(p, operand(op, 0)))
       return false;
   EACH (other, p->sites)
@@ -37,25 +29,21 @@ bool can_pack(const WidePlan *p, const Site *site) {
   return true;
 }
 
-static Value build_fixed(const WidePlan *p, const Builder *b, Polynomial a) {
-  EACH (term, a.terms)
-    for (int i = 0; i < term.degree; i++)
-      hoist(p->ir, term.atoms[i], p->loop.op);
-  return build_polynomial(b, a);
-}
-
 /* From the inside out, so that an outer test discards what is poison without it. */
 static Value build_length(const WidePlan *p, const Builder *b, const Site *site) {
   Ir *ir = p->ir;
-  Value length = build_fixed(p, b, count_of(p, enclosing_scope(ir, site->access.op))),
+  Value length = build_fixed(&p->nest, b,
+                             count_polynomial(p->ranges, enclosing_scope(ir, site->access.op))),
         zero = build_size(b, 0);
   for (Op op = site->access.op, around; !SAME(around = parent_op(op), p->loop.op); op = around) {
     bool holds = SAME(mlirOperationGetBlock(op), region_block(around, 0));
     if (kind_of(ir, around) == OP_IF)
       hoist(ir, operand(around, 0), p->loop.op);
-    Value runs = kind_of(ir, around) == OP_IF
-                     ? operand(around, 0)
-                     : build_compare(b, SGT, build_fixed(p, b, count_of(p, around)), zero);
+    Value runs =
+        kind_of(ir, around) == OP_IF
+            ? operand(around, 0)
+            : build_compare(b, SGT, build_fixed(&p->nest, b, count_polynomial(p->ranges, around)),
+                            zero);
     length = build_select(b, runs, holds ? length : zero, holds ? zero : length);
   }
   return length;
@@ -74,9 +62,9 @@ void prepare_packing(const WidePlan *p, const Builder *b, Site *site) {
   split_linear(p->ir->arena, site->start, index, &start, &stride);
   hoist(p->ir, site->base, p->loop.op);
   site->rows.length = build_length(p, b, site);
-  site->rows.start = build_indexed(b, p->ir->i8, site->base, build_fixed(p, b, start));
-  site->rows.along = build_fixed(p, b, stride);
-  site->rows.across = build_fixed(p, b, site->stride);
+  site->rows.start = build_indexed(b, p->ir->i8, site->base, build_fixed(&p->nest, b, start));
+  site->rows.along = build_fixed(&p->nest, b, stride);
+  site->rows.across = build_fixed(&p->nest, b, site->stride);
 }
 
 void emit_packing(const WidePlan *p, const Builder *b, Site *site, Values iterations) {

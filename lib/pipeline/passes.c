@@ -62,6 +62,9 @@ static const Pass passes[] = {
     {DIFFERENTIATE, "ad-merge-lanes", merge_lane_shadows, "Keep a shadow's lanes side by side",
      OPTIONAL},
 
+    {DIFFERENTIATE, "ad-contract", contract_loops, "Tile the matrix products in plain loops",
+     OPTIONAL},
+    {DIFFERENTIATE, "ad-hoist", hoist_loads, "Take invariant loads out of loops", OPTIONAL},
     {DIFFERENTIATE, "ad-peel", peel_loops, "Split off the iterations at a boundary", OPTIONAL},
     {DIFFERENTIATE, "ad-widen", widen_loops, "Run independent iterations in the lanes of vectors",
      OPTIONAL},
@@ -103,6 +106,8 @@ static const Pass passes[] = {
      OPTIONAL},
     {LOWER, "ad-lower-sharing", lower_shared_accesses, "Claim and gather a team's shadows"},
     {LOWER, "ad-unmask", unmask_scales, "Test for zero times infinity only on failure", OPTIONAL},
+    {LOWER, "ad-products", leave_products, "Make an inner request's scales primitives",
+     OPTIONAL | INNER},
     {LOWER, "ad-lower-linear", lower_linear_ops, "Lower linear values and ops to floats", INNER},
     {LOWER, "ad-lower-observers", lower_observers,
      "Make the checks calls; remove unused observers"},

@@ -1,6 +1,7 @@
 """Nests whose outer loop may run in lanes. Their subscripts often make iterations meet."""
 
 import expressions as e
+from products import products
 from scope import Scope
 from shapes import fill_scratch, over, read_scratch
 from tree import Node
@@ -67,6 +68,7 @@ def step(s: Scope, to: str, arrays: list[str], known: list[str], scratch: str) -
         f"{loop} {d} = 0.5 * {d} + {term};",
         f"{loop} {guard} {d} += {term};",
         f"{guard} {d} = {plain};",
+        f"for (int j = 0; j < 3 * n; j++) if (j {s.rng.choice(['!=', '>', '<', '=='])} i - 2) {d} += 0.1 * {plain} * (j + 1);",
         f"{guard} {{ {loop} {d} += {term}; }} else if ({test(s, known)}) {d} = {plain};",
         f"if ({known[-1]} > 0.2) {d} = log({known[-1]}) * sqrt({known[-1]} - 0.1) / 9;",
         store(s, to, arrays, known, False),
@@ -93,6 +95,8 @@ def step(s: Scope, to: str, arrays: list[str], known: list[str], scratch: str) -
 
 
 def nest(s: Scope) -> Node:
+    if s.chance(0.2):
+        return products(s)
     wide = [a for a in s.arrays if a.wide]
     to, scratch = s.rng.choice([a.name for a in wide if a.writable]), s.fresh("w")
     arrays = [a.name for a in wide if not a.writable or s.chance(0.3)]

@@ -181,11 +181,19 @@ static void add_described(Collector *c, Op op) {
     add_traits(c, op, LIBRARY | (use ? WRITES : 0));
 }
 
-/* Only of a scalar is the place known. */
+static bool is_one(const Ir *ir, Value value) {
+  int64_t number;
+  return constant_integer(ir, value, &number) && number == 1;
+}
+
+/* The place is known of a scalar, and of a run of bytes. */
 static void add_matrix(Collector *c, Op op, unsigned traits, Matrix matrix, Value address) {
-  add_range(c, op, traits, address, NO_VALUE);
+  bool is_run = is_one(c->ir, operand(op, matrix.first + SIZE_MEMBER)) &&
+                is_one(c->ir, operand(op, matrix.first + COLUMNS_MEMBER)) &&
+                is_one(c->ir, operand(op, matrix.first + DOWN_MEMBER));
+  add_range(c, op, traits, address, is_run ? operand(op, matrix.first + ROWS_MEMBER) : NO_VALUE);
   LAST(c->found).size = matrix.bytes;
-  if (matrix.bytes == UNKNOWN_LENGTH)
+  if (matrix.bytes == UNKNOWN_LENGTH && !is_run)
     LAST(c->found).address = NO_VALUE;
 }
 

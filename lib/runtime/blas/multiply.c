@@ -49,30 +49,38 @@ static inline ptrdiff_t least(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; 
    : __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") ? multiply_##Real##_256       \
                                                                      : multiply_##Real##_128)
 
+#define STRIDED(Real, m) (Real *)(void *)(m).values, (m).down, (m).across
+#define MULTIPLY(Real)                                                                             \
+  WIDEST(Real)(rounding, c.rows, c.columns, a.columns, STRIDED(Real, a), STRIDED(Real, b),         \
+               STRIDED(Real, c))
+
 /* The transpose is computed where that makes c's rows long, or contiguous. */
+void __adlir_multiply(AdMatrix c, AdMatrix a, AdMatrix b, AdRounding rounding) {
+  if (c.rows <= 0 || c.columns <= 0 || a.columns <= 0)
+    return;
+  if (c.columns == 1 || (c.rows > 1 && c.down == 1)) {
+    AdMatrix left = transposed(b);
+    b = transposed(a), a = left, c = transposed(c);
+  }
+  if (c.size == sizeof(float))
+    MULTIPLY(float);
+  else
+    MULTIPLY(double);
+}
+
+static void multiply(AdMatrix c, AdMatrix a, AdMatrix b) {
+  __adlir_multiply(c, a, b, AD_IN_ANY_ORDER);
+}
+
+#define MATRIX_OF(m, rows, columns)                                                                \
+  (AdMatrix) { (char *)(m), sizeof *(m), rows, columns, m##_down, m##_across }
 #define DEFINE(Real)                                                                               \
   void __adlir_multiply_##Real(MULTIPLY_PARAMETERS(Real)) {                                        \
-    if (rows <= 0 || columns <= 0 || terms <= 0)                                                   \
-      return;                                                                                      \
-    if (columns == 1 || (rows > 1 && c_down == 1))                                                 \
-      WIDEST(Real)(columns, rows, terms, b, b_across, b_down, a, a_across, a_down, c, c_across,    \
-                   c_down);                                                                        \
-    else                                                                                           \
-      WIDEST(Real)(MULTIPLY_ARGUMENTS);                                                            \
+    multiply(MATRIX_OF(c, rows, columns), MATRIX_OF(a, rows, terms),                               \
+             MATRIX_OF(b, terms, columns));                                                        \
   }
 DEFINE(float)
 DEFINE(double)
-
-#define STRIDED(Real, m) (Real *)(void *)(m).values, (m).down, (m).across
-
-static void multiply(AdMatrix c, AdMatrix a, AdMatrix b) {
-  if (c.size == sizeof(float))
-    __adlir_multiply_float(c.rows, c.columns, a.columns, STRIDED(float, a), STRIDED(float, b),
-                           STRIDED(float, c));
-  else
-    __adlir_multiply_double(c.rows, c.columns, a.columns, STRIDED(double, a), STRIDED(double, b),
-                            STRIDED(double, c));
-}
 
 static AdMatrix shadow(const AdOperands *o, int at) {
   AdMatrix m = o->matrices[at];

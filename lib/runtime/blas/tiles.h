@@ -24,27 +24,64 @@ FORM inline void NAME(pack)(Real *restrict to, const Real *from, ptrdiff_t betwe
         to[k * width + i] = from[i * between_lines + k * between_terms];
 }
 
-FORM inline void NAME(tile)(const Real *a, ptrdiff_t a_down, ptrdiff_t a_across, const Real *b,
-                            ptrdiff_t terms, Real *c, ptrdiff_t down) {
+/* `vectors` and `fuses` are constants. */
+FORM __attribute__((always_inline)) inline void
+NAME(tile_of)(int vectors, bool fuses, bool in_order, const Real *a, ptrdiff_t a_down,
+              ptrdiff_t a_across, const Real *b, ptrdiff_t terms, Real *c, ptrdiff_t down) {
   NAME(Vector) sums[TILE_ROWS][VECTORS] = {0};
+#pragma unroll
   for (int i = 0; i < TILE_ROWS; i++)
-    for (int j = 0; j < VECTORS; j++)
-      __builtin_prefetch(c + i * down + j * LANES, 1);
+#pragma unroll
+    for (int j = 0; j < vectors; j++)
+      if (in_order)
+        sums[i][j] = ((NAME(Vector) *)(c + i * down))[j];
+      else
+        __builtin_prefetch(c + i * down + j * LANES, 1);
   for (ptrdiff_t k = 0; k < terms; k++)
 #pragma unroll
     for (int i = 0; i < TILE_ROWS; i++)
 #pragma unroll
-      for (int j = 0; j < VECTORS; j++)
-        sums[i][j] += a[i * a_down + k * a_across] * ((const NAME(Vector) *)b)[k * VECTORS + j];
+      for (int j = 0; j < vectors; j++) {
+        NAME(Vector) factors = ((const NAME(Vector) *)b)[k * VECTORS + j];
+        /* Clang fuses only within an expression. */
+        NAME(Vector) rounded = a[i * a_down + k * a_across] * factors;
+        sums[i][j] =
+            fuses ? a[i * a_down + k * a_across] * factors + sums[i][j] : rounded + sums[i][j];
+      }
 #pragma unroll
   for (int i = 0; i < TILE_ROWS; i++)
 #pragma unroll
-    for (int j = 0; j < VECTORS; j++)
-      ((NAME(Vector) *)(c + i * down))[j] += sums[i][j];
+    for (int j = 0; j < vectors; j++) {
+      NAME(Vector) *place = (NAME(Vector) *)(c + i * down) + j;
+      *place = in_order ? sums[i][j] : *place + sums[i][j];
+    }
+}
+
+FORM void NAME(tile)(AdRounding rounding, ptrdiff_t columns, const Real *a, ptrdiff_t a_down,
+                     ptrdiff_t a_across, const Real *b, ptrdiff_t terms, Real *c, ptrdiff_t down) {
+  if (rounding == AD_IN_ORDER)
+    NAME(tile_of)(VECTORS, false, true, a, a_down, a_across, b, terms, c, down);
+  else if (2 * columns <= WIDTH)
+    NAME(tile_of)(VECTORS / 2, true, rounding, a, a_down, a_across, b, terms, c, down);
+  else
+    NAME(tile_of)(VECTORS, true, rounding, a, a_down, a_across, b, terms, c, down);
+}
+
+/* Copies the sums of an incomplete tile to `edge`, or from it. In any order, it adds them. */
+FORM void NAME(move_edge)(AdRounding rounding, bool back, Real edge[restrict][WIDTH],
+                          ptrdiff_t rows, ptrdiff_t columns, Real *c, ptrdiff_t down,
+                          ptrdiff_t across) {
+  for (ptrdiff_t i = 0; i < least(rows, TILE_ROWS) && (back || rounding); i++)
+#pragma clang loop vectorize_predicate(enable) interleave(disable)
+    for (ptrdiff_t j = 0; j < least(columns, WIDTH); j++)
+      if (!back)
+        edge[i][j] = c[i * down + j * across];
+      else
+        c[i * down + j * across] = rounding ? edge[i][j] : c[i * down + j * across] + edge[i][j];
 }
 
 /* At most a tile's rows, by a packed block. */
-FORM void NAME(sliver)(MULTIPLY_PARAMETERS(Real)) {
+FORM void NAME(sliver)(AdRounding rounding, MULTIPLY_PARAMETERS(Real)) {
   (void)b_down;
   Real packed[TILE_ROWS * BLOCK_TERMS];
   if (a_across != 1 || rows < TILE_ROWS) {
@@ -53,14 +90,16 @@ FORM void NAME(sliver)(MULTIPLY_PARAMETERS(Real)) {
   }
   for (ptrdiff_t first = 0; first < columns; first += WIDTH) {
     if (rows >= TILE_ROWS && first + WIDTH <= columns && c_across == 1) {
-      NAME(tile)(a, a_down, a_across, b + first * b_across, terms, c + first, c_down);
+      NAME(tile)(rounding, WIDTH, a, a_down, a_across, b + first * b_across, terms, c + first,
+                 c_down);
       continue;
     }
     Real edge[TILE_ROWS][WIDTH] = {0};
-    NAME(tile)(a, a_down, a_across, b + first * b_across, terms, *edge, WIDTH);
-    for (ptrdiff_t i = 0; i < least(rows, TILE_ROWS); i++)
-      for (ptrdiff_t j = 0; j < least(columns - first, WIDTH); j++)
-        c[i * c_down + (first + j) * c_across] += edge[i][j];
+    Real *corner = c + first * c_across;
+    NAME(move_edge)(rounding, false, edge, rows, columns - first, corner, c_down, c_across);
+    NAME(tile)(rounding, columns - first, a, a_down, a_across, b + first * b_across, terms, *edge,
+               WIDTH);
+    NAME(move_edge)(rounding, true, edge, rows, columns - first, corner, c_down, c_across);
   }
 }
 
@@ -81,8 +120,8 @@ FORM void NAME(row)(MULTIPLY_PARAMETERS(Real)) {
   }
 }
 
-FORM void NAME(multiply)(MULTIPLY_PARAMETERS(Real)) {
-  if (rows == 1) {
+FORM void NAME(multiply)(AdRounding rounding, MULTIPLY_PARAMETERS(Real)) {
+  if (rows == 1 && !rounding) {
     NAME(row)(MULTIPLY_ARGUMENTS);
     return;
   }
@@ -96,8 +135,8 @@ FORM void NAME(multiply)(MULTIPLY_PARAMETERS(Real)) {
         NAME(pack)(block + at * depth, b + k * b_down + (j + at) * b_across, b_across, b_down,
                    width - at, depth, WIDTH);
       for (ptrdiff_t i = 0; i < rows; i += TILE_ROWS)
-        NAME(sliver)(rows - i, width, depth, a + i * a_down + k * a_across, a_down, a_across, block,
-                     0, depth, c + i * c_down + j * c_across, c_down, c_across);
+        NAME(sliver)(rounding, rows - i, width, depth, a + i * a_down + k * a_across, a_down,
+                     a_across, block, 0, depth, c + i * c_down + j * c_across, c_down, c_across);
     }
   free(memory);
 }

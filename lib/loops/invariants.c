@@ -1,0 +1,118 @@
+/* Takes a load that does not change out of its loop, with the load of its derivative, whose adjoint
+ * is then summed in a register. LLVM has left those that it could not tell apart from a store, and
+ * those under a test of the index, as in `if (i != j)`. */
+#include "analysis/loops/footprint.h"
+#include "analysis/ranges.h"
+#include "ir/motion.h"
+#include "ir/vectors.h"
+#include "loops/loops.h"
+
+enum { MOST_ACCESSES = 400 };
+
+typedef struct {
+  Ir *ir;
+  Loop loop;
+  Map guards; /* An arm -> whether some iteration takes it. */
+} Hoister;
+
+/* An order or a difference between the index and a fixed number. Any iteration for which such a
+ * test holds shows it for the first or the last. */
+static bool tests_index(const Hoister *h, Op branch, bool arm) {
+  Op test = defined_by(h->ir, operand(branch, 0), OP_ICMP);
+  if (IS_NULL(test) || is_pointer(operand(test, 0)) ||
+      integer_attr(test, "predicate") == (arm ? NE : EQ) || integer_attr(test, "predicate") >= ULT)
+    return false;
+  Ranges ranges = {h->ir};
+  Polynomial start, stride;
+  int64_t step;
+  return split_linear(h->ir->arena,
+                      add_multiple(h->ir->arena, polynomial_of(&ranges, operand(test, 0)),
+                                   polynomial_of(&ranges, operand(test, 1)), -1),
+                      h->loop.index, &start, &stride) &&
+         !varies_inside(start, h->loop.op) && is_number(stride, &step) && step;
+}
+
+/* For the iteration `index`, before the loop. Null if it needs more than the index. */
+static Value build_ahead(const Hoister *h, const Builder *b, Value value, Value index) {
+  Op op = definition(value);
+  if (SAME(value, h->loop.index) || !is_defined_inside(value, h->loop.op))
+    return SAME(value, h->loop.index) ? index : value;
+  if (IS_NULL(op) || !is_speculable(h->ir, op))
+    return NO_VALUE;
+  Values inputs = operands(h->ir, op);
+  EACH (input, inputs)
+    if (IS_NULL(inputs.items[input_at] = build_ahead(h, b, input, index)))
+      return NO_VALUE;
+  return result(clone_with_operands(b, op, inputs), 0);
+}
+
+static Value build_guard(Hoister *h, Block block) {
+  Op branch = mlirBlockGetParentOperation(block);
+  bool arm = !SAME(block, region_block(branch, 0));
+  Value *guard = RECORD(h->ir->arena, &h->guards, block.ptr, Value);
+  if (guard->ptr || !tests_index(h, branch, arm))
+    return *guard;
+  Builder b = builder_before(h->ir, h->loop.op);
+  Value last = build_binary(&b, OP_SUB, h->loop.count, build_size(&b, 1));
+  Value at_first = build_ahead(h, &b, operand(branch, 0), build_size(&b, 0));
+  Value at_last = build_ahead(h, &b, operand(branch, 0), last);
+  if (at_first.ptr)
+    *guard = arm ? build_not(&b, build_binary(&b, OP_AND, at_first, at_last))
+                 : build_binary(&b, OP_OR, at_first, at_last);
+  return *guard;
+}
+
+static void hoist_load(Hoister *h, Op load) {
+  Op holder = parent_op(load);
+  bool always = SAME(holder, h->loop.op);
+  if (!(always || (kind_of(h->ir, holder) == OP_IF && SAME(parent_op(holder), h->loop.op))) ||
+      !find_hoisted(h->ir, operand(load, 0), h->loop.op, NULL, &(Map){0}))
+    return;
+  Value guard = always ? NO_VALUE : build_guard(h, mlirOperationGetBlock(load));
+  if (!always && IS_NULL(guard))
+    return;
+  hoist(h->ir, operand(load, 0), h->loop.op);
+  if (always) {
+    mlirOperationMoveBefore(load, h->loop.op);
+    return;
+  }
+  Builder b = builder_before(h->ir, h->loop.op);
+  Arm runs = begin_arm(&b), never = begin_arm(&b);
+  runs.yields = results(h->ir, clone_op(&runs.builder, load, &(Map){0}));
+  never.yields = VALUES(build_zero(&never.builder, type_of(result(load, 0))));
+  replace_op(load, results(h->ir, build_if(&b, guard, runs, never)));
+}
+
+static bool is_number_load(const Ir *ir, Op op) {
+  return (kind_of(ir, op) == OP_LINEAR_LOAD && !has_attr(op, "sharing")) ||
+         (kind_of(ir, op) == OP_LOAD && is_float(result(op, 0)));
+}
+
+static void hoist_from(Footprints *footprints, Op loop) {
+  Ir *ir = footprints->ir;
+  Hoister h = {ir, loop_of(ir, loop)};
+  Ranges ranges = {ir};
+  Accesses all = accesses_in(footprints, loop);
+  if (all.count > MOST_ACCESSES || (traits_of(all) & (OPAQUE | MIXED | TEAMWORK | LIBRARY)) ||
+      holds_kind(ir, loop, OP_ABORT_IF) || holds_kind(ir, loop, OP_ANNOTATION) ||
+      holds_kind(ir, loop, OP_OBSERVE) ||
+      !proves_order(&ranges, facts_in(&ranges, mlirOperationGetBlock(loop)),
+                    number_polynomial(ir->arena, 1), polynomial_of(&ranges, h.loop.count)))
+    return;
+  Ops loads = {0};
+  EACH (access, all)
+    if (is_number_load(ir, access.op) &&
+        (has_attr(access.op, MARK_STABLE) || !meets(access, all, WRITES)))
+      PUSH(ir->arena, loads, access.op);
+  EACH (load, loads)
+    hoist_load(&h, load);
+}
+
+/* What an outermost loop reads decides whether it is fused or checkpointed, so those stay. */
+void hoist_loads(Ir *ir) {
+  Footprints footprints = {ir};
+  EACH_OF (loop, ir->device ? (Ops){0} : nested_ops_of_kind(ir, ir->module, OP_FOR))
+    if (is_canonical_loop(ir, loop) && !holds_loop(ir, loop) && !is_outermost_loop(ir, loop) &&
+        holds_kind(ir, loop, OP_LINEAR_LOAD))
+      hoist_from(&footprints, loop);
+}
