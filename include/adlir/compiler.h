@@ -33,6 +33,8 @@ typedef struct {
   void *data;
 } AdOpRule;
 
+/* Whether it counts as a float in the above: arrays and complex numbers of floats do. */
+ADLIR_EXPORT bool ad_has_derivative(MlirValue value);
 /* Adds the functions that the rules build to the module, and has its ops name them. False after a
  * diagnostic. */
 ADLIR_EXPORT bool ad_register_rules(MlirModule module, const AdOpRule *rules, size_t count);

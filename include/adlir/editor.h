@@ -43,6 +43,10 @@ typedef struct {
 /* The op is in no block, and its regions are empty. */
 ADLIR_EXPORT MlirOperation ad_editor_create(AdEditor *editor, const AdNewOperation *description);
 
+/* As ad_register_rules. It does not recover from a crash. */
+ADLIR_EXPORT bool ad_editor_register_rule(AdEditor *editor, MlirOperation module,
+                                          const AdOpRule *rule);
+
 /* The "file:line:column" that a diagnostic would show, or an empty text. */
 ADLIR_EXPORT const char *ad_editor_position(AdEditor *editor, MlirLocation location);
 

@@ -10,6 +10,7 @@
 /* Passes. The first leaves the requests that it cannot do. */
 void differentiate_arrays(Ir *ir);
 void lower_arrays(Ir *ir);
+void add_entries(Ir *ir);
 
 /* Whether the stages below take the op as it is. */
 bool is_core_op(Ir *ir, Op op);
@@ -17,7 +18,7 @@ bool is_core_op(Ir *ir, Op op);
 bool is_handwritten(const Ir *ir);
 /* The whole module goes to the llvm dialect, and its requests become calls in Enzyme's convention.
  * An op that nothing lowers is an error, unless there is a list for the functions that hold them,
- * which are then taken out of the module. */
+ * which leave declarations. Put them back, for lower_arrays to find. */
 void lower_for_import(Ir *ir, Ops *set_aside);
 /* It has a gpu.func or a gpu.launch. */
 bool has_kernels(const Ir *ir);

@@ -132,8 +132,22 @@ static void free_buffers(Ir *ir, Op function) {
   }
 }
 
+bool uses_tensors(const Ir *ir, Op op) {
+  Values values = operands(ir, op);
+  APPEND(ir->arena, values, results(ir, op));
+  EACH (value, values)
+    if (is_tensor(value))
+      return true;
+  return false;
+}
+
 void bufferize(Ir *ir) {
   if (!holds_tensors(ir, ir->module))
+    return;
+  EACH_OF (op, nested_ops(ir, ir->module))
+    if (is_foreign(op) && uses_tensors(ir, op))
+      refuse_to_lower(ir, op);
+  if (ir->failed)
     return;
   run_passes(ir, bufferization);
   hide_own_buffers(ir);

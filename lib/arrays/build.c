@@ -281,6 +281,18 @@ Value join_memref(const Builder *b, Type type, Values pieces) {
   return make_cast(b, descriptor, type);
 }
 
+Value memref_at(const Builder *b, Type type, Value address, Values extents) {
+  Values pieces = VALUES(address, build_size(b, 0));
+  APPEND(b->ir->arena, pieces, extents);
+  APPEND(b->ir->arena, pieces, extents);
+  Value stride = build_size(b, 1);
+  EACH_REVERSED (extent, extents) {
+    pieces.items[2 + extents.count + extent_at] = stride;
+    stride = build_binary(b, OP_MUL, stride, extent);
+  }
+  return join_memref(b, type, pieces);
+}
+
 Value address_of_memref(const Builder *b, Value memref) {
   Values pieces = split_memref(b, memref);
   return build_indexed(b, bridge_lowered_type(element_of(memref)), pieces.items[0],

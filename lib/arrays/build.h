@@ -66,5 +66,7 @@ Value view_as_tensor(const Builder *b, Value memref);
 /* A ranked memref as values of the llvm dialect: its pointer, offset, extents and strides. */
 Values split_memref(const Builder *b, Value memref);
 Value join_memref(const Builder *b, Type type, Values pieces);
+/* One of the identity layout, whose extents are i64s. */
+Value memref_at(const Builder *b, Type type, Value address, Values extents);
 /* Of its first element. */
 Value address_of_memref(const Builder *b, Value memref);

@@ -65,6 +65,7 @@ Value scale(const Builder *b, Value derivative, Value factor);
 /* Leaves ops of MLIR's own dialects in place of those that the rule table is written in. */
 void spell_partials(Ir *ir, Op function);
 
+Value room_like(const Builder *b, Value array, bool tensor);
 Value zeros_like(const Builder *b, Value value);
 /* Zeros for a value that has none. */
 Value tangent_of(const Derivative *d, const Builder *b, Value value);

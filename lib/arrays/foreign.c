@@ -7,9 +7,10 @@
 
 #include "arrays/derivative.h"
 #include "bridge/arrays.h"
+#include "ir/forms.h"
 #include "ir/report.h"
 
-#include <ctype.h>
+#include <string.h>
 
 static Type function_type(const Ir *ir, Values inputs, Values more, Values outputs) {
   Types taken = types_of(ir, inputs), given = types_of(ir, outputs);
@@ -68,13 +69,6 @@ typedef struct {
   Values arguments;
 } Outline;
 
-static const char *plain_name(const Ir *ir, Op op) {
-  char *name = format(ir->arena, "%s", op_name(op));
-  for (char *at = name; *at; at++)
-    *at = isalnum((unsigned char)*at) ? *at : '_';
-  return name;
-}
-
 static Outline begin_outline(const Builder *outer, const char *name, Types types, Type returned) {
   Ir *ir = outer->ir;
   Types lowered = {0};
@@ -128,10 +122,10 @@ static Value build_ruled(Expander *e, const Builder *b, Op op, int at, int numbe
   Ir *ir = e->ir;
   Types types = types_of(ir, operands(ir, op));
   Type returned = type_of(result(op, at));
-  Outline value = begin_outline(b, plain_name(ir, op), types, returned);
+  Outline value = begin_outline(b, plain_name(ir, op_name(op)), types, returned);
   build_effect(&value.b, OP_LLVM_RETURN,
                VALUES(build_primal(&value.b, op, value.arguments).items[at]));
-  Outline rule = begin_rule(b, plain_name(ir, op), types, returned);
+  Outline rule = begin_rule(b, plain_name(ir, op_name(op)), types, returned);
   Values floats = float_values(ir, operands(ir, op)), partials = {0};
   for (int by = 0; by < floats.count; by++) {
     Values inputs = {rule.arguments.items, types.count, 0};
@@ -265,7 +259,7 @@ static Op outline_op(Ir *ir, Op op, Values inputs) {
   arguments.capacity = 0;
   EACH_OF (output, results(ir, op))
     PUSH(ir->arena, arguments, build_variable(&entry, bridge_lowered_type(type_of(output))));
-  Outline o = begin_outline(&b, plain_name(ir, op), types_of(ir, arguments), (Type){0});
+  Outline o = begin_outline(&b, plain_name(ir, op_name(op)), types_of(ir, arguments), (Type){0});
   Map values = {0};
   map_values(ir, &values, inputs, o.arguments);
   EACH_OF (output, results(ir, clone_op(&o.b, op, &values)))
@@ -281,6 +275,8 @@ static Op outline_op(Ir *ir, Op op, Values inputs) {
   }
   Op whole = mlirOperationClone(o.function);
   const char *name = symbol_name(ir, whole);
+  set_attr(whole, "sym_name", string_attr(ir, format(ir->arena, "%s" SET_ASIDE, name)));
+
   Types parameters = types_of(ir, block_arguments(ir, o.b.block));
   mlirSymbolTableErase(ir->symbols, o.function);
   set_note_of(ir, declare_external(&b, name, (Type){0}, parameters), NOTE_OPAQUE,
@@ -302,5 +298,18 @@ void outline_foreign_ops(Ir *ir, Ops *set_aside) {
     APPEND(ir->arena, inputs, captured_values(ir, op));
     if (can_lower(inputs) && can_lower(results(ir, op)))
       PUSH(ir->arena, *set_aside, outline_op(ir, op, inputs));
+  }
+}
+
+void restore_foreign_ops(Ir *ir) {
+  EACH_OF (function, module_functions(ir)) {
+    const char *name = symbol_name(ir, function);
+    if (!ends_with(name, SET_ASIDE))
+      continue;
+    name = arena_string(ir->arena, name, strlen(name) - strlen(SET_ASIDE));
+    if (find_symbol(ir, name).ptr)
+      mlirSymbolTableErase(ir->symbols, find_symbol(ir, name));
+    set_attr(function, "sym_name", string_attr(ir, name));
+    reread_symbols(ir);
   }
 }

@@ -65,19 +65,6 @@ static Values shuffle(const Builder *b, Op op) {
   return outputs;
 }
 
-/* A memref of the identity layout at an address. */
-static Value memref_at(const Builder *b, Type type, Value address, Values extents) {
-  Values pieces = VALUES(address, build_size(b, 0));
-  APPEND(b->ir->arena, pieces, extents);
-  APPEND(b->ir->arena, pieces, extents);
-  Value stride = build_size(b, 1);
-  EACH_REVERSED (extent, extents) {
-    pieces.items[2 + extents.count + extent_at] = stride;
-    stride = build_binary(b, OP_MUL, stride, extent);
-  }
-  return join_memref(b, type, pieces);
-}
-
 static Values word_extents(const Builder *b, Type type, Values dynamic) {
   Values extents = {0};
   for (int axis = 0, next = 0; axis < mlirShapedTypeGetRank(type); axis++)
@@ -189,7 +176,18 @@ static void annotate_shared(Porter *p) {
   define_list(&b, "llvm.global.annotations", entries, true);
 }
 
-/* Each symbol of a gpu.module gets the module's name before its own, unless it is only declared. */
+/* PTX has no dots in names. Outlining gives the kernels of one function the same name, and their
+ * modules different ones. */
+static const char *entry_name(const Ir *ir, Op kernels, const char *name) {
+  const char *module = symbol_name(ir, kernels);
+  return plain_name(ir,
+                    starts_with(module, name) || find_symbol(ir, name).ptr
+                        ? format(ir->arena, "%s%s", module, starts_with(module, name) ? "" : name)
+                        : name);
+}
+
+/* What a gpu.module defines gets the module's name after its own, but for a kernel that others
+ * launch. */
 static void open_module(Porter *p, Op kernels, bool launched) {
   Ir *ir = p->ir;
   bridge_decompose(kernels);
@@ -199,12 +197,15 @@ static void open_module(Porter *p, Op kernels, bool launched) {
       port_function(p, op);
   EACH_OP (op, region_block(kernels, 0)) {
     const char *name = text_attr(ir, op, "sym_name");
-    if (!name || !launched || (is_function(ir, op) && IS_NULL(function_body(op))))
+    if (!name || (is_function(ir, op) && IS_NULL(function_body(op))))
       continue;
-    const char *own = format(ir->arena, "%s.%s", name, symbol_name(ir, kernels));
+    bool stays = !launched && is_function(ir, op) && function_note(ir, op, NOTE_KERNEL);
+    const char *own = stays ? entry_name(ir, kernels, name)
+                            : format(ir->arena, "%s.%s", name, symbol_name(ir, kernels));
     mlirSymbolTableReplaceAllSymbolUses(text_ref(name), text_ref(own), kernels);
     set_attr(op, "sym_name", string_attr(ir, own));
-    set_attr(op, "sym_visibility", string_attr(ir, "private"));
+    if (!stays)
+      set_attr(op, "sym_visibility", string_attr(ir, "private"));
   }
   take_symbols(ir, kernels);
 }

@@ -176,6 +176,7 @@ static bool is_nearly_lowered(Ir *ir, Op op) {
 }
 
 void lower_arrays(Ir *ir) {
+  restore_foreign_ops(ir);
   bool needed = false;
   EACH_OF (function, module_functions(ir))
     needed |= holds_tensors(ir, function);
@@ -194,11 +195,15 @@ void lower_arrays(Ir *ir) {
   run_passes(ir, to_llvm);
 }
 
+void refuse_to_lower(Ir *ir, Op op) {
+  report(ir, op, "nothing lowers this '%s'%s [ad-unsupported]", op_name(op),
+         is_foreign(op) ? "; give it an " MARK_BODY ", or run its dialect's passes first" : "");
+}
+
 static void check_lowered(Ir *ir) {
   EACH_OF (op, nested_ops(ir, ir->module))
     if (!is_among(op, "llvm.* nvvm.* builtin.unrealized_conversion_cast"))
-      report(ir, op, "nothing lowers this '%s'%s [ad-unsupported]", op_name(op),
-             is_foreign(op) ? "; give it an " MARK_BODY ", or run its dialect's passes first" : "");
+      refuse_to_lower(ir, op);
 }
 
 void lower_for_import(Ir *ir, Ops *set_aside) {

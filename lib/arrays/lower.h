@@ -6,10 +6,14 @@
 void load_dialects(const Ir *ir);
 /* Of a dialect that MLIR has no lowering for, or that Adlir does not use. */
 bool is_foreign(Op op);
+void refuse_to_lower(Ir *ir, Op op);
+bool uses_tensors(const Ir *ir, Op op);
 bool holds_tensors(const Ir *ir, Op root);
 /* The request has an operand for each result of its function. */
 bool has_seeds(const Ir *ir, Op request);
 
+/* With an underscore for each character that is no letter or digit. */
+const char *plain_name(const Ir *ir, const char *name);
 void make_internal(const Ir *ir, Op function);
 /* In place of any others. */
 void set_note_of(const Ir *ir, Op function, const char *key, const char *text);
@@ -30,6 +34,8 @@ void call_requests(Ir *ir);
 /* An op that has an ad.body becomes a call of it. Its rule may go along, for import to find. */
 void expand_foreign_ops(Ir *ir, bool with_rules);
 void outline_foreign_ops(Ir *ir, Ops *set_aside);
+/* Those functions take the place of their declarations. */
+void restore_foreign_ops(Ir *ir);
 void bufferize(Ir *ir);
 void call_contractions(Ir *ir);
 void lower_kernels(Ir *ir);

@@ -14,11 +14,14 @@ typedef struct {
 } Registrar;
 
 static const void *key_of(const Ir *ir, Op op, const char *mark) {
-  const char *text = format(ir->arena, "%s %s %s", op_name(op), mark, print_type(ir, rule_type(ir, op, MARK_BODY)));
+  const char *text = format(ir->arena, "%s %s %s", op_name(op), mark,
+                            print_type(ir, rule_type(ir, op, MARK_BODY)));
   EACH_OF (attr, attrs_of(ir, op))
     if (!starts_with(attr.name, "ad."))
       text = format(ir->arena, "%s %s %p", text, attr.name, attr.value.ptr);
-  return mlirOperationGetNumRegions(op) ? intern(ir, text_ref(format(ir->arena, "%p %s", op.ptr, mark))) : intern(ir, text_ref(text));
+  return mlirOperationGetNumRegions(op)
+             ? intern(ir, text_ref(format(ir->arena, "%p %s", op.ptr, mark)))
+             : intern(ir, text_ref(text));
 }
 
 static Op build_rule(Ir *ir, Op op, const char *mark, AdRuleBuilder build, void *data) {
@@ -37,14 +40,16 @@ static Op build_rule(Ir *ir, Op op, const char *mark, AdRuleBuilder build, void 
     finish_function(&b, function, given);
     return function;
   }
-  report(ir, op, "the %s of this '%s' has failed, or is not of type %s [ad-bad-rule]", mark, op_name(op), print_type(ir, type));
+  report(ir, op, "the %s of this '%s' has failed, or is not of type %s [ad-bad-rule]", mark,
+         op_name(op), print_type(ir, type));
   mlirSymbolTableErase(ir->symbols, function);
   return (Op){0};
 }
 
 static void register_in(Registrar *r, Op function, int depth);
 
-static void attach(Registrar *r, Op op, const char *mark, AdRuleBuilder build, void *data, int depth) {
+static void attach(Registrar *r, Op op, const char *mark, AdRuleBuilder build, void *data,
+                   int depth) {
   Ir *ir = r->ir;
   if (!build || ir->failed || has_attr(op, mark))
     return;
@@ -87,3 +92,5 @@ bool ad_register_rules(MlirModule module, const AdOpRule *rules, size_t count) {
     mlirContextGetOrLoadDialect(mlirModuleGetContext(module), text_ref(name));
   return register_rules(mlirModuleGetOperation(module), rules, count);
 }
+
+bool ad_has_derivative(MlirValue value) { return has_floats(value); }

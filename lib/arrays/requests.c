@@ -1,4 +1,4 @@
-/* Replaces a request by a call of its derivative, a function of the request's own type. */
+/* Replaces a request by a call of its derivative, a function of the request's operands. */
 #include "arrays/arrays.h"
 #include "arrays/derivative.h"
 #include "arrays/lower.h"
@@ -121,13 +121,31 @@ static Op renamed(Ir *ir, Op function, Op model, const char *suffix) {
   return named;
 }
 
+/* What only those need is then not computed. Gives the request's other results. */
+static Values drop_unused_results(const Derivative *d) {
+  Op exit = terminator(function_body(d->function));
+  Values used = {0}, returned = {0};
+  EACH_OF (value, results(d->ir, d->request))
+    if (mlirValueGetFirstUse(value).ptr) {
+      PUSH(d->ir->arena, used, value);
+      PUSH(d->ir->arena, returned, operand(exit, value_at));
+    }
+  mlirOperationSetOperands(exit, returned.count, returned.items);
+  return used;
+}
+
 static bool differentiate(Ir *ir, Op request) {
   Op callee = referenced_symbol(ir, request);
   Derivative d = {ir, request, prepare_function(ir, callee), kind_of(ir, request) == OP_GRADIENT,
                   .discards = mlirBlockCreate(0, NULL, NULL)};
   if (!ir->failed)
     derive(&d);
-  if (d.obstacle.ptr)
+  if (d.obstacle.ptr && is_foreign(d.obstacle) && uses_tensors(ir, d.obstacle) &&
+      !has_attr(d.obstacle, MARK_FORWARD) && !has_attr(d.obstacle, MARK_BODY))
+    report(ir, d.obstacle,
+           "'%s' has no derivative rule; give it an " MARK_FORWARD " [ad-no-derivative]",
+           op_name(d.obstacle));
+  else if (d.obstacle.ptr)
     remark(ir, d.obstacle, "this '%s' has '%s' differentiated as loops, not as arrays",
            op_name(d.obstacle), display_name(ir, callee));
   mlirBlockDestroy(d.discards);
@@ -135,10 +153,15 @@ static bool differentiate(Ir *ir, Op request) {
     mlirSymbolTableErase(ir->symbols, d.function);
     return false;
   }
+  Values used = drop_unused_results(&d);
   Op derivative = renamed(ir, d.function, callee, d.reverse ? "gradient" : "tangent");
   spell_partials(ir, derivative);
-  run_passes_on(ir, derivative, "canonicalize,cse");
-  replace_call(ir, request, derivative, operands(ir, request));
+  run_passes_on(ir, derivative, "canonicalize");
+  Builder b = builder_before(ir, request);
+  Op call = build_call(&b, OP_FUNCTION_CALL, derivative, types_of(ir, used), operands(ir, request));
+  EACH (value, used)
+    mlirValueReplaceAllUsesOfWith(value, result(call, value_at));
+  mlirOperationDestroy(request);
   return true;
 }
 

@@ -230,46 +230,50 @@ static Value transpose_body(Transposer *t, Generic *g, Sweep *local, Wanted want
   return adjoint_of(local, mapped(&values, wanted.element));
 }
 
-/* What a scalar's terms, or those of a tensor that is read at any index, are added up in. */
-static Value new_sums(const Builder *b, Value value, bool tensor) {
-  Builder early = builder_after_value(b->ir, value);
-  Values extents = is_array(value) ? extents_of(&early, value) : NO_VALUES;
-  return fill_array(b, new_array(b, tensor, element_of(value), extents),
-                    make_number(b, element_of(value), 0));
-}
-
-static void transpose_for(Transposer *t, Wanted wanted) {
+static void transpose_for_operand(Transposer *t, Wanted wanted) {
   Sweep *sweep = t->sweep;
   const Builder *b = &sweep->b;
   Generic g = begin_generic(b, t->s.loops);
   Sweep local = sweep_in(t, &g);
   Map primal = {0};
-  if (IS_NULL(wanted.map) && is_array(wanted.value)) {
-    local.gathered = wanted.value;
-    local.scattered = is_memref(wanted.value) ? full_adjoint(sweep, wanted.value)
-                                              : new_sums(b, wanted.value, false);
+  Value term = transpose_body(t, &g, &local, wanted, &primal);
+  term = term.ptr ? term : make_number(b, element_of(wanted.value), 0);
+  bool is_first = t->s.tensors && IS_NULL(adjoint_of(sweep, wanted.value)) &&
+                  mlirAffineMapIsPermutation(wanted.map);
+  Value sum = add_output(
+      &g, is_first ? room_like(b, wanted.value, true) : full_adjoint(sweep, wanted.value),
+      wanted.map);
+  keep_what_is_read(t, end_generic(&g, VALUES(is_first ? term : add_values(&g.body, sum, term))),
+                    &g, &primal);
+  set_adjoint(sweep, wanted.value, g.outputs.items[0].array);
+}
+
+/* The terms of a scalar are summed in the output. Those of an array, which the body reads at any
+ * index, are added to a memref from the body. */
+static void transpose_for_capture(Transposer *t, Wanted wanted) {
+  Sweep *sweep = t->sweep;
+  const Builder *b = &sweep->b;
+  Generic g = begin_generic(b, t->s.loops);
+  Sweep local = sweep_in(t, &g);
+  Map primal = {0};
+  Value value = wanted.value, zero = make_number(b, element_of(value), 0);
+  if (is_array(value)) {
+    local.gathered = value;
+    local.scattered = is_memref(value) ? full_adjoint(sweep, value)
+                                       : fill_array(b, room_like(b, value, false), zero);
   }
   Value term = transpose_body(t, &g, &local, wanted, &primal);
-  Value sums = wanted.map.ptr
-                   ? full_adjoint(sweep, wanted.value)
-                   : new_sums(b, make_number(b, element_of(wanted.value), 0), t->s.tensors);
-  Value sum = add_output(&g, sums,
-                         wanted.map.ptr ? wanted.map
-                                        : mlirAffineMapZeroResultGet(b->ir->context, g.loops, 0));
-  bool adds = term.ptr && IS_NULL(local.gathered);
-  keep_what_is_read(t, end_generic(&g, VALUES(adds ? add_values(&g.body, sum, term) : sum)), &g,
-                    &primal);
-  sums = g.outputs.items[0].array;
-  if (wanted.map.ptr) {
-    set_adjoint(sweep, wanted.value, sums);
-    return;
-  }
-  if (!is_array(wanted.value))
-    add_adjoint(sweep, wanted.value, read_element(b, sums, NO_VALUES));
-  free_array(b, sums);
-  if (is_tensor(wanted.value)) {
-    Value seen = view_as_tensor(b, local.scattered);
-    set_adjoint(sweep, wanted.value, add_values(b, full_adjoint(sweep, wanted.value), seen));
+  Value sum =
+      add_output(&g, fill_array(b, new_array(b, t->s.tensors, type_of(zero), NO_VALUES), zero),
+                 mlirAffineMapZeroResultGet(b->ir->context, g.loops, 0));
+  sum = term.ptr && !is_array(value) ? add_values(&g.body, sum, term) : sum;
+  keep_what_is_read(t, end_generic(&g, VALUES(sum)), &g, &primal);
+  if (!is_array(value))
+    add_adjoint(sweep, value, read_element(b, g.outputs.items[0].array, NO_VALUES));
+  free_array(b, g.outputs.items[0].array);
+  if (is_tensor(value)) {
+    set_adjoint(sweep, value,
+                add_values(b, full_adjoint(sweep, value), view_as_tensor(b, local.scattered)));
     free_array(b, local.scattered);
   }
 }
@@ -431,7 +435,7 @@ void reverse_structured(Sweep *s, Op op) {
     if (contracts)
       transpose_contraction(&t, !SAME(wanted.element, t.s.inputs.items[0].element));
     else
-      transpose_for(&t, wanted);
+      (wanted.map.ptr ? transpose_for_operand : transpose_for_capture)(&t, wanted);
   EACH (array, t.temporaries)
     free_array(&s->b, array);
 }

@@ -3,6 +3,7 @@
 #include "arrays/lower.h"
 #include "ir/report.h"
 
+#include <ctype.h>
 #include <mlir-c/Dialect/LLVM.h>
 
 static Attr linkage(const Ir *ir, MlirLLVMLinkage kind) {
@@ -14,6 +15,13 @@ static const char *unused_name(const Ir *ir, const char *name) {
   for (int number = 1; find_symbol(ir, own).ptr; number++)
     own = format(ir->arena, "%s.%d", name, number);
   return own;
+}
+
+const char *plain_name(const Ir *ir, const char *name) {
+  char *plain = format(ir->arena, "%s", name);
+  for (char *at = plain; *at; at++)
+    *at = isalnum((unsigned char)*at) ? *at : '_';
+  return plain;
 }
 
 void make_internal(const Ir *ir, Op function) {

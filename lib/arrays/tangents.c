@@ -7,14 +7,15 @@ static bool has_tangent(const Derivative *d, Value value) {
   return varies(d, value) && (!d->reverse || is_memref(value));
 }
 
-/* The extents are read where the value is made, so that the reverse sweep need not keep it. */
+/* The extents are read where the array is made, so that the reverse sweep need not keep it. */
+Value room_like(const Builder *b, Value array, bool tensor) {
+  Builder early = builder_after_value(b->ir, array);
+  return new_array(b, tensor, element_of(array), extents_of(&early, array));
+}
+
 Value zeros_like(const Builder *b, Value value) {
   Value zero = make_number(b, element_of(value), 0);
-  if (!is_array(value))
-    return zero;
-  Builder early = builder_after_value(b->ir, value);
-  Values extents = extents_of(&early, value);
-  return fill_array(b, new_array(b, is_tensor(value), element_of(value), extents), zero);
+  return is_array(value) ? fill_array(b, room_like(b, value, is_tensor(value)), zero) : zero;
 }
 
 Value tangent_of(const Derivative *d, const Builder *b, Value value) {

@@ -14,6 +14,8 @@ struct AdEditor {
   MlirContext context;
   Arena arena; /* Of the last call. */
   Printer errors;
+  Arena lasting;
+  Map foreign; /* The interned names of the unknown dialects that its modules use. */
 };
 
 /* The arguments and the result of whichever call is running. */
@@ -60,6 +62,7 @@ AdEditor *ad_editor_open(void) {
   editor->context = mlirContextCreateWithRegistry(registry, false);
   editor->errors.arena = &editor->arena;
   mlirDialectRegistryDestroy(registry);
+  mlirContextSetAllowUnregisteredDialects(editor->context, true);
   bridge_omit_ops_from_diagnostics(editor->context);
   mlirContextAttachDiagnosticHandler(editor->context, collect_errors, editor, NULL);
   return editor;
@@ -67,6 +70,7 @@ AdEditor *ad_editor_open(void) {
 
 void ad_editor_close(AdEditor *editor) {
   mlirContextDestroy(editor->context);
+  arena_free(&editor->lasting);
   arena_free(&editor->arena);
   free(editor);
 }
@@ -75,7 +79,8 @@ const char *ad_editor_errors(AdEditor *editor) { return printed_text(&editor->er
 
 static void begin_call(AdEditor *editor) {
   arena_free(&editor->arena);
-  *editor = (AdEditor){editor->context, .errors.arena = &editor->arena};
+  editor->arena = (Arena){0};
+  editor->errors = (Printer){&editor->arena};
 }
 
 /* All of its results are null after a crash. */
@@ -88,6 +93,10 @@ static Task run(void (*body)(void *), Task task) {
   return (Task){0};
 }
 
+static const void *dialect_key(const AdEditor *editor, const char *op) {
+  return mlirIdentifierGet(editor->context, mlirStringRefCreate(op, strcspn(op, "."))).ptr;
+}
+
 static void parse_module(void *data) {
   Task *t = data;
   t->module = bridge_parse(t->editor->context, t->text, strlen(t->text), "<text>");
@@ -96,6 +105,9 @@ static void parse_module(void *data) {
   mlirContextGetOrLoadDialect(t->editor->context, text_ref("ad"));
   Ir ir = ir_open(&t->editor->arena, mlirModuleGetOperation(t->module));
   upgrade_module(&ir);
+  EACH_OF (op, nested_ops(&ir, ir.module))
+    if (!mlirContextIsRegisteredOperation(ir.context, text_ref(op_name(op))))
+      map_add(&t->editor->lasting, &t->editor->foreign, dialect_key(t->editor, op_name(op)));
   ir_close(&ir);
 }
 
@@ -149,7 +161,8 @@ const char *ad_editor_print(AdEditor *editor, MlirOperation op, bool generic, bo
 
 static bool is_known(AdEditor *editor, const char *name) {
   mlirContextGetOrLoadDialect(editor->context, mlirStringRefCreate(name, strcspn(name, ".")));
-  return mlirContextIsRegisteredOperation(editor->context, text_ref(name));
+  return mlirContextIsRegisteredOperation(editor->context, text_ref(name)) ||
+         map_get(&editor->foreign, dialect_key(editor, name));
 }
 
 static void create(void *data) {
@@ -188,4 +201,10 @@ const char *ad_editor_position(AdEditor *editor, MlirLocation location) {
   return IS_NULL(source_position(location))
              ? ""
              : position_text(&(Ir){.arena = &editor->arena}, location);
+}
+
+/* The builders are the interpreter's, so they run on its own stack. */
+bool ad_editor_register_rule(AdEditor *editor, MlirOperation module, const AdOpRule *rule) {
+  begin_call(editor);
+  return ad_register_rules(mlirModuleFromOperation(module), rule, 1);
 }

@@ -69,13 +69,16 @@ void lower_alias_spaces(Ir *ir) {
 /* What describes the source holds for an outer request too. */
 void remove_marks(Ir *ir) {
   Strings marks = LIST(Strings, const char *, HINT_MARKS);
+  /* These last until ad-lower-arrays. */
+  Strings rules = LIST(Strings, const char *, MARK_BODY, MARK_FORWARD, MARK_BACKWARD);
   APPEND(ir->arena, marks,
          ir->inner ? LIST(Strings, const char *, MARK_BLOCK, MARK_FRESH, MARK_PASSING, MARK_RETYPES)
                    : LIST(Strings, const char *, FACT_MARKS));
   Ops ops = nested_ops(ir, ir->module);
   EACH_REVERSED (op, ops) {
     for (int i = 0; i < marks.count && mlirOperationGetNumDiscardableAttributes(op); i++)
-      take_mark(op, marks.items[i]);
+      if (!contains(rules, marks.items[i]))
+        take_mark(op, marks.items[i]);
     OpKind kind = kind_of(ir, op);
     if (kind == OP_ABORT_IF && !ir->inner) {
       Builder b = builder_before(ir, op), stop = take_body(ir, op);

@@ -137,6 +137,7 @@ static const Pass passes[] = {
 
     {ON_REQUEST, "ad-upgrade", upgrade_module,
      "Bring version 1 up to date, as every pass does first"},
+    {ON_REQUEST, "ad-add-entries", add_entries, "Have public functions take arrays as pointers"},
     {ON_REQUEST, "ad-lower-for-link", lower_for_link,
      "Lower as ad-cc does, with requests left as calls"},
     {ON_REQUEST, "ad-forget-debug-types", forget_debug_types, "Turn off seeding from debug types"},

@@ -4,6 +4,7 @@ from ._attributes import Attribute
 from .loading import host_ir, load, parse, ptx
 from .module import Module, Pass, pipeline
 from .operations import Block, Builder, Location, Operation, Region, Use, Value
+from .rules import register_rule
 
 __all__ = [
     "Attribute",
@@ -21,4 +22,5 @@ __all__ = [
     "parse",
     "pipeline",
     "ptx",
+    "register_rule",
 ]

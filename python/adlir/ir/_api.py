@@ -65,6 +65,7 @@ _FUNCTIONS = {
     "hhz": "ad_editor_parse_module ad_editor_parse_type ad_editor_parse_attribute",
     "hhh": "ad_editor_create",
     "bhh": "ad_editor_verify",
+    "bhhh": "ad_editor_register_rule",
     "hh": """mlirModuleGetOperation mlirOperationGetName mlirOperationGetLocation
         mlirOperationGetBlock mlirOperationGetNextInBlock mlirOperationClone mlirRegionGetFirstBlock
         mlirBlockGetNextInRegion mlirBlockGetFirstOperation mlirBlockGetParentOperation
@@ -77,7 +78,7 @@ _FUNCTIONS = {
         mlirOperationGetSuccessor mlirBlockGetArgument mlirArrayAttrGetElement""",
     "bh": """mlirValueIsAOpResult mlirAttributeIsABool mlirAttributeIsAInteger mlirAttributeIsAFloat
         mlirAttributeIsAString mlirAttributeIsAArray
-        mlirBoolAttrGetValue""",
+        mlirBoolAttrGetValue ad_has_derivative""",
     "sh": "mlirIdentifierStr mlirStringAttrGetValue",
     "ih": "mlirOpOperandGetOperandNumber",
     "dh": "mlirFloatAttrGetValueDouble",

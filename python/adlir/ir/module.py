@@ -50,6 +50,7 @@ def run_passes(passes: str, source: Source, texts: Mapping[str, str]) -> str:
     )
     options = [
         f"--pass-pipeline={anchored}",
+        "--allow-unregistered-dialect",
         "--mlir-print-debuginfo",
         "--mlir-print-op-on-diagnostic=false",
     ]
