@@ -68,7 +68,8 @@ def step(s: Scope, to: str, arrays: list[str], known: list[str], scratch: str) -
         f"{loop} {d} = 0.5 * {d} + {term};",
         f"{loop} {guard} {d} += {term};",
         f"{guard} {d} = {plain};",
-        f"for (int j = 0; j < 3 * n; j++) if (j {s.rng.choice(['!=', '>', '<', '=='])} i - 2) {d} += 0.1 * {plain} * (j + 1);",
+        f"for (int j = 0; j < 3 * n; j++) if (j {s.rng.choice(['!=', '>', '<', '=='])} i - 2)"
+        f" {d} += 0.1 * {plain} * (j + 1);",
         f"{guard} {{ {loop} {d} += {term}; }} else if ({test(s, known)}) {d} = {plain};",
         f"if ({known[-1]} > 0.2) {d} = log({known[-1]}) * sqrt({known[-1]} - 0.1) / 9;",
         store(s, to, arrays, known, False),
