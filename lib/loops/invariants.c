@@ -1,8 +1,7 @@
-/* Takes a load that does not change out of its loop, with the load of its derivative, whose adjoint
- * is then summed in a register. LLVM has left those that it could not tell apart from a store, and
- * those under a test of the index, as in `if (i != j)`. */
-#include "analysis/loops/footprint.h"
-#include "analysis/ranges.h"
+/* Takes an access to a fixed place out of its loop, with that to its derivative, whose adjoint is
+ * then summed in a register. LLVM has left those that it could not tell apart from a store, as in
+ * `a[i][j] -= a[i][k] * a[j][k]`, and the loads under a test of the index, as in `if (i != j)`. */
+#include "analysis/loops/coverage.h"
 #include "ir/motion.h"
 #include "ir/vectors.h"
 #include "loops/loops.h"
@@ -12,6 +11,8 @@ enum { MOST_ACCESSES = 400 };
 typedef struct {
   Ir *ir;
   Loop loop;
+  Ranges ranges;
+  Accesses all;
   Map guards; /* An arm -> whether some iteration takes it. */
 } Hoister;
 
@@ -65,8 +66,7 @@ static Value build_guard(Hoister *h, Block block) {
 static void hoist_load(Hoister *h, Op load) {
   Op holder = parent_op(load);
   bool always = SAME(holder, h->loop.op);
-  if (!(always || (kind_of(h->ir, holder) == OP_IF && SAME(parent_op(holder), h->loop.op))) ||
-      !find_hoisted(h->ir, operand(load, 0), h->loop.op, NULL, &(Map){0}))
+  if (!(always || (kind_of(h->ir, holder) == OP_IF && SAME(parent_op(holder), h->loop.op))))
     return;
   Value guard = always ? NO_VALUE : build_guard(h, mlirOperationGetBlock(load));
   if (!always && IS_NULL(guard))
@@ -88,28 +88,109 @@ static bool is_number_load(const Ir *ir, Op op) {
          (kind_of(ir, op) == OP_LOAD && is_float(result(op, 0)));
 }
 
+static bool stays_clear_of(Hoister *h, Access access, Access fixed) {
+  Extent own = extent_of(&h->ranges, access), other = extent_of(&h->ranges, fixed);
+  if (!may_overlap(access, fixed))
+    return true;
+  Polynomials facts = facts_in(&h->ranges, mlirOperationGetBlock(access.op));
+  return own.base.ptr && SAME(own.base, other.base) &&
+         (proves_order(&h->ranges, facts, own.end, other.begin) ||
+          proves_order(&h->ranges, facts, other.end, own.begin));
+}
+
+static bool is_unchanged(Hoister *h, Access load) {
+  EACH (write, h->all)
+    if ((write.traits & WRITES) && !has_attr(load.op, MARK_STABLE) &&
+        !stays_clear_of(h, write, load))
+      return false;
+  return true;
+}
+
+/* A store in each iteration, and the loads of the same place. */
+typedef struct {
+  Op store;
+  Ops loads;
+} Accumulator;
+typedef VEC(Accumulator) Accumulators;
+
+static bool find_accumulator(Hoister *h, Access store, Accumulator *sum) {
+  Ir *ir = h->ir;
+  OpKind kind = kind_of(ir, store.op);
+  *sum = (Accumulator){store.op};
+  if (!(kind == OP_LINEAR_STORE || (kind == OP_STORE && is_float(operand(store.op, 0)))) ||
+      has_attr(store.op, "sharing") || !SAME(parent_op(store.op), h->loop.op) ||
+      !find_hoisted(ir, store.address, h->loop.op, NULL, &(Map){0}))
+    return false;
+  EACH (access, h->all) {
+    bool reads = is_number_load(ir, access.op) && SAME(access.address, store.address) &&
+                 SAME(type_of(result(access.op, 0)), type_of(operand(store.op, 0))) &&
+                 SAME(parent_op(access.op), h->loop.op) &&
+                 mlirOperationIsBeforeInBlock(access.op, store.op);
+    if (reads)
+      PUSH(ir->arena, sum->loads, access.op);
+    else if (!SAME(access.op, store.op) && !stays_clear_of(h, access, store))
+      return false;
+  }
+  return true;
+}
+
+/* The loop carries what the sums hold, and stores it at its end. */
+static void promote(const Hoister *h, Accumulators sums) {
+  Ir *ir = h->ir;
+  Loop loop = h->loop;
+  Builder b = builder_before(ir, loop.op);
+  EACH (sum, sums)
+    hoist(ir, operand(sum.store, 1), loop.op);
+  Builder body = take_body(ir, loop.op);
+  EACH (sum, sums) {
+    Type type = type_of(operand(sum.store, 0));
+    Value held = add_argument(&body, type);
+    Value first = sum.loads.count ? result(clone_op(&b, sum.loads.items[0], &(Map){0}), 0)
+                                  : build_zero(&b, type);
+    PUSH(ir->arena, loop.initial, first);
+    EACH (load, sum.loads) {
+      EACH (next, loop.next)
+        loop.next.items[next_at] = SAME(next, result(load, 0)) ? held : next;
+      replace_op(load, VALUES(held));
+    }
+  }
+  EACH (sum, sums)
+    PUSH(ir->arena, loop.next, operand(sum.store, 0));
+  Values given = build_counted_loop(&b, &body, loop.count, loop.initial, loop.next).results;
+  EACH (sum, sums) {
+    mlirOperationSetOperand(sum.store, 0, given.items[loop.results.count + sum_at]);
+    mlirOperationMoveBefore(sum.store, loop.op);
+  }
+  replace_op(loop.op, (Values){given.items, loop.results.count});
+}
+
 static void hoist_from(Footprints *footprints, Op loop) {
   Ir *ir = footprints->ir;
-  Hoister h = {ir, loop_of(ir, loop)};
-  Ranges ranges = {ir};
-  Accesses all = accesses_in(footprints, loop);
-  if (all.count > MOST_ACCESSES || (traits_of(all) & (OPAQUE | MIXED | TEAMWORK | LIBRARY)) ||
+  Hoister h = {ir, loop_of(ir, loop), {ir}, accesses_in(footprints, loop)};
+  if (h.all.count > MOST_ACCESSES || (traits_of(h.all) & (OPAQUE | MIXED | TEAMWORK | LIBRARY)) ||
       holds_kind(ir, loop, OP_ABORT_IF) || holds_kind(ir, loop, OP_ANNOTATION) ||
       holds_kind(ir, loop, OP_OBSERVE) ||
-      !proves_order(&ranges, facts_in(&ranges, mlirOperationGetBlock(loop)),
-                    number_polynomial(ir->arena, 1), polynomial_of(&ranges, h.loop.count)))
+      !proves_order(&h.ranges, facts_in(&h.ranges, mlirOperationGetBlock(loop)),
+                    number_polynomial(ir->arena, 1), polynomial_of(&h.ranges, h.loop.count)))
     return;
   Ops loads = {0};
-  EACH (access, all)
-    if (is_number_load(ir, access.op) &&
-        (has_attr(access.op, MARK_STABLE) || !meets(access, all, WRITES)))
+  Accumulators sums = {0};
+  Accumulator sum;
+  EACH (access, h.all)
+    if (is_number_load(ir, access.op) && find_hoisted(ir, access.address, loop, NULL, &(Map){0}) &&
+        is_unchanged(&h, access))
       PUSH(ir->arena, loads, access.op);
+    else if (find_accumulator(&h, access, &sum))
+      PUSH(ir->arena, sums, sum);
   EACH (load, loads)
     hoist_load(&h, load);
+  h.loop = loop_of(ir, loop);
+  if (sums.count)
+    promote(&h, sums);
 }
 
 /* What an outermost loop reads decides whether it is fused or checkpointed, so those stay. */
-void hoist_loads(Ir *ir) {
+void hoist_invariants(Ir *ir) {
   Footprints footprints = {ir};
   EACH_OF (loop, ir->device ? (Ops){0} : nested_ops_of_kind(ir, ir->module, OP_FOR))
     if (is_canonical_loop(ir, loop) && !holds_loop(ir, loop) && !is_outermost_loop(ir, loop) &&

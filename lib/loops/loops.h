@@ -6,7 +6,7 @@
 void merge_lane_shadows(Ir *ir);
 /* The bytes in the function's widest vectors. */
 int register_bytes(const Ir *ir, Op function);
-void hoist_loads(Ir *ir);
+void hoist_invariants(Ir *ir);
 /* Hands the matrix products in linearized loops to the runtime. */
 void contract_loops(Ir *ir);
 void peel_loops(Ir *ir);

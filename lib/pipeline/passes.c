@@ -64,7 +64,8 @@ static const Pass passes[] = {
 
     {DIFFERENTIATE, "ad-contract", contract_loops, "Tile the matrix products in plain loops",
      OPTIONAL},
-    {DIFFERENTIATE, "ad-hoist", hoist_loads, "Take invariant loads out of loops", OPTIONAL},
+    {DIFFERENTIATE, "ad-hoist", hoist_invariants, "Take accesses to fixed places out of loops",
+     OPTIONAL},
     {DIFFERENTIATE, "ad-peel", peel_loops, "Split off the iterations at a boundary", OPTIONAL},
     {DIFFERENTIATE, "ad-widen", widen_loops, "Run independent iterations in the lanes of vectors",
      OPTIONAL},
