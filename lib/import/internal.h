@@ -191,6 +191,7 @@ void widen_shuffles(Arena *arena, LLVMModuleRef module);
 /* For scalar code. */
 void rewrite_sign_bits(Arena *arena, LLVMModuleRef module);
 void load_unions_as_bits(Arena *arena, LLVMModuleRef module);
+void join_halves(Arena *arena, LLVMModuleRef module);
 bool check_limits(LLVMModuleRef part);
 /* Inlines the middle-sized functions that call no others; false if there were none. */
 bool inline_leaves(Arena *arena, LLVMModuleRef part);

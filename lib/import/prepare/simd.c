@@ -402,10 +402,47 @@ static void widen_shuffle(Arena *arena, LLVMValueRef cast) {
   LLVMDisposeBuilder(s.b);
 }
 
+static bool is_mask(LLVMValueRef value) {
+  LLVMOpcode opcode = LLVMIsAInstruction(value) ? LLVMGetInstructionOpcode(value) : LLVMRet;
+  return opcode == LLVMAnd || opcode == LLVMOr || opcode == LLVMXor;
+}
+
+static LLVMValueRef mask_in_lanes(LLVMBuilderRef b, LLVMValueRef value, LLVMTypeRef lanes,
+                                  int depth) {
+  value = uncast(value);
+  if (LLVMIsAConstant(value)) /* Only the cast of an instruction is folded later. */
+    return LLVMBuildBitCast(b, LLVMBuildFreeze(b, value, ""), lanes, "");
+  if (!is_mask(value) || !depth)
+    return LLVMBuildBitCast(b, value, lanes, "");
+  LLVMValueRef left = mask_in_lanes(b, LLVMGetOperand(value, 0), lanes, depth - 1);
+  return LLVMBuildBinOp(b, LLVMGetInstructionOpcode(value), left,
+                        mask_in_lanes(b, LLVMGetOperand(value, 1), lanes, depth - 1), "");
+}
+
+/* A mask of floats that is spelled as one of their pairs. */
+static void narrow_mask(LLVMValueRef cast) {
+  LLVMTypeRef type = LLVMTypeOf(cast);
+  LLVMTypeRef lanes =
+      LLVMVectorType(LLVMInt32TypeInContext(LLVMGetTypeContext(type)), LLVMGetVectorSize(type));
+  if (!is_mask(uncast(cast)) || LLVMTypeOf(uncast(cast)) == lanes)
+    return;
+  LLVMBuilderRef b = llvm_builder_before(cast);
+  LLVMSetOperand(cast, 0, mask_in_lanes(b, cast, lanes, 4));
+  LLVMDisposeBuilder(b);
+}
+
+static bool is_vector_of_floats(LLVMTypeRef type) {
+  return LLVMGetTypeKind(type) == LLVMVectorTypeKind &&
+         LLVMGetTypeKind(LLVMGetElementType(type)) == LLVMFloatTypeKind;
+}
+
 void widen_shuffles(Arena *arena, LLVMModuleRef module) {
-  EACH_OF (one, all_instructions(arena, module))
+  EACH_OF (one, all_instructions(arena, module)) {
+    if (LLVMIsABitCastInst(one) && is_vector_of_floats(LLVMTypeOf(one)))
+      narrow_mask(one);
     if (LLVMIsABitCastInst(one))
       widen_shuffle(arena, one);
+  }
 }
 
 void rewrite_simd_intrinsics(Arena *arena, LLVMModuleRef module) {

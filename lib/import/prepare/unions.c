@@ -62,6 +62,7 @@ static void store_as_bits(LLVMValueRef store) {
 }
 
 void load_unions_as_bits(Arena *arena, LLVMModuleRef module) {
+  join_halves(arena, module);
   LlvmValues instructions = all_instructions(arena, module);
   EACH (store, instructions)
     if (LLVMIsAStoreInst(store))

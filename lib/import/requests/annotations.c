@@ -50,8 +50,9 @@ static LlvmValues annotation_calls(Arena *arena, LLVMModuleRef module) {
 bool read_function_annotations(Arena *arena, LLVMModuleRef program) {
   static const char likeness[] = "enzyme_function_like=";
   bool ok = true;
-  EACH_FUNCTION (function, program) /* Rust has no attributes. */
-    if (strstr(name_of(function), "adlir_no_diff_call"))
+  EACH_FUNCTION (function, program) /* Rust has no attributes, and a hash has no derivative. */
+    if (strstr(name_of(function), "adlir_no_diff_call") ||
+        strstr(name_of(function), "4core4hash11BuildHasher8hash_one"))
       set_note(function, NOTE_NO_DIFF, "");
   EACH_OF (entry, global_annotations(arena, program)) {
     Annotation annotation = annotation_of(entry);

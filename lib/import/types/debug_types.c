@@ -335,15 +335,15 @@ Dummy describe_dummy(Arena *arena, LLVMValueRef parameter) {
                              : NULL;
   bool array = type && LLVMGetDINodeTag(type) == TAG_ARRAY;
   LLVMMetadataRef element = array ? base_type(&d, type) : type;
-  if (!element || LLVMGetDINodeTag(element) != TAG_BASE ||
-      bridge_debug_encoding(element) != ENCODING_FLOAT ||
-      !is_kind(LLVMTypeOf(parameter), LLVMPointerTypeKind))
+  if (!element || !is_kind(LLVMTypeOf(parameter), LLVMPointerTypeKind))
     return (Dummy){0};
-  uint64_t kind = (uint64_t)byte_size(element);
+  bool real =
+      LLVMGetDINodeTag(element) == TAG_BASE && bridge_debug_encoding(element) == ENCODING_FLOAT;
+  uint64_t kind = real ? (uint64_t)byte_size(element) : 0;
   if (!array)
     return (Dummy){kind, 0, 1};
   return (Dummy){kind, metadata_operand(&d, type, RANK) ? 0 : bridge_debug_type(type).parts,
-                 (uint64_t)array_size(&d, type) / kind, has_descriptor(&d, type),
+                 kind ? (uint64_t)array_size(&d, type) / kind : 0, has_descriptor(&d, type),
                  metadata_operand(&d, type, ASSOCIATED) || metadata_operand(&d, type, ALLOCATED)};
 }
 
