@@ -19,7 +19,14 @@ INLINE double scaled_erfc(double x) {
   return sum * M_2_SQRTPI / (2 * x);
 }
 
-#define POWER(name, Number, Integer)                                                               \
+/* A model cannot call another, as a complex division would. */
+INLINE double _Complex reciprocal(double _Complex z) {
+  double scale = DETACHED(fabs(__real__ z) + fabs(__imag__ z));
+  double re = __real__ z / scale, im = __imag__ z / scale, size = (re * re + im * im) * scale;
+  return __builtin_complex(re / size, -im / size);
+}
+
+#define POWER(name, Number, Integer, inverted)                                                     \
   Number MODEL(name)(Number base, Integer exponent) {                                              \
     Number result = 1;                                                                             \
     for (uint64_t left = exponent < 0 ? -(uint64_t)exponent : (uint64_t)exponent; left;) {         \
@@ -28,16 +35,16 @@ INLINE double scaled_erfc(double x) {
       if (left >>= 1)                                                                              \
         base *= base;                                                                              \
     }                                                                                              \
-    return exponent < 0 ? 1 / result : result;                                                     \
+    return exponent < 0 ? inverted : result;                                                       \
   }
-POWER(_FortranAcpowi, float _Complex, int32_t)
-POWER(_FortranAcpowk, float _Complex, int64_t)
-POWER(_FortranAzpowi, double _Complex, int32_t)
-POWER(_FortranAzpowk, double _Complex, int64_t)
+POWER(_FortranAcpowi, float _Complex, int32_t, reciprocal(result))
+POWER(_FortranAcpowk, float _Complex, int64_t, reciprocal(result))
+POWER(_FortranAzpowi, double _Complex, int32_t, reciprocal(result))
+POWER(_FortranAzpowk, double _Complex, int64_t, reciprocal(result))
 
 #define NUMBERS(Real, kind, f, digits)                                                             \
-  POWER(_FortranAFPow##kind##i, Real, int32_t)                                                     \
-  POWER(_FortranAFPow##kind##k, Real, int64_t)                                                     \
+  POWER(_FortranAFPow##kind##i, Real, int32_t, 1 / result)                                         \
+  POWER(_FortranAFPow##kind##k, Real, int64_t, 1 / result)                                         \
   Real MODEL(_FortranAModReal##kind)(Real x, Real p, WHERE) {                                      \
     if (DETACHED(p) == 0)                                                                          \
       STOP("MOD with P==0");                                                                       \
@@ -61,7 +68,7 @@ POWER(_FortranAzpowk, double _Complex, int64_t)
   Real MODEL(_FortranARRSpacing##kind)(Real x) {                                                   \
     return ldexp##f(fabs##f(fraction##kind(x)), digits);                                           \
   }                                                                                                \
-  PURE Real OWN(_FortranAErfcScaled##kind)(Real);         \
+  PURE Real OWN(_FortranAErfcScaled##kind)(Real);                                                  \
   Real MODEL(_FortranAErfcScaled##kind)(Real x) {                                                  \
     return VALUED(OWN(_FortranAErfcScaled##kind)(DETACHED(x)), (Real)scaled_erfc(x));              \
   }

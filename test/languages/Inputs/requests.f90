@@ -104,7 +104,7 @@ subroutine weighted(k)
 contains
   real(8) function energy(x)
     real(8), intent(in) :: x(6)
-    work = k*x**2
+    work = k*cshift(x, 2)**2 ! At -O2, flang expands the shift.
     energy = sum(work*x)
   end function
 end subroutine
