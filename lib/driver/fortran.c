@@ -26,6 +26,14 @@ void ask_for_plain_ir(const Driver *d, Strings *job) {
               "-opt-bisect-verbose=false", "-debug-info-kind=standalone"));
 }
 
+bool lists_symbols(Strings job) {
+  bool lists = contains(job, "-fdebug-dump-symbols");
+  EACH (argument, job)
+    if (lists && same_text(argument, "-fsyntax-only"))
+      job.items[argument_at] = "-w";
+  return lists;
+}
+
 bool check_for_fortran(Jobs jobs) {
   EACH (job, jobs) {
     const char *language = flag_value(job, "-x");

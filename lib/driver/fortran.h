@@ -10,5 +10,7 @@ const char *provide_module(Driver *d);
 bool is_back_end_flag(const char *flag);
 /* Has one of flang's compiles give IR with debug types, which LLVM has not optimised. */
 void ask_for_plain_ir(const Driver *d, Strings *job);
+/* Whether the job lists a source's symbols. If so, that becomes its only action, as flang asks. */
+bool lists_symbols(Strings job);
 /* clang would hand Fortran to gfortran. False after complaining. */
 bool check_for_fortran(Jobs jobs);

@@ -199,7 +199,7 @@ bool plan_jobs(Driver *d, Strings *command, Jobs *jobs) {
   *jobs = plan.jobs;
   bool ours = !plan.accepted;
   EACH (job, plan.jobs)
-    ours |= is_compile_job(job) || is_link_job(job);
+    ours |= is_compile_job(job) || is_link_job(job) || lists_symbols(job);
   if (!ours)
     jobs->count = 0;
   else if (plan.messages.count)

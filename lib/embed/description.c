@@ -110,14 +110,28 @@ static void add_accesses(Arena *arena, LLVMValueRef pointer, Map *seen, Map *typ
   }
 }
 
-static void put_uses(Writer *w, LLVMValueRef function, unsigned at) {
+static void put_uses(Writer *w, LLVMValueRef function, Slot slot) {
+  unsigned at = slot.first;
   Map types = {0};
   add_accesses(w->arena, LLVMGetParam(function, at), &(Map){0}, &types);
   put_lowered(w, "accessed",
               types.entries.count == 1 ? (LLVMTypeRef)types.entries.items[0].key : NULL);
   put_number(w, "written",
-             !find_attribute(function, at + 1, "readonly") &&
-                 !find_attribute(function, at + 1, "readnone"));
+             slot.axes || (!find_attribute(function, at + 1, "readonly") &&
+                           !find_attribute(function, at + 1, "readnone")));
+}
+
+/* In Python's syntax, where argN is a parameter. Debug types tell no other extent that varies. */
+static void put_shape(Writer *w, Slot slot) {
+  put(w, "\"shape\":[");
+  for (unsigned axis = 0; axis < bridge_debug_type(slot.type).parts; axis++)
+    if (slot.axes)
+      put(w, "\"arg%u\",", (unsigned)slot.extents + axis);
+    else if (bridge_debug_extent(slot.type, axis) >= 0)
+      put(w, "\"%" PRId64 "\",", bridge_debug_extent(slot.type, axis));
+    else
+      put(w, "null,");
+  close_with(w, ']');
 }
 
 static void put_slot(Writer *w, Slot slot) {
@@ -140,6 +154,7 @@ static void put_slot(Writer *w, Slot slot) {
 typedef struct {
   LLVMMetadataRef subprogram;
   Strings names;
+  const Export *export;
 } Namer;
 
 static void note_name(void *data, BridgeRecord record) {
@@ -148,20 +163,31 @@ static void note_name(void *data, BridgeRecord record) {
   if (variable.argument && variable.argument <= (unsigned)namer->names.count &&
       variable.scope == namer->subprogram && variable.name)
     namer->names.items[variable.argument - 1] = variable.name;
+  /* A result that Fortran passes as a parameter has no number. */
+  EACH (slot, namer->export->parameters)
+    if (slot.hidden && slot.pieces && variable.name &&
+        record.value == LLVMGetParam(namer->export->function, slot.first))
+      namer->names.items[slot_at] = variable.name;
 }
 
 static void put_parameters(Writer *w, const Export *export) {
-  Namer namer = {LLVMGetSubprogram(export->function)};
+  Namer namer = {LLVMGetSubprogram(export->function), .export = export};
+  LLVMValueRef simplified = LLVMGetNamedFunction(w->simplified, name_of(export->function));
   EACH (slot, export->parameters)
-    PUSH(w->arena, namer.names, name_of(LLVMGetParam(export->function, slot.first)));
+    PUSH(w->arena, namer.names,
+         slot.pieces ? name_of(LLVMGetParam(export->function, slot.first)) : "");
   bridge_each_debug_record(export->function, note_name, &namer);
   put(w, "\"parameters\":[");
   EACH (slot, export->parameters) {
     put(w, "{");
     put_text(w, "name", namer.names.items[slot_at]);
     put_slot(w, slot);
+    put_number(w, "hidden", slot.hidden);
     if (slot.passing == PASS_POINTER)
-      put_uses(w, LLVMGetNamedFunction(w->simplified, name_of(export->function)), slot.first);
+      put_uses(w, simplified, slot);
+    if (export->fortran && slot.type &&
+        same_text(bridge_debug_type(slot.type).tag, "DW_TAG_array_type"))
+      put_shape(w, slot);
     close_with(w, '}');
   }
   close_with(w, ']');
@@ -191,6 +217,7 @@ static void put_function(Writer *w, const Export *export, const Map *launchers) 
   put_position(w, function);
   put_text(w, "obstacle", export->obstacle);
   put_number(w, "kernel", export->kernel);
+  put_number(w, "fortran", export->fortran);
   put_number(w, "launches", export->kernel || map_get(launchers, function));
   put_parameters(w, export);
   put(w, "\"result\":{");

@@ -44,11 +44,13 @@ static bool is_plain_data(LLVMMetadataRef record) {
   return !(LLVMDITypeGetFlags(record) & LLVMDIFlagTypePassByReference);
 }
 
-static Slot parameter_at(LLVMValueRef function, unsigned first, LLVMMetadataRef type) {
+static Slot parameter_at(const Export *export, unsigned first, LLVMMetadataRef type) {
+  LLVMValueRef function = export->function;
   LLVMTypeRef lowered = LLVMTypeOf(LLVMGetParam(function, first));
   Slot slot = {passing_of(lowered), type, lowered, first, 1};
   bool in_memory = find_attribute(function, first + 1, "byval");
-  if (!is_record(underlying(type)))
+  bool by_address = slot.passing == PASS_POINTER && !in_memory && export->fortran;
+  if (!is_record(underlying(type)) || by_address)
     slot.passing = in_memory ? PASS_NOTHING : slot.passing;
   else
     slot.passing = is_plain_data(underlying(type)) ? PASS_RECORD : PASS_NOTHING;
@@ -76,7 +78,7 @@ static bool match_signature(Arena *arena, Export *export, LLVMMetadataRef type) 
   export->result = result_of(function, type ? bridge_debug_part(type, 0) : NULL);
   for (; at < parts && next < count; next += LAST(export->parameters).pieces, at++)
     PUSH(arena, export->parameters,
-         parameter_at(function, next, type ? bridge_debug_part(type, at) : NULL));
+         parameter_at(export, next, type ? bridge_debug_part(type, at) : NULL));
   return at == parts && next == count;
 }
 
@@ -93,13 +95,16 @@ static const char *obstacle_of(Arena *arena, const Export *export) {
 }
 
 static Export export_of(Arena *arena, LLVMValueRef function, bool kernel) {
-  Export export = {function, .kernel = kernel};
+  Export export = {function, .kernel = kernel, .fortran = is_fortran(arena, function)};
   LLVMMetadataRef subprogram = LLVMGetSubprogram(function);
   LLVMMetadataRef type = subprogram ? bridge_subprogram_type(subprogram) : NULL;
   bool typed = type && bridge_debug_type(type).parts;
   if (!typed || !match_signature(arena, &export, type))
     match_signature(arena, &export, NULL);
   export.obstacle = obstacle_of(arena, &export);
+
+  if (export.fortran && !export.obstacle)
+    fit_fortran(arena, &export);
   return export;
 }
 
@@ -133,16 +138,18 @@ static LLVMValueRef load_at(LLVMBuilderRef builder, LLVMTypeRef type, LLVMValueR
 
 static LlvmValues load_arguments(Arena *arena, LLVMBuilderRef builder, const Export *export,
                                  LLVMValueRef adapter) {
-  LlvmValues arguments = {0};
+  LlvmValues arguments = parameters_of(arena, export->function);
   if (hidden_result_type(export->function))
-    PUSH(arena, arguments, LLVMGetLastParam(adapter));
+    arguments.items[0] = LLVMGetLastParam(adapter);
   EACH (slot, export->parameters)
     for (unsigned i = 0; i < slot.pieces; i++) {
       LLVMValueRef given = LLVMGetParam(adapter, (unsigned)slot_at);
-      LLVMTypeRef type = LLVMTypeOf(LLVMGetParam(export->function, slot.first + i));
+      LLVMValueRef *argument = &arguments.items[slot.first + i];
       bool itself =
           slot.passing == PASS_POINTER || find_attribute(export->function, slot.first + 1, "byval");
-      PUSH(arena, arguments, itself ? given : load_at(builder, type, given, i));
+      *argument = slot.axes ? build_descriptor(arena, builder, slot, given)
+                  : itself  ? given
+                            : load_at(builder, LLVMTypeOf(*argument), given, i);
     }
   return arguments;
 }

@@ -1,4 +1,4 @@
-"""Compiles C, C++, LLVM IR and MLIR into this process, and differentiates it.
+"""Compiles C, C++, Fortran, LLVM IR and MLIR into this process, and differentiates it.
 
 >>> module = adlir.compile("double square(double x) { return x * x; }")
 >>> adlir.grad(module.square)(3.0)
@@ -12,9 +12,11 @@ from .buffers import buffer, device, to_buffer
 from .checking import GradientCheck, GradientMismatch, check_grad
 from .derivatives import (
     Derivative,
+    Product,
     Pullback,
     grad,
     hessian,
+    hvp,
     jacfwd,
     jacobian,
     jacrev,
@@ -49,6 +51,7 @@ __all__ = [
     "Module",
     "Overloads",
     "Pointer",
+    "Product",
     "Pullback",
     "RunError",
     "StaleHandleError",
@@ -61,6 +64,7 @@ __all__ = [
     "dtype",
     "grad",
     "hessian",
+    "hvp",
     "ir",
     "jacfwd",
     "jacobian",

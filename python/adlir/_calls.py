@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import ctypes
 import struct
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
+
+import numpy as np
 
 from ._arguments import Converter, converter, fits_word
 from ._prefix import load
 from ._program import HOSTED, Program, in_place_of_client
+from ._shapes import Shapes
 from .buffers import staging
 from .errors import Diagnostic, RunError, parse_diagnostics
 from .signatures import Parameter, Type
@@ -37,9 +40,12 @@ class Binder:
         for one in parameters:
             written = one.written and not pure
             convert = converter(one.type, written)
+            convert = _transposing(convert) if one.column_major else convert
             self.converters.append(
                 staging(convert, written) if staged and one.type.kind == "pointer" else convert
             )
+        shapes = Shapes(name, parameters)
+        self._check = shapes.check if shapes.arrays else None
         self.indirect = [at for at, one in enumerate(parameters) if not fits_word(one.type)]
         self.pointers = [at for at, one in enumerate(parameters) if one.type.kind == "pointer"]
         self.conflicts = [
@@ -58,25 +64,21 @@ class Binder:
             raise kind(
                 f"{self.name}(): argument '{self.parameters[len(values)]}' {error}"
             ) from None
+        if self._check:
+            self._check(values)
         return values
 
 
-def bind(
-    name: str, parameters: Sequence[Parameter], args: Sequence[Any], kwargs: Mapping[str, Any]
-) -> list[Any]:
-    names = [one.name for one in parameters]
-    for key in kwargs:
-        if key not in names[len(args) :]:
-            raise TypeError(
-                f"{name}() {'was given twice the' if key in names else 'has no'} argument '{key}'"
-            )
-    if len(args) + len(kwargs) != len(names):
-        wanted = f"{len(names)} argument{'' if len(names) == 1 else 's'}"
-        listed = ", ".join(map(str, parameters))
-        raise TypeError(
-            f"{name}() takes {wanted} ({listed}), but was given {len(args) + len(kwargs)}"
-        )
-    return [*args, *(kwargs[key] for key in names[len(args) :])]
+def _transposing(convert: Converter) -> Converter:
+    """The memory of a column-major array is that of its transpose."""
+
+    def transposed(value: Any) -> Any:
+        nested = isinstance(value, list | tuple)
+        array = np.asarray(value) if nested else value
+        turned = array.T if isinstance(array, np.ndarray) else array
+        return convert(turned.tolist() if nested else turned)
+
+    return transposed
 
 
 def symbol_address(library: ctypes.CDLL, symbol: str) -> int:
@@ -99,6 +101,7 @@ class Entry:
         self._pack = struct.Struct("<" + "".join(formats)).pack_into
         guard = load(HOSTED)["ad_hosted_call_threaded" if program.threaded else "ad_hosted_call"]
         guard.restype = ctypes.c_char_p
+        self.addresses = address, ctypes.cast(guard, ctypes.c_void_p).value
         self._guard: Callable[[ctypes.c_void_p, Frame], bytes | None] = guard
 
     def call(self, words: Sequence[Any], owners: object) -> Frame:

@@ -11,7 +11,18 @@ import numpy as np
 
 from ._arguments import Array, Pointer, address_of, check_overlap
 from ._calls import Binder, Entry, symbol_address, word_format
-from ._glue import ENTRY, SECOND_ENTRY, Call, Derived, Node, Result, Unit, map_tree, unit_of
+from ._glue import (
+    ENTRY,
+    SECOND_ENTRY,
+    Call,
+    Derived,
+    Node,
+    Result,
+    Unit,
+    map_tree,
+    name_callbacks,
+    unit_of,
+)
 from .buffers import buffer
 from .module import Function, to_python
 from .signatures import Type
@@ -24,8 +35,17 @@ def _own_axis(own: Type, dtype: np.dtype[Any] | None) -> tuple[int, ...]:
 
 
 class Plan:
-    def __init__(self, function: Function, node: Node) -> None:
-        self.function, self.node = function, node
+    """`callbacks` are the symbols of the functions that its arguments point to."""
+
+    def __init__(self, function: Function, node: Node, callbacks: tuple[str, ...] = ()) -> None:
+        self.function, self.node, self._callbacks = function, node, callbacks
+        self._takes_functions = [
+            at for at, one in enumerate(node.parameters) if one.type.target.kind == "function"
+        ]
+        self._vectors = [
+            (at, like) for at, like in node.vectors() if node.parameters[at].type.kind == "pointer"
+        ]
+        self._turns = any(one.column_major for one in node.parameters)
         self.staged = function._callee.launches
         self.binder = Binder(function.__name__, node.parameters, True, self.staged)
         units = [unit_of(node.parameters[at].type).dtype for at in node.arrays]
@@ -36,6 +56,15 @@ class Plan:
         self._sized = self._sized_arguments()
         self._scalars = [one for one in node.scalars() if not self._is_scalar(one)]
         self.makers = [self._maker(one) for one in node.results]
+
+    def for_arguments(self, arguments: Sequence[Any]) -> Plan:
+        """The plan that has derivatives of the compiled functions among these."""
+        given = (arguments[at] for at in self._takes_functions)
+        own = [one for one in given if isinstance(one, Function)]
+        symbols = tuple(
+            one._facts["symbol"] for one in own if one._program is self.function._program
+        )
+        return self if symbols == self._callbacks else plan_for(self.function, self.node, symbols)
 
     def _sized_arguments(self) -> set[int]:
         """Those whose length the generated code needs."""
@@ -54,8 +83,10 @@ class Plan:
 
     def clients(self) -> list[str]:
         """A rule or a global may allow only one lane, which the compiler alone can tell."""
-        texts = [self.node.client(Unit(self.function._callee, narrow)) for narrow in (False, True)]
-        return list(dict.fromkeys(texts))
+        units = [Unit(self.function._callee, narrow) for narrow in (False, True)]
+        for unit in units:
+            name_callbacks(unit, self._callbacks)
+        return list(dict.fromkeys(map(self.node.client, units)))
 
     @functools.cached_property
     def library(self) -> ctypes.CDLL:
@@ -91,6 +122,19 @@ class Plan:
                 )
         return shape
 
+    def turned(self, array: Array, result: Result, values: Sequence[Any]) -> Array:
+        """A result as the caller sees it, for whom a column-major array's axes are reversed."""
+        axes: list[int] = []
+        for one in result.factors:
+            count = len(self.shape(Result(result.element, (one,)), values))
+            own = range(len(axes), len(axes) + count)
+            axes += (
+                own[::-1]
+                if isinstance(one, int) and self.node.parameters[one].column_major
+                else own
+            )
+        return array.transpose(axes) if len(axes) == array.ndim else array
+
     def _maker(self, result: Result) -> Callable[[Sequence[Any]], Array]:
         make: Callable[..., Array] = buffer if self.staged else np.empty
         first = result.factors[0]
@@ -117,6 +161,8 @@ class Plan:
             )
         if binder.conflicts:
             check_overlap(binder.parameters, arguments, binder.conflicts)
+        for at, like in self._vectors:
+            self._check_vector(at, like, values)
         for result in self._scalars:
             if np.prod(shape := self.shape(result, values)) != 1:
                 raise TypeError(
@@ -124,6 +170,25 @@ class Plan:
                     "but must be one number; use jacobian()"
                 )
         return values, words
+
+    def _check_vector(self, at: int, like: Result, values: Sequence[Any]) -> None:
+        model = values[like.factors[0]] if isinstance(like.factors[0], int) else None
+        given = values[at]
+        if (
+            len(like.factors) == 1
+            and type(model) is np.ndarray
+            and type(given) is np.ndarray
+            and model.shape == given.shape
+            and model.nbytes == given.nbytes
+        ):
+            return
+        parameter = self.node.parameters[at]
+        shapes = [self.shape(one, values) for one in (like, Result(like.element, (at,)))]
+        if shapes[0] != shapes[1]:
+            wanted, found = (one[::-1] if parameter.column_major else one for one in shapes)
+            name = parameter.name
+            what = f"tangent of '{name[2:]}'" if name.startswith("d_") else "cotangent"
+            raise ValueError(f"the {what} must have the shape {wanted}, not {found}")
 
     def _unknown_length(self, at: int, value: Pointer) -> int:
         parameter = self.node.parameters[at]
@@ -139,15 +204,26 @@ class Plan:
         return to_python(np.array(array) if self.staged else array)
 
     def run(self, arguments: Sequence[Any]) -> Any:
+        if self._takes_functions and (plan := self.for_arguments(arguments)) is not self:
+            return plan.run(arguments)
         values, words = self.prepare(arguments)
         results = []
         for make in self.makers:
             results.append(result := make(values))
             words.append(address_of(result))
         self.entry.call(words, (values, results))
+        if self._turns:
+            pairs = zip(results, self.node.results, strict=True)
+            results = [self.turned(array, result, values) for array, result in pairs]
         tree = self.node.tree
         if type(tree) is int:
             return self.give(results[tree])
         if tree == (0, 1):
             return self.give(results[0]), self.give(results[1])
         return map_tree(lambda at: self.give(results[at]), tree)
+
+
+def plan_for(function: Function, node: Node, callbacks: tuple[str, ...] = ()) -> Plan:
+    """The same derivative is often asked for anew in each step of a loop."""
+    plans, key = function._plans, (node.key(), callbacks)
+    return plans.get(key) or plans.setdefault(key, Plan(function, node, callbacks))

@@ -18,8 +18,9 @@ from pathlib import Path
 from typing import Any
 
 from ._cache import Files, cached
+from ._declarations import attach
 from ._prefix import load, prefix
-from ._sources import Source, read_dependencies, texts_of, to_bitcode
+from ._sources import Source, read_declarations, read_dependencies, texts_of, to_bitcode
 from ._tools import BUNDLE, CC, Workshop, workshop
 from .errors import CompileError, CompileWarning, Diagnostic, Error, parse_diagnostics
 
@@ -34,6 +35,7 @@ _instances = itertools.count(1)
 # A symbol with a version cannot be mistaken for one of the C library's.
 _VERSIONS = "ADLIR_MODULE { global: *; };"
 _STARTS_THREADS = re.compile(r"__kmpc_fork|GOMP_|pthread_create|thrd_create|_M_start_thread")
+_ONLY_FLANGS = re.compile(r"-(no)?cpp$|-std=f|-f(default-|(free|fixed)-|implicit-none|stack-arr)")
 _UNDEFINED = re.compile(r"undefined (?:\w+ )?symbol: (.*)")
 
 
@@ -53,7 +55,11 @@ class Options:
         paths = [one for one in self.libraries if not one.startswith("-l")]
         folders = [*map(os.path.abspath, self.folders("-L")), *map(os.path.dirname, paths)]
         rpaths = [word for one in folders for word in ("-Xlinker", f"-rpath={one}")]
-        return [*self.flags, *self.libraries, *rpaths]
+        return [
+            *(one for one in self.flags if not _ONLY_FLANGS.match(one)),
+            *self.libraries,
+            *rpaths,
+        ]
 
 
 def on_release(owner: object, free: Callable[..., object], *arguments: object) -> Any:
@@ -109,8 +115,12 @@ def _open_library(code: bytes, instance: int) -> ctypes.CDLL:
 
 
 def _language_runtime(description: dict[str, Any]) -> list[str]:
-    symbols = (one["symbol"] for one in description["imports"])
-    return ["-lstdc++"] if any(one.startswith(("_Z", "__cxa", "__gxx")) for one in symbols) else []
+    symbols = [one["symbol"] for one in description["imports"]]
+    flags = ["-lstdc++"] if any(one.startswith(("_Z", "__cxa", "__gxx")) for one in symbols) else []
+    if any(one.startswith("_Fortran") for one in symbols):
+        with workshop({}) as shop:
+            flags.append(shop.read(CC, "-print-file-name=libflang_rt.runtime.a").strip())
+    return flags
 
 
 def _locate_undefined(
@@ -131,14 +141,17 @@ def _locate_undefined(
 def make_bundle(
     shop: Workshop, sources: Sequence[Source], options: Options
 ) -> tuple[Files, set[str]]:
-    inputs, read = [], set()
+    inputs, read, declarations = [], set(), []
     for number, source in enumerate(sources):
         path, headers = to_bitcode(shop, source, options.flags, shop.folder / f"{number}.bc")
         inputs.append(path)
         read |= _lasting(shop, headers)
+        declarations += read_declarations(shop, source, options.flags)
     bundle, description = shop.folder / "bundle.bc", shop.folder / "description"
     shop.run(BUNDLE, "create", bundle, description, *inputs)
-    files = {"bundle": bundle.read_bytes(), "description": description.read_bytes()}
+    facts = json.loads(description.read_text(errors="replace"))
+    attach(facts["functions"], declarations)
+    files = {"bundle": bundle.read_bytes(), "description": json.dumps(facts).encode()}
     return files, read | _might_shadow(options, sources, read)
 
 

@@ -8,9 +8,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, Protocol, TypeAlias, runtime_checkable
+from typing import Literal, Protocol, TypeAlias, get_args, runtime_checkable
 
-from ._tools import CC, OPT, TRANSLATE, Workshop
+from ._declarations import DECLARES_ARRAYS, Declaration, read_c, read_fortran
+from ._tools import CC, FLANG, OPT, TRANSLATE, Workshop
 from .errors import CompileError
 from .signatures import Signature
 
@@ -22,7 +23,7 @@ class Printable(Protocol):
     def _to_source(self, name: str) -> Source: ...
 
 
-Language: TypeAlias = Literal["c", "c++", "cuda", "llvm", "mlir"]
+Language: TypeAlias = Literal["c", "c++", "cuda", "fortran", "llvm", "mlir"]
 SourceLike: TypeAlias = str | bytes | os.PathLike[str] | Printable
 
 _CLANG_NAMES = {"c": "c", "c++": "c++", "cuda": "cuda", "llvm": "ir", "mlir": "ir"}
@@ -30,14 +31,16 @@ _SUFFIXES = {
     "c": ".c .h .i",
     "c++": ".cpp .cc .cxx .c++ .C .hpp .hh .hxx .ii",
     "cuda": ".cu",
+    "fortran": ".f90 .F90 .f95 .F95 .f03 .F03 .f08 .F08 .f .F .for",
     "llvm": ".ll .bc",
     "mlir": ".mlir .mlirbc",
     "object": ".o .a",
 }
-_OTHER_LANGUAGES = (".f", ".f90", ".f95", ".f03", ".f08", ".d", ".rs")
+_OTHER_LANGUAGES = (".d", ".rs")
 _SIGNS = {
     "llvm": r"^\s*(define|declare) .*@|^\s*target (triple|datalayout) =",
     "mlir": r'^\s*(module\b[^;]*?\{|"builtin\.module"|(func|llvm)\.func\b)',
+    "fortran": r"(?i)^\s*end\s*(function|subroutine|module)\b[\w \t]*(!.*)?$",
     "cuda": r"\b__global__\b",
     "c++": r"#\s*include\s*<[\w/]+>|\w::[\w~]|\btemplate\s*<|"
     r'\b(namespace|class)\s+\w*\s*\{|extern\s*"C"',
@@ -111,8 +114,10 @@ def _to_source(given: SourceLike, number: int, language: str | None) -> Source:
 def read_sources(
     given: Iterable[SourceLike | Iterable[SourceLike]], language: str | None
 ) -> list[Source]:
-    if language is not None and language not in _CLANG_NAMES:
-        raise ValueError(f"language must be one of {', '.join(_CLANG_NAMES)}, not {language!r}")
+    if language is not None and language not in get_args(Language):
+        raise ValueError(
+            f"language must be one of {', '.join(get_args(Language))}, not {language!r}"
+        )
     flat: list[SourceLike] = []
     for one in given:
         flat += one if isinstance(one, list | tuple) else [one]  # type: ignore[list-item]
@@ -178,12 +183,53 @@ def _run_front_end(shop: Workshop, command: list[str], keep_unused: bool) -> Non
     shop.run(CC, *command)
 
 
+def _flang_input(shop: Workshop, source: Source, flags: Sequence[str]) -> list[str]:
+    """Modules that one source defines serve those after it. flang refuses the flags of C."""
+    own = [one for one in flags if not re.match(r"-std=(c|gnu)|-f(no-)?math-errno|-include", one)]
+    text = [] if source.data is None else ["-x", "f95-cpp-input", "-ffree-form"]
+    return [*own, "-module-dir", str(shop.folder), *text, str(place(shop, source))]
+
+
+def _compile_fortran(
+    shop: Workshop, source: Source, flags: Sequence[str], output: Path
+) -> set[str]:
+    """Gives the files that it has read, or may have: flang does not list them."""
+    command = _flang_input(shop, source, flags)
+    shop.run(FLANG, "--ad-ir-only", "-g", "-c", "-o", output, *command)
+    folders = [
+        os.path.dirname(source.name) or ".",
+        ".",
+        *(one[2:] for one in flags if one[:2] == "-I"),
+    ]
+    listing = shop.read(FLANG, "-E", *command)
+    used = re.findall(r"(?im)^\s*use\b(?:.*::)?\s*(\w+)", listing)
+    modules = {os.path.join(folder, f"{name.lower()}.mod") for folder in folders for name in used}
+    return {command[-1], *modules, *re.findall(r'(?m)^#line "(.*)"', listing)}
+
+
+def read_declarations(shop: Workshop, source: Source, flags: Sequence[str]) -> list[Declaration]:
+    """Of a source that has been compiled."""
+    if source.language == "fortran":
+        command = ["-fsyntax-only", "-Xflang", "-fdebug-dump-symbols"]
+        command += _flang_input(shop, source, flags)
+        return list(read_fortran(shop.read(FLANG, *command)))
+    if source.language in ("c", "c++", None) and DECLARES_ARRAYS.search(source.contents()):
+        for language in [source.language] if source.language else ["c", "c++"]:
+            with suppress(CompileError):
+                command = clang_input(shop, source, language, flags)
+                listing = shop.read(CC, "-fsyntax-only", "-w", "-Xclang", "-ast-print", *command)
+                return list(read_c(listing))
+    return []
+
+
 def to_bitcode(
     shop: Workshop, source: Source, flags: Sequence[str], output: Path, keep_unused: bool = True
 ) -> tuple[Path, set[str]]:
     """Gives a file with the source's IR, and the files that were read for it."""
     if source.language == "object":
         return Path(source.name), {source.name}
+    if source.language == "fortran":
+        return output, _compile_fortran(shop, source, flags, output)
     if source.language == "cuda":
         raise ValueError("CUDA sources cannot be called; see ir.ptx(), or write an AD_KERNEL")
     ready = _lower_mlir(shop, source, output) if source.language == "mlir" else source

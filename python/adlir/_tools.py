@@ -15,7 +15,7 @@ from ._prefix import prefix
 from .errors import CompileError, Diagnostic, parse_diagnostics
 
 CC, OPT, TRANSLATE = "bin/ad-cc", "bin/ad-opt", "bin/ad-translate"
-BUNDLE = "lib/adlir/ad-bundle"
+FLANG, BUNDLE = "bin/ad-flang", "lib/adlir/ad-bundle"
 
 
 @dataclass
@@ -33,6 +33,9 @@ class Workshop:
         return path
 
     def run(self, tool: str, *arguments: str | Path) -> None:
+        self.log.append(self.read(tool, *arguments))
+
+    def read(self, tool: str, *arguments: str | Path) -> str:
         directory = self.directory if self.directory and os.path.isdir(self.directory) else None
         done = subprocess.run(
             [prefix() / tool, *arguments],
@@ -45,7 +48,7 @@ class Workshop:
         output = done.stdout.decode(errors="replace").replace(f"{self.folder}/", "")
         if done.returncode:
             raise CompileError(self._explain(Path(tool).name, done.returncode, output))
-        self.log.append(output)
+        return output
 
     def _explain(self, tool: str, status: int, output: str) -> list[Diagnostic]:
         found = parse_diagnostics(output, self.texts)

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from ._arguments import Array, converter
-from ._calls import bind
 from ._glue import map_tree
-from .derivatives import Choice, Differentiable, _inner, _leaves, _listed, _plan, _resolve, vjp
+from ._plans import plan_for
+from .derivatives import Choice, Differentiable, _inner, _leaves, _listed, _resolve, vjp
 from .errors import Error
 
 MOST_ENTRIES, STEPS = 200, 8
@@ -112,7 +112,7 @@ def _difference(
 def check_grad(
     fun: Differentiable,
     *args: Any,
-    argnums: Choice = 0,
+    argnums: Choice | None = None,
     outputs: Choice | None = None,
     rtol: float | None = None,
 ) -> GradientCheck:
@@ -124,10 +124,10 @@ def check_grad(
     if len(args) == 1 and isinstance(args[0], tuple):
         args = args[0]
     function = _resolve(fun, args, {})
-    arguments = bind(function.__name__, function.signature.parameters, args, {})
+    arguments = function._shapes.bind(args, {})
     node, chosen = _inner(fun, function, argnums, outputs)
-    plan, inputs, random = _plan(function, node), _listed(chosen), np.random.default_rng(0)
-    output, pullback = vjp(fun, *arguments, argnums=inputs, outputs=outputs)
+    plan, inputs, random = plan_for(function, node), _listed(chosen), np.random.default_rng(0)
+    output, pullback = vjp(fun, *args, argnums=inputs, outputs=outputs)
     leaves = _leaves(node.tree, output)
     weights = [random.integers(32, 65, _flat([one]).size) / 64 for one in leaves]
     weights = [np.ones(1)] if sum(one.size for one in weights) == 1 else weights

@@ -14,15 +14,14 @@ import operator
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, overload
 
 import numpy as np
 
 from . import _glue
 from ._arguments import Array, Pointer, address_of, converter
-from ._calls import bind
 from ._glue import RETURN, Node, Tree, map_tree
-from ._plans import Plan
+from ._plans import Plan, plan_for
 from ._prefix import load
 from ._program import HOSTED, on_release
 from .errors import RunError
@@ -59,6 +58,16 @@ def _find(function: Function, key: int | str) -> int:
             "double, and arrays and pointerless structs of them do"
         )
     return at % len(names)
+
+
+def _first_input(function: Function) -> int:
+    """A count may come before it."""
+    found = (
+        at
+        for at, one in enumerate(function.signature.parameters)
+        if one.type.element.has_derivative
+    )
+    return next(found, 0)
 
 
 def _find_output(function: Function, key: int | str) -> int:
@@ -106,9 +115,10 @@ def _resolve(fun: Differentiable, args: Sequence[Any], kwargs: dict[str, Any]) -
 
 
 def _inner(
-    fun: Differentiable, function: Function, argnums: Choice, outputs: Choice | None
+    fun: Differentiable, function: Function, argnums: Choice | None, outputs: Choice | None
 ) -> tuple[Node, Chosen]:
     """The node to differentiate, and its inputs."""
+    argnums = _first_input(function) if argnums is None else argnums
     inputs = _choose(argnums, functools.partial(_find, function), "argnums")
     if isinstance(fun, Derivative):
         if outputs is not None:
@@ -151,7 +161,7 @@ class Derivative:
         self,
         title: str,
         fun: Differentiable,
-        argnums: Choice,
+        argnums: Choice | None,
         outputs: Choice | None,
         *builds: Build,
     ) -> None:
@@ -173,10 +183,12 @@ class Derivative:
         node = self._node(function)
         if isinstance(node, _glue.Sparse):
             raise TypeError("a sparse matrix cannot be differentiated again")
+        if isinstance(node, _glue.Product):
+            raise TypeError(f"{self.__name__} takes a vector, and cannot be differentiated again")
         return node
 
     def _runner(self, function: Function) -> Callable[[Sequence[Any]], Any]:
-        plans = [_plan(function, self._node(function, at)) for at in range(len(self._builds))]
+        plans = [plan_for(function, self._node(function, at)) for at in range(len(self._builds))]
         if isinstance(plans[0].node, _glue.Sparse):
             return _SparseRunner(plans[0])
         return plans[0].run if len(plans) == 1 else functools.partial(_run_cheaper, plans)
@@ -188,15 +200,35 @@ class Derivative:
         run = self._runners.get(function) or self._runners.setdefault(
             function, self._runner(function)
         )
-        if kwargs or len(args) != len(function.signature.parameters):
-            args = tuple(bind(function.__name__, function.signature.parameters, args, kwargs))
+        if kwargs or len(args) != function._arity:
+            args = function._shapes.bind(args, kwargs)
         return run(args + function._bound)
 
 
-def _plan(function: Function, node: Node) -> Plan:
-    """The same derivative is often asked for anew in each step of a loop."""
-    plans, key = function._plans, node.key()
-    return plans.get(key) or plans.setdefault(key, Plan(function, node))
+class Product(Derivative):
+    """Takes its function's arguments, and then a vector, or a tuple of them."""
+
+    def _runner(self, function: Function) -> Callable[[Sequence[Any]], Any]:
+        plan = plan_for(function, self._node(function))
+        node = plan.node
+        assert isinstance(node, _glue.Product)
+        tree = node.inner.tree if isinstance(node, _glue.Cotangent) else node.per_input(0)
+        if isinstance(tree, int):
+            return plan.run
+        return lambda arguments: plan.run((*arguments[:-1], *_leaves(tree, arguments[-1])))
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if not args:
+            raise TypeError(f"{self.__name__} takes the function's arguments, and then a vector")
+        function, given = self._root, args[:-1]
+        if not isinstance(function, Function):
+            function = function.resolve(*given, **kwargs)
+        run = self._runners.get(function) or self._runners.setdefault(
+            function, self._runner(function)
+        )
+        if kwargs or len(given) != function._arity:
+            given = function._shapes.bind(given, kwargs)
+        return run((*given, *function._bound, args[-1]))
 
 
 @functools.lru_cache
@@ -247,34 +279,40 @@ def _sparse(hessian: bool) -> Build:
     return build
 
 
-def grad(fun: Differentiable, argnums: Choice = 0, *, outputs: Choice | None = None) -> Derivative:
+def grad(
+    fun: Differentiable, argnums: Choice | None = None, *, outputs: Choice | None = None
+) -> Derivative:
     """The gradient of a function with one number as its output, shaped like the input."""
     return Derivative("grad", fun, argnums, outputs, _gradient(False))
 
 
 def value_and_grad(
-    fun: Differentiable, argnums: Choice = 0, *, outputs: Choice | None = None
+    fun: Differentiable, argnums: Choice | None = None, *, outputs: Choice | None = None
 ) -> Derivative:
     """The output and its gradient, from one run."""
     return Derivative("value_and_grad", fun, argnums, outputs, _gradient(True))
 
 
 def jacfwd(
-    fun: Differentiable, argnums: Choice = 0, *, outputs: Choice | None = None
+    fun: Differentiable, argnums: Choice | None = None, *, outputs: Choice | None = None
 ) -> Derivative:
     """The Jacobian by columns, in forward mode. Its shape is the output's and then the input's."""
     return Derivative("jacfwd", fun, argnums, outputs, _jacobian(False))
 
 
 def jacrev(
-    fun: Differentiable, argnums: Choice = 0, *, outputs: Choice | None = None
+    fun: Differentiable, argnums: Choice | None = None, *, outputs: Choice | None = None
 ) -> Derivative:
     """The Jacobian by rows, in reverse mode."""
     return Derivative("jacrev", fun, argnums, outputs, _jacobian(True))
 
 
 def jacobian(
-    fun: Differentiable, argnums: Choice = 0, *, outputs: Choice | None = None, sparse: bool = False
+    fun: Differentiable,
+    argnums: Choice | None = None,
+    *,
+    outputs: Choice | None = None,
+    sparse: bool = False,
 ) -> Derivative:
     """The Jacobian in the mode that suits each call's sizes; with `sparse`, a SciPy CSR array."""
     builds = [_sparse(False)] if sparse else [_jacobian(False), _jacobian(True)]
@@ -282,7 +320,11 @@ def jacobian(
 
 
 def hessian(
-    fun: Differentiable, argnums: Choice = 0, *, outputs: Choice | None = None, sparse: bool = False
+    fun: Differentiable,
+    argnums: Choice | None = None,
+    *,
+    outputs: Choice | None = None,
+    sparse: bool = False,
 ) -> Derivative:
     """The Hessian, shaped like the output and twice the input; with `sparse`, a SciPy CSR array."""
     return Derivative("hessian", fun, argnums, outputs, _sparse(True) if sparse else _hessian)
@@ -295,14 +337,43 @@ def _check_like(what: str, given: Any, model: Any) -> None:
         raise ValueError(f"{what} must have the shape {np.shape(model)}, not {np.shape(given)}")
 
 
+def hvp(
+    fun: Differentiable, argnums: Choice | None = None, *, outputs: Choice | None = None
+) -> Product:
+    """A function of the arguments and then of `v`, for the product of the Hessian and `v`."""
+
+    def build(function: Function, inner: Node, inputs: Chosen) -> Node:
+        return _glue.Tangent(_gradient(False)(function, inner, inputs), inputs, False)
+
+    return Product("hvp", fun, argnums, outputs, build)
+
+
+@overload
+def jvp(
+    fun: Differentiable, *, argnums: Choice | None = None, outputs: Choice | None = None
+) -> Product: ...
+@overload
 def jvp(
     fun: Differentiable,
     primals: Sequence[Any],
     tangents: Sequence[Any],
     *,
     outputs: Choice | None = None,
-) -> tuple[Any, Any]:
-    """The output and its derivative along `tangents`, in which None marks a constant argument."""
+) -> tuple[Any, Any]: ...
+def jvp(
+    fun: Differentiable,
+    primals: Sequence[Any] | None = None,
+    tangents: Sequence[Any] | None = None,
+    *,
+    argnums: Choice | None = None,
+    outputs: Choice | None = None,
+) -> Product | tuple[Any, Any]:
+    """The output and its derivative along `tangents`, in which None marks a constant argument.
+
+    Without those two, a function that gives the same for the arguments and then a tangent.
+    """
+    if primals is None and tangents is None:
+        return Product("jvp", fun, argnums, outputs, lambda _, *chosen: _glue.Tangent(*chosen))
     if (
         not isinstance(primals, tuple | list)
         or not isinstance(tangents, tuple | list)
@@ -311,15 +382,14 @@ def jvp(
         raise TypeError("primals and tangents must be tuples of the same length")
     function = _resolve(fun, primals, {})
     parameters = function.signature.parameters
-    arguments = (*bind(function.__name__, parameters, primals, {}), *function._bound)
-    active = tuple(at for at, one in enumerate(tangents) if not _is_absent(one, parameters[at]))
+    given = zip(function._shapes.places(primals, {}), tangents, strict=True)
+    active = {at: one for at, one in given if not _is_absent(one, parameters[at])}
     if not active:
         raise ValueError("no argument has a tangent")
-    plan = _plan(function, _glue.Tangent(*_inner(fun, function, active, outputs)))
-    values = plan.binder.convert(arguments + tuple(tangents[at] for at in active))
-    for at, tangent in zip(active, values[len(arguments) :], strict=True):
-        _check_like(f"the tangent of '{parameters[at].name}'", tangent, values[at])
-    value, slope = plan.run(arguments + tuple(values[len(arguments) :]))
+    plan = plan_for(function, _glue.Tangent(*_inner(fun, function, tuple(active), outputs)))
+    value, slope = plan.run(
+        (*function._shapes.bind(primals, {}), *function._bound, *active.values())
+    )
     return value, slope
 
 
@@ -334,7 +404,7 @@ def _leaves(tree: Tree, values: Any) -> list[Any]:
     if isinstance(tree, int):
         return [values]
     if not isinstance(values, tuple | list) or len(values) != len(tree):
-        raise TypeError(f"the cotangent must be a tuple of {len(tree)}, as the output is")
+        raise TypeError(f"the tangent or cotangent must be a tuple of {len(tree)}")
     return [leaf for one, value in zip(tree, values, strict=True) for leaf in _leaves(one, value)]
 
 
@@ -357,14 +427,23 @@ class Pullback:
         on_release(self, _close_tape, tape, (frame, self._values, self._arrays))
 
     def _output(self) -> Any:
-        return map_tree(lambda at: to_python(self._arrays[at].copy()), self._node.tree)
+        return map_tree(self._give, self._node.tree)
+
+    def _give(self, at: int) -> Any:
+        array = self._arrays[at].copy()
+        return to_python(self._plan.turned(array, self._node.results[at], self._values))
 
     def _convert(self, given: Any, result: _glue.Result, seed: Array) -> Any:
         first = result.factors[0]
         own = self._node.parameters[first].type if isinstance(first, int) else first
         if len(result.factors) > 1 or not seed.dtype.names:
             own = replace(pointer_to(result.element), reference=not seed.ndim)
+        turns = any(
+            isinstance(one, int) and self._node.parameters[one].column_major
+            for one in result.factors
+        )
         try:
+            given = self._plan.turned(np.asarray(given), result, self._values) if turns else given
             value = converter(own, False)(given)
         except (TypeError, ValueError) as error:
             raise type(error)(f"the cotangent {error}") from None
@@ -382,13 +461,8 @@ class Pullback:
             for adjoint in self._adjoints:
                 adjoint[...] = 0
             self._plan.second_entry.call(self._words, self)
-            found = dict(
-                zip(
-                    self._node.active,
-                    (to_python(one.copy()) for one in self._adjoints),
-                    strict=True,
-                )
-            )
+            first = 2 * len(self._seeds)
+            found = {at: self._give(first + k) for k, at in enumerate(self._node.active)}
         return tuple(found.get(at) for at in self._places)
 
 
@@ -398,25 +472,30 @@ def _close_tape(tape: ctypes.c_void_p, _owners: object) -> None:
 
 def vjp(
     fun: Differentiable, *primals: Any, argnums: Choice | None = None, outputs: Choice | None = None
-) -> tuple[Any, Pullback]:
+) -> Any:
     """Runs the function, and gives its output and a pullback, which may be called many times.
 
     That gives a tuple: a cotangent for each of `argnums`, or else for each argument, with None for
     those that have no derivative.
+
+    Without `primals`, a function of the arguments and then a cotangent of the output, which gives
+    the output and the cotangent of `argnums`. It keeps no tape.
     """
+    if not primals:
+        return Product("vjp", fun, argnums, outputs, lambda _, *chosen: _glue.Cotangent(*chosen))
     function = _resolve(fun, primals, {})
-    parameters = function.signature.parameters
-    arguments = (*bind(function.__name__, parameters, primals, {}), *function._bound)
+    parameters, given = function.signature.parameters, function._shapes.places(primals, {})
+    arguments = (*function._shapes.bind(primals, {}), *function._bound)
     every = [
         at
-        for at, one in enumerate(parameters)
-        if one.type.element.has_derivative and not isinstance(primals[at], Pointer)
+        for at in given
+        if parameters[at].type.element.has_derivative and not isinstance(arguments[at], Pointer)
     ]
     if not every:
         raise TypeError(f"no argument of '{function.signature}' has a derivative")
     inner, inputs = _inner(fun, function, every if argnums is None else argnums, outputs)
-    places = range(len(parameters)) if argnums is None else _listed(inputs)
-    pullback = Pullback(_plan(function, _glue.Pullback(inner, inputs)), arguments, places)
+    plan = plan_for(function, _glue.Pullback(inner, inputs)).for_arguments(arguments)
+    pullback = Pullback(plan, arguments, given if argnums is None else _listed(inputs))
     return pullback._output(), pullback
 
 
@@ -438,7 +517,7 @@ class _SparseRunner:
 
     def __init__(self, plan: Plan) -> None:
         self._plan, self._lock = plan, threading.Lock()
-        self._entry = plan.make_entry(_glue.ENTRY, 3)
+        self._entry = functools.cache(lambda plan: plan.make_entry(_glue.ENTRY, 3))
         self._matrix = self._new_matrix()
 
     def _new_matrix(self) -> _Matrix:
@@ -451,7 +530,7 @@ class _SparseRunner:
             from scipy.sparse import csr_array
         except ImportError:
             raise ImportError("sparse matrices need SciPy: pip install scipy") from None
-        plan, node = self._plan, self._plan.node
+        plan, node = self._plan.for_arguments(arguments), self._plan.node
         assert isinstance(node, _glue.Sparse)
         values, words = plan.prepare(arguments)
         given, output = node.like_inputs()[0], node.inner.results[0]
@@ -463,7 +542,7 @@ class _SparseRunner:
         with self._lock:
             matrix = self._matrix
             try:
-                self._entry.call(
+                self._entry(plan).call(
                     [*words, address_of(x), address_of(y), ctypes.addressof(matrix)],
                     (values, x, y, matrix),
                 )

@@ -19,8 +19,9 @@ import numpy as np
 
 from . import _glue
 from ._arguments import Borrowed, Pointer, address_of, check_overlap, fits_word
-from ._calls import Binder, Entry, Frame, bind, symbol_address, word_format
+from ._calls import Binder, Entry, Frame, symbol_address, word_format
 from ._program import DEFAULT_FLAGS, Options, Program, in_place_of_client
+from ._shapes import Shapes
 from ._sources import Language, SourceLike, read_sources
 from .errors import Diagnostic
 from .signatures import Parameter, Signature, Type, TypeTable, number_type, pointer_to
@@ -84,6 +85,16 @@ class Function:
         threaded = launches or self._program.threaded
         return _glue.Callee(self._facts["symbol"], signature, launches, threaded)
 
+    @functools.cached_property
+    def _shapes(self) -> Shapes:
+        return Shapes(self.__name__, self.signature.parameters)
+
+    @functools.cached_property
+    def _arity(self) -> int:
+        """The number of arguments of a call that leaves out none; -1 if it always does."""
+        parameters = self.signature.parameters
+        return -1 if any(one.hidden for one in parameters) else len(parameters)
+
     def _extend(self, clients: Sequence[str]) -> ctypes.CDLL:
         return self._program.extend(clients, lambda one: in_place_of_client(one, self._place))
 
@@ -138,11 +149,13 @@ class Function:
         return run
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        if kwargs or len(args) != len(self.signature.parameters):
-            return self._call(
-                (*bind(self.__name__, self.signature.parameters, args, kwargs), *self._bound)
-            )
-        return self._call(args + self._bound)
+        if not kwargs and len(args) == self._arity:
+            return self._call(args + self._bound)
+        arguments = self._shapes.arrange(args, kwargs)
+        made = [arguments[at] for at in self._shapes.complete(arguments)]
+        result = self._call((*arguments, *self._bound))
+        given = made if self.signature.result.kind == "void" else [result, *made]
+        return tuple(given) if len(given) > 1 else given[0] if given else None
 
     def __getitem__(self, shape: tuple[Shape, Shape]) -> Function:
         """`kernel[blocks, threads]` is the function that launches a kernel in that shape."""
@@ -235,7 +248,7 @@ class Overloads:
 def _cost(function: Function, args: Sequence[Any], kwargs: Mapping[str, Any]) -> int | None:
     try:
         parameters = function._callee.signature.parameters
-        arguments = bind("", parameters, args, kwargs)
+        arguments = function._shapes.bind(args, kwargs)
         Binder("", parameters, True, False).convert(arguments)
     except (TypeError, ValueError, OverflowError):
         return None
@@ -256,9 +269,9 @@ def _spellings(function: Function) -> set[str]:
         ",".join(str(one.type) for one in function.signature.parameters),
     )
     template = re.sub(r"(?<!operator)<[^:]*>$", "", name)
-    return {
-        _squeezed(one) for one in (name, template, f"{name}({types})", function._facts["symbol"])
-    }
+    bare = name.rpartition("::")[2] if function._facts["fortran"] else name  # As after `use`.
+    spellings = (name, template, bare, f"{name}({types})", function._facts["symbol"])
+    return set(map(_squeezed, spellings))
 
 
 class Namespace:
@@ -360,7 +373,7 @@ def _declared(function: Function, given: Signature) -> Signature:
     own = function.signature
 
     def passed(signature: Signature) -> list[object]:
-        types = [*(one.type for one in signature.parameters), signature.result]
+        types = [*(one.type for one in signature.parameters if not one.hidden), signature.result]
         return [
             (one.kind, one.dtype is not None and (one.dtype.kind == "f", one.dtype.itemsize))
             for one in types
@@ -368,8 +381,15 @@ def _declared(function: Function, given: Signature) -> Signature:
 
     if passed(own) != passed(given):
         raise TypeError(f"the signature '{given}' does not fit the code's, which is '{own}'")
+    if any(one.hidden for one in own.parameters):
+        raise TypeError(f"'{own}' has shapes of its own, and takes no signature")
     parameters = [
-        replace(new, written=old.written and not new.type.target.const)
+        replace(
+            new,
+            written=old.written and not new.type.target.const,
+            shape=new.shape or old.shape,
+            column_major=old.column_major,
+        )
         for old, new in zip(own.parameters, given.parameters, strict=True)
     ]
     return Signature(own.name, tuple(parameters), given.result)
@@ -406,11 +426,11 @@ def compile(
     signatures: str | Iterable[str] = (),
     cache: bool = True,
 ) -> Module:
-    """Compiles C, C++, LLVM IR or MLIR, and loads it into this process.
+    """Compiles C, C++, Fortran, LLVM IR or MLIR, and loads it into this process.
 
     Each source is text, a path or an `ir.Module`. `flags` are ad-cc's, and follow
     `-O3 -march=native -fno-math-errno`. `libraries` are names or paths. `signatures` are C
-    prototypes, for IR that has no debug types.
+    prototypes, which give types to IR that has none, and shapes to arrays.
     """
     program = Program(read_sources(sources, language), make_options(flags, libraries, cache))
     table = TypeTable(program.description["types"])

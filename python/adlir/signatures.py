@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -93,11 +94,18 @@ def number_type(dtype: np.dtype[Any]) -> Type:
 
 @dataclass(frozen=True)
 class Parameter:
-    """`written` says that the function may write through it."""
+    """`written` says that the function may write through it.
+
+    `shape` is what an array is declared with: an expression for each extent, in which `argN` is
+    parameter number N, or None. A `hidden` count or output is never passed by the caller.
+    """
 
     name: str
     type: Type
     written: bool = False
+    shape: tuple[str | None, ...] | None = None
+    hidden: bool = False
+    column_major: bool = False
 
     def __str__(self) -> str:
         spelling = self.type.spelling
@@ -111,7 +119,33 @@ class Signature:
     result: Type
 
     def __str__(self) -> str:
-        return f"{Parameter(self.name, self.result)}({', '.join(map(str, self.parameters))})"
+        listed = ", ".join(str(one) for one in self.parameters if not one.hidden)
+        return f"{Parameter(self.name, self.result)}({listed})"
+
+
+def with_declarations(signature: Signature, declared: dict[str, Any]) -> Signature:
+    """Adds what only the source tells of arrays, as `_declarations` gives it by their names."""
+    places = {one.name: f"arg{at}" for at, one in enumerate(signature.parameters)}
+    for one in signature.parameters:
+        places |= {f"{one.name}.{axis}": size for axis, size in enumerate(one.shape or ()) if size}
+        if one.shape and all(one.shape):
+            places[f"{one.name}.size"] = f"({' * '.join(map(str, one.shape))})"
+
+    def placed(extent: str | None) -> str | None:
+        names = re.findall(r"{(.*?)}", extent or "")
+        if extent is None or not all(name in places for name in names):
+            return None
+        return re.sub(r"{(.*?)}", lambda match: places[match[1]], extent)
+
+    parameters = []
+    for one in signature.parameters:
+        facts = declared.get(one.name, {}) if one.type.kind == "pointer" else {}
+        shape = tuple(map(placed, facts.get("shape", ())))
+        if one.shape and len(shape) == len(one.shape):
+            shape = tuple(old or new for old, new in zip(one.shape, shape, strict=True))
+        written = one.written and not facts.get("input")
+        parameters.append(replace(one, shape=shape or one.shape, written=written))
+    return replace(signature, parameters=tuple(parameters))
 
 
 def _lowered_type(text: str) -> Type:
@@ -245,7 +279,8 @@ class TypeTable:
         if slot["passing"] == "pointer" and slot["type"] < 0:
             return pointer_to(_lowered_type(slot.get("accessed", "")))
         if slot["passing"] == "pointer" and declared.kind != "pointer":  # As Fortran passes all.
-            return replace(pointer_to(declared), reference=declared.kind == "number")
+            whole = declared.target if declared.kind == "array" else declared
+            return replace(pointer_to(whole), reference=declared.kind == "number")
         if slot["type"] < 0 or (slot["passing"] == "number" and declared.kind != "number"):
             return _lowered_type(slot["lowered"])
         return declared
@@ -257,8 +292,11 @@ class TypeTable:
             written = (
                 bool(slot.get("written")) and not own.target.const and own.target.kind != "function"
             )
-            parameters.append(Parameter(slot["name"] or f"arg{at}", own, written))
-        return Signature(function["name"], tuple(parameters), self._slot(function["result"]))
+            shape = tuple(slot["shape"]) if "shape" in slot else None
+            name, hidden = slot["name"] or f"arg{at}", bool(slot["hidden"])
+            parameters.append(Parameter(name, own, written, shape, hidden, len(shape or ()) > 1))
+        signature = Signature(function["name"], tuple(parameters), self._slot(function["result"]))
+        return with_declarations(signature, function.get("declared", {}))
 
     def named(self, name: str) -> Type | None:
         numbers = (at for at, node in enumerate(self._nodes) if node["name"] == name)

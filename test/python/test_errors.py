@@ -69,7 +69,7 @@ def test_bad_sources_and_flags():
     with pytest.raises(FileNotFoundError, match="absent"):
         adlir.compile("absent")
     with pytest.raises(ValueError, match="bitcode"):
-        adlir.compile("model.f90")
+        adlir.compile("model.rs")
     with pytest.raises(TypeError, match="not int"):
         adlir.compile(3)
     assert "--nonsense" in str(refusal("int x;", flags="--nonsense"))

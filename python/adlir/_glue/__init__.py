@@ -1,9 +1,9 @@
 """Writes the C code that asks for a derivative."""
 
 from .matrices import Jacobian, Sparse
-from .nodes import RETURN, Call, Derived, Node, Result, Tree, launcher, map_tree
-from .products import Gradient, Pullback, Tangent
-from .unit import ENTRY, SECOND_ENTRY, Callee, Unit, unit_of
+from .nodes import RETURN, Call, Derived, Node, Result, Tree, launcher, map_tree, name_callbacks
+from .products import Cotangent, Gradient, Product, Pullback, Tangent
+from .unit import ENTRY, SECOND_ENTRY, Callee, Unit, unit_of, units_in
 
 __all__ = [
     "ENTRY",
@@ -11,10 +11,12 @@ __all__ = [
     "SECOND_ENTRY",
     "Call",
     "Callee",
+    "Cotangent",
     "Derived",
     "Gradient",
     "Jacobian",
     "Node",
+    "Product",
     "Pullback",
     "Result",
     "Sparse",
@@ -23,5 +25,7 @@ __all__ = [
     "Unit",
     "launcher",
     "map_tree",
+    "name_callbacks",
     "unit_of",
+    "units_in",
 ]

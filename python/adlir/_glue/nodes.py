@@ -52,6 +52,10 @@ class Node:
         """Tells apart the nodes of one function."""
         raise NotImplementedError
 
+    def vectors(self) -> list[tuple[int, Result]]:
+        """The parameters that it adds to the function's, each with what it must be shaped like."""
+        return []
+
     def scalars(self) -> list[Result]:
         """The results of inner nodes that must turn out to be one number."""
         return []
@@ -122,11 +126,22 @@ class Node:
         return unit.text()
 
 
+def _quoted(symbol: str) -> str:
+    return re.sub(r'["\\]', r"\\\g<0>", symbol)
+
+
 def _declare_adapter(unit: Unit) -> str:
     pointers = ", ".join(["void *"] * (len(unit.callee.signature.parameters) + 1))
-    symbol = re.sub(r'["\\]', r"\\\g<0>", unit.callee.symbol)
+    symbol = _quoted(unit.callee.symbol)
     unit.lines.append(f'void ad_adapter({pointers}) __asm__("{symbol}.adapter");')
     return "ad_adapter"
+
+
+def name_callbacks(unit: Unit, symbols: Iterable[str]) -> None:
+    """A call through a pointer may reach only the functions whose address some code takes."""
+    for at, symbol in enumerate(symbols):
+        unit.lines.append(f'void ad_callback{at}(void) __asm__("{_quoted(symbol)}");')
+        unit.lines.append(f"void *ad_callback_address{at} = (void *)ad_callback{at};")
 
 
 def launcher(callee: Callee) -> str:
@@ -198,6 +213,9 @@ class Derived(Node):
 
     def scalars(self) -> list[Result]:
         return self.inner.scalars()
+
+    def vectors(self) -> list[tuple[int, Result]]:
+        return self.inner.vectors()
 
     def per_input(self, first: int) -> Tree:
         return (

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from .nodes import Derived, Result, map_tree
-from .unit import ENTRY, SECOND_ENTRY, Unit, clear_array
+from ..signatures import Parameter, pointer_to
+from .nodes import Derived, Result, Tree, map_tree
+from .unit import ENTRY, SECOND_ENTRY, Unit, clear_array, copy_array
 
 
 @dataclass
@@ -48,33 +49,87 @@ class Gradient(Derived):
 
 
 @dataclass
-class Tangent(Derived):
-    """Takes the tangents after the arguments, and gives those of the results after the results."""
+class Product(Derived):
+    """Takes its vectors after the arguments. With `with_value`, the inner results come first."""
+
+    with_value: bool = True
+
+    def _takes(self, likes: list[Result], names: list[str]) -> None:
+        self._first, self._likes = len(self.parameters), likes
+        self.parameters += tuple(map(self._vector, likes, names))
+
+    def _vector(self, like: Result, name: str) -> Parameter:
+        factor, *others = like.factors
+        if others:
+            return Parameter(name, pointer_to(like.element))
+        if isinstance(factor, int):
+            return replace(self.parameters[factor], name=name, written=False, shape=None)
+        return Parameter(name, factor)
+
+    def _gives(self, results: list[Result], tree: Tree) -> None:
+        values = self.inner.results * self.with_value
+        self.results, self.tree = values + results, map_tree(lambda at: at + len(values), tree)
+        self.tree = (self.inner.tree, self.tree) if self.with_value else self.tree
+
+    def vectors(self) -> list[tuple[int, Result]]:
+        return [*self.inner.vectors(), *enumerate(self._likes, self._first)]
+
+    def _request(self, unit: Unit, mode: str, inputs: list[str], outputs: list[str]) -> list[str]:
+        """Given the shadows of the inner node's inputs and results."""
+        place = "ad_result" if self.with_value else "ad_value"
+        values = [f"{place}{at}" for at in range(len(outputs))]
+        pairs = [f"enzyme_dup, {a}, {b}" for a, b in zip(values, outputs, strict=True)]
+        arguments = [self.inner.emit(unit), *self.duplicated(inputs), *pairs]
+        request = f"__enzyme_{mode}_python({', '.join(arguments)});"
+        return [request] if self.with_value else self._with_arrays(unit, values, [request])
+
+    def _with_arrays(self, unit: Unit, names: list[str], body: list[str]) -> list[str]:
+        """Around the body, one like each inner result."""
+        pairs = zip(names, self.inner.results, strict=True)
+        made = [unit.allocate(one.element, name, self.size(one)) for name, one in pairs]
+        return [*(line for lines in made for line in lines), *body, *unit.free(names)]
+
+    def _cleared(self) -> tuple[list[str], list[str]]:
+        """The names of its own results, and the lines that clear them."""
+        own = list(enumerate(self.results))[len(self.inner.results) * self.with_value :]
+        names = [f"ad_result{at}" for at, _ in own]
+        return names, [clear_array(f"ad_result{at}", self.size(one)) for at, one in own]
+
+    def _vector_names(self) -> list[str]:
+        return [self.name(at) for at in range(self._first, len(self.parameters))]
+
+
+@dataclass
+class Tangent(Product):
+    """From a tangent of each input to one of each result."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        inputs = [self.parameters[at] for at in self.active]
-        self.parameters += tuple(
-            replace(one, name=f"d_{one.name}", written=False) for one in inputs
-        )
-        self.results = self.inner.results * 2
-        self.tree = (
-            self.inner.tree,
-            map_tree(lambda at: at + len(self.inner.results), self.inner.tree),
-        )
+        self._takes(self.like_inputs(), [f"d_{self.parameters[at].name}" for at in self.active])
+        self._gives(self.inner.results, self.inner.tree)
 
     def body(self, unit: Unit) -> list[str]:
-        count, first = len(self.inner.results), len(self.inner.parameters)
-        arguments = self.duplicated(self.name(first + at) for at in range(len(self.active)))
-        arguments += [f"enzyme_dup, ad_result{at}, ad_result{at + count}" for at in range(count)]
-        cleared = [
-            clear_array(f"ad_result{at + count}", self.size(one))
-            for at, one in enumerate(self.inner.results)
-        ]
-        return [
-            *cleared,
-            f"__enzyme_fwddiff_python({', '.join([self.inner.emit(unit), *arguments])});",
-        ]
+        slopes, cleared = self._cleared()
+        return [*cleared, *self._request(unit, "fwddiff", self._vector_names(), slopes)]
+
+
+@dataclass
+class Cotangent(Product):
+    """From a cotangent of each result to one of each input."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        names = [f"cotangent{at or ''}" for at in range(len(self.inner.results))]
+        self._takes(self.inner.results, names)
+        self._gives(self.like_inputs(), self.per_input(0))
+
+    def body(self, unit: Unit) -> list[str]:
+        adjoints, cleared = self._cleared()
+        seeds = [f"ad_seed{at}" for at in range(len(self.inner.results))]
+        given = zip(seeds, self._vector_names(), self.inner.results, strict=True)
+        copies = [copy_array(seed, name, self.size(one)) for seed, name, one in given]
+        request = self._request(unit, "autodiff", adjoints, seeds)
+        return [*cleared, *self._with_arrays(unit, seeds, [*copies, *request])]
 
 
 @dataclass
