@@ -31,10 +31,15 @@ void mark_varied(Derivative *d, Value value) {
     map_add(d->ir->arena, &d->varied, key_of(d, value));
 }
 
+bool is_write(Op op) {
+  return is_among(op, "memref.store memref.copy bufferization.materialize_in_destination");
+}
+
 bool is_linear_op(Op op) {
   return is_among(op, "tensor.extract tensor.insert tensor.*_slice tensor.*_shape tensor.reshape "
                       "tensor.cast tensor.from_elements tensor.splat arith.extf arith.truncf "
-                      "arith.select memref.load memref.store memref.copy");
+                      "arith.select memref.load bufferization.*_tensor") ||
+         is_write(op);
 }
 
 static bool only_inspects(Op op) {
@@ -83,7 +88,7 @@ static Flows flows_of(const Ir *ir, Op op) {
   if (is_structured_op(op))
     return structured_flows(ir, op);
   Flows flows = passed_values(ir, op);
-  if (is_among(op, "memref.store memref.copy"))
+  if (is_write(op))
     PUSH(ir->arena, flows, (Flow){operand(op, 0), operand(op, 1)});
   EACH_OF (input, flows.count || only_inspects(op) ? NO_VALUES : operands(ir, op))
     EACH_OF (output, results(ir, op))
@@ -146,8 +151,8 @@ static void find_memory(Derivative *d, Values active) {
 
 static bool has_rule(Ir *ir, Op op) {
   return is_structured_op(op) || is_linear_op(op) || is_view(op) || only_inspects(op) ||
-         (passes_values(ir, op) && !has_attr(op, "unsignedCmp")) || primitive_rule(ir, op) ||
-         is_named(op, "memref.alloc") || has_attr(op, MARK_FORWARD);
+         passes_values(ir, op) || primitive_rule(ir, op) || is_named(op, "memref.alloc") ||
+         has_attr(op, MARK_FORWARD);
 }
 
 static bool any_varies(const Derivative *d, Values values) {
@@ -178,12 +183,26 @@ static bool has_plain_type(const Derivative *d, Value value) {
 /* The function's own buffers must be its alone, since the reverse sweep frees them. */
 static bool loses_track(const Derivative *d, Op op) {
   if (is_named(op, "memref.dealloc"))
-    return !memory_of(d, operand(op, 0)) || memory_of(d, operand(op, 0))->outside;
+    return !is_named(definition(viewed_memref(operand(op, 0))), "memref.alloc") &&
+           (!memory_of(d, operand(op, 0)) || memory_of(d, operand(op, 0))->outside);
   EACH_OF (input, operands(d->ir, op))
     if (is_memref(input) && (has_attr(op, MARK_FORWARD) || is_among(op, "func.return *.*alloc") ||
                              (is_named(op, "memref.store") && !input_at)))
       return true;
-  return has_attr(op, "unsignedCmp") || (d->reverse && is_named(op, "memref.alloca"));
+  if (is_named(op, "bufferization.to_tensor"))
+    return has_attr(op, "writable");
+  return has_attr(op, "unsignedCmp") || (is_named(op, "ub.poison") && is_array(result(op, 0))) ||
+         (d->reverse && is_named(op, "memref.alloca"));
+}
+
+/* The stages below tell a shortcut from a tie, and warn of that. */
+static bool may_tie(const Derivative *d, Op op) {
+  int64_t test = is_named(op, "arith.cmpf") ? integer_attr(op, "predicate") : 0;
+  const char *mode = text_attr(d->ir, d->ir->module, MARK_TIES);
+  return (test == IS_EQUAL || test == IS_UNEQUAL || test == IS_UNORDERED_OR_EQUAL ||
+          test == IS_UNORDERED_OR_UNEQUAL) &&
+         !SAME(operand(op, 0), operand(op, 1)) && is_active(d, op) &&
+         !(mode && same_text(mode, "ignore"));
 }
 
 static void check_op(Derivative *d, Op op) {
@@ -192,7 +211,7 @@ static void check_op(Derivative *d, Op op) {
   EACH (value, kind_of(d->ir, op) == OP_CONDITION ? NO_VALUES : values)
     if (varies(d, value) && !has_plain_type(d, value))
       meet_obstacle(d, op);
-  if (loses_track(d, op) || (!has_rule(d->ir, op) && is_active(d, op)))
+  if (loses_track(d, op) || may_tie(d, op) || (!has_rule(d->ir, op) && is_active(d, op)))
     meet_obstacle(d, op);
 }
 
@@ -203,7 +222,7 @@ static void note_writes(Derivative *d, Op op) {
   if (is_structured_op(op)) {
     EACH_OF (output, structured_of(ir, op).outputs)
       PUSH(ir->arena, written, output.array);
-  } else if (is_among(op, "memref.store memref.copy")) {
+  } else if (is_write(op)) {
     PUSH(ir->arena, written, operand(op, 1));
   } else if (!has_rule(ir, op) && !bridge_is_effect_free(op) && !is_named(op, "cf.assert")) {
     written = operands(ir, op);

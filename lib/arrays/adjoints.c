@@ -71,6 +71,22 @@ static void reverse_copy(Sweep *s, Op op, Value shadow) {
     free_array(b, taken);
 }
 
+static void reverse_materialize(Sweep *s, Op op, Value shadow) {
+  add_adjoint(s, operand(op, 0), copy_tensor(&s->b, view_as_tensor(&s->b, shadow)));
+  fill_array(&s->b, shadow, make_number(&s->b, element_of(shadow), 0));
+}
+
+static void reverse_to_tensor(Sweep *s, Op op, Value adjoint) {
+  Value term = copy_array(&s->b, adjoint, new_array_like(&s->b, false, adjoint));
+  add_adjoint(s, operand(op, 0), term);
+  free_array(&s->b, term);
+}
+
+static void reverse_tensor_copy(Sweep *s, Op op, Value adjoint) {
+  if (operand_count(op))
+    add_adjoint(s, operand(op, 0), adjoint);
+}
+
 /* The slice that `op` extracts or inserts, from `whole` or with `part` into it. */
 static Value slice_like(const Builder *b, Op op, Value part, Value whole) {
   Ir *ir = b->ir;
@@ -235,6 +251,9 @@ static const struct {
 } linear_rules[] = {{"tensor.extract memref.load", reverse_read},
                     {"tensor.insert memref.store", reverse_write},
                     {"memref.copy", reverse_copy},
+                    {"bufferization.materialize_in_destination", reverse_materialize},
+                    {"bufferization.to_tensor", reverse_to_tensor},
+                    {"bufferization.alloc_tensor", reverse_tensor_copy},
                     {"tensor.extract_slice", reverse_extract_slice},
                     {"tensor.insert_slice", reverse_insert_slice},
                     {"tensor.collapse_shape", reverse_collapse},
@@ -246,7 +265,7 @@ static const struct {
                     {"arith.select", reverse_select}};
 
 static void reverse_plain(Sweep *s, Op op) {
-  bool writes = is_among(op, "memref.store memref.copy") && varies(s->d, operand(op, 1));
+  bool writes = is_write(op) && varies(s->d, operand(op, 1));
   Value adjoint = writes                  ? full_adjoint(s, operand(op, 1))
                   : result_count(op) == 1 ? adjoint_of(s, result(op, 0))
                                           : NO_VALUE;

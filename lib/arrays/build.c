@@ -252,6 +252,13 @@ Value view_as_tensor(const Builder *b, Value memref) {
                 0);
 }
 
+Value copy_tensor(const Builder *b, Value tensor) {
+  Attrs segments = parse_attrs(b->ir, "operandSegmentSizes = array<i32: 0, 1, 0>");
+  return result(
+      make_op(b, "bufferization.alloc_tensor", TYPES(type_of(tensor)), VALUES(tensor), segments),
+      0);
+}
+
 /* In a descriptor, the pointer that is freed comes before all the pieces. */
 static Attrs piece_position(const Ir *ir, int piece, int rank) {
   if (piece < 2)
@@ -297,4 +304,12 @@ Value address_of_memref(const Builder *b, Value memref) {
   Values pieces = split_memref(b, memref);
   return build_indexed(b, bridge_lowered_type(element_of(memref)), pieces.items[0],
                        pieces.items[1]);
+}
+
+Values segment(const Ir *ir, Op op, int number) {
+  Values all = operands(ir, op);
+  for (int i = 0; i < number; i++)
+    all = values_from(all, mlirDenseI32ArrayGetElement(attr_of(op, "operandSegmentSizes"), i));
+  all.count = mlirDenseI32ArrayGetElement(attr_of(op, "operandSegmentSizes"), number);
+  return all;
 }

@@ -24,6 +24,8 @@ Values captured_values(const Ir *ir, Op op);
 /* The memref that this one is a view of, through any number of views. */
 Value viewed_memref(Value memref);
 bool is_view(Op op);
+/* One group of the operands of an op that has several. */
+Values segment(const Ir *ir, Op op, int number);
 
 /* The attributes that stand between the braces of an op's generic form. */
 Attrs parse_attrs(const Ir *ir, const char *pattern, ...) __attribute__((format(printf, 2, 3)));
@@ -36,7 +38,17 @@ void perform(const Builder *b, const char *name, Values inputs);
 Value make_number(const Builder *b, Type type, double number);
 Value make_index(const Builder *b, int64_t number);
 Value make_compare(const Builder *b, IntegerTest test, Value left, Value right);
-typedef enum { IS_GREATER = 2, IS_LESS = 4, IS_AT_MOST = 5, IS_UNORDERED = 14 } FloatPredicate;
+typedef enum {
+  IS_EQUAL = 1,
+  IS_GREATER,
+  IS_AT_LEAST,
+  IS_LESS,
+  IS_AT_MOST,
+  IS_UNEQUAL,
+  IS_UNORDERED_OR_EQUAL = 8,
+  IS_UNORDERED_OR_UNEQUAL = 13,
+  IS_UNORDERED
+} FloatPredicate;
 Value make_float_compare(const Builder *b, FloatPredicate predicate, Value left, Value right);
 /* Stands for a conversion that lowering will make unnecessary. */
 Value make_cast(const Builder *b, Value value, Type type);
@@ -62,6 +74,8 @@ Value copy_array(const Builder *b, Value source, Value target);
 Value read_element(const Builder *b, Value array, Values indices);
 /* A tensor that reads a memref, for as long as that lives and does not change. */
 Value view_as_tensor(const Builder *b, Value memref);
+/* In a buffer of its own, which is filled here and now. */
+Value copy_tensor(const Builder *b, Value tensor);
 
 /* A ranked memref as values of the llvm dialect: its pointer, offset, extents and strides. */
 Values split_memref(const Builder *b, Value memref);

@@ -32,6 +32,7 @@ typedef struct Memory {
 
 /* A copy with its calls inlined, and its loops in the form of Range. */
 Op prepare_function(Ir *ir, Op function);
+bool can_prepare(const Ir *ir, Op function);
 
 /* An scf.for counts from 0 by 1. An scf.while does all its work in its second region, and carries
  * its condition and its index first. */
@@ -41,6 +42,9 @@ typedef struct {
   Values initial, carried, next, results;
 } Range;
 Range range_of(const Ir *ir, Op loop);
+void make_ranges(Ir *ir, Op function);
+/* Gives what the block's terminator takes. */
+Values clone_block(const Builder *b, Block block, Values arguments);
 
 void meet_obstacle(Derivative *d, Op op);
 /* `active` are the function's arguments that have derivatives. */
@@ -53,6 +57,8 @@ Memory *memory_of(const Derivative *d, Value memref);
 bool is_active(const Derivative *d, Op op);
 /* Whether what `op` reads of the memref may have changed when the reverse sweep comes back. */
 bool is_overwritten(const Derivative *d, Op op, Value memref);
+/* It writes its first operand into its second, a memref. */
+bool is_write(Op op);
 /* It moves, converts or chooses among its float operands, so it serves their tangents too. */
 bool is_linear_op(Op op);
 

@@ -8,6 +8,8 @@
 #include "arrays/lower.h"
 #include "bridge/arrays.h"
 
+#include <string.h>
+
 typedef struct {
   Ir *ir;
   Builder b;
@@ -52,7 +54,7 @@ static bool needs_entry(const Ir *ir, Op function) {
 /* Gives the sketch's returned values, and then all their extents. */
 static Values sketch_results(Entry *e, Op function) {
   Ir *ir = e->ir;
-  if (mlirBlockGetNextInRegion(function_body(function)).ptr)
+  if (!can_prepare(ir, function))
     return NO_VALUES;
   e->sketch = prepare_function(ir, function);
   Op exit = terminator(function_body(e->sketch));
@@ -119,8 +121,10 @@ static Value receive_array(Entry *e, Value pointer, Type type, Extent *extents, 
     if (!mlirShapedTypeIsDynamicDim(buffer, axis))
       extents[axis] = fixed(e, mlirShapedTypeGetDimSize(buffer, axis));
     role = extents[axis].text || !same_text(role, "result") ? role : "given";
-    if (!extents[axis].text)
+    if (!extents[axis].text) {
       extents[axis] = count_of(e, add_argument(&e->b, ir->i64));
+      e->text = format(ir->arena, "%s;%s count", e->text, extents[axis].text + strlen("arg"));
+    }
     PUSH(ir->arena, words, extents[axis].value);
     shape = format(ir->arena, "%s %s", shape, extents[axis].text);
   }

@@ -185,7 +185,8 @@ static Values build_carried(Expander *e, const Builder *b, Op op) {
   Ir *ir = e->ir;
   Values inputs = detached(b, operands(ir, op)), outputs = build_primal(b, op, inputs);
   APPEND(ir->arena, inputs, float_values(ir, operands(ir, op)));
-  Op rule = prepare_function(ir, find_symbol(ir, text_attr(ir, op, MARK_FORWARD)));
+  Op rule = find_symbol(ir, text_attr(ir, op, MARK_FORWARD));
+  rule = can_prepare(ir, rule) ? prepare_function(ir, rule) : rule;
   EACH_OF (inner, nested_ops(ir, rule)) {
     Builder here = builder_before(ir, inner);
     if (has_attr(inner, MARK_FORWARD))

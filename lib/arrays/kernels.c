@@ -46,23 +46,54 @@ static Value read_coordinate(const Builder *b, Op op) {
   return apply(b, "arith.addi", VALUES(first, coordinate(b, AD_THREAD_ID + axis)));
 }
 
+static Value own_lane(const Builder *b) {
+  return build_value(b, OP_INDEX_CAST, b->ir->i32, VALUES(coordinate(b, AD_LANE_ID)));
+}
+
+static Value read_lane(const Builder *b, Value value, Value lane, Value lanes) {
+  const char *name = runtime_name(b->ir, "shuffle", type_of(value));
+  return result(build_external_call(b, name, type_of(value), VALUES(value, lane, lanes)), 0);
+}
+
+/* The others stay, and so are refused. */
+static bool can_shuffle(const Ir *ir, Op op) {
+  Type type = type_of(operand(op, 0));
+  return (SAME(type, ir->f32) || SAME(type, ir->f64) || SAME(type, ir->i32)) &&
+         !has_attr(op, "cluster_size");
+}
+
 /* The lanes below the width take part. */
 static Values shuffle(const Builder *b, Op op) {
   Ir *ir = b->ir;
   const char *mode = choice(ir, op, "mode");
-  Value own = build_value(b, OP_INDEX_CAST, ir->i32, VALUES(coordinate(b, AD_LANE_ID)));
+  Value own = own_lane(b);
   OpKind kind = *mode == 'x' ? OP_XOR : *mode == 'u' ? OP_SUB : OP_ADD;
   Value lane = *mode == 'i' ? operand(op, 1) : build_binary(b, kind, own, operand(op, 1));
   Value valid = build_compare(b, ULT, lane, operand(op, 2));
   Value absent = build_binary(b, OP_SUB, build_integer(b, ir->i32, WARP), operand(op, 2));
-  Type type = type_of(operand(op, 0));
-  Op call =
-      build_external_call(b, runtime_name(ir, "shuffle", type), type,
-                          VALUES(operand(op, 0), build_select(b, valid, lane, own),
-                                 build_binary(b, OP_LSHR, build_integer(b, ir->i32, -1), absent)));
-  Values outputs = results(ir, call);
-  PUSH(ir->arena, outputs, valid);
+  Value lanes = build_binary(b, OP_LSHR, build_integer(b, ir->i32, -1), absent);
+  Values outputs = {0};
+  APPEND(ir->arena, outputs,
+         VALUES(read_lane(b, operand(op, 0), build_select(b, valid, lane, own), lanes), valid));
   return outputs;
+}
+
+/* A butterfly over the whole warp. The attribute names an op of arith, but for a sum or a product.
+ */
+static Value reduce_warp(const Builder *b, Op op) {
+  Ir *ir = b->ir;
+  const char *kind = choice(ir, op, "op");
+  int length = (int)strlen(kind) - 1;
+  Value sum = operand(op, 0), all = build_integer(b, ir->i32, -1);
+  const char *combiner = format(ir->arena, "arith.%.*s%s", length, kind,
+                                length > 3      ? ""
+                                : is_float(sum) ? "f"
+                                                : "i");
+  for (int distance = 1; distance < WARP; distance *= 2) {
+    Value lane = build_binary(b, OP_XOR, own_lane(b), build_integer(b, ir->i32, distance));
+    sum = apply(b, combiner, VALUES(sum, read_lane(b, sum, lane, all)));
+  }
+  return sum;
 }
 
 static Values word_extents(const Builder *b, Type type, Values dynamic) {
@@ -105,7 +136,9 @@ static void port_op(Porter *p, Op op) {
   } else if (is_named(op, "gpu.barrier")) {
     build_external_call(&b, "__adlir_barrier", (Type){0}, NO_VALUES);
     mlirOperationDestroy(op);
-  } else if (is_named(op, "gpu.shuffle")) {
+  } else if (is_named(op, "gpu.subgroup_reduce") && can_shuffle(ir, op)) {
+    replace_op(op, VALUES(reduce_warp(&b, op)));
+  } else if (is_named(op, "gpu.shuffle") && can_shuffle(ir, op)) {
     replace_op(op, shuffle(&b, op));
   } else if (is_named(op, "gpu.return")) {
     build_effect(&b, OP_RETURN, operands(ir, op));
@@ -266,14 +299,6 @@ static Op entry_of(Ir *ir, Op kernel, Values given) {
   add_function_flag(ir, entry, NOTE_KERNEL);
   remove_function_note(ir, kernel, NOTE_KERNEL);
   return entry;
-}
-
-static Values segment(const Ir *ir, Op op, int number) {
-  Values all = operands(ir, op);
-  for (int i = 0; i < number; i++)
-    all = values_from(all, mlirDenseI32ArrayGetElement(attr_of(op, "operandSegmentSizes"), i));
-  all.count = mlirDenseI32ArrayGetElement(attr_of(op, "operandSegmentSizes"), number);
-  return all;
 }
 
 static void lower_launch(Ir *ir, Op op) {

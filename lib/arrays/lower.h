@@ -36,6 +36,8 @@ void expand_foreign_ops(Ir *ir, bool with_rules);
 void outline_foreign_ops(Ir *ir, Ops *set_aside);
 /* Those functions take the place of their declarations. */
 void restore_foreign_ops(Ir *ir);
+/* Rewrites the ops that MLIR lowers only by way of simpler ones. */
+void decompose(Ir *ir, Op root);
 void bufferize(Ir *ir);
 void call_contractions(Ir *ir);
 void lower_kernels(Ir *ir);

@@ -52,6 +52,11 @@ static Value respelled(const Builder *b, Op op) {
   double number;
   if (kind_of(ir, op) == OP_CONSTANT && constant_float(ir, result(op, 0), &number))
     return make_number(b, type, number);
+  /* A higher order must not take a partial's test for a tie of the program's. */
+  if (kind_of(ir, op) == OP_FCMP && SAME(type, ir->i1) && integer_attr(op, "predicate") == IS_EQUAL)
+    return apply(b, "arith.andi",
+                 VALUES(make_float_compare(b, IS_AT_LEAST, inputs.items[0], inputs.items[1]),
+                        make_float_compare(b, IS_AT_MOST, inputs.items[0], inputs.items[1])));
   if (kind_of(ir, op) == OP_FCMP && SAME(type, ir->i1))
     return make_float_compare(b, (FloatPredicate)integer_attr(op, "predicate"), inputs.items[0],
                               inputs.items[1]);

@@ -86,6 +86,24 @@ static bool has_output(const Derivative *d, Op exit, Parameters p) {
   return float_values(d->ir, operands(d->ir, exit)).count;
 }
 
+/* A derivative may read a tensor later than the function does, after its memref has changed. */
+static void copy_changing_views(Derivative *d) {
+  EACH_OF (op, nested_ops(d->ir, d->function)) {
+    if (!is_named(op, "bufferization.to_tensor") || !is_overwritten(d, op, operand(op, 0)))
+      continue;
+    Builder b = builder_after_value(d->ir, result(op, 0));
+    Value copy = copy_tensor(&b, result(op, 0));
+    mlirValueReplaceAllUsesExcept(result(op, 0), copy, 1, (Op[]){definition(copy)});
+    if (varies(d, result(op, 0)))
+      mark_varied(d, copy);
+  }
+}
+
+static bool is_plain_result(Value value) {
+  Type element = is_tensor(value) ? element_of(value) : type_of(value);
+  return mlirTypeIsAFloat(element) || mlirTypeIsAInteger(element) || mlirTypeIsAIndex(element);
+}
+
 static void derive(Derivative *d) {
   Ir *ir = d->ir;
   Parameters p = take_parameters(d);
@@ -94,8 +112,7 @@ static void derive(Derivative *d) {
   make_index(&b, 0); /* Every write comes after this. */
   find_activity(d, p.active);
   EACH_OF (returned, operands(ir, exit))
-    if (!d->reverse && !mlirTypeIsAFloat(element_of(returned)) &&
-        !mlirTypeIsAInteger(element_of(returned)) && !mlirTypeIsAIndex(element_of(returned)))
+    if (!d->reverse && !is_plain_result(returned))
       meet_obstacle(d, exit);
   if (!p.active.count || !has_output(d, exit, p))
     meet_obstacle(d, d->request);
@@ -104,6 +121,7 @@ static void derive(Derivative *d) {
   EACH (parameter, p.active)
     if (map_get(&d->tangents, parameter.ptr))
       check_extents(d, parameter, mapped(&d->tangents, parameter), "a tangent or a shadow");
+  copy_changing_views(d);
   add_tangents(d, function_body(d->function));
   b = builder_before(ir, exit);
   if (d->reverse)
@@ -134,7 +152,7 @@ static Values drop_unused_results(const Derivative *d) {
   return used;
 }
 
-static bool differentiate(Ir *ir, Op request) {
+static bool differentiate(Ir *ir, Op request, Map *made) {
   Op callee = referenced_symbol(ir, request);
   Derivative d = {ir, request, prepare_function(ir, callee), kind_of(ir, request) == OP_GRADIENT,
                   .discards = mlirBlockCreate(0, NULL, NULL)};
@@ -155,6 +173,7 @@ static bool differentiate(Ir *ir, Op request) {
   }
   Values used = drop_unused_results(&d);
   Op derivative = renamed(ir, d.function, callee, d.reverse ? "gradient" : "tangent");
+  map_add(ir->arena, made, symbol_name(ir, derivative));
   spell_partials(ir, derivative);
   run_passes_on(ir, derivative, "canonicalize");
   Builder b = builder_before(ir, request);
@@ -167,14 +186,13 @@ static bool differentiate(Ir *ir, Op request) {
 
 static bool works_on_arrays(Ir *ir, Op request) {
   Op callee = referenced_symbol(ir, request);
-  if (kind_of(ir, callee) != OP_FUNCTION || IS_NULL(function_body(callee)) ||
-      mlirBlockGetNextInRegion(function_body(callee)).ptr || request_width(request) > 1)
+  if (!can_prepare(ir, callee) || request_width(request) > 1)
     return false;
   EACH_OF (function, functions_under(ir, request, NULL)) {
     if (holds_tensors(ir, function))
       return true;
     EACH_OF (op, nested_ops(ir, function))
-      if (is_structured_op(op) || has_attr(op, MARK_FORWARD))
+      if (is_among(op, "linalg.*") || has_attr(op, MARK_FORWARD))
         return true;
   }
   return has_seeds(ir, request);
@@ -189,7 +207,7 @@ static bool waits(Ir *ir, Op request, const Map *tried) {
   return false;
 }
 
-static bool differentiate_round(Ir *ir, Map *tried) {
+static bool differentiate_round(Ir *ir, Map *tried, Map *made) {
   Ops ready = {0};
   EACH_OF (function, module_functions(ir))
     EACH_OF (request, requests_in(ir, function))
@@ -199,7 +217,7 @@ static bool differentiate_round(Ir *ir, Map *tried) {
     bool chosen = works_on_arrays(ir, request);
     if (chosen)
       load_dialects(ir);
-    if (!chosen || ir->failed || !differentiate(ir, request))
+    if (!chosen || ir->failed || !differentiate(ir, request, made))
       map_add(ir->arena, tried, request.ptr);
   }
   return ready.count;
@@ -209,9 +227,12 @@ void differentiate_arrays(Ir *ir) {
   check_rules(ir);
   if (ir->failed || !is_handwritten(ir))
     return;
-  Map tried = {0};
-  for (int round = 0; round < MOST_ROUNDS && differentiate_round(ir, &tried);)
+  Map tried = {0}, made = {0};
+  for (int round = 0; round < MOST_ROUNDS && differentiate_round(ir, &tried, &made);)
     round++;
-  if (!ir->failed && !requests_in(ir, ir->module).count)
-    expand_parts(ir);
+  if (ir->failed || requests_in(ir, ir->module).count)
+    return;
+  expand_parts(ir);
+  EACH (entry, made.entries)
+    spell_partials(ir, find_symbol(ir, entry.key));
 }

@@ -86,12 +86,7 @@ static Value get(const Builder *b, Type type, Value home) {
 
 /* A copy that outlives its home. */
 static Value take(const Builder *b, Type type, Value home) {
-  if (!is_memref(home))
-    return get(b, type, home);
-  Attrs segments = parse_attrs(b->ir, "operandSegmentSizes = array<i32: 0, 1, 0>");
-  return result(
-      make_op(b, "bufferization.alloc_tensor", TYPES(type), VALUES(get(b, type, home)), segments),
-      0);
+  return is_memref(home) ? copy_tensor(b, get(b, type, home)) : get(b, type, home);
 }
 
 static Value filled_home(Thunk *t, Type type, Value model, double number) {
