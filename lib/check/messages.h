@@ -24,6 +24,8 @@ bool is_certain(const Program *p, Loss loss);
 /* Refuses a loss that is certain, and guards against any other. */
 void report_loss(const Program *p, Loss loss, const char *pattern, ...)
     __attribute__((format(printf, 3, 4)));
+
+/* Only warns where a constant argument gets a result that the request makes no more use of. */
 void report_lost_store(const Program *p, Loss loss, Value address);
 Map find_certain(const Program *p);
 bool is_certain_value(Ir *ir, const Map *certain, Value value);

@@ -21,7 +21,7 @@ NOINLINE static void record(double *log, double value) {
 static double logged(double x, double *log) {
   // STORE: guards.c:[[@LINE+1]]:3: note: called from here
   record(log, x * x);
-  return x * x;
+  return log ? *log : x * x;
 }
 
 static double rarely_foreign(const double *x, int n) {

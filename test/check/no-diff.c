@@ -91,7 +91,7 @@ static double through_memory(const double *x) {
 static double erased(double x, double *cache) {
   // CHECK: :[[@LINE+1]]:10: error: derivative is lost in this store to 'cache', argument 2 of 'erased', which was passed as constant
   *cache = x;
-  x *= *cache;
+  x *= cache[x > 2];
   *cache = 0;
   return x;
 }

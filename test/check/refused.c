@@ -41,7 +41,7 @@ static double assembly(double x) {
 static double into_constant(double x, double *cache) {
   // CHECK: refused.c:[[@LINE+1]]:12: error: derivative is lost in this store to 'cache', argument 2 of 'into_constant', which was passed as constant [ad-lost-derivative]
   cache[0] = x;
-  return cache[0];
+  return cache[x > 2];
 }
 
 static double doubled(double x) {
