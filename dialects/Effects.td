@@ -20,6 +20,7 @@ class Effect<string kind_, string operands_, string summary_, list<string> names
 // n: a factor of the size. a: the alignment.
 def Malloc : Effect<"Allocate", "n", "Allocate", ["malloc", "_Znwm", "_Znam", "__adlir_mirror_block"]>;
 def Calloc : Effect<"AllocateZeroed", "nn", "Allocate cleared memory", ["calloc", "ad_alloc"]>;
+def OnDevice : Effect<"AllocateZeroed", "n-", "Allocate cleared memory of a device", ["__adlir_device_allocate"]>;
 def AlignedAlloc : Effect<"Allocate", "an", "Allocate aligned memory",
                           ["aligned_alloc", "memalign"]>;
 def Collected : Effect<"Allocate", "n-", "Allocate from D's collector", ["gc_malloc"]>;
@@ -38,16 +39,18 @@ def FreeLater : Effect<"Free", "---dt", "Free when a tape closes", ["__adlir_tap
 
 // The block, then up to two integers.
 def Free : Effect<"Free", "-", "Free", [
-  "free", "ad_free", "_Zd[la]Pv", "_Zd[la]Pvm", "_Zd[la]PvSt11align_val_t", "_Zd[la]PvmSt11align_val_t",
+  "free", "ad_free", "__adlir_device_free",
+  "_Zd[la]Pv", "_Zd[la]Pvm", "_Zd[la]PvSt11align_val_t", "_Zd[la]PvmSt11align_val_t",
   "_R*___rust_dealloc"]>;
 def UsableSize : Effect<"Measure", "-", "Ask for a block's size", ["malloc_usable_size", "__adlir_spare_size"]>;
 
 // Target, source or byte, then length.
 def Copy : Effect<"Copy", "-", "Copy bytes",
                   ["llvm.intr.memcpy", "llvm.intr.memmove", "llvm.intr.memcpy.inline", "memcpy",
-                   "memmove", "__memcpy_chk", "__memmove_chk"]>;
+                   "memmove", "__memcpy_chk", "__memmove_chk", "__adlir_device_copy"]>;
 def Fill : Effect<"Fill", "-", "Fill with a byte",
-                  ["llvm.intr.memset", "llvm.intr.memset.inline", "memset", "__memset_chk"]>;
+                  ["llvm.intr.memset", "llvm.intr.memset.inline", "memset", "__memset_chk",
+                   "__adlir_device_fill"]>;
 
 // r: only looked at, so no derivative is lost. w: overwritten with text or integers.
 // i and W: as r and w, and the result may point into the operand.
@@ -101,7 +104,18 @@ let replay = "Stream" in
 def Insert : Effect<"Inspect", "r", "Print to a stream of the C++ library",
                     ["_ZNSolsEd", "_ZNSolsEf", "_ZNSo9_M_insertIdEERSoT_", "_ZStls*", "_ZSt16__ostream_insert*"]>;
 let replay = "Never" in
-def Device : Effect<"Inspect", "r", "Wait for a device", ["ad_synchronize", "ad_to_host"]>;
+def Devices : Effect<"Inspect", "wr", "Make, destroy or ask about CUDA's devices, streams and events", [
+  "cudaGetDevice*", "cudaSetDevice", "cudaDeviceGet*", "cudaStreamCreate*", "cudaStreamDestroy",
+  "cudaEventCreate*", "cudaEventDestroy", "cudaEventElapsedTime*", "cudaOccupancy*"]>;
+def Device : Effect<"Inspect", "r", "Wait for a device, or prepare a launch", [
+  "ad_synchronize", "ad_to_host", "__adlir_device_wait", "__adlir_device_variable", "__adlir_task_run",
+  "__cudaPushCallConfiguration", "cudaDeviceSynchronize", "cudaStreamSynchronize", "cudaStreamWaitEvent",
+  "cudaEventRecord", "cudaEventSynchronize", "cudaGetLastError", "cudaPeekAtLastError", "cudaGetError*",
+  "cudaFuncSet*", "cudaMemPrefetchAsync*", "cudaMemAdvise*", "cudaDeviceSetLimit"]>;
+def Configuration : Effect<"Inspect", "w", "Take a launch's shape", ["__cudaPopCallConfiguration"]>;
+def ClearShared : Effect<"Inspect", "sr", "Clear the shadow of a block's array", ["__adlir_clear_shared"]>;
+def BlockArrays : Effect<"Inspect", "r", "Divide a block's dynamic shared memory among its shadows",
+                         ["__adlir_shared_part", "__adlir_check_shared"]>;
 def Format : Effect<"Inspect", "wr", "Write text or integers through the first operand", [
   "sprintf", "snprintf", "vsprintf", "vsnprintf", "__sprintf_chk", "__snprintf_chk",
    "_R*5alloc3fmt6format12format_inner"]>;
@@ -163,8 +177,8 @@ def Destroy : Effect<"Inspect", "o", "Destroy an object of the C++ library", ["_
 def Allocator : Effect<"Query", "r", "Make or destroy a `std::allocator`, which is empty",
                        ["_ZNSaI[cw]E[CD][12]E*"]>;
 def Mirror : Effect<"Inspect", "er", "Find the shadow of an existing object, in an inner request",
-                    ["__adlir_mirror_in"]>;
-def ClearMirror : Effect<"Inspect", "r", "Clear those shadows", ["__adlir_clear_inner_mirror"]>;
+                    ["__adlir_mirror_in", "__adlir_mirror_in_buffers"]>;
+def ClearMirror : Effect<"Inspect", "r", "Clear those shadows", ["__adlir_clear_inner_mirror", "__adlir_clear_buffer_mirror"]>;
 // s: the request around makes the same call on the operand's shadow. f: if that is a block to free.
 // c: the shadow is not to be cleared.
 def Reuse : Effect<"Allocate", "cn-", "Take a block from the pool of an inner request's loop",

@@ -42,6 +42,8 @@ def BOUNDED : Hint<"ad.bounded", "UnitAttr", ["ad.scale"],
 def GENTLE : Hint<"ad.gentle", "UnitAttr", ["ad.scale"], "Its factor is finite where the function is">;
 def APPROXIMATE : Hint<"ad.approximate", "UnitAttr", [], "No decision depends on its last bits">;
 def VECTOR : Hint<"ad.vector", "UnitAttr", [], "libmvec has this function">;
+def WATCHED : Hint<"offload.watched", "UnitAttr", ["offload.launch"],
+                   "Until its task has run, only the runtime writes a device's memory">;
 def ROW : Hint<"ad.row", "StringAttr", [], "It is the address of a row of this array on the tape">;
 def ELEMENT : Hint<"ad.element", "TypeAttr", [], "The element type of that array">;
 
@@ -63,6 +65,9 @@ def RETYPES : Fact<"ad.retypes", "StringAttr", [],
                    "It writes a word of shadow that may hold adjoints of these floats at another time"> {
   let values = ["doubles", "others"];
 }
+def ON_DEVICE : Fact<"offload.on_device", "UnitAttr", ["ad.copy"], "Either side may be in a device's memory">;
+def CONTENDED : Fact<"offload.contended", "UnitAttr", ["llvm.atomicrmw"],
+                     "It adds an inner request's adjoint, perhaps to a thread's own memory">;
 def RESTRICT : Fact<"ad.restrict", "DenseI32ArrayAttr", Functions,
                     "These parameters are `restrict`">;
 def NO_DIFF : Fact<"ad.no_diff", "UnitAttr", Functions, "It has no derivative, on purpose">;

@@ -55,11 +55,13 @@ def Offload_LaunchOp : Op<Offload_Dialect, "launch", [WellSpelt]> {
   let summary = "Runs a kernel in each thread of a grid of blocks";
   let description = [{
     It takes the three extents of the grid, those of a block, and the kernel's arguments, flattened
-    so that each pointer is into a buffer. `writes` lists the arguments that get floats.
+    so that each pointer is into a buffer. `writes` lists the arguments that it writes, or writes
+    behind.
 
-    With a `derivative`, "tangent" or "gradient", it runs that of the kernel. `activities` has `c`,
-    `d` or `o` for each argument, and a shadow or a tangent follows each `d`. With a result, it only
-    prepares the task, on copies of the buffers, for the runtime to resume.
+    `kernel` may go on to name a derivative, as in "step.entry:gradient:cdo": for each order the mode,
+    a width above 1, and `c`, `d` or `o` for each argument. Shadows or tangents follow each `d`, and
+    the sums for the `o`s come last. `derivative` and `activities` are another spelling of one order.
+    With a result, it only prepares the task, for the runtime to resume on memory as it is now.
   }];
   let arguments = (ins StrAttr:$kernel, I64:$grid_x, I64:$grid_y, I64:$grid_z, I64:$block_x,
                        I64:$block_y, I64:$block_z, Variadic<AnyType>:$arguments,

@@ -17,17 +17,18 @@ typedef struct {
   long x, y, z;
 } AdShape;
 
-/* A zeroed buffer that both the host and kernels can use. It moves when the other side has written
- * it. Null if there is no memory. */
+/* A zeroed buffer that both the host and kernels can use: on a GPU, managed memory. Null if there
+ * is no memory. */
 void *ad_alloc(size_t bytes);
 void ad_free(void *memory);
-/* A system call cannot wait for a buffer to move, so call this before passing it to one. */
+/* Moves a buffer to the host in one go. Without this it moves page by page, as it is used. */
 void ad_to_host(const void *memory);
-/* Waits for the kernels that have been launched, as reading their results does. */
+/* Waits for the GPU, as ad_launch does before it returns. */
 void ad_synchronize(void);
 
 typedef struct {
   int on_gpu;
+  /* The bytes are those that the runtime itself moves. `retries` is always 0. */
   size_t launches, retries, modules, bytes_to_device, bytes_to_host;
 } AdOffloadReport;
 
@@ -59,10 +60,18 @@ ADLIR_NOTHROW double __adlir_shuffle_double(double value, int lane, unsigned mas
 float __adlir_unshuffle_float(float value, int lane, unsigned mask);
 double __adlir_unshuffle_double(double value, int lane, unsigned mask);
 
+typedef enum { AD_NEEDS_POOL = 1, AD_NEEDS_STACK = 2 } AdKernelNeed;
+enum { AD_ANY_DEPTH = 9 };
+
 typedef struct {
   const char *name, *title; /* In the PTX, and in messages. */
-  const char *uses; /* For each argument: a 'v'alue, a buffer it 'r'eads, or one it 'w'rites. */
-  void (*on_host)(void **arguments);
+  /* For each argument: a 'v'alue, or a pointer through which it does 'n'othing, 'r'eads, 'o'nly
+   * writes, or reads and 'w'rites. */
+  const char *uses;
+  void (*on_host)(void **arguments); /* Null for a CUDA kernel. */
+  const char *depths;  /* For each argument a digit: how many pointers it follows from there. */
+  size_t shared_bytes; /* Of the arrays that it has in dynamic shared memory. */
+  size_t needs;
 } AdKernel;
 
 /* A program's kernels. Both lists end with a null. */
@@ -78,29 +87,58 @@ void __adlir_task_set_kernel(AdTask *task, const char *full_name, const char *sh
 void __adlir_task_set_shape(AdTask *task, long, long, long, long, long, long);
 void __adlir_task_set_value(AdTask *task, size_t index, const void *value, size_t size);
 void __adlir_task_set_buffer(AdTask *task, size_t index, const void *pointer);
-/* Of the argument before it. It may be that same pointer, which then has no shadow. */
-void __adlir_task_set_shadow(AdTask *task, size_t index, const void *pointer);
-/* Room for the sums of the threads' adjoints of `count` scalars. */
-void __adlir_task_set_adjoints(AdTask *task, size_t index, size_t count);
+/* Of an earlier argument. It may be that same pointer, which then has no shadow. */
+void __adlir_task_set_shadow_of(AdTask *task, size_t index, const void *pointer, size_t partner,
+                                int is_adjoint);
+/* The host's doubles to which the threads add their adjoints of scalars. */
+void __adlir_task_set_sums(AdTask *task, size_t index, double *sums, size_t count);
+/* The kernel's dynamic shared memory, which it gets several times over, for the shadows. */
+void __adlir_task_set_shared(AdTask *task, size_t bytes, size_t parts);
 /* Runs it and frees it. */
 void __adlir_task_launch(AdTask *task);
-/* Copies the buffers as they are now, but for the shadows, so that it can be resumed any time. */
+/* Lets it be resumed any time, with memory as it is now but for the adjoints. `unwatched` says that
+ * other code than this runtime's may write a device's memory meanwhile. */
+void __adlir_task_hold(AdTask *task, int unwatched);
+void __adlir_task_run(AdTask *task);
+void __adlir_task_free(AdTask *task);
+/* What the lowered code of release 0.1 calls in their place. */
+void __adlir_task_set_shadow(AdTask *task, size_t index, const void *pointer);
+void __adlir_task_set_adjoints(AdTask *task, size_t index, size_t count);
 void __adlir_task_keep(AdTask *task);
 void __adlir_task_resume(AdTask *task, double *adjoints);
-void __adlir_task_free(AdTask *task);
+#define AD_TAPE_SIZE_MARK "/*tape*/"
 
-/* What the runtime and a module of PTX tell each other, in the module's __adlir_launch_state. */
+/* What a derivative calls in place of CUDA's runtime. Each side of a copy may be anywhere. */
+typedef enum { AD_DEVICE_MEMORY, AD_MANAGED_MEMORY, AD_PINNED_MEMORY } AdMemoryKind;
+void *__adlir_device_allocate(size_t bytes, AdMemoryKind kind);
+void __adlir_device_free(void *memory);
+void *__adlir_device_copy(void *target, const void *source, size_t bytes);
+void *__adlir_device_fill(void *target, int byte, size_t bytes);
+/* From now on the placeholder stands for its variable. Gives the size, or 0 if it is none. */
+size_t __adlir_device_variable(const void *placeholder);
+/* Waits for the device, unless that is the default stream, which the runtime itself uses. */
+void __adlir_device_wait(const void *stream);
+/* As their namesakes in adlir/runtime.h. */
+void __adlir_device_copy_pointers(char *target, const char *source, size_t bytes,
+                                  const char *pattern);
+void __adlir_device_copy_adjoints(char *target, char *source, size_t bytes, const char *pattern);
+int __adlir_try_device_copy_adjoints(char *target, char *source, size_t bytes, const char *pattern);
+void *__adlir_mirror_in_buffers(void *pointer, size_t level, size_t lane);
+void __adlir_clear_buffer_mirror(size_t level);
+
+/* What the runtime tells a module of PTX, in its __adlir_launch_state. */
 typedef struct {
-  unsigned retries;          /* A thread whose tape is full may note that and exit. */
-  unsigned shadows_apart;    /* No two of the kernel's shadows are in one buffer. */
-  unsigned long long wanted; /* The most that such a thread would have needed. */
+  unsigned retries;       /* This and `wanted` are always 0. */
+  unsigned shadows_apart; /* No two of the kernel's shadows are in one allocation. */
+  unsigned long long wanted;
+  /* For the tapes that outgrow local memory. It starts with slots in which threads leave their
+   * blocks for later ones. Without it they take the device's heap. */
+  char *pool;
+  size_t pool_size, pool_used, slot_count;
 } AdLaunchState;
 
 /* The most local memory that a GPU thread's tape may take, in bytes. */
 enum { AD_LARGEST_TAPE = 480 << 10 };
-
-/* Comes before the size of a thread's tape, wherever PTX has it. */
-#define AD_TAPE_SIZE_MARK "/*tape*/"
 
 #undef ADLIR_NOTHROW
 

@@ -36,8 +36,7 @@ extern "C" {
 
 /* How many derivatives are being taken of the code that asks. */
 __attribute__((const, nothrow)) size_t __adlir_order(void);
-// NOLINTNEXTLINE(readability-redundant-declaration): adlir.h defines it further down.
-ADLIR_DRIVER double adlir_detach_double(double value);
+ADLIR_DRIVER double adlir_detach_unknown(double value) { return value; }
 
 /* Gives the operator that takes a change of the residual to the change of the unknowns that makes
  * up for it. The sweeps are only named here, so they are no inner requests. */
@@ -63,7 +62,7 @@ ADLIR_DRIVER void adlir_with_implicit(const AdCall *call, AdSolver *solver, void
   double *u = (double *)call->x, *y = call->y;
   void *rest = call->rest;
   for (size_t i = 0; order && i < n; i++)
-    u[i] = adlir_detach_double(u[i]);
+    u[i] = adlir_detach_unknown(u[i]);
   for (size_t round = 0; round < order; round++) {
     double *x = adlir_zeros(n), *r = adlir_zeros(m), *step = adlir_zeros(n);
     adlir_copy(x, u, n);

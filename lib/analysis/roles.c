@@ -1,5 +1,6 @@
 #include "analysis/roles.h"
 
+#include "ir/calls.h"
 #include "ir/control.h"
 #include "ir/teams.h"
 #include <string.h>
@@ -234,6 +235,9 @@ Role role_of(Ir *ir, Op op) {
     return kind == OP_SELECT && !is_integer(operand(op, 0)) ? ROLE_NO_RULE : roles[kind];
   if (kind == OP_WARP_SHUFFLE)
     return is_float(result(op, 0)) ? ROLE_SHUFFLE : ROLE_INTEGER;
+  if (ir->device && (calls_function(ir, op, "__adlir_unshuffle_float") ||
+                     calls_function(ir, op, "__adlir_unshuffle_double")))
+    return ROLE_SHUFFLE;
   if (rule_of(ir, op))
     return ROLE_PRIMITIVE;
   const Effect *effect = effect_of(ir, op);

@@ -3,6 +3,8 @@
 #include "check/check.h"
 
 #include "check/messages.h"
+#include "ir/calls.h"
+#include "ir/kernel_names.h"
 
 #include <string.h>
 
@@ -145,6 +147,10 @@ static void check_copy(const Program *p, Op op) {
       report_lost_store(p, (Loss){op, VALUES(source), derivative_behind(p, source)}, target);
   } else if (is_untypable(p, to, length) || is_untypable(p, from, length)) {
     report_ambiguous(p, op, VALUES(target, source));
+  } else if (is_device_call(p->ir, op) && p->reverse && holds_varied(p, from) &&
+             (pattern.incomplete || pattern.ambiguous)) {
+    report_loss(p, (Loss){op, VALUES(source), .hint = "give the pointers their real types"},
+                "cannot tell the type of the data that this copies [ad-unknown-type]");
   } else if (p->reverse && pattern.incomplete && holds_varied(p, from) &&
              !cuts_doubles(p, to, length) &&
              (has_flag(to, NODE_DUPLICATED) || (has_flag(to, NODE_ESCAPED) && !pattern.kinds))) {
@@ -247,10 +253,11 @@ static void check_custom(const Program *p, Op op) {
 static void check_launch(const Program *p, Op op) {
   if (!is_varied_call(p, op))
     return;
-  if (has_attr(op, "derivative") || request_width(p->request) > 1 ||
-      has_attr(p->request, "sparsity"))
-    refuse(p, op, "ask for a gradient, a jvp or a vjp",
-           "a launch has only first derivatives, in one direction at a time [ad-unsupported]");
+  if (has_attr(p->request, "sparsity"))
+    refuse(p, op, "ask for a dense matrix", "a launch has no sparsity pattern [ad-unsupported]");
+  else if (p->reverse && result_count(op))
+    refuse(p, op, "use forward mode on the outside, as ad_hvp does",
+           "a launch's gradient cannot be differentiated in reverse mode [ad-unsupported]");
   EACH_OF (input, operands(p->ir, op))
     if (carries_derivative(p, input) && !is_float(input))
       refuse_losing(p, op, input.ptr, "pass it as a float of its own, or in a buffer",
@@ -427,15 +434,36 @@ static void check_boundary(const Program *p) {
            "a derivative is stored through a pointer that a global holds [ad-lost-derivative]");
 }
 
-/* A shadow global starts each request at zero, which only a block's threads can arrange. */
+static bool is_only_used_flat(const Program *p, Op global) {
+  EACH (step, p->steps)
+    if (step.role == ROLE_GLOBAL && SAME(referenced_symbol(p->ir, step.op), global))
+      EACH_USE (use, result(step.op, 0))
+        if (kind_of(p->ir, mlirOpOperandGetOwner(use)) != OP_SPACE_CAST)
+          return false;
+  return true;
+}
+
+/* The shadows of a kernel's variables are in shared memory. A launch that the host's request makes
+ * gets more of that than the static limit. */
 static void check_device_globals(const Program *p) {
-  EACH (global, p->globals)
-    if (!has_attr(global, "constant") && has_shadow(p, global_cell(p, global)) &&
-        holds_varied(p, global_cell(p, global)) &&
-        (!is_shared_global(p->ir, global) || !size_of(p->ir, global_type(global))))
-      refuse(p, p->request, "use an argument, or __shared__ memory of a fixed size",
+  int64_t bytes = 0, shadow_bytes = 0;
+  EACH (global, p->globals) {
+    bool shared = is_shared_global(p->ir, global),
+         shadowed = !has_attr(global, "constant") && has_shadow(p, global_cell(p, global));
+    bytes += shared ? size_of(p->ir, global_type(global)) : 0;
+    shadow_bytes += shadowed ? size_of(p->ir, global_type(global)) * request_width(p->request) : 0;
+    if (shadowed && !shared && (!p->ir->gpu || !is_only_used_flat(p, global)))
+      refuse(p, p->request, "use an argument, or __shared__ memory",
              "a kernel cannot keep a derivative in '%s' [ad-unsupported]",
              display_name(p->ir, global));
+  }
+  if (p->ir->gpu && shadow_bytes && bytes + shadow_bytes > STATIC_SHARED_BYTES &&
+      !has_attr(p->request, "derived"))
+    refuse(
+        p, p->request, "make the request in the host's code, or use an extern __shared__ array",
+        "with the shadows of its variables, this kernel needs %lld bytes of static shared memory, "
+        "which ends at 48 KiB [ad-unsupported]",
+        (long long)(bytes + shadow_bytes));
 }
 
 /* Any barrier that the import has not made an offload.barrier. */
@@ -448,12 +476,23 @@ static bool is_foreign_barrier(const Ir *ir, Op op) {
   return starts_with(intrinsic ? intrinsic : op_name(op), intrinsic ? "llvm.nvvm.bar" : "nvvm.bar");
 }
 
+static bool is_fence(const Ir *ir, Op op) {
+  const char *intrinsic = text_attr(ir, op, "intrin"), *assembly = text_attr(ir, op, "asm_string");
+  const char *name = assembly ? assembly : intrinsic ? intrinsic : op_name(op);
+  return strstr(name, "membar") || strstr(name, "fence") || strstr(name, "memory.barrier");
+}
+
 /* Adjoints pass between threads wherever values do, so a barrier needs its mirror image. */
 static void check_barriers(const Program *p) {
-  EACH (step, p->steps)
+  EACH (step, p->steps) {
     if (step.role == ROLE_OPAQUE && is_foreign_barrier(p->ir, step.op))
       refuse(p, step.op, "use __syncthreads() or __syncwarp()",
              "the reverse sweep cannot wait at this kind of barrier [ad-unsupported]");
+    else if (is_fence(p->ir, step.op))
+      refuse(p, step.op, "end the kernel here, and go on in another",
+             "the reverse sweep cannot follow values that pass between threads by a fence "
+             "[ad-unsupported]");
+  }
 }
 
 void check_request(Ir *ir, Op request) {

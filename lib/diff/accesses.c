@@ -1,5 +1,6 @@
 /* Linearizes loads, stores, copies and fills. Where a pointer may or may not have a shadow, it is
  * compared with its shadow at run time: they are equal exactly when it has none. */
+#include "diff/dynamic_shared.h"
 #include "diff/linearizer.h"
 #include "ir/motion.h"
 #include "ir/teams.h"
@@ -321,6 +322,7 @@ void linearize_store(Linearizer *l, const Builder *b, Op op) {
   Op copy = clone_op(b, op, &l->values);
   Value address = operand(op, 1);
   describe_access(l, op, copy, address);
+  guard_shared_store(l, b, address);
   if (is_float(operand(op, 0)) && is_unneeded(l, address))
     set_mark(copy, MARK_UNNEEDED);
   if (has_quality(&l->stability, op, IS_UNDONE))
@@ -378,7 +380,7 @@ void linearize_atomic(Linearizer *l, const Builder *b, Op op) {
 typedef struct {
   Value target, source, bytes; /* `source` is null where it has no shadow. */
   Pattern pattern;
-  bool settled;
+  bool settled, on_device;
 } Transfer;
 
 static void build_transfer(Linearizer *l, const Builder *b, Transfer t) {
@@ -393,6 +395,8 @@ static void build_transfer(Linearizer *l, const Builder *b, Transfer t) {
     set_mark(copy, "tagged_source");
   if (t.settled)
     set_mark(copy, MARK_SETTLED);
+  if (t.on_device)
+    set_mark(copy, MARK_ON_DEVICE);
   if (l->ir->device)
     set_mark(copy, "contended");
   if (t.source.ptr && !l->ir->device && map_get(&l->sharing, t.source.ptr)) {
@@ -403,6 +407,7 @@ static void build_transfer(Linearizer *l, const Builder *b, Transfer t) {
 
 void forget_adjoints(Linearizer *l, const Builder *b, Value object, Value bytes) {
   Transfer t = {object, NO_VALUE, bytes, pattern_at(l->p, cell_of(l->p, object), UNKNOWN_LENGTH)};
+  t.on_device = is_device_call(l->ir, definition(object));
   if (!(t.pattern.kinds & HOLDS_POINTER))
     t.pattern.text = "|b";
   if (l->p->split && holds_varied(l->p, cell_of(l->p, object)))
@@ -431,6 +436,7 @@ static void check_unshadowed_transfer(Linearizer *l, const Builder *b, Transfer 
 
 static void copy_shadow(Linearizer *l, const Builder *b, Op op, int64_t length) {
   Transfer t = {operand(op, 0), .settled = has_quality(&l->stability, op, IS_SETTLED)};
+  t.on_device = is_device_call(l->ir, op);
   t.pattern = pattern_at(l->p, cell_of(l->p, t.target), length);
   Window edges =
       length > 0 && length < 8 ? window_at(l->p, cell_of(l->p, t.target), length) : (Window){0};
@@ -481,5 +487,6 @@ void linearize_copy(Linearizer *l, const Builder *b, Op op) {
   if (!may_have_shadow(l, target) || !length)
     return;
   copy_shadow(l, b, op, length);
-  mirror_integers(l, b, target, length);
+  if (!is_device_call(l->ir, op))
+    mirror_integers(l, b, target, length);
 }

@@ -61,7 +61,7 @@ static void link_op(Batch *batch, Op op) {
   } else if (mlirOperationGetNumRegions(op) && !is_closure(ir, op)) {
     EACH_OF (link, links_of(ir, op, is_loop(ir, op) ? ROLE_LOOP : ROLE_IF))
       add_edge(batch, link.from, link.to);
-  } else if (!measures_shadow(ir, op)) {
+  } else if (!measures_shadow(ir, op) && kind_of(ir, op) != OP_LAUNCH) {
     EACH (output, outputs) {
       if (has_attr(op, MARK_LANES) || kind_of(ir, op) == OP_LINEAR_UNWRAP)
         map_add(ir->arena, &batch->repeated, output.ptr);
@@ -244,16 +244,27 @@ static void gather_result(Batch *batch, const Builder *b, Op op, Value output) {
   PUSH(batch->ir->arena, *copies, whole);
 }
 
+/* As its last operand. */
+static bool takes_lane(const Ir *ir, Op op) {
+  return calls_function(ir, op, "__adlir_mirror_in") ||
+         calls_function(ir, op, "__adlir_mirror_in_buffers") ||
+         calls_function(ir, op, "__adlir_shared_part");
+}
+
 static void repeat_op(Batch *batch, const Builder *b, Op op) {
   Ir *ir = batch->ir;
   Values inputs = operands(ir, op), outputs = results(ir, op);
   Values *lanes = NEW_ARRAY(ir->arena, Values, inputs.count);
   EACH (input, inputs)
     lanes[input_at] = lanes_of(batch, b, input);
+  if (kind_of(ir, op) == OP_LAUNCH) {
+    bind(batch, outputs, outputs, results(ir, widen_launch(b, op, lanes, batch->width)));
+    return;
+  }
   for (int lane = 0; lane < batch->width; lane++) {
     for (int i = 0; i < inputs.count; i++)
       inputs.items[i] = lanes[i].items[lane % lanes[i].count];
-    if (has_attr(op, MARK_LANES) && calls_function(ir, op, "__adlir_mirror_in"))
+    if (has_attr(op, MARK_LANES) && takes_lane(ir, op))
       LAST(inputs) = build_size(b, lane);
     Op copy = clone_with_operands(b, op, inputs);
     if (lane) /* The first lane's keeps it, for ad-merge-lanes. */

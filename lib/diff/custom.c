@@ -1,5 +1,6 @@
 /* Calls that the user has given a rule, or has said have no derivative. */
 #include "diff/linearizer.h"
+#include "ir/report.h"
 
 enum { RULE_TAPE_BYTES = 16 };
 
@@ -189,12 +190,27 @@ static void clear_changed(Linearizer *l, const Builder *b, Watch watch) {
   build_external_call(b, "free", (Type){0}, VALUES(watch.copy));
 }
 
+/* What it overwrites on a device would keep the derivative of what was there. */
+static bool hides_device_write(const Linearizer *l, Op op, int at) {
+  Value input = operand(op, at);
+  bool writes = kind_of(l->ir, op) == OP_LAUNCH
+                    ? lists_number(op, "writes", at - LAUNCH_EXTENTS)
+                    : is_device_call(l->ir, definition(base_of(l->ir, input)));
+  return writes && may_have_shadow(l, input) && holds_varied(l->p, cell_of(l->p, input));
+}
+
 /* What such a call writes has no derivative, and only comparing can tell what that is. */
 static void linearize_muted(Linearizer *l, const Builder *b, Op op) {
   Values inputs = operands(l->ir, op);
   VEC(Watch) watches = {0};
   EACH (input, inputs) {
     Watch watch = {base_of(l->ir, input)};
+    if (hides_device_write(l, op, input_at))
+      report(l->ir, op,
+             "code without a derivative may write device memory that holds derivatives; give it a "
+             "buffer of its own [ad-unsupported]");
+    if (kind_of(l->ir, op) == OP_LAUNCH)
+      continue;
     if (!is_pointer(input) || lacks_shadow(l->p, input) || l->ir->device ||
         !holds_varied(l->p, cell_of(l->p, input)) ||
         IS_NULL(watch.bytes = object_size(l, b, watch.object)))

@@ -1,6 +1,7 @@
 /* Gives each object that needs one a shadow, which starts at zero. In reverse mode memory must
  * outlive the forward sweep: what never leaves the request lives on the tape, and for the rest a
  * free waits until the reverse sweep has ended. */
+#include "diff/dynamic_shared.h"
 #include "diff/observe.h"
 
 #include <string.h>
@@ -60,16 +61,26 @@ static int64_t inner_mirror_level(const Program *p) {
   return highest;
 }
 
+static bool uses_devices(const Program *p) {
+  EACH (step, p->steps)
+    if (kind_of(p->ir, step.op) == OP_LAUNCH || is_device_call(p->ir, step.op))
+      return true;
+  return false;
+}
+
 /* A lookup gives the same throughout one request, so it can be hoisted and repeated. But the halves
  * of split mode have different mirrors, and so have two runs of an inner request. */
 Value build_mirror(const Linearizer *l, const Builder *b, Value address) {
   Values inputs = VALUES(address, build_size(b, l->mirror_level), build_size(b, 0));
   Op call = (l->ir->inner || l->p->split ? build_external_call : build_pure_call)(
-      b, "__adlir_mirror_in", l->ir->pointer, inputs);
+      b, uses_devices(l->p) ? "__adlir_mirror_in_buffers" : "__adlir_mirror_in", l->ir->pointer,
+      inputs);
   return own_in_lane(l, result(call, 0));
 }
 
 void linearize_inspect(Linearizer *l, const Builder *b, Op op) {
+  if (divide_again(l, b, op))
+    return;
   Values inputs = operands(l->ir, clone_op(b, op, &l->values));
   for (int i = 0; i < inputs.count; i++) {
     char use = operand_effect(effect_of(l->ir, op), i);
@@ -106,8 +117,9 @@ static bool needs_shadow(const Linearizer *l, Op global) {
 
 void create_twins(Linearizer *l) {
   l->mirror_level = l->ir->inner ? 1 + inner_mirror_level(l->p) : 0;
+
   EACH (global, l->p->globals)
-    if (needs_shadow(l, global) && !lies_in_mirror(l, global))
+    if (needs_shadow(l, global) && !lies_in_mirror(l, global) && !is_dynamic_shared(l->ir, global))
       map_put(l->ir->arena, &l->twins, global.ptr, create_twin_global(l->ir, global, "shadow").ptr);
 }
 
@@ -125,11 +137,15 @@ void prepare_globals(Linearizer *l, const Builder *b) {
     Op global = {(void *)twin.key};
     Value address = build_flat_pointer(b, own_in_lane(l, build_address(b, (Op){twin.value})));
     Value bytes = build_size(b, size_of(ir, global_type(global)));
-    if (is_shared_global(ir, global))
+    if (is_shared_global(ir, (Op){twin.value}))
       build_external_call(b, "__adlir_clear_shared", (Type){0}, VALUES(address, bytes));
     else
       build_clear(b, address, bytes);
   }
+  clear_dynamic_shadow(l, b);
+  if (uses_mirror(l->p) && uses_devices(l->p))
+    build_external_call(b, "__adlir_clear_buffer_mirror", (Type){0},
+                        VALUES(build_size(b, l->mirror_level)));
   if (uses_mirror(l->p) && ir->inner)
     build_external_call(b, "__adlir_clear_inner_mirror", (Type){0},
                         VALUES(build_size(b, l->mirror_level)));
@@ -142,6 +158,8 @@ void linearize_global(Linearizer *l, const Builder *b, Op op) {
   Op global = referenced_symbol(l->ir, op), twin = {map_get(&l->twins, global.ptr)};
   if (twin.ptr)
     set_shadow(l, result(op, 0), own_in_lane(l, build_address(b, twin)));
+  else if (is_dynamic_shared(l->ir, global) && needs_shadow(l, global))
+    set_shadow(l, result(op, 0), build_dynamic_shadow(l, b, primal(l, result(op, 0))));
   else if (kind_of(l->ir, global) == OP_GLOBAL && lies_in_mirror(l, global) &&
            needs_shadow(l, global))
     set_shadow(l, result(op, 0), build_mirror(l, b, primal(l, result(op, 0))));
@@ -231,6 +249,12 @@ static bool is_mallocs(const Effect *effect) {
                   effect->name);
 }
 
+/* The shadow of such a block stays with the mirror of buffers. */
+static bool is_for_devices(const Ir *ir, Op op) {
+  return is_device_call(ir, op) || calls_function(ir, op, "ad_alloc") ||
+         calls_function(ir, op, "ad_free");
+}
+
 void linearize_allocate(Linearizer *l, const Builder *b, Op op) {
   const Effect *effect = effect_of(l->ir, op);
   Value output = result(op, 0), bytes = allocated_bytes(l, b, op);
@@ -247,6 +271,10 @@ void linearize_allocate(Linearizer *l, const Builder *b, Op op) {
     return;
   }
   bool mirrored = is_kept_by_mirror(l, output);
+  if (mirrored && uses_devices(l->p) && is_for_devices(l->ir, op)) {
+    set_shadow(l, output, build_mirror(l, b, primal(l, output)));
+    return;
+  }
   if (mirrored)
     bytes = build_select(b, build_is_null(b, primal(l, output)), build_size(b, 0), bytes);
   Value shadow = mirrored ? call_for_pointer(b, "__adlir_mirror_block", VALUES(bytes))
@@ -272,7 +300,9 @@ void linearize_free(Linearizer *l, const Builder *b, Op op) {
   }
   Values inputs = mapped_values(l->ir, &l->values, operands(l->ir, op));
   Values blocks = VALUES(inputs.items[0]);
-  bool shadowed = has_shadow(l->p, cell_of(l->p, pointer));
+  bool shadowed =
+      has_shadow(l->p, cell_of(l->p, pointer)) &&
+      !(is_kept_by_mirror(l, pointer) && uses_devices(l->p) && is_for_devices(l->ir, op));
   if (shadowed && is_kept_by_mirror(l, pointer)) {
     forget_block(l, b, pointer, shadow_of(l, pointer));
     if (!l->p->reverse && !l->ir->inner)

@@ -267,7 +267,8 @@ static void reverse_accumulate(Transposer *t, const Builder *b, Op op) {
 static void transpose_shuffle(Transposer *t, const Builder *b, Op op, Value adjoint) {
   Value lane = recall(t, b, operand(op, 1));
   Op back = clone_with_operands(b, op, VALUES(adjoint, lane, recall(t, b, operand(op, 2))));
-  set_mark(back, "transposed");
+  if (!take_mark(back, "transposed"))
+    set_mark(back, "transposed");
   add_adjoint(t, b, operand(op, 0), result(back, 0));
 }
 

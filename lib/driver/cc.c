@@ -64,6 +64,12 @@ static Strings clang_command(const Driver *d) {
                          "-Wno-unknown-cuda-version",
                          "--end-no-unused-arguments"};
   APPEND(d->arena, command, ((Strings){added, COUNT_OF(added), 0}));
+  /* The newer driver would have another program run the link. */
+  if (!contains(d->arguments, "-fgpu-rdc") && !contains(d->arguments, "--offload-new-driver") &&
+      !contains(d->arguments, "-fopenmp"))
+    APPEND(d->arena, command,
+           LIST(Strings, const char *, "--start-no-unused-arguments", "--no-offload-new-driver",
+                "--end-no-unused-arguments"));
   for (int i = end; i < d->arguments.count; i++)
     PUSH(d->arena, command, d->arguments.items[i]);
   return command;

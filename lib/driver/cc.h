@@ -21,6 +21,7 @@ typedef struct {
   const char *listing;
   LLVMContextRef context;
   VEC(Deferred) deferred;
+  const char *device_code; /* The file with the IR of the last CUDA source's kernels. */
   bool verbose, help, prints_prefix, ir_only;
   int files;
 } Driver;

@@ -8,10 +8,12 @@
 #include "driver/objects.h"
 #include "emit/emit.h"
 #include "import/import.h"
+#include "offload/kernels.h"
 #include "support/packages.h"
 #include "support/system.h"
 
 #include <string.h>
+#include <unistd.h>
 
 static int find_action(Strings job) {
   static const char *const actions[] = {"-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc"};
@@ -201,15 +203,41 @@ int count_compile_steps(Jobs jobs) {
   return writes_object(jobs.items[count - 1]) ? count : 1;
 }
 
+/* The kernels of a CUDA source are compiled first. Its host code then carries their IR. */
+static bool pass_on_device_code(Driver *d, Strings job, FrontEnd front_end) {
+  const char *kernels = d->device_code;
+  d->device_code = contains(job, "-fcuda-is-device") ? front_end.path : NULL;
+  if (!kernels || !contains(job, "-fcuda-include-gpubinary"))
+    return true;
+  size_t size;
+  const char *bitcode = read_input(d->arena, kernels, &size);
+  LLVMModuleRef host = bitcode ? read_trusted_module(d->context, front_end.path) : NULL;
+  if (!host)
+    return false;
+  carry_device_code(host, bitcode, size);
+  bool written = write_module(host, AS_BITCODE, front_end.path);
+  LLVMDisposeModule(host);
+  return written;
+}
+
+/* They have failed to compile, and that has been reported. */
+static bool lacks_kernels(Strings job) {
+  const char *kernels = flag_value(job, "-fcuda-include-gpubinary");
+  return kernels && access(kernels, R_OK);
+}
+
 bool run_compile_job(Driver *d, Jobs steps) {
   Strings job = steps.items[0];
   FrontEnd front_end = {0};
-  if (!save_standard_input(d, job) || (takes_ir(job) && !copy_ir(d, job, &front_end)))
+  if (lacks_kernels(job) || !save_standard_input(d, job) ||
+      (takes_ir(job) && !copy_ir(d, job, &front_end)))
     return false;
   if (!takes_ir(job) && !run_front_end(d, job, &front_end)) {
     print_file(d, front_end.messages);
     return false;
   }
+  if (!pass_on_device_code(d, job, front_end))
+    return false;
   if (writes_object(LAST(steps)) || d->ir_only)
     return compile_object(d, steps, front_end);
   LLVMModuleRef module = read_trusted_module(d->context, front_end.path);

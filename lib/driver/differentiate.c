@@ -5,6 +5,7 @@
 #include "emit/emit.h"
 #include "import/hierarchy.h"
 #include "import/import.h"
+#include "offload/kernels.h"
 #include "support/timing.h"
 
 static Extraction extract(Arena *arena, LLVMModuleRef program, Origins *origins) {
@@ -60,7 +61,8 @@ bool differentiate_host(LLVMModuleRef program, const PipelineOptions *options) {
   MlirContext context = create_context();
   double start = processor_time();
   bool launches = true;
-  LLVMModuleRef kernels = separate_kernels(&arena, program, &launches);
+  LLVMModuleRef kernels[] = {separate_cuda_kernels(&arena, program, &launches),
+                             separate_kernels(&arena, program, &launches)};
   Origins origins = {options->debug.level};
   Extraction extraction = extract(&arena, program, &origins);
   end_stage("simplify", &start);
@@ -72,10 +74,11 @@ bool differentiate_host(LLVMModuleRef program, const PipelineOptions *options) {
   bool done = part && rejoin_thunks(program, &extraction, part) && !extraction.refused && launches;
   if (done)
     describe_drivers(program, options->debug);
-  if (kernels && done)
-    done = embed_kernels(program, kernels, options);
-  else
-    LLVMDisposeModule(kernels);
+  for (int i = 0; i < COUNT_OF(kernels); i++)
+    if (kernels[i] && done)
+      done = embed_kernels(program, kernels[i], options);
+    else
+      LLVMDisposeModule(kernels[i]);
   done = done && verify_module(program);
   mlirContextDestroy(context);
   arena_free(&arena);

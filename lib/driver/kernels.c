@@ -1,10 +1,11 @@
 /* Each side gets a clone of the one module of kernels, so neither can leave a mark on the other. */
 #include "driver/kernels.h"
 
+#include "adlir/offload.h"
 #include "driver/differentiate.h"
 #include "emit/emit.h"
 #include "import/import.h"
-#include "ir/kernel_names.h"
+#include "offload/kernels.h"
 #include "support/system.h"
 
 #include <string.h>
@@ -13,7 +14,10 @@ typedef struct {
   Arena *arena;
   LLVMModuleRef program, kernels;
   const PipelineOptions *options;
-  Strings names, uses, ptx;
+  LaunchedKernels launched;
+  bool is_cuda;
+  Strings ptx;
+  AdKernel *facts; /* What any of the architectures' code needs. */
 } Image;
 
 static bool add_cpu_code(const Image *image) {
@@ -44,10 +48,10 @@ static bool refuse_symbol(const Image *image, LLVMValueRef symbol, const char *p
 
 /* The device's copy of a variable would silently differ from the host's. */
 static bool check_symbols(const Image *image, LLVMModuleRef module) {
-  static const char *const built_in[] = {"malloc", "free", "vprintf"};
+  static const char *const built_in[] = {"malloc", "free", "vprintf", "__assertfail"};
   bool ok = true;
   EACH_GLOBAL (global, module)
-    if (LLVMGetFirstUse(global) && !starts_with(name_of(global), "__adlir_") &&
+    if (!image->is_cuda && LLVMGetFirstUse(global) && !starts_with(name_of(global), "__adlir_") &&
         !marks_arguments(image->arena, global) &&
         LLVMGetPointerAddressSpace(LLVMTypeOf(global)) != SPACE_SHARED &&
         (!LLVMIsGlobalConstant(global) || LLVMIsDeclaration(global)))
@@ -59,20 +63,11 @@ static bool check_symbols(const Image *image, LLVMModuleRef module) {
   return ok;
 }
 
-static const char *uses_of(Arena *arena, LLVMValueRef kernel) {
-  char *uses = NEW_ARRAY(arena, char, LLVMCountParams(kernel) + 1);
-  for (unsigned i = 0; i < LLVMCountParams(kernel); i++) {
-    bool read =
-        find_attribute(kernel, i + 1, "readonly") || find_attribute(kernel, i + 1, "readnone");
-    bool pointer = LLVMGetTypeKind(LLVMTypeOf(LLVMGetParam(kernel, i))) == LLVMPointerTypeKind;
-    uses[i] = (char)(!pointer ? 'v' : read ? 'r' : 'w');
-  }
-  return uses;
-}
-
 static LLVMModuleRef compile_for_gpu(const Image *image, const char *arch) {
   LLVMModuleRef module = LLVMCloneModule(image->kernels);
-  if (!prepare_for_gpu(image->arena, module, arch) || !retarget_to_device(module)) {
+  if (image->is_cuda) {
+    prepare_cuda_kernels(image->arena, module, arch);
+  } else if (!prepare_for_gpu(image->arena, module, arch) || !retarget_to_device(module)) {
     LLVMDisposeModule(module);
     return NULL;
   }
@@ -87,16 +82,54 @@ static LLVMModuleRef compile_for_gpu(const Image *image, const char *arch) {
   return module;
 }
 
+static LlvmValues kernels_in(const Image *image, LLVMModuleRef module) {
+  LlvmValues kernels = {0};
+  EACH (launched, image->launched)
+    PUSH(image->arena, kernels,
+         LLVMGetNamedFunction(module, short_kernel_name(image->arena, launched.name)));
+  return kernels;
+}
+
+/* ptxas then keeps to the registers that such a block has. */
+static void bound_blocks(const Image *image, LlvmValues kernels) {
+  enum { NEVER_SHORT = 256, MOST_THREADS = 1024 };
+  EACH (launched, image->launched)
+    if (launched.threads > NEVER_SHORT && launched.threads <= MOST_THREADS)
+      set_note(kernels.items[launched_at], "nvvm.maxntid",
+               format(image->arena, "%d", (int)launched.threads));
+}
+
+/* A tape of split mode outlives its launch, and so cannot be in the launch's pool. */
+static bool gather_facts(const Image *image, LlvmValues kernels, bool splits) {
+  Arena *arena = image->arena;
+  const size_t *shared_bytes = fit_shared_memory(arena, kernels);
+  for (int i = 0; shared_bytes && i < kernels.count; i++) {
+    AdKernel *facts = &image->facts[i];
+    char *uses = format(arena, "%s", uses_of(arena, kernels.items[i]));
+    for (int k = 0; facts->uses && uses[k]; k++)
+      uses[k] = (char)(uses[k] == facts->uses[k] ? uses[k] : 'w');
+    facts->uses = uses;
+    facts->needs |=
+        needs_of(arena, kernels.items[i]) & (splits ? ~(size_t)AD_NEEDS_POOL : SIZE_MAX);
+    facts->shared_bytes =
+        shared_bytes[i] > facts->shared_bytes ? shared_bytes[i] : facts->shared_bytes;
+  }
+  return shared_bytes;
+}
+
+static const char *finish_for_gpu(const Image *image, LLVMModuleRef module) {
+  LlvmValues kernels = kernels_in(image, module);
+  bool splits = LLVMGetNamedFunction(module, "__adlir_split_open");
+  bound_blocks(image, kernels);
+  bool ok = finish_device_code(image->arena, module, NULL, image->options->tape_bytes) &&
+            check_symbols(image, module) && gather_facts(image, kernels_in(image, module), splits);
+  return ok ? assembly_of(image->arena, module) : NULL;
+}
+
 static bool add_gpu_code(Image *image, const char *arch) {
   Arena *arena = image->arena;
   LLVMModuleRef module = compile_for_gpu(image, arch);
-  bool ok = module && finish_device_code(arena, module, NULL, image->options->tape_bytes) &&
-            check_symbols(image, module);
-  for (int i = image->uses.count; ok && i < image->names.count; i++)
-    PUSH(arena, image->uses,
-         uses_of(arena,
-                 LLVMGetNamedFunction(module, short_kernel_name(arena, image->names.items[i]))));
-  const char *text = ok ? assembly_of(arena, module) : NULL;
+  const char *text = module ? finish_for_gpu(image, module) : NULL;
   PUSH(arena, image->ptx, text);
   LLVMDisposeModule(module);
   const char *prefix = image->options->ptx_prefix;
@@ -127,38 +160,77 @@ static LLVMValueRef define_list(const Image *image, LlvmValues pointers, int pad
                 LLVMConstArray2(pointer, pointers.items, (uint64_t)pointers.count));
 }
 
-/* An AdImage, of AdKernels that are four pointers each. */
+/* An AdKernel, whose members are a word each. */
+static void add_description(const Image *image, int at, LlvmValues *words) {
+  Arena *arena = image->arena;
+  LLVMContextRef context = LLVMGetModuleContext(image->program);
+  LLVMTypeRef pointer = LLVMPointerTypeInContext(context, 0);
+  LaunchedKernel launched = image->launched.items[at];
+  const char *name = short_kernel_name(arena, launched.name);
+  EACH_OF (text, LIST(Strings, const char *, name, kernel_title(arena, launched.name),
+                      image->facts[at].uses))
+    PUSH(arena, *words, define_text(image->program, text));
+  PUSH(arena, *words,
+       image->is_cuda ? LLVMConstNull(pointer) : LLVMGetNamedFunction(image->program, name));
+  if (!image->is_cuda)
+    LLVMSetLinkage(LAST(*words), LLVMInternalLinkage);
+  PUSH(arena, *words, define_text(image->program, launched.depths));
+  const size_t numbers[] = {image->facts[at].shared_bytes, image->facts[at].needs};
+  for (int i = 0; i < COUNT_OF(numbers); i++)
+    PUSH(arena, *words,
+         LLVMConstIntToPtr(LLVMConstInt(LLVMInt64TypeInContext(context), numbers[i], false),
+                           pointer));
+}
+
 static void define_image(const Image *image) {
   Arena *arena = image->arena;
-  LlvmValues texts = {0}, kernels = {0}, lists = {0};
+  LlvmValues texts = {0}, words = {0}, lists = {0};
   EACH (text, image->ptx)
     PUSH(arena, texts, define_text(image->program, text));
-  EACH (name, image->names) {
-    const char *members[] = {short_kernel_name(arena, name), kernel_title(arena, name),
-                             image->uses.items[name_at]};
-    for (int i = 0; i < COUNT_OF(members); i++)
-      PUSH(arena, kernels, define_text(image->program, members[i]));
-    PUSH(arena, kernels, LLVMGetNamedFunction(image->program, members[0]));
-    LLVMSetLinkage(LAST(kernels), LLVMInternalLinkage);
-  }
+  for (int i = 0; i < image->launched.count; i++)
+    add_description(image, i, &words);
   PUSH(arena, lists, define_list(image, texts, 1));
-  PUSH(arena, lists, define_list(image, kernels, 4));
-  LLVMValueRef declared = LLVMGetNamedGlobal(image->program, "adlir.image");
+  PUSH(arena, lists, define_list(image, words, sizeof(AdKernel) / sizeof(void *)));
+  LLVMValueRef declared =
+      LLVMGetNamedGlobal(image->program, image_name(image->is_cuda ? CUDA_SUFFIX : ""));
   LLVMReplaceAllUsesWith(declared, define_list(image, lists, 0));
   LLVMDeleteGlobal(declared);
 }
 
+/* CUDA sources have been compiled for theirs. The driver takes PTX on to any later one. */
+static Strings architectures_of(const Image *image) {
+  Strings chosen = image->is_cuda ? (Strings){0} : image->options->architectures;
+  const char *latest = image->is_cuda ? NULL : "sm_75";
+  EACH_FUNCTION (function, image->kernels) {
+    const char *own = image->is_cuda ? get_note(image->arena, function, "target-cpu") : NULL;
+    latest = own && (!latest || arch_number(own) > arch_number(latest)) ? own : latest;
+  }
+  if (!chosen.count)
+    PUSH(image->arena, chosen, latest);
+  return chosen;
+}
+
+static bool embed_image(Image *image) {
+  image->facts = NEW_ARRAY(image->arena, AdKernel, image->launched.count);
+  EACH_OF (arch, architectures_of(image))
+    if (!add_gpu_code(image, arch))
+      return false;
+  if (!image->is_cuda && !add_cpu_code(image))
+    return false;
+  define_image(image);
+  return true;
+}
+
 bool embed_kernels(LLVMModuleRef program, LLVMModuleRef kernels, const PipelineOptions *options) {
   Arena arena = {0};
-  Image image = {&arena, program, kernels, options, add_launched_kernels(&arena, program, kernels)};
-  Strings architectures = options->architectures;
-  if (!architectures.count)
-    PUSH(&arena, architectures, "sm_75");
   bool ok = true;
-  EACH (arch, architectures)
-    ok = ok && (!image.names.count || add_gpu_code(&image, arch));
-  if (ok && image.names.count && (ok = add_cpu_code(&image)))
-    define_image(&image);
+  Image image = {&arena,
+                 program,
+                 kernels,
+                 options,
+                 add_launched_kernels(&arena, program, kernels, &ok),
+                 is_device_module(kernels)};
+  ok = ok && (!image.launched.count || embed_image(&image));
   LLVMDisposeModule(kernels);
   arena_free(&arena);
   return ok;

@@ -6,6 +6,7 @@
 #include "emit/emit.h"
 #include "import/import.h"
 #include "ir/calls.h"
+#include "offload/kernels.h"
 #include "support/system.h"
 
 #include <string.h>

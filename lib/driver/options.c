@@ -71,7 +71,7 @@ static const Option options[] = {
      add_architecture},
     {"--ad-save-ptx", "PREFIX", "Also write the kernels' PTX to PREFIX.sm_NN.ptx",
      SETS(pipeline.ptx_prefix)},
-    {"--ad-tape-bytes", "N", "What a GPU thread's tape starts with (default 4096)",
+    {"--ad-tape-bytes", "N", "The local memory of a GPU thread's tape (default 512)",
      read_tape_bytes},
     {"--ad-no-debug-types", NULL, "Learn types from the accesses alone",
      SETS(pipeline.no_debug_types)},

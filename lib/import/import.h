@@ -38,10 +38,12 @@ bool rejoin_thunks(LLVMModuleRef program, const Extraction *extraction, LLVMModu
 
 /* Moves each launch into a thunk, and gives a module with what they run; null if there is none. */
 LLVMModuleRef separate_kernels(Arena *arena, LLVMModuleRef program, bool *ok);
-/* Gives the full names in the lowered program's launches, and adds a kernel for each short name. */
-Strings add_launched_kernels(Arena *arena, LLVMModuleRef program, LLVMModuleRef kernels);
-void prepare_for_cpu(Arena *arena, LLVMModuleRef module);
-bool prepare_for_gpu(Arena *arena, LLVMModuleRef module, const char *arch);
+/* Before and after simplification: these turn a device's assembly and intrinsics into plain IR, and
+ * the shuffles of a float's bits into shuffles of the float. */
+void spell_device_code(Arena *arena, LLVMModuleRef part);
+bool retype_device_values(Arena *arena, LLVMModuleRef part);
+/* Has the calls of cudaLaunchKernel whose kernel is known stand for offload.launch. */
+bool convert_cuda_launches(Arena *arena, LLVMModuleRef part);
 /* Removes the annotations and rules of a module whose requests are done. */
 void drop_registrations(Arena *arena, LLVMModuleRef module);
 /* Such as enzyme_dup, whose value nothing uses. */

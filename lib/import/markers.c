@@ -95,6 +95,12 @@ static void replace_by_coordinate(Ir *ir, Op op, int which, const char *axis) {
   replace_op(op, results(ir, read));
 }
 
+static void replace_by_wait(Ir *ir, Op call) {
+  Builder b = builder_before(ir, call);
+  set_mark(build_effect(&b, OP_BARRIER, NO_VALUES), "in_sweep");
+  replace_op(call, NO_VALUES);
+}
+
 static void convert_device_op(Ir *ir, Op op) {
   if (is_block_barrier(ir, op) || is_warp_barrier(ir, op)) {
     replace_by(ir, op, OP_BARRIER, is_warp_barrier(ir, op) ? operands(ir, op) : NO_VALUES);
@@ -114,6 +120,8 @@ static bool convert_kernel_call(Ir *ir, Op call) {
   int64_t which;
   if (same_text(name, "__adlir_barrier"))
     replace_by(ir, call, OP_BARRIER, NO_VALUES);
+  else if (same_text(name, "__adlir_wait_in_sweep"))
+    replace_by_wait(ir, call);
   else if (starts_with(name, "__adlir_shuffle_"))
     replace_by(ir, call, OP_WARP_SHUFFLE, operands(ir, call));
   else if (same_text(name, "__adlir_coordinate") &&

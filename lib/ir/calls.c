@@ -116,3 +116,8 @@ bool calls_function(const Ir *ir, Op op, const char *name) {
   return kind_of(ir, op) == OP_CALL && has_attr(op, "callee") &&
          same_text(text_attr(ir, op, "callee"), name);
 }
+
+bool is_device_call(const Ir *ir, Op op) {
+  return op.ptr && kind_of(ir, op) == OP_CALL && has_attr(op, "callee") &&
+         starts_with(text_attr(ir, op, "callee"), "__adlir_device_");
+}

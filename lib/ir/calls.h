@@ -56,3 +56,5 @@ void inline_call(Ir *ir, Op call);
 void rewind_around(Ir *ir, Op call);
 
 bool calls_function(const Ir *ir, Op op, const char *name);
+/* It allocates, copies, fills or frees memory that may be a device's. */
+bool is_device_call(const Ir *ir, Op op);

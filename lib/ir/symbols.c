@@ -293,15 +293,19 @@ Op declare_thread_variable(Ir *ir, const char *name, Type type) {
                     b.block);
 }
 
+/* On a GPU each block has its own, since no more than a block's threads can clear one together. */
 Op create_twin_global(Ir *ir, Op model, const char *suffix) {
   Builder b = builder_at_end(ir, mlirBlockCreate(0, NULL, NULL), location_of(model));
-  OpKind initial = is_shared_global(ir, model) ? OP_UNDEF : OP_NULL;
+  bool moves = ir->gpu && !is_shared_global(ir, model);
+  OpKind initial = moves || is_shared_global(ir, model) ? OP_UNDEF : OP_NULL;
   build_effect(&b, OP_LLVM_RETURN, VALUES(build_value(&b, initial, global_type(model), NO_VALUES)));
-  Attrs attrs = ATTRS(
-      {"global_type", attr_of(model, "global_type")}, {"addr_space", attr_of(model, "addr_space")},
-      {"thread_local_", attr_of(model, "thread_local_")},
-      {"alignment", mlirIntegerAttrGet(ir->i64, 16)}, {"dso_local", mlirUnitAttrGet(ir->context)},
-      {"linkage", linkage_attr(ir, MlirLLVMLinkageInternal)});
+  Attrs attrs = ATTRS({"global_type", attr_of(model, "global_type")},
+                      {"addr_space", moves ? mlirIntegerAttrGet(ir->i32, SPACE_SHARED)
+                                           : attr_of(model, "addr_space")},
+                      {"thread_local_", attr_of(model, "thread_local_")},
+                      {"alignment", mlirIntegerAttrGet(ir->i64, 16)},
+                      {"dso_local", mlirUnitAttrGet(ir->context)},
+                      {"linkage", linkage_attr(ir, MlirLLVMLinkageInternal)});
   const char *name = format(ir->arena, "%s.%s", symbol_name(ir, model), suffix);
   return add_symbol(ir, OP_GLOBAL, b.location, name, attrs, b.block);
 }

@@ -164,13 +164,52 @@ static void copy_tagged_adjoints(const Copy *c) {
                         VALUES(c->source, c->bytes, build_string(b, c->pattern)));
 }
 
+static void move_bytes(const Builder *b, Value target, Value source, Value bytes) {
+  build_external_call(b, source.ptr ? "__adlir_device_copy" : "__adlir_device_fill", b->ir->pointer,
+                      VALUES(target, source.ptr ? source : build_integer(b, b->ir->i32, 0), bytes));
+}
+
+/* An inner request works on copies on the host, by calls that the request around it knows. */
+static void copy_through_host(const Copy *c, bool adjoints) {
+  const Builder *b = &c->b;
+  Value sides[] = {c->target, c->source}, copies[2] = {0};
+  for (int i = 0; i < 2 && sides[i].ptr; i++) {
+    copies[i] = result(build_external_call(b, "malloc", b->ir->pointer, VALUES(c->bytes)), 0);
+    move_bytes(b, copies[i], sides[i], c->bytes);
+  }
+  (adjoints ? copy_adjoints
+            : copy_pointers)(&(Copy){*b, c->op, copies[0], copies[1], c->bytes, c->pattern});
+  for (int i = 0; i < 2 && sides[i].ptr; i++) {
+    if (!i || adjoints)
+      move_bytes(b, sides[i], copies[i], c->bytes);
+    build_external_call(b, "free", (Type){0}, VALUES(copies[i]));
+  }
+}
+
+static void copy_on_device(const Copy *c, const char *sweep) {
+  const Builder *b = &c->b;
+  bool adjoints = same_text(sweep, "adjoints");
+  if (same_text(sweep, "tangents"))
+    move_bytes(b, c->target, c->source, c->bytes);
+  else if (has_attr(c->op, "tagged_target") || has_attr(c->op, "tagged_source"))
+    build_failure(b, "cannot tell which of the bytes moved here are floats [ad-unknown-type]");
+  else if (!adjoints && !strpbrk(c->pattern, "pmw"))
+    return;
+  else if (b->ir->inner)
+    copy_through_host(c, adjoints);
+  else
+    call_runtime(c, adjoints ? "device_copy_adjoints" : "device_copy_pointers");
+}
+
 void lower_shadow_copies(Ir *ir) {
   EACH_OF (op, nested_ops_of_kind(ir, ir->module, OP_LINEAR_COPY)) {
     Copy c = {builder_before(ir, op),      op, operand(op, 0), operand(op, 1), operand(op, 2),
               text_attr(ir, op, "pattern")};
     c.source = defined_by(ir, c.source, OP_NULL).ptr ? NO_VALUE : c.source;
     const char *sweep = text_attr(ir, op, "sweep");
-    if (same_text(sweep, "pointers"))
+    if (has_attr(op, MARK_ON_DEVICE))
+      copy_on_device(&c, sweep);
+    else if (same_text(sweep, "pointers"))
       copy_pointers(&c);
     else if (same_text(sweep, "adjoints") && has_attr(op, "message"))
       require_no_adjoint(&c, text_attr(ir, op, "message"));

@@ -159,6 +159,8 @@ static void add_contended(const Builder *b, Value address, Value term, const cha
 
 static Value lower_shuffle(const Builder *b, Op op) {
   Type type = type_of(result(op, 0));
+  if (b->ir->inner && !has_attr(op, "transposed"))
+    return build_value(b, OP_WARP_SHUFFLE, type, operands(b->ir, op));
   const char *name =
       runtime_name(b->ir, has_attr(op, "transposed") ? "unshuffle" : "shuffle", type);
   return result(build_external_call(b, name, type, operands(b->ir, op)), 0);
@@ -180,10 +182,12 @@ static Value lower_accumulate(const Builder *b, Op op) {
                         VALUES(build_flat_pointer(b, address), term));
     return NO_VALUE;
   }
-  if (!b->ir->device && has_attr(op, "sharing") && !is_shared_by_team(b->ir, op)) {
+  if (b->ir->device ? b->ir->inner && has_attr(op, "contended")
+                    : has_attr(op, "sharing") && !is_shared_by_team(b->ir, op)) {
     build_op(b, OP_ATOMIC_RMW, TYPES(type_of(term)), VALUES(address, term),
              ATTRS({"bin_op", mlirIntegerAttrGet(b->ir->i64, ATOMIC_FLOAT_ADD)},
-                   {"ordering", mlirIntegerAttrGet(b->ir->i64, ATOMIC_RELAXED)}));
+                   {"ordering", mlirIntegerAttrGet(b->ir->i64, ATOMIC_RELAXED)},
+                   {MARK_CONTENDED, attr_of(op, "contended")}));
     return NO_VALUE;
   }
   if (has_attr(op, "contended")) {
@@ -263,6 +267,9 @@ void lower_linear_ops(Ir *ir) {
       take_mark(op, "linear");
     } else if (kind == OP_LINEAR_UNPACK) {
       replace_op(op, build_lanes(&b, operand(op, 0)));
+    } else if (!ir->inner && has_attr(op, MARK_CONTENDED)) {
+      add_contended(&b, operand(op, 0), operand(op, 1), NULL);
+      mlirOperationDestroy(op);
     } else if (kind == OP_CALL && ir->inner) {
       open_runtime_call(ir, op);
     } else if (lowerings[kind]) {

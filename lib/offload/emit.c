@@ -41,13 +41,14 @@ static bool link_used(Arena *arena, LLVMModuleRef module, const char *path) {
 }
 
 static void define_tape_size(LLVMModuleRef module, size_t bytes) {
-  enum { DEFAULT_BYTES = 4096 };
+  enum { DEFAULT_BYTES = 512 };
   LLVMValueRef size = LLVMGetNamedGlobal(module, "__adlir_tape_bytes");
   if (!size)
     return;
   LLVMSetInitializer(
       size, LLVMConstInt(LLVMGlobalGetValueType(size), bytes ? bytes : DEFAULT_BYTES, false));
   LLVMSetLinkage(size, LLVMInternalLinkage);
+  LLVMSetGlobalConstant(size, true);
 }
 
 /* Lanes can find those with the same address only from sm_70 on. */

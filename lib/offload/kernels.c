@@ -1,8 +1,11 @@
 /* Completes the module of kernels: adds the derivatives that the host's launches have come to ask
  * for, and gives each kernel the form that one side calls. */
-#include "import/internal.h"
+#include "offload/kernels.h"
+
+#include "offload/entries.h"
 
 #include <llvm-c/Target.h>
+#include <stdio.h>
 #include <string.h>
 
 typedef struct {
@@ -41,71 +44,86 @@ static Maker maker_for(Arena *arena, LLVMModuleRef module) {
                  LLVMVoidTypeInContext(context)};
 }
 
-static LLVMValueRef marker_for(const Maker *m, char activity) {
-  const char *name = activity == 'c'   ? "__adlir_const"
-                     : activity == 'd' ? "__adlir_dup"
-                                       : "__adlir_out";
+static LLVMValueRef marker_named(const Maker *m, const char *name) {
   LLVMValueRef known = LLVMGetNamedGlobal(m->module, name);
   return known ? known : LLVMAddGlobal(m->module, LLVMInt32TypeInContext(m->context), name);
 }
 
-/* Each shadow or tangent follows its argument, and room for the adjoints of scalars comes last. */
-static LlvmTypes derived_types(const Maker *m, LLVMValueRef entry, const char *activities) {
-  LlvmTypes own = value_types(m->arena, parameters_of(m->arena, entry)), types = {0};
+static int copies_of(KernelOrder order, char activity) {
+  return activity == 'd' ? 1 + order.width : 1;
+}
+
+/* As kernel_parameters lists them. */
+static LlvmTypes derived_types(const Maker *m, LLVMValueRef inner, KernelOrder order) {
+  LlvmTypes own = value_types(m->arena, parameters_of(m->arena, inner)), types = {0};
   EACH (type, own)
-    for (int i = 0; i <= (activities[type_at] == 'd'); i++)
+    for (int i = 0; i < copies_of(order, order.activities[type_at]); i++)
       PUSH(m->arena, types, type);
-  if (strchr(activities, 'o'))
+  if (strchr(order.activities, 'o'))
     PUSH(m->arena, types, m->pointer);
   return types;
 }
 
+/* A further order knows an atomic addition, but not the warp's. */
 static void add_up_adjoints(const Maker *m, LLVMBuilderRef builder, LLVMValueRef adjoints,
-                            LLVMValueRef sums) {
-  for (unsigned i = 0; i < LLVMCountStructElementTypes(LLVMTypeOf(adjoints)); i++)
-    build_runtime_call(
-        m->arena, builder, "__adlir_add_uniform_double", NULL,
-        LLVM_VALUES(
-            build_byte_offset(builder, sums, i * sizeof(double)),
-            build_converted(builder, LLVMBuildExtractValue(builder, adjoints, i, ""), m->real)));
+                            LLVMValueRef sums, bool is_last) {
+  for (unsigned i = 0; i < LLVMCountStructElementTypes(LLVMTypeOf(adjoints)); i++) {
+    LLVMValueRef sum = build_byte_offset(builder, sums, i * sizeof(double));
+    LLVMValueRef term =
+        build_converted(builder, LLVMBuildExtractValue(builder, adjoints, i, ""), m->real);
+    if (is_last)
+      build_runtime_call(m->arena, builder, "__adlir_add_uniform_double", NULL,
+                         LLVM_VALUES(sum, term));
+    else
+      LLVMBuildAtomicRMW(builder, LLVMAtomicRMWBinOpFAdd, sum, term, LLVMAtomicOrderingMonotonic,
+                         false);
+  }
 }
 
-static void build_derived_body(const Maker *m, LLVMValueRef kernel, LLVMValueRef entry,
-                               KernelName name) {
-  LlvmValues arguments = LLVM_VALUES(entry);
+static void build_derived_body(const Maker *m, LLVMValueRef kernel, LLVMValueRef inner,
+                               KernelOrder order, bool is_last) {
+  LlvmValues arguments = LLVM_VALUES(inner);
+  if (order.width > 1)
+    APPEND(m->arena, arguments,
+           LLVM_VALUES(
+               marker_named(m, "__adlir_width"),
+               LLVMConstInt(LLVMInt32TypeInContext(m->context), (unsigned)order.width, false)));
   LlvmTypes adjoints = {0};
   LLVMValueRef next = LLVMGetFirstParam(kernel);
-  for (const char *activity = name.activities; *activity; activity++) {
-    PUSH(m->arena, arguments, marker_for(m, *activity));
+  for (const char *activity = order.activities; *activity; activity++) {
+    PUSH(m->arena, arguments,
+         marker_named(m, *activity == 'c'   ? "__adlir_const"
+                         : *activity == 'd' ? "__adlir_dup"
+                                            : "__adlir_out"));
     if (*activity == 'o')
       PUSH(m->arena, adjoints, LLVMTypeOf(next));
-    for (int i = 0; i <= (*activity == 'd'); i++, next = LLVMGetNextParam(next))
+    for (int i = 0; i < copies_of(order, *activity); i++, next = LLVMGetNextParam(next))
       PUSH(m->arena, arguments, next);
   }
   LLVMTypeRef bundle = LLVMStructTypeInContext(m->context, adjoints.items, adjoints.count, false);
   LLVMBuilderRef builder = begin_body(kernel);
   const char *request =
-      format(m->arena, "__enzyme_%s.%s", same_text(name.mode, "tangent") ? "fwddiff" : "autodiff",
-             name_of(kernel));
+      format(m->arena, "__enzyme_%s.%s", order.reverse ? "autodiff" : "fwddiff", name_of(kernel));
   LLVMValueRef given =
       build_runtime_call(m->arena, builder, request, adjoints.count ? bundle : NULL, arguments);
   if (adjoints.count)
-    add_up_adjoints(m, builder, given, next);
+    add_up_adjoints(m, builder, given, next, is_last);
   build_return(builder, NULL);
   LLVMDisposeBuilder(builder);
 }
 
 /* A function of its own even for a plain launch, since a derivative calls the entry. */
-static LLVMValueRef add_kernel(const Maker *m, const char *full_name, const char *place) {
-  KernelName name = parse_kernel_name(m->arena, full_name);
-  LLVMValueRef entry = LLVMGetNamedFunction(m->module, name.entry);
-  if (!name.mode)
-    return build_wrapper(m->arena, entry, entry);
-  LLVMValueRef kernel = add_private_function(m->arena, entry, "adlir.derived", m->nothing,
-                                             derived_types(m, entry, name.activities));
-  set_note(kernel, NOTE_ENTRY, "derived");
-  set_note(kernel, NOTE_PLACE, place);
-  build_derived_body(m, kernel, entry, name);
+static LLVMValueRef add_kernel(const Maker *m, LLVMValueRef entry, KernelName name,
+                               const char *place) {
+  LLVMValueRef kernel = name.orders.count ? entry : build_wrapper(m->arena, entry, entry);
+  EACH (order, name.orders) {
+    LLVMValueRef inner = kernel;
+    kernel = add_private_function(m->arena, entry, format(m->arena, "%s.derived", name.entry),
+                                  m->nothing, derived_types(m, inner, order));
+    set_note(kernel, NOTE_ENTRY, "derived");
+    set_note(kernel, NOTE_PLACE, place);
+    build_derived_body(m, kernel, inner, order, order_at + 1 == name.orders.count);
+  }
   return kernel;
 }
 
@@ -114,25 +132,82 @@ static const char *text_argument(LLVMValueRef call, unsigned at) {
   return LLVMGetAsString(LLVMGetInitializer(LLVMGetOperand(call, at)), &length);
 }
 
-Strings add_launched_kernels(Arena *arena, LLVMModuleRef program, LLVMModuleRef kernels) {
+/* Of a block, or 0. */
+static int64_t threads_of(Arena *arena, LLVMValueRef task) {
+  enum { FIRST_OF_BLOCK = 4 };
+  int64_t threads = 1;
+  EACH_OF (call, users_of(arena, task))
+    for (unsigned i = FIRST_OF_BLOCK;
+         is_call(call) && same_text(name_of(LLVMGetCalledValue(call)), "__adlir_task_set_shape") &&
+         i < FIRST_OF_BLOCK + 3;
+         i++)
+      threads *= LLVMIsAConstantInt(LLVMGetOperand(call, i))
+                     ? LLVMConstIntGetSExtValue(LLVMGetOperand(call, i)) & 0xffff
+                     : 0;
+  return threads;
+}
+
+/* The shadows of the pointers would be stored only by the gradient, which runs after those of the
+ * kernels that follow them. */
+static bool check_pointer_stores(Arena *arena, LLVMValueRef entry, KernelName name,
+                                 const char *place) {
+  const char *stores = get_note(arena, entry, NOTE_STORES);
+  EACH_OF (parameter, kernel_parameters(arena, name, 0))
+    if (parameter.is_adjoint && parameter.origin >= 0 && stores[parameter.origin] == 'p') {
+      fprintf(stderr,
+              "%s: error: '%s' stores pointers where they lead to derivatives; store them from the "
+              "host [ad-unsupported]\n",
+              place, source_name(arena, name.entry));
+      return false;
+    }
+  return true;
+}
+
+static const char *depths_of(Arena *arena, LLVMValueRef entry, KernelName name) {
+  const char *own = get_note(arena, entry, NOTE_DEPTHS);
+  KernelParameters parameters = kernel_parameters(arena, name, (int)strlen(own));
+  char *depths = NEW_ARRAY(arena, char, parameters.count + 1);
+  EACH (parameter, parameters)
+    depths[parameter_at] = (char)(parameter.origin < 0 ? '0' : own[parameter.origin]);
+  return depths;
+}
+
+static bool add_launch(const Maker *m, LLVMValueRef call, LaunchedKernels *all) {
+  Arena *arena = m->arena;
+  const char *full_name = format(arena, "%s", text_argument(call, 1)),
+             *place = text_argument(LLVMGetOperand(call, 0), 1);
+  int64_t threads = threads_of(arena, LLVMGetOperand(call, 0));
+  EACH (known, *all)
+    if (same_text(known.name, full_name)) {
+      all->items[known_at].threads = !threads || !known.threads ? 0
+                                     : threads > known.threads  ? threads
+                                                                : known.threads;
+      return true;
+    }
+  KernelName name = parse_kernel_name(arena, full_name);
+  LLVMValueRef entry = LLVMGetNamedFunction(m->module, name.entry);
+  if (!entry)
+    return true;
+  PUSH(arena, *all, (LaunchedKernel){full_name, depths_of(arena, entry, name), threads});
+  LLVMValueRef kernel = add_kernel(m, entry, name, place);
+  rename_value(kernel, short_kernel_name(arena, full_name));
+  LLVMSetLinkage(kernel, LLVMExternalLinkage);
+  set_note(kernel, NOTE_LAUNCHED, "");
+  return check_pointer_stores(arena, entry, name, place);
+}
+
+LaunchedKernels add_launched_kernels(Arena *arena, LLVMModuleRef program, LLVMModuleRef kernels,
+                                     bool *ok) {
   Maker m = maker_for(arena, kernels);
-  Strings names = {0};
+  LaunchedKernels all = {0};
   LlvmValues calls = calls_of(arena, program, "__adlir_task_set_kernel");
-  EACH_REVERSED (call, calls) {
-    const char *name = format(arena, "%s", text_argument(call, 1));
-    if (contains(names, name))
-      continue;
-    PUSH(arena, names, name);
-    LLVMValueRef kernel = add_kernel(&m, name, text_argument(LLVMGetOperand(call, 0), 1));
-    rename_value(kernel, short_kernel_name(arena, name));
-    LLVMSetLinkage(kernel, LLVMExternalLinkage);
-    set_note(kernel, NOTE_LAUNCHED, "");
-  }
+  EACH_REVERSED (call, calls)
+    *ok &= add_launch(&m, call, &all);
   EACH_FUNCTION (function, kernels)
     if (get_note(arena, function, NOTE_ENTRY) && !get_note(arena, function, NOTE_LAUNCHED))
       LLVMSetLinkage(function, LLVMInternalLinkage);
   run_llvm_passes(kernels, "globaldce", NULL);
-  return names;
+  return all;
 }
 
 /* On the CPU a kernel takes the addresses of its arguments, as the driver does. */
@@ -201,7 +276,8 @@ static void port_function(LLVMValueRef function, const char *arch) {
   for (int i = 0; i < COUNT_OF(host_only); i++)
     if (unoptimized || !same_text(host_only[i], "noinline"))
       remove_attribute(function, host_only[i]);
-  remove_note(function, "target-features");
+  if (!is_device_module(LLVMGetGlobalParent(function)))
+    remove_note(function, "target-features");
   remove_note(function, "tune-cpu");
   set_note(function, "target-cpu", arch);
   if (!same_text(name_of(function), "__adlir_coordinate"))
@@ -244,4 +320,12 @@ bool prepare_for_gpu(Arena *arena, LLVMModuleRef module, const char *arch) {
     LLVMSetFunctionCallConv(kernel, LLVMPTXKernelCallConv);
   bridge_erase_module_flags(module);
   return ok;
+}
+
+void prepare_cuda_kernels(Arena *arena, LLVMModuleRef module, const char *arch) {
+  EACH_FUNCTION (function, module)
+    if (!LLVMIsDeclaration(function))
+      port_function(function, arch);
+  EACH_OF (kernel, launched_kernels(arena, module))
+    LLVMSetFunctionCallConv(kernel, LLVMPTXKernelCallConv);
 }

@@ -1,96 +1,15 @@
-/* Takes a program's kernels out into a module of their own, and leaves thunks that launch them.
- *
- * Each kernel gets an entry, which takes its arguments flattened: a struct that holds pointers or
- * is small comes as its scalars, so that each buffer is an argument of its own. */
-#include "import/internal.h"
+/* Takes a program's AD_KERNELs out into a module of their own, and leaves thunks that launch them.
+ */
+#include "offload/entries.h"
 
 #include <llvm-c/Comdat.h>
 #include <string.h>
 
-enum { MOST_LEAVES = 32 };
-
-/* The type of a kernel's parameter in the source. */
-static LLVMTypeRef passed_type(LLVMValueRef kernel, unsigned at, bool *in_memory) {
-  LLVMAttributeRef by_value = find_attribute(kernel, at + 1, "byval");
-  *in_memory = by_value;
-  return by_value ? LLVMGetTypeAttributeValue(by_value) : LLVMTypeOf(LLVMGetParam(kernel, at));
-}
-
-static Leaves pieces_of(Arena *arena, LLVMModuleRef module, LLVMTypeRef type) {
-  Leaves leaves = leaves_of(arena, module, type), whole = {0};
-  EACH (leaf, leaves)
-    if (leaves.count <= MOST_LEAVES || is_kind(leaf.type, LLVMPointerTypeKind))
-      return leaves;
-  PUSH(arena, whole, (Leaf){type, 0});
-  return whole;
-}
-
-static LlvmTypes flat_types(Arena *arena, LLVMValueRef kernel) {
-  LlvmTypes types = {0};
-  for (unsigned i = 0; i < LLVMCountParams(kernel); i++) {
-    Leaves pieces =
-        pieces_of(arena, LLVMGetGlobalParent(kernel), passed_type(kernel, i, &(bool){0}));
-    EACH (piece, pieces)
-      PUSH(arena, types, piece.type);
-  }
-  return types;
-}
-
-static bool is_whole(Leaves pieces, LLVMTypeRef type, bool in_memory) {
-  return !in_memory && pieces.count == 1 && pieces.items[0].type == type;
-}
-
-static LLVMValueRef assemble_argument(Arena *arena, LLVMBuilderRef builder, LLVMValueRef kernel,
-                                      unsigned at, LLVMValueRef *next) {
-  bool in_memory;
-  LLVMTypeRef type = passed_type(kernel, at, &in_memory);
-  Leaves pieces = pieces_of(arena, LLVMGetGlobalParent(kernel), type);
-  LLVMValueRef first = *next, home = LLVMBuildAlloca(builder, type, "");
-  LLVMSetAlignment(home, 16);
-  EACH (piece, pieces) {
-    if (!is_whole(pieces, type, in_memory))
-      LLVMSetAlignment(
-          LLVMBuildStore(builder, *next, build_byte_offset(builder, home, piece.offset)), 1);
-    *next = LLVMGetNextParam(*next);
-  }
-  return is_whole(pieces, type, in_memory) ? first
-         : in_memory                       ? home
-                                           : LLVMBuildLoad2(builder, type, home, "");
-}
-
-static LLVMValueRef entry_of(Arena *arena, LLVMValueRef kernel) {
+static const char *entry_of(Arena *arena, LLVMValueRef kernel) {
   const char *name = format(arena, "%s.entry", name_of(kernel));
-  LLVMValueRef entry = LLVMGetNamedFunction(LLVMGetGlobalParent(kernel), name);
-  if (entry)
-    return entry;
-  entry = add_private_function(arena, kernel, name, result_type(kernel), flat_types(arena, kernel));
-  set_note(entry, NOTE_ENTRY, "");
-  LLVMBuilderRef builder = begin_body(entry);
-  LlvmValues arguments = {0};
-  LLVMValueRef next = LLVMGetFirstParam(entry);
-  for (unsigned i = 0; i < LLVMCountParams(kernel); i++)
-    PUSH(arena, arguments, assemble_argument(arena, builder, kernel, i, &next));
-  build_return(builder, build_plain_call(builder, kernel, arguments));
-  LLVMDisposeBuilder(builder);
-  return entry;
-}
-
-static void flatten_argument(Arena *arena, LLVMBuilderRef builder, LLVMValueRef kernel, unsigned at,
-                             LLVMValueRef value, LlvmValues *flat) {
-  bool in_memory;
-  LLVMTypeRef type = passed_type(kernel, at, &in_memory);
-  Leaves pieces = pieces_of(arena, LLVMGetGlobalParent(kernel), type);
-  if (is_whole(pieces, type, in_memory))
-    PUSH(arena, *flat, value);
-  else if (!in_memory)
-    APPEND(arena, *flat, split_into_scalars(arena, builder, value));
-  else
-    EACH (piece, pieces) {
-      PUSH(
-          arena, *flat,
-          LLVMBuildLoad2(builder, piece.type, build_byte_offset(builder, value, piece.offset), ""));
-      LLVMSetAlignment(LAST(*flat), 1);
-    }
+  if (!LLVMGetNamedFunction(LLVMGetGlobalParent(kernel), name))
+    add_kernel_entry(arena, kernel, name, (LlvmTypes){0}, (LlvmTypes){0});
+  return name;
 }
 
 /* The thunk takes the kernel's arguments, then the six extents. */
@@ -106,13 +25,9 @@ static LLVMValueRef build_launch_thunk(Arena *arena, LLVMValueRef call, LlvmValu
   APPEND(arena, flat, ((LlvmValues){given.items + count, given.count - count, 0}));
   for (int i = 0; i < count; i++)
     flatten_argument(arena, builder, kernel, (unsigned)i, given.items[i], &flat);
-  LLVMValueRef marker = add_private_function(arena, thunk, "adlir.launch", result_type(kernel),
-                                             value_types(arena, flat));
-  LLVMSetLinkage(marker, LLVMExternalLinkage);
-  set_note(marker, NOTE_OP, kind_name(OP_LAUNCH));
-  set_note(marker, NOTE_LAUNCH, name_of(entry_of(arena, kernel)));
-  set_note(marker, NOTE_PLACE, place_of(arena, call));
-  build_return(builder, build_plain_call(builder, marker, flat));
+  LLVMValueRef launch = build_launch(arena, builder, entry_of(arena, kernel), flat);
+  set_note(LLVMGetCalledValue(launch), NOTE_PLACE, place_of(arena, call));
+  build_return(builder, NULL);
   LLVMDisposeBuilder(builder);
   return thunk;
 }
@@ -188,25 +103,6 @@ static LLVMModuleRef clone_kernels(Arena *arena, LLVMModuleRef program) {
   return kernels;
 }
 
-/* Which buffers a kernel may write floats to is known once its variables have become values. */
-static void note_writes(Arena *arena, LLVMModuleRef program, LLVMModuleRef kernels) {
-  LLVMModuleRef copy = LLVMCloneModule(kernels);
-  remove_annotations(arena, copy);
-  EACH_FUNCTION (function, copy) {
-    remove_attribute(function, "optnone");
-    remove_attribute(function, "noinline");
-    if (get_note(arena, function, NOTE_KERNEL))
-      add_attribute(function, "alwaysinline", 0);
-  }
-  run_llvm_passes(copy, "function(sroa),always-inline,cgscc(inline),function(sroa)", NULL);
-  EACH_FUNCTION (marker, program) {
-    const char *entry = get_note(arena, marker, NOTE_LAUNCH);
-    if (entry)
-      set_note(marker, NOTE_WRITES, written_parameters(arena, LLVMGetNamedFunction(copy, entry)));
-  }
-  LLVMDisposeModule(copy);
-}
-
 static void forbid_calls(Arena *arena, LLVMValueRef kernel) {
   LLVMLinkage linkage = LLVMGetLinkage(kernel);
   bridge_delete_body(kernel);
@@ -242,7 +138,7 @@ LLVMModuleRef separate_kernels(Arena *arena, LLVMModuleRef program, bool *ok) {
   EACH (launch, launches)
     *ok &= bind_launch(arena, launch);
   LLVMModuleRef kernels = clone_kernels(arena, program);
-  note_writes(arena, program, kernels);
+  summarise_entries(arena, program, kernels);
   erase_kernel_code(arena, program, kernels);
   EACH_FUNCTION (function, kernels)
     if (get_note(arena, function, NOTE_LAUNCH))

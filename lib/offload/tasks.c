@@ -1,7 +1,6 @@
 /* Replaces each launch by the runtime's calls on a task. */
 #include "offload/offload.h"
 
-#include "ir/kernel_names.h"
 #include "ir/report.h"
 #include "ir/symbols.h"
 
@@ -15,39 +14,60 @@ static void call_on_task(const Builder *b, const char *verb, Value task, Values 
   build_external_call(b, format(b->ir->arena, "__adlir_task_%s", verb), (Type){0}, all);
 }
 
-static void serialise(const Builder *b, Value task, int index, Value value, bool is_shadow) {
+KernelName launched_name(const Ir *ir, Op launch) {
+  KernelName name = parse_kernel_name(ir->arena, text_attr(ir, launch, "kernel"));
+  const char *mode = text_attr(ir, launch, "derivative"),
+             *activities = text_attr(ir, launch, "activities");
+  if (mode)
+    PUSH(ir->arena, name.orders,
+         (KernelOrder){same_text(mode, "gradient"), 1, activities ? activities : ""});
+  return name;
+}
+
+static void set_value(const Builder *b, Value task, Value index, Value value) {
   Ir *ir = b->ir;
-  if (is_pointer(value)) {
-    call_on_task(b, is_shadow ? "set_shadow" : "set_buffer", task,
-                 VALUES(build_size(b, index), value));
-    return;
-  }
   Builder start = builder_at_entry(ir, b->before);
   value = SAME(type_of(value), ir->i1) ? build_resize(b, value, ir->i8, false) : value;
   Value home = build_variable(&start, type_of(value));
   build_store(b, value, home);
   call_on_task(b, "set_value", task,
-               VALUES(build_size(b, index), home, build_size(b, size_of(ir, type_of(value)))));
+               VALUES(index, home, build_size(b, size_of(ir, type_of(value)))));
 }
 
-static void serialise_all(const Builder *b, Value task, Values arguments, const char *activities) {
-  int index = 0, adjoints = 0;
-  for (int at = 0; index < arguments.count; at++) {
-    char activity = (char)(activities && at < (int)strlen(activities) ? activities[at] : 'c');
-    for (int i = 0; i <= (activity == 'd') && index < arguments.count; i++, index++)
-      serialise(b, task, index, arguments.items[index], i);
-    adjoints += activity == 'o';
-  }
-  if (adjoints)
-    call_on_task(b, "set_adjoints", task, VALUES(build_size(b, index), build_size(b, adjoints)));
+static void serialise(const Builder *b, Value task, int at, Value value,
+                      KernelParameter parameter) {
+  Value index = build_size(b, at);
+  if (!is_pointer(value))
+    set_value(b, task, index, value);
+  else if (parameter.partner >= 0)
+    call_on_task(b, "set_shadow_of", task,
+                 VALUES(index, value, build_size(b, parameter.partner),
+                        build_integer(b, b->ir->i32, parameter.is_adjoint)));
+  else if (parameter.sums)
+    call_on_task(b, "set_sums", task, VALUES(index, value, build_size(b, parameter.sums)));
+  else
+    call_on_task(b, "set_buffer", task, VALUES(index, value));
+}
+
+static void serialise_all(const Builder *b, Value task, KernelName name, Values arguments) {
+  KernelParameters parameters = kernel_parameters(b->ir->arena, name, arguments.count);
+  for (int i = 0; i < arguments.count && i < parameters.count; i++)
+    serialise(b, task, i, arguments.items[i], parameters.items[i]);
+  if (arguments.count + 1 == parameters.count && LAST(parameters).sums)
+    call_on_task(b, "set_adjoints", task,
+                 VALUES(build_size(b, arguments.count), build_size(b, LAST(parameters).sums)));
+  int64_t parts = 1;
+  EACH (order, name.orders)
+    parts *= 1 + order.width;
+  if (ends_with(name.entry, CUDA_SUFFIX) && arguments.count)
+    call_on_task(b, "set_shared", task, VALUES(arguments.items[0], build_size(b, parts)));
 }
 
 static const char *lower_launch(Ir *ir, Op op) {
   Builder b = builder_before(ir, op);
-  KernelName name = {text_attr(ir, op, "kernel"), text_attr(ir, op, "derivative"),
-                     text_attr(ir, op, "activities")};
+  KernelName name = launched_name(ir, op);
   const char *full = full_kernel_name(ir->arena, name);
-  Values opening = VALUES(build_address(&b, declare_variable(ir, "adlir.image")),
+  Values opening = VALUES(build_address(&b, declare_variable(ir, image_name(name.entry))),
                           build_string(&b, position_text(ir, b.location)));
   Value task = result(build_external_call(&b, "__adlir_task_open", ir->pointer, opening), 0);
   call_on_task(
@@ -55,8 +75,11 @@ static const char *lower_launch(Ir *ir, Op op) {
       VALUES(build_string(&b, full), build_string(&b, short_kernel_name(ir->arena, full))));
   Values inputs = operands(ir, op);
   call_on_task(&b, "set_shape", task, (Values){inputs.items, LAUNCH_EXTENTS, 0});
-  serialise_all(&b, task, values_from(inputs, LAUNCH_EXTENTS), name.activities);
-  call_on_task(&b, result_count(op) ? "keep" : "launch", task, NO_VALUES);
+  serialise_all(&b, task, name, values_from(inputs, LAUNCH_EXTENTS));
+  if (result_count(op))
+    call_on_task(&b, "hold", task, VALUES(build_integer(&b, ir->i32, !has_attr(op, MARK_WATCHED))));
+  else
+    call_on_task(&b, "launch", task, NO_VALUES);
   replace_op(op, result_count(op) ? VALUES(task) : NO_VALUES);
   return full;
 }

@@ -38,7 +38,9 @@ static double through(const double *x, double *cache) {
   return *cache;
 }
 void request(double *x, double *cache, double *out) {
-  ad_gradient(through(ad_input(x, 1), cache), out);
+  double __enzyme_autodiff(void *, ...);
+  extern int enzyme_const;
+  __enzyme_autodiff((void *)through, x, out, enzyme_const, cache);
 }
 #endif
 

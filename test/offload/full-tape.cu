@@ -1,7 +1,8 @@
-// Under a launcher that cannot retry, a tape that is full stops the kernel with a message.
+// Under the program's own launch a tape grows in the heap, and one that fills that stops the kernel
+// with a message.
 // REQUIRES: ptxas
 // RUN: %emit-ptx -O3 && %assemble
-// RUN: not grep -q malloc %t.ptx
+
 // RUN: not %build/test/ptx/run-ptx %t.ptx overflow 1 1 1 2>&1 | FileCheck %s
 // CHECK: error: a thread's tape is full: it holds {{[0-9]+}} bytes, and needs {{[0-9]+}} more
 // CHECK: cuCtxSynchronize: CUDA_ERROR_

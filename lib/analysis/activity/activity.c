@@ -135,15 +135,17 @@ static void connect_custom(Program *p, Op op) {
   }
 }
 
+/* A kernel may follow the pointers in its buffers. */
 static void connect_launch(Program *p, Op op) {
   EACH_OF (input, values_from(operands(p->ir, op), LAUNCH_EXTENTS)) {
     connect_marks(p, VARIED, input.ptr, call_key(op));
     if (!is_pointer(input) || origin_of(p, input) == ORIGIN_CONSTANT)
       continue;
-    const Node *node = cell_of(p, input).node;
-    connect_marks(p, VARIED, node, call_key(op));
-    if (lists_number(op, "writes", input_at) && node && may_hold_floats(node))
-      connect_marks(p, VARIED, call_key(op), whole_key(node));
+    EACH_OF (node, reachable_nodes(p, cell_of(p, input))) {
+      connect_marks(p, VARIED, node, call_key(op));
+      if (lists_number(op, "writes", input_at) && may_hold_floats(node))
+        connect_marks(p, VARIED, call_key(op), whole_key(node));
+    }
   }
 }
 
@@ -233,13 +235,21 @@ static bool comes_from_global(const Program *p, Value address) {
   return has_flag(cell_of(p, address), NODE_FROM_GLOBAL) && origin_of(p, address) == ORIGIN_UNKNOWN;
 }
 
+static bool leads_from_global(const Program *p, Value address) {
+  EACH_OF (node, reachable_nodes(p, cell_of(p, address)))
+    if (node_at && (node->flags & NODE_FROM_GLOBAL) && origin_of(p, address) != ORIGIN_CONSTANT)
+      return true;
+  return comes_from_global(p, address);
+}
+
 static bool writes_through_global(const Program *p, Step step) {
   EACH_OF (matrix, step.role == ROLE_ROUTINE ? matrices_of(p->ir, step.op) : (Matrices){0})
     if (is_output(matrix.use) && comes_from_global(p, matrix.address) && is_varied_call(p, step.op))
       return true;
-  for (int i = 0;
+  int first = kind_of(p->ir, step.op) == OP_LAUNCH ? LAUNCH_EXTENTS : 0;
+  for (int i = first;
        step.role == ROLE_OPAQUE && is_varied_call(p, step.op) && i < operand_count(step.op); i++)
-    if (lists_number(step.op, "writes", i) && comes_from_global(p, operand(step.op, i)))
+    if (lists_number(step.op, "writes", i - first) && leads_from_global(p, operand(step.op, i)))
       return true;
   if (is_atomic_sum(p->ir, step.op))
     return comes_from_global(p, operand(step.op, 0)) && is_varied(p, operand(step.op, 1));

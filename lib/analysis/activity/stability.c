@@ -181,7 +181,7 @@ static bool may_vanish(Cell cell) {
 /* The order of stores that threads make under locks is mirrored only where derivatives pass. */
 static Writer writer_of(const Survey *t, Step step) {
   if ((t->ordered && runs_in_team(t->p, step.function)) || !is_plain(step.op) ||
-      step.role == ROLE_ATOMIC ||
+      step.role == ROLE_ATOMIC || is_device_call(t->ir, step.op) ||
       may_vanish(cell_of(t->p, operand(step.op, step.role == ROLE_STORE))))
     return BY_OTHER;
   return step.role == ROLE_FREE ? BY_FREE : BY_STORE;

@@ -152,7 +152,8 @@ static void visit_alloca(Program *p, Op op) {
 
 static void visit_allocate(Program *p, Op op) {
   bool odd = operand_effect(effect_of(p->ir, op), 0) == 'a' && !is_constant(p->ir, operand(op, 0));
-  add_flags(&p->shapes, value_cell(p, result(op, 0)), NODE_SHADOWABLE | (odd ? NODE_PINNED : 0));
+  add_flags(&p->shapes, value_cell(p, result(op, 0)),
+            NODE_SHADOWABLE | (odd || is_device_call(p->ir, op) ? NODE_PINNED : 0));
 }
 
 static void visit_measure(Program *p, Op op) {
@@ -265,16 +266,8 @@ static void (*const visitors[ROLE_COUNT])(Program *, Op) = {
     [ROLE_NATIVE] = visit_integers,   [ROLE_ROUTINE] = visit_routine,
     [ROLE_NO_DIFF] = visit_no_diff};
 
-/* A kernel cannot reach the mirror. */
-static bool mirrors_arguments(const Program *p) {
-  EACH (step, p->steps)
-    if (kind_of(p->ir, step.op) == OP_LAUNCH)
-      return false;
-  return has_attr(p->request, "existing");
-}
-
 static void flag_boundary(Program *p) {
-  bool mirrors = mirrors_arguments(p);
+  bool mirrors = has_attr(p->request, "existing");
   Block body = function_body(p->root);
   EACH_OF (parameter, block_arguments(p->ir, body)) {
     unsigned flags = activity_of(p, parameter_at) == ACTIVITY_DUP

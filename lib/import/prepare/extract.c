@@ -84,6 +84,7 @@ static LLVMModuleRef simplified_clone(Arena *arena, LLVMModuleRef program,
   LLVMValueRef keeper = keep_alive(part, targets);
   mute_regions(arena, part);
   prepare_fortran(arena, part);
+  spell_device_code(arena, part);
   bool ok =
       adapt_rules(arena, part) && run_llvm_passes(part, "globaldce", NULL) && check_limits(part);
   if (ok)
@@ -96,9 +97,10 @@ static LLVMModuleRef simplified_clone(Arena *arena, LLVMModuleRef program,
     hide_obstacles(arena, part);
     expose_exceptions(arena, part, targets, program, extraction);
   }
-  ok = ok && inline_part(arena, part, machine);
+  ok = ok && inline_part(arena, part, machine) && convert_cuda_launches(arena, part);
   kinds->grew = ok && add_call_kinds(arena, part, kinds);
-  if (!ok || kinds->grew || !simplify_part(arena, part, machine, targets, level == DEBUG_STEPS)) {
+  if (!ok || kinds->grew || !simplify_part(arena, part, machine, targets, level == DEBUG_STEPS) ||
+      !retype_device_values(arena, part)) {
     LLVMDisposeModule(part);
     return NULL;
   }

@@ -370,8 +370,7 @@ static const char *build_body(const Thunk *t) {
                   "'%s' returns a struct, so there is no one number to differentiate; "
                   "write the results through a pointer, and seed its shadow",
                   source_name(t->arena, name_of(request->function)));
-  if (is_split(request) && is_device_module(t->module))
-    return "split mode is not supported in a kernel";
+
   match_descriptors(t);
   return return_outputs(t, runs[request->mode](t));
 }

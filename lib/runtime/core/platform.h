@@ -10,9 +10,11 @@
 #ifdef __NVPTX__
 void *malloc(size_t bytes);
 void free(void *block);
+int vprintf(const char *format, void *arguments);
 /* The memory belongs to the function that the call is inlined into. */
 char *__adlir_thread_tape(size_t *bytes);
 #define ON_GPU_INLINE __attribute__((always_inline))
+#define ON_GPU_APART __attribute__((noinline))
 #define MATH(name) __nv_##name
 double __nv_pow(double, double), __nv_jn(int, double);
 double __nv_log(double), __nv_tan(double), __nv_round(double), __nv_trunc(double);
@@ -23,6 +25,7 @@ int __nv_ilogb(double);
 #include <math.h>
 #include <stdlib.h>
 #define ON_GPU_INLINE
+#define ON_GPU_APART
 #define MATH(name) name
 #endif
 
@@ -31,7 +34,7 @@ struct AdTapeBlock {
   size_t bytes;
 };
 
-/* The blocks that this thread's last request used; a device keeps none. */
+/* The blocks that this thread's last request used, or on a device another thread's. */
 AdTapeBlock *__adlir_take_blocks(void);
 bool __adlir_keep_blocks(AdTapeBlock *blocks);
 void __adlir_free_blocks(AdTapeBlock *blocks);
@@ -42,11 +45,7 @@ void __adlir_note_growth(const AdTape *tape, size_t bytes);
 void __adlir_touch_mixed(AdState *state, char *begin, size_t bytes);
 /* Null when memory has run out. */
 void *__adlir_allocate_block(size_t bytes);
-#ifdef __NVPTX__
-#define __adlir_free_block free
-#else
 void __adlir_free_block(AdTapeBlock *block);
-#endif
 /* A block of a lent tape, and the releases of one. */
 AdTapeBlock *__adlir_borrow_block(AdTape *tape, size_t bytes);
 void __adlir_tape_adopt(AdTape *tape, const AdTape *lent);

@@ -52,10 +52,8 @@ void __adlir_tape_adopt(AdTape *tape, const AdTape *lent) {
   tape->last_release = lent->last_release;
 }
 
-char *__adlir_tape_grow(AdTape *tape, size_t bytes) {
-#ifdef __NVPTX__
-  __adlir_fail_to_grow(tape->capacity - (size_t)(tape->end - tape->top), bytes);
-#else
+ON_GPU_APART char *__adlir_tape_grow(AdTape *tape, size_t bytes) {
+#ifndef __NVPTX__
   __adlir_note_growth(tape, bytes);
 #endif
   AdTapeBlock *block = spare_block(tape, bytes);

@@ -1,28 +1,36 @@
-/* Buffers, which have a host and a device copy, given a GPU.
- *
- * The host's pages are protected while its copy is stale, or equal to the device's. So its first
- * read or write faults, and the handler fetches the contents or notes that the device's are stale.
- * Programs, and the reverse sweeps made of them, need not declare accesses to a buffer. */
+/* The memory that kernels can use. On a GPU the driver knows each allocation, and a buffer is
+ * managed memory. On the CPU a buffer is in a table. */
 #include "internal.h"
 
-#include <errno.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
+
+enum { MEMORY_TYPE = 2, IS_MANAGED = 8, RANGE_START = 11, RANGE_SIZE = 12 };
+enum { HOST_TYPE = 1, ANY_STREAM = 1, NO_MEMORY = 2 };
+
+/* The host names a CUDA variable by a placeholder of the same size. */
+typedef struct Variable Variable;
+struct Variable {
+  Variable *next;
+  const char *placeholder;
+  Block block;
+};
+
+/* A program with CUDA variables has CUDA's runtime. */
+__attribute__((weak)) int cudaGetSymbolAddress(void **address, const void *placeholder);
+__attribute__((weak)) int cudaGetSymbolSize(size_t *size, const void *placeholder);
 
 static struct {
-  Buffer **items; /* By address. */
+  Block *items; /* By address. */
   size_t count, capacity;
 } buffers;
-static struct sigaction outer_handler;
+static Variable *variables;
 
 /* The number of buffers that start at or before the pointer. */
-static size_t place_of(const void *pointer) {
+static size_t count_up_to(const void *pointer) {
   size_t low = 0, high = buffers.count;
   while (low < high) {
     size_t middle = (low + high) / 2;
-    if ((uintptr_t)buffers.items[middle]->host <= (uintptr_t)pointer)
+    if ((uintptr_t)buffers.items[middle].begin <= (uintptr_t)pointer)
       low = middle + 1;
     else
       high = middle;
@@ -30,211 +38,228 @@ static size_t place_of(const void *pointer) {
   return low;
 }
 
-/* A spare byte keeps a pointer past one buffer out of the next. */
-static size_t room_for(size_t size) { return size + 1; }
-
-Buffer *__adlir_find_buffer(const void *pointer) {
-  size_t at = place_of(pointer);
-  Buffer *buffer = at ? buffers.items[at - 1] : NULL;
-  return buffer && (uintptr_t)pointer - (uintptr_t)buffer->host <= buffer->size ? buffer : NULL;
+static Place locate_on_cpu(char *pointer) {
+  size_t at = count_up_to(pointer);
+  bool inside = at && (uintptr_t)pointer - (uintptr_t)buffers.items[at - 1].begin <=
+                          buffers.items[at - 1].size;
+  return (Place){pointer, inside ? buffers.items[at - 1] : (Block){0}, AD_MANAGED_MEMORY};
 }
 
-static void set_fresh(Offload *o, Buffer *buffer, Whereabouts fresh) {
-  static const int access[] = {
-      [ON_HOST] = PROT_READ | PROT_WRITE, [ON_BOTH] = PROT_READ, [ON_DEVICE] = PROT_NONE};
-  if (buffer->host && buffer->fresh != fresh &&
-      mprotect(buffer->host, room_for(buffer->size), access[fresh]))
-    __adlir_stop(o, "cannot protect a buffer: %s", strerror(errno));
-  buffer->fresh = fresh;
-  if (fresh != ON_BOTH) {
-    __adlir_release_buffer(o, buffer->snapshot);
-    buffer->snapshot = NULL;
-  }
-}
-
-void __adlir_read_buffer(Offload *o, Buffer *buffer, void *to) {
-  if (!o->report.on_gpu) {
-    memcpy(to, buffer->host, buffer->size);
-    return;
-  }
-  __adlir_require(o, o->cuda.to_host(to, buffer->device, buffer->size),
+static Place ask_driver(const Offload *o, char *pointer, size_t back) {
+  Place place = {pointer};
+  unsigned type = 0, managed = 0;
+  int attributes[] = {MEMORY_TYPE, IS_MANAGED, RANGE_START, RANGE_SIZE};
+  void *values[] = {&type, &managed, (void *)&place.whole.begin, &place.whole.size};
+  __adlir_require(o, o->cuda.pointer_attributes(4, attributes, values, pointer - back),
                   "running it or an earlier one");
-  o->report.bytes_to_host += buffer->size;
+  place.kind = managed             ? AD_MANAGED_MEMORY
+               : type == HOST_TYPE ? AD_PINNED_MEMORY
+                                   : AD_DEVICE_MEMORY;
+  return type ? place : (Place){pointer};
 }
 
-static void fetch(Offload *o, Buffer *buffer) {
-  __adlir_read_buffer(o, buffer, buffer->alias);
-  set_fresh(o, buffer, ON_BOTH);
-}
-
-static void pass_on(int number, siginfo_t *info, void *context) {
-  if (outer_handler.sa_flags & SA_SIGINFO)
-    outer_handler.sa_sigaction(number, info, context);
-  else if (outer_handler.sa_handler != SIG_DFL && outer_handler.sa_handler != SIG_IGN)
-    outer_handler.sa_handler(number);
-  else if (signal(number, SIG_DFL) != SIG_ERR)
-    raise(number);
-}
-
-/* It runs only in place of the access that faulted, so it may call what that code could. */
-static void handle_fault(int number, siginfo_t *info, void *context) {
-  int error = errno;
-  Offload *o = __adlir_enter();
-  Buffer *buffer = info->si_code == SEGV_ACCERR ? __adlir_find_buffer(info->si_addr) : NULL;
-  if (buffer && buffer->fresh == ON_DEVICE)
-    fetch(o, buffer);
-  else if (buffer)
-    set_fresh(o, buffer, ON_HOST);
-  __adlir_leave();
-  errno = error;
-  if (!buffer)
-    pass_on(number, info, context);
-}
-
-static void watch_faults(void) {
-  struct sigaction handler = {.sa_sigaction = handle_fault, .sa_flags = SA_SIGINFO}, present;
-  sigaction(SIGSEGV, NULL, &present);
-  if (present.sa_sigaction != handle_fault)
-    sigaction(SIGSEGV, &handler, &outer_handler);
-}
-
-static char *map_file(int file, size_t bytes) {
-  void *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-  return pages == MAP_FAILED ? NULL : pages;
-}
-
-/* Other threads must not see the contents half copied, so they are written via a second mapping. */
-static bool map_twice(Buffer *buffer) {
-  int file = memfd_create("adlir-buffer", MFD_CLOEXEC);
-  size_t bytes = room_for(buffer->size);
-  if (file >= 0 && !ftruncate(file, (off_t)bytes) && (buffer->alias = map_file(file, bytes)))
-    buffer->host = map_file(file, bytes);
-  if (file >= 0)
-    close(file);
-  return buffer->host;
-}
-
-static Buffer *new_buffer(size_t size) {
-  Buffer *buffer = allocate(1, sizeof *buffer);
-  *buffer = (Buffer){.size = size, .users = 1};
-  return buffer;
-}
-
-void __adlir_release_buffer(Offload *o, Buffer *buffer) {
-  if (!buffer || --buffer->users)
-    return;
-  __adlir_release_buffer(o, buffer->snapshot);
-  if (buffer->device)
-    __adlir_require(o, o->cuda.free(buffer->device), "running it or an earlier one");
-  if (buffer->alias) {
-    munmap(buffer->alias, room_for(buffer->size));
-    munmap(buffer->host, room_for(buffer->size));
-  } else {
-    free(buffer->host);
+Place __adlir_locate(const Offload *o, const void *pointer) {
+  char *address = (char *)pointer;
+  if (!pointer || !o->device)
+    return locate_on_cpu(address);
+  for (const Variable *variable = variables; variable; variable = variable->next) {
+    size_t offset = (uintptr_t)pointer - (uintptr_t)variable->placeholder;
+    if (offset < variable->block.size)
+      return (Place){variable->block.begin + offset, variable->block, AD_DEVICE_MEMORY};
   }
-  free(buffer);
+  Place place = ask_driver(o, address, 0);
+  return place.whole.begin ? place : ask_driver(o, address, 1);
 }
 
-static void add_buffer(Buffer *buffer) {
-  size_t at = place_of(buffer->host);
-  buffers.items = (Buffer **)reserve((void *)buffers.items, &buffers.capacity, buffers.count + 1,
-                                     sizeof(Buffer *));
-  for (size_t i = buffers.count++; i > at; i--)
-    buffers.items[i] = buffers.items[i - 1];
-  buffers.items[at] = buffer;
+size_t __adlir_device_variable(const void *placeholder) {
+  Block block = {0};
+  if (cudaGetSymbolAddress((void **)&block.begin, placeholder) ||
+      cudaGetSymbolSize(&block.size, placeholder))
+    return 0;
+  __adlir_enter();
+  Variable **link = &variables;
+  while (*link && (*link)->placeholder != placeholder)
+    link = &(*link)->next;
+  *link = *link ? *link : allocate(1, sizeof **link);
+  **link = (Variable){(*link)->next, placeholder, block};
+  __adlir_leave();
+  return block.size;
+}
+
+void __adlir_move(Offload *o, void *target, const void *source, size_t bytes) {
+  if (!bytes)
+    return;
+  if (!o->device) {
+    memmove(target, source, bytes);
+    return;
+  }
+  bool to_device = is_on_device(__adlir_locate(o, target)),
+       from_device = is_on_device(__adlir_locate(o, source));
+  __adlir_require(o, o->cuda.copy(target, source, bytes),
+                  "copying memory, or running it or an earlier one");
+  if (!to_device || !from_device)
+    __adlir_wait(o);
+  o->report.bytes_to_device += to_device && !from_device ? bytes : 0;
+  o->report.bytes_to_host += from_device && !to_device ? bytes : 0;
+}
+
+void __adlir_set_bytes(Offload *o, void *target, int byte, size_t bytes) {
+  Place place = __adlir_locate(o, target);
+  if (!bytes)
+    return;
+  if (!o->device || !place.whole.begin) {
+    memset(target, byte, bytes);
+    return;
+  }
+  __adlir_require(o, o->cuda.fill(target, (unsigned char)byte, bytes), "filling memory");
+  if (!is_on_device(place))
+    __adlir_wait(o);
+}
+
+/* A spare byte keeps a pointer past one buffer out of the next. */
+static void *new_on_cpu(size_t size) {
+  char *memory = size < SIZE_MAX / 4 ? calloc(size + 1, 1) : NULL;
+  if (!memory)
+    return NULL;
+  size_t at = count_up_to(memory);
+  buffers.items = reserve(buffers.items, &buffers.capacity, buffers.count + 1, sizeof(Block));
+  memmove(buffers.items + at + 1, buffers.items + at, (buffers.count++ - at) * sizeof(Block));
+  buffers.items[at] = (Block){memory, size};
+  return memory;
+}
+
+void *__adlir_new_memory(Offload *o, size_t size, AdMemoryKind kind) {
+  if (!o->device)
+    return new_on_cpu(size);
+  void *memory = NULL;
+  size += !size;
+  int status = kind == AD_MANAGED_MEMORY  ? o->cuda.allocate_managed(&memory, size, ANY_STREAM)
+               : kind == AD_PINNED_MEMORY ? o->cuda.allocate_pinned(&memory, size)
+                                          : o->cuda.allocate(&memory, size);
+  if (status == NO_MEMORY)
+    return NULL;
+  __adlir_require(o, status, "allocating memory");
+  __adlir_set_bytes(o, memory, 0, size);
+  return memory;
+}
+
+void __adlir_delete_memory(Offload *o, Place place) {
+  if (o->device) {
+    __adlir_require(
+        o, (place.kind == AD_PINNED_MEMORY ? o->cuda.free_pinned : o->cuda.free)(place.whole.begin),
+        "running it or an earlier one");
+    return;
+  }
+  size_t after = count_up_to(place.whole.begin);
+  memmove(buffers.items + after - 1, buffers.items + after,
+          (buffers.count-- - after) * sizeof(Block));
+  free(place.whole.begin);
+}
+
+/* The driver's own allocations wait for the device, so a few blocks are kept. */
+Block __adlir_take_scratch(Offload *o, size_t size) {
+  if (!o->device)
+    return (Block){checked(malloc(size + 1)), size};
+  for (Block *spare = o->device->spares; spare < o->device->spares + SPARE_BLOCKS; spare++)
+    if (spare->begin && spare->size == size) {
+      Block block = *spare;
+      *spare = (Block){0};
+      return block;
+    }
+  Block block = {NULL, size};
+  __adlir_require(o, o->cuda.allocate((void **)&block.begin, size + !size),
+                  "allocating memory for its gradient");
+  return block;
+}
+
+Block __adlir_copy_to_scratch(Offload *o, Block model) {
+  Block copy = __adlir_take_scratch(o, model.size);
+  __adlir_move(o, copy.begin, model.begin, model.size);
+  return copy;
+}
+
+/* The spares take no more than a sixteenth of the device. */
+void __adlir_give_scratch(Offload *o, Block block) {
+  if (!o->report.on_gpu) {
+    free(block.begin);
+    return;
+  }
+  if (!block.begin || !o->device)
+    return;
+  Block *spares = o->device->spares, *vacant = spares;
+  while (vacant->begin && vacant < spares + SPARE_BLOCKS - 1)
+    vacant++;
+  if (block.size <= o->device->bytes / 16 / SPARE_BLOCKS) {
+    Block oldest = *vacant;
+    memmove(spares + 1, spares, (size_t)(vacant - spares) * sizeof block);
+    *spares = block;
+    block = oldest;
+  }
+  if (block.begin)
+    __adlir_require(o, o->cuda.free(block.begin), "running it or an earlier one");
 }
 
 void *ad_alloc(size_t bytes) {
-  Offload *o = __adlir_enter();
-  Buffer *buffer = new_buffer(bytes);
-  if (bytes < SIZE_MAX / 4 && o->report.on_gpu && map_twice(buffer))
-    watch_faults();
-  else if (bytes < SIZE_MAX / 4 && !o->report.on_gpu)
-    buffer->host = calloc(room_for(bytes), 1);
-  void *memory = buffer->host;
-  if (memory)
-    add_buffer(buffer);
-  else
-    __adlir_release_buffer(o, buffer);
+  void *memory = __adlir_new_memory(__adlir_enter(), bytes, AD_MANAGED_MEMORY);
   __adlir_leave();
   return memory;
 }
 
-void ad_free(void *memory) {
+void *__adlir_device_allocate(size_t bytes, AdMemoryKind kind) {
+  Offload *o = __adlir_enter();
+  if (!o->device)
+    __adlir_fail("error: a derivative allocates CUDA memory, but there is no GPU to use");
+  void *memory = bytes ? __adlir_new_memory(o, bytes, kind) : NULL;
+  __adlir_leave();
+  return memory;
+}
+
+static void free_memory(void *memory, const char *complaint) {
   if (!memory)
     return;
   Offload *o = __adlir_enter();
-  Buffer *buffer = __adlir_find_buffer(memory);
-  if (!buffer || buffer->host != memory)
-    __adlir_fail("error: ad_free was given a pointer that is not from ad_alloc");
-  for (size_t i = place_of(memory); i < buffers.count; i++)
-    buffers.items[i - 1] = buffers.items[i];
-  buffers.count--;
-  __adlir_release_buffer(o, buffer);
+  Place place = __adlir_locate(o, memory);
+  bool shut_down = o->report.on_gpu && !o->device;
+  if (!shut_down && place.whole.begin != memory)
+    __adlir_fail(complaint);
+  if (!shut_down && !__adlir_leave_mirror(o, place) && !__adlir_free_after_versions(place))
+    __adlir_delete_memory(o, place);
   __adlir_leave();
 }
 
+void ad_free(void *memory) {
+  free_memory(memory, "error: ad_free was given a pointer that is not from ad_alloc");
+}
+
+void __adlir_device_free(void *memory) {
+  free_memory(memory, "error: a derivative frees CUDA memory by a pointer that is not its start");
+}
+
+/* It is only advice, which some systems do not take. */
 void ad_to_host(const void *memory) {
+  enum { THE_HOST = -1 };
   Offload *o = __adlir_enter();
-  Buffer *buffer = o->report.on_gpu ? __adlir_find_buffer(memory) : NULL;
-  if (buffer && buffer->fresh == ON_DEVICE)
-    fetch(o, buffer);
-  if (buffer)
-    set_fresh(o, buffer, ON_HOST);
+  Place place = __adlir_locate(o, memory);
+  if (o->device && place.whole.begin &&
+      !o->cuda.prefetch(place.whole.begin, place.whole.size, THE_HOST, NULL))
+    o->report.bytes_to_host += place.whole.size;
   __adlir_leave();
 }
 
-static void allocate_on_device(Offload *o, Buffer *buffer) {
-  if (!buffer->device)
-    __adlir_require(o, o->cuda.allocate(&buffer->device, buffer->size ? buffer->size : 1),
-                    "allocating a buffer");
+void *__adlir_device_copy(void *target, const void *source, size_t bytes) {
+  Offload *o = __adlir_enter();
+  Place to = __adlir_locate(o, target), from = __adlir_locate(o, source);
+  __adlir_before_write(o, to);
+  __adlir_move(o, to.address, from.address, bytes);
+  __adlir_leave();
+  return target;
 }
 
-uintptr_t __adlir_use_buffer(Offload *o, Buffer *buffer, bool written) {
-  if (!o->report.on_gpu)
-    return (uintptr_t)buffer->host;
-  allocate_on_device(o, buffer);
-  if (buffer->fresh == ON_HOST) {
-    set_fresh(o, buffer, ON_BOTH);
-    __adlir_require(o, o->cuda.to_device(buffer->device, buffer->alias, buffer->size),
-                    "copying a buffer");
-    o->report.bytes_to_device += buffer->size;
-  }
-  if (written)
-    set_fresh(o, buffer, ON_DEVICE);
-  return buffer->device;
-}
-
-void __adlir_overwrite_buffer(Offload *o, Buffer *buffer, Buffer *from) {
-  uintptr_t source = __adlir_use_buffer(o, from, false);
-  if (o->report.on_gpu)
-    __adlir_require(o, o->cuda.copy(buffer->device, source, buffer->size), "copying a buffer");
-  else
-    memcpy(buffer->host, from->host, buffer->size);
-}
-
-Buffer *__adlir_private_buffer(Offload *o, Buffer *model, size_t size) {
-  Buffer *buffer = new_buffer(size);
-  buffer->fresh = ON_DEVICE;
-  if (o->report.on_gpu)
-    allocate_on_device(o, buffer);
-  else
-    buffer->host = allocate(size, 1);
-  if (model)
-    __adlir_overwrite_buffer(o, buffer, model);
-  else if (o->report.on_gpu)
-    __adlir_require(o, o->cuda.fill(buffer->device, 0, size), "clearing a buffer");
-  return buffer;
-}
-
-/* Without a GPU writes are not tracked, so the contents are compared. */
-Buffer *__adlir_snapshot(Offload *o, Buffer *buffer) {
-  if (!buffer->snapshot ||
-      (!o->report.on_gpu && memcmp(buffer->snapshot->host, buffer->host, buffer->size) != 0)) {
-    __adlir_release_buffer(o, buffer->snapshot);
-    buffer->snapshot = NULL;
-    buffer->snapshot = __adlir_private_buffer(o, buffer, buffer->size);
-  }
-  buffer->snapshot->users++;
-  return buffer->snapshot;
+void *__adlir_device_fill(void *target, int byte, size_t bytes) {
+  Offload *o = __adlir_enter();
+  Place to = __adlir_locate(o, target);
+  __adlir_before_write(o, to);
+  __adlir_set_bytes(o, to.address, byte, bytes);
+  __adlir_leave();
+  return target;
 }

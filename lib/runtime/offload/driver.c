@@ -1,4 +1,4 @@
-/* Chooses between the GPU and the CPU, and reports errors. */
+/* Chooses between the GPU and the CPU, finds the context to work in, and reports errors. */
 #include "internal.h"
 
 #include <dlfcn.h>
@@ -7,35 +7,57 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { CAPABILITY_MAJOR = 75, CAPABILITY_MINOR = 76 };
+enum {
+  MULTIPROCESSORS = 16,
+  THREADS_OF_MULTIPROCESSOR = 39,
+  CAPABILITY_MAJOR = 75,
+  CAPABILITY_MINOR = 76,
+  MOST_SHARED_BYTES = 97
+};
+enum { SHUT_DOWN = 4, DEEPEST_ENTRY = 8 };
 
 /* In the order of Cuda's members. Without _v2 a name belongs to the 32-bit interface. */
 static const char *const symbols[] = {"cuInit",
                                       "cuGetErrorName",
-                                      "cuDeviceGetCount",
                                       "cuDeviceGet",
                                       "cuDeviceGetAttribute",
                                       "cuDevicePrimaryCtxRetain",
-                                      "cuCtxSetCurrent",
+                                      "cuCtxGetCurrent",
+                                      "cuCtxPushCurrent_v2",
+                                      "cuCtxPopCurrent_v2",
+                                      "cuCtxGetDevice",
+                                      "cuCtxGetLimit",
+                                      "cuCtxSetLimit",
                                       "cuCtxSynchronize",
                                       "cuModuleLoadDataEx",
-                                      "cuModuleUnload",
                                       "cuModuleGetFunction",
                                       "cuFuncGetAttribute",
+                                      "cuFuncSetAttribute",
                                       "cuModuleGetGlobal_v2",
+                                      "cuMemGetInfo_v2",
+                                      "cuPointerGetAttributes",
                                       "cuMemAlloc_v2",
+                                      "cuMemAllocManaged",
+                                      "cuMemAllocHost_v2",
                                       "cuMemFree_v2",
-                                      "cuMemcpyHtoD_v2",
-                                      "cuMemcpyDtoH_v2",
-                                      "cuMemcpyDtoD_v2",
+                                      "cuMemFreeHost",
+                                      "cuMemPrefetchAsync",
+                                      "cuMemcpy",
                                       "cuMemsetD8_v2",
                                       "cuLaunchKernel"};
 _Static_assert(sizeof symbols == sizeof(Cuda), "one name for each function");
 
+typedef struct {
+  Device *outer;
+  bool pushed;
+} Entry;
+
 static Offload offload;
-static void *context;
+static Device *devices;
+static void *first_context;
 static bool chosen;
-/* Copying an argument may fault on a buffer, whose handler enters too. */
+static Entry entries[DEEPEST_ENTRY];
+static int depth;
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
 void __adlir_stop(const Offload *o, const char *pattern, ...) {
@@ -61,8 +83,13 @@ void __adlir_require(const Offload *o, int status, const char *action) {
   __adlir_stop(o, "%s: the CUDA driver gave %s (%d)", action, name ? name : "an error", status);
 }
 
+void __adlir_wait(const Offload *o) {
+  if (o->device)
+    __adlir_require(o, o->cuda.synchronize(), "running it or an earlier one");
+}
+
 /* Gives the reason if there is no GPU to use. */
-static const char *open_gpu(Offload *o) {
+static const char *open_driver(Offload *o) {
   void *library = dlopen("libcuda.so.1", RTLD_NOW), *functions[sizeof symbols / sizeof *symbols];
   if (!library)
     return "libcuda.so.1 cannot be loaded";
@@ -70,15 +97,7 @@ static const char *open_gpu(Offload *o) {
     if (!(functions[i] = dlsym(library, symbols[i])))
       return "the CUDA driver is too old";
   memcpy(&o->cuda, (void *)functions, sizeof o->cuda);
-  int count = 0, device = 0, major = 0, minor = 0;
-  if (o->cuda.init(0) || o->cuda.device_count(&count) || !count || o->cuda.device(&device, 0))
-    return "the CUDA driver finds no GPU";
-  if (o->cuda.attribute(&major, CAPABILITY_MAJOR, device) ||
-      o->cuda.attribute(&minor, CAPABILITY_MINOR, device) ||
-      o->cuda.retain_context(&context, device))
-    return "the GPU cannot be opened";
-  o->capability = 10 * major + minor;
-  return NULL;
+  return o->cuda.init(0) || o->cuda.device(&(int){0}, 0) ? "the CUDA driver finds no GPU" : NULL;
 }
 
 static void choose_side(Offload *o) {
@@ -86,37 +105,93 @@ static void choose_side(Offload *o) {
   side = side ? side : "";
   if (*side && strcmp(side, "gpu") != 0 && strcmp(side, "cpu") != 0)
     __adlir_stop(o, "ADLIR_DEVICE is '%s', but must be gpu or cpu", side);
-  const char *obstacle = strcmp(side, "cpu") == 0 ? "" : open_gpu(o);
+  const char *obstacle = strcmp(side, "cpu") == 0 ? "" : open_driver(o);
   if (obstacle && strcmp(side, "gpu") == 0)
     __adlir_stop(o, "ADLIR_DEVICE is gpu, but %s", obstacle);
   o->report.on_gpu = !obstacle;
-  /* A kernel's fault, and what it prints, show only when the host waits. */
-  if (o->report.on_gpu)
-    atexit(ad_synchronize);
 }
 
-Offload *__adlir_enter(void) {
+static size_t attribute_of(const Offload *o, int attribute) {
+  int number = 0, value = 0;
+  __adlir_require(o, o->cuda.current_device(&number), "opening the GPU");
+  __adlir_require(o, o->cuda.attribute(&value, attribute, number), "opening the GPU");
+  return (size_t)value;
+}
+
+/* The context is current. */
+static Device *device_of(const Offload *o, void *context) {
+  for (Device *known = devices; known; known = known->next)
+    if (known->context == context)
+      return known;
+  Device *device = allocate(1, sizeof *device);
+  *device =
+      (Device){devices, context,
+               (int)(10 * attribute_of(o, CAPABILITY_MAJOR) + attribute_of(o, CAPABILITY_MINOR)),
+               attribute_of(o, MULTIPROCESSORS) * attribute_of(o, THREADS_OF_MULTIPROCESSOR),
+               attribute_of(o, MOST_SHARED_BYTES)};
+  __adlir_require(o, o->cuda.memory_info(&(size_t){0}, &device->bytes), "opening the GPU");
+  return devices = device;
+}
+
+static void *default_context(const Offload *o) {
+  int number = 0;
+  if (!first_context && !o->cuda.device(&number, 0))
+    __adlir_require(o, o->cuda.retain_context(&first_context, number), "opening the GPU");
+  return first_context;
+}
+
+/* A static destructor may run after the driver's own. */
+static void enter_context(Offload *o, const Device *wanted, Entry *entry) {
+  void *current = NULL;
+  int status = o->cuda.current_context(&current);
+  o->device = NULL;
+  if (status == SHUT_DOWN)
+    return;
+  void *context = wanted ? wanted->context : current ? current : default_context(o);
+  if (context != current)
+    __adlir_require(o, o->cuda.push_context(context), "entering the GPU's context");
+  entry->pushed = context != current;
+  o->device = device_of(o, context);
+}
+
+Offload *__adlir_enter_device(const Device *device) {
   pthread_mutex_lock(&lock);
+  Entry *entry = &entries[depth++];
+  *entry = (Entry){offload.device};
   if (!chosen)
     choose_side(&offload);
   chosen = true;
   if (offload.report.on_gpu)
-    __adlir_require(&offload, offload.cuda.set_context(context), "entering the GPU's context");
+    enter_context(&offload, device, entry);
   return &offload;
 }
 
-void __adlir_leave(void) { pthread_mutex_unlock(&lock); }
+Offload *__adlir_enter(void) { return __adlir_enter_device(NULL); }
+
+void __adlir_leave(void) {
+  Entry entry = entries[--depth];
+  if (entry.pushed)
+    offload.cuda.pop_context(&(void *){NULL});
+  offload.device = entry.outer;
+  pthread_mutex_unlock(&lock);
+}
 
 void __adlir_abandon_offload(void) {
-  while (!pthread_mutex_unlock(&lock))
-    continue;
+  if (pthread_mutex_trylock(&lock))
+    return;
+  while (depth)
+    __adlir_leave();
+  pthread_mutex_unlock(&lock);
 }
 
 void ad_synchronize(void) {
-  const Offload *o = __adlir_enter();
-  if (o->report.on_gpu)
-    __adlir_require(o, o->cuda.synchronize(), "running it or an earlier one");
+  __adlir_wait(__adlir_enter());
   __adlir_leave();
+}
+
+void __adlir_device_wait(const void *stream) {
+  if (stream)
+    ad_synchronize();
 }
 
 AdOffloadReport ad_offload_report(void) {

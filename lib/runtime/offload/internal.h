@@ -1,4 +1,5 @@
-/* What the files of the offload runtime share. All of it runs under one lock. */
+/* What the files of the offload runtime share. All of it runs under one lock, and gives a GPU its
+ * work on the default stream. */
 #pragma once
 
 #include "adlir/offload.h"
@@ -7,84 +8,129 @@
 
 #include <stdint.h>
 
-typedef unsigned long long DevicePointer;
-
-/* The part of the CUDA driver API that is used. Each function gives 0 or an error's number. */
+/* The part of the CUDA driver API that is used. Each function gives 0 or an error's number. The
+ * device's addresses are the host's. */
 typedef struct {
   int (*init)(unsigned);
   int (*error_name)(int, const char **);
-  int (*device_count)(int *);
   int (*device)(int *, int);
   int (*attribute)(int *, int, int);
   int (*retain_context)(void **, int);
-  int (*set_context)(void *);
+  int (*current_context)(void **);
+  int (*push_context)(void *);
+  int (*pop_context)(void **);
+  int (*current_device)(int *);
+  int (*limit)(size_t *, int);
+  int (*set_limit)(int, size_t);
   int (*synchronize)(void);
   int (*load_module)(void **, const void *, unsigned, int *, void **);
-  int (*unload_module)(void *);
   int (*function)(void **, void *, const char *);
   int (*function_attribute)(int *, int, void *);
-  int (*global)(DevicePointer *, size_t *, void *, const char *);
-  int (*allocate)(DevicePointer *, size_t);
-  int (*free)(DevicePointer);
-  int (*to_device)(DevicePointer, const void *, size_t);
-  int (*to_host)(void *, DevicePointer, size_t);
-  int (*copy)(DevicePointer, DevicePointer, size_t);
-  int (*fill)(DevicePointer, unsigned char, size_t);
+  int (*set_function_attribute)(void *, int, int);
+  int (*global)(void **, size_t *, void *, const char *);
+  int (*memory_info)(size_t *, size_t *);
+  int (*pointer_attributes)(unsigned, int *, void **, const void *);
+  int (*allocate)(void **, size_t);
+  int (*allocate_managed)(void **, size_t, unsigned);
+  int (*allocate_pinned)(void **, size_t);
+  int (*free)(void *);
+  int (*free_pinned)(void *);
+  int (*prefetch)(const void *, size_t, int, void *);
+  int (*copy)(void *, const void *, size_t);
+  int (*fill)(void *, unsigned char, size_t);
   int (*launch)(void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
                 void *, void **, void **);
 } Cuda;
 
 typedef struct {
-  Cuda cuda;
+  char *begin;
+  size_t size;
+} Block;
+
+enum { SPARE_BLOCKS = 8 };
+
+/* A context of the driver, with what the runtime keeps in it. */
+typedef struct Device Device;
+struct Device {
+  Device *next;
+  void *context;
   int capability; /* 75 for sm_75. */
+  size_t resident_threads, most_shared_bytes, bytes;
+  struct Module *modules;
+  Block pool, spares[SPARE_BLOCKS];
+};
+
+typedef struct {
+  Cuda cuda;
+  Device *device; /* Null on the CPU, and once the driver has shut down. */
   AdOffloadReport report;
   const char *title, *position; /* Of the latest launch, which a later error may belong to. */
 } Offload;
 
-/* Takes the lock, and on first use picks GPU or CPU. */
+/* Takes the lock, and on first use picks GPU or CPU. The work goes to the caller's context, and
+ * without one to the first GPU. */
 Offload *__adlir_enter(void);
+/* The same for a device that was entered before, or null. */
+Offload *__adlir_enter_device(const Device *device);
 void __adlir_leave(void);
 /* Both name the latest launch. */
 __attribute__((noreturn, format(printf, 2, 3))) void __adlir_stop(const Offload *o,
                                                                   const char *pattern, ...);
 void __adlir_require(const Offload *o, int status, const char *action);
+void __adlir_wait(const Offload *o);
 
-typedef enum { ON_HOST, ON_BOTH, ON_DEVICE } Whereabouts;
+/* Where a pointer leads, within an allocation that kernels can use. Without one, `whole` is empty
+ * and `address` is the pointer. They differ only for the placeholder of a CUDA variable. */
+typedef struct {
+  char *address;
+  Block whole;
+  AdMemoryKind kind;
+} Place;
 
-typedef struct Buffer Buffer;
-struct Buffer {
-  char *host;  /* Null in a copy that only a GPU uses. */
-  char *alias; /* The same pages, never protected. */
-  size_t size;
-  DevicePointer device;
-  Whereabouts fresh;
-  Buffer *snapshot; /* Of its present contents, if the GPU has one cached. */
-  size_t users;
-};
+/* A pointer just past an allocation counts as in it, unless another starts there. */
+Place __adlir_locate(const Offload *o, const void *pointer);
+static inline bool is_on_device(Place place) {
+  return place.whole.begin && place.kind == AD_DEVICE_MEMORY;
+}
+/* Zeroed; null if there is no room. */
+void *__adlir_new_memory(Offload *o, size_t size, AdMemoryKind kind);
+void __adlir_delete_memory(Offload *o, Place place);
+/* For memory of any kind. When they return, the host may use its side. */
+void __adlir_move(Offload *o, void *target, const void *source, size_t bytes);
+void __adlir_set_bytes(Offload *o, void *target, int byte, size_t bytes);
+/* Memory that only kernels use, and a copy in such memory. */
+Block __adlir_take_scratch(Offload *o, size_t size);
+Block __adlir_copy_to_scratch(Offload *o, Block model);
+void __adlir_give_scratch(Offload *o, Block block);
 
-/* Null if the pointer is neither in a buffer nor just past one. */
-Buffer *__adlir_find_buffer(const void *pointer);
-/* The address for a kernel, with the contents up to date there. */
-uintptr_t __adlir_use_buffer(Offload *o, Buffer *buffer, bool written);
-/* One that only kernels use: a copy of `model`, or else zeros. */
-Buffer *__adlir_private_buffer(Offload *o, Buffer *model, size_t size);
-void __adlir_overwrite_buffer(Offload *o, Buffer *buffer, Buffer *from);
-void __adlir_read_buffer(Offload *o, Buffer *buffer, void *to);
-/* A copy that must not be written, shared for as long as the buffer stays the same. */
-Buffer *__adlir_snapshot(Offload *o, Buffer *buffer);
-void __adlir_release_buffer(Offload *o, Buffer *buffer);
+/* The contents that an allocation had at one time. */
+typedef struct Version Version;
+/* Unless `unwatched` code may write the allocation, it is copied only when the runtime does. */
+Version *__adlir_keep_version(Offload *o, Place place, bool unwatched);
+/* The allocation itself, or a copy. Neither may be written. */
+char *__adlir_version_bytes(const Version *version);
+void __adlir_drop_version(Offload *o, Version *version);
+bool __adlir_has_versions(void);
+/* Comes before each write that the runtime makes or launches. */
+void __adlir_before_write(Offload *o, Place place);
+/* True if the allocation has versions, the last of which will then free it. */
+bool __adlir_free_after_versions(Place place);
+
+/* Frees the mirror's shadows of the allocation. True if it is such a shadow itself, and stays. */
+bool __adlir_leave_mirror(Offload *o, Place place);
 
 typedef struct {
   const char *const *ptx; /* Texts to choose from, ending with a null. */
-  const char *name;
+  const AdKernel *kernel;
   AdShape grid, block;
   void **arguments;
-  size_t count;
+  size_t shared_bytes;
   bool shadows_apart;
 } Launch;
 
-/* Whether the kernel may fill its tape, so that what it writes has to be backed up. */
-bool __adlir_may_retry(Offload *o, const Launch *launch);
-/* False if it has to run again, from the same buffers, with the larger tape that it now has. */
-bool __adlir_run_on_gpu(Offload *o, const Launch *launch);
+/* It does not wait for the kernel. */
+void __adlir_run_on_gpu(Offload *o, const Launch *launch);
+/* A kernel of device/builtins.c, on `count` elements. */
+void __adlir_run_builtin(Offload *o, const char *name, void *first, void *second, size_t count,
+                         void *third);
 void __adlir_run_on_cpu(const Launch *launch, void (*kernel)(void **));

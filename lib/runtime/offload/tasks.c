@@ -1,32 +1,11 @@
-/* A task collects one launch's kernel, shape and arguments, checks them, and runs on GPU or CPU.
- */
-#include "internal.h"
+/* Checks a task's shape and arguments, and runs it on GPU or CPU. */
+#include "task.h"
 
 #include <stdio.h>
 #include <string.h>
 
-typedef enum { MISSING, VALUE, BUFFER, SHADOW, ADJOINTS } Kind;
-
-typedef struct {
-  Kind kind;
-  void *value;    /* What the kernel gets: a value's bytes, or `address`. */
-  Buffer *buffer; /* Null for a null pointer, and for a shadow or adjoints that are made to run. */
-  size_t offset, size;
-  uintptr_t address;
-} Argument;
-
-struct AdTask {
-  const char *const *ptx;
-  const AdKernel *kernels, *kernel;
-  const char *position;
-  AdShape grid, block;
-  Argument *arguments;
-  size_t count;
-  bool kept;
-};
-
 static Offload *enter(const AdTask *task) {
-  Offload *o = __adlir_enter();
+  Offload *o = __adlir_enter_device(task->device);
   o->title = task->kernel ? task->kernel->title : NULL;
   o->position = task->position;
   return o;
@@ -34,7 +13,9 @@ static Offload *enter(const AdTask *task) {
 
 AdTask *__adlir_task_open(const AdImage *image, const char *position) {
   AdTask *task = allocate(1, sizeof *task);
-  *task = (AdTask){image->ptx, image->kernels, .position = position};
+  *task =
+      (AdTask){image->ptx, image->kernels, .position = position, .device = __adlir_enter()->device};
+  __adlir_leave();
   return task;
 }
 
@@ -72,7 +53,7 @@ static Argument *argument_at(AdTask *task, size_t index, Kind kind) {
     __adlir_stop(enter(task), "argument %zu is not one of the %zu that it takes", index + 1,
                  task->count);
   Argument *argument = &task->arguments[index];
-  *argument = (Argument){kind, &argument->address};
+  *argument = (Argument){kind, .value = (void *)&argument->address};
   return argument;
 }
 
@@ -80,163 +61,228 @@ void __adlir_task_set_value(AdTask *task, size_t index, const void *value, size_
   argument_at(task, index, VALUE)->value = memcpy(allocate(size, 1), value, size);
 }
 
-static void set_pointer(AdTask *task, size_t index, const void *pointer, Kind kind) {
-  Argument *argument = argument_at(task, index, kind);
-  __adlir_enter();
-  if (pointer && !(argument->buffer = __adlir_find_buffer(pointer))) {
-    size_t number = 0;
-    for (size_t i = 0; i <= index; i++)
-      number += task->arguments[i].kind == BUFFER;
-    __adlir_stop(enter(task), "%spointer %zu among its arguments is not into memory from ad_alloc",
-                 kind == SHADOW ? "the shadow of " : "", number);
-  }
-  if (pointer) {
-    argument->offset = (size_t)((const char *)pointer - argument->buffer->host);
-    argument->buffer->users++;
-  }
-  __adlir_leave();
+/* Each shadow has a part of the same size, which keeps any alignment. */
+void __adlir_task_set_shared(AdTask *task, size_t bytes, size_t parts) {
+  enum { ALIGNMENT = 16 };
+  task->shared_bytes = (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT * parts;
+}
+
+static void require_buffer(const Offload *o, const AdTask *task, size_t index) {
+  const Argument *argument = &task->arguments[index];
+  if (!argument->place.address || argument->place.whole.begin || task->kernel->uses[index] == 'n')
+    return;
+  size_t number = 0;
+  for (size_t i = 0; i <= index; i++)
+    number += task->arguments[i].kind == BUFFER && !task->arguments[i].is_shadow;
+  __adlir_stop(o, "%spointer %zu among its arguments is not into %s",
+               argument->is_shadow ? "the shadow of " : "", number,
+               task->kernel->on_host ? "memory from ad_alloc" : "memory that the GPU can use");
 }
 
 void __adlir_task_set_buffer(AdTask *task, size_t index, const void *pointer) {
-  set_pointer(task, index, pointer, BUFFER);
-}
-
-static bool is_written(const AdTask *task, size_t index) {
-  return task->kernel->uses[index] != 'r';
-}
-
-void __adlir_task_set_shadow(AdTask *task, size_t index, const void *pointer) {
-  const Argument *primal = &task->arguments[index - 1];
-  if (!primal->buffer || (pointer && pointer != primal->buffer->host + primal->offset)) {
-    set_pointer(task, index, primal->buffer ? pointer : NULL, SHADOW);
-    return;
-  }
-  if (is_written(task, index - 1))
-    __adlir_stop(enter(task), "derivative is lost in what it writes to a buffer that has no shadow "
-                              "[ad-lost-derivative]");
-  Argument *argument = argument_at(task, index, SHADOW);
-  argument->offset = primal->offset;
-  argument->size = primal->buffer->size;
-}
-
-void __adlir_task_set_adjoints(AdTask *task, size_t index, size_t count) {
-  argument_at(task, index, ADJOINTS)->size = count * sizeof(double);
-}
-
-/* The first argument that is in the same buffer. */
-static size_t first_in_buffer(const AdTask *task, size_t index) {
-  size_t first = 0;
-  while (task->arguments[first].buffer != task->arguments[index].buffer)
-    first++;
-  return first;
-}
-
-static bool writes_buffer(const AdTask *task, const Buffer *buffer) {
-  for (size_t i = 0; buffer && i < task->count; i++)
-    if (task->arguments[i].buffer == buffer && is_written(task, i))
-      return true;
-  return false;
-}
-
-/* A kept task must not change its snapshots, so it gets copies of those that it writes. */
-static Buffer *buffer_to_use(Offload *o, const AdTask *task, Buffer **used, size_t index) {
-  const Argument *argument = &task->arguments[index];
-  if (!argument->buffer)
-    return argument->size ? __adlir_private_buffer(o, NULL, argument->size) : NULL;
-  size_t first = first_in_buffer(task, index);
-  if (first == index && task->kept && argument->kind == BUFFER &&
-      writes_buffer(task, argument->buffer))
-    return __adlir_private_buffer(o, argument->buffer, argument->buffer->size);
-  Buffer *buffer = first < index ? used[first] : argument->buffer;
-  buffer->users++;
-  return buffer;
-}
-
-static Launch describe(Offload *o, AdTask *task, Buffer **used) {
-  Launch launch = {task->ptx,
-                   task->kernel->name,
-                   task->grid,
-                   task->block,
-                   (void **)allocate(task->count, sizeof(void *)),
-                   task->count};
-  bool shadows = false, shared = false;
-  for (size_t i = 0; i < task->count; i++) {
-    Argument *argument = &task->arguments[i];
-    if (argument->kind == MISSING)
-      __adlir_stop(o, "argument %zu of its %zu is missing", i + 1, task->count);
-    if ((used[i] = buffer_to_use(o, task, used, i)))
-      argument->address = __adlir_use_buffer(o, used[i], is_written(task, i)) + argument->offset;
-    launch.arguments[i] = argument->value;
-    shadows |= argument->kind == SHADOW;
-    shared |= argument->kind == SHADOW && argument->buffer && first_in_buffer(task, i) < i;
-  }
-  launch.shadows_apart = shadows && !shared;
-  return launch;
-}
-
-static void run_until_it_fits(Offload *o, const AdTask *task, const Launch *launch, Buffer **used) {
-  Buffer **backups = (Buffer **)allocate(task->count, sizeof(Buffer *));
-  for (size_t i = 0; i < task->count && __adlir_may_retry(o, launch); i++)
-    if (used[i] && is_written(task, i))
-      backups[i] = __adlir_private_buffer(o, used[i], used[i]->size);
-  while (!__adlir_run_on_gpu(o, launch))
-    for (size_t i = 0; i < task->count; i++)
-      if (backups[i])
-        __adlir_overwrite_buffer(o, used[i], backups[i]);
-  for (size_t i = 0; i < task->count; i++)
-    __adlir_release_buffer(o, backups[i]);
-  free((void *)backups);
-}
-
-void __adlir_task_resume(AdTask *task, double *adjoints) {
   Offload *o = enter(task);
-  Buffer **used = (Buffer **)allocate(task->count, sizeof(Buffer *));
-  Launch launch = describe(o, task, used);
-  bool empty = !task->grid.x || !task->grid.y || !task->grid.z;
-  if (!o->report.on_gpu && !task->kernel->on_host)
-    __adlir_stop(o, "it came as PTX, so it needs a GPU");
-  if (!empty && o->report.on_gpu)
-    run_until_it_fits(o, task, &launch, used);
-  else if (!empty)
-    __adlir_run_on_cpu(&launch, task->kernel->on_host);
-  o->report.launches++;
-  for (size_t i = 0; i < task->count; i++) {
-    if (task->arguments[i].kind == ADJOINTS)
-      __adlir_read_buffer(o, used[i], adjoints);
-    __adlir_release_buffer(o, used[i]);
-  }
-  free((void *)launch.arguments);
-  free((void *)used);
+  argument_at(task, index, BUFFER)->place = __adlir_locate(o, pointer);
+  task->arguments[index].given = pointer;
+  require_buffer(o, task, index);
   __adlir_leave();
 }
 
-void __adlir_task_keep(AdTask *task) {
+/* The shadow of a CUDA variable, like the sums, is on the host between launches. */
+static void place_shadow(const Offload *o, Argument *shadow, const Argument *partner) {
+  shadow->place = __adlir_locate(o, shadow->given);
+  shadow->is_staged = !shadow->place.whole.begin &&
+                      (partner->is_staged || partner->given != partner->place.address);
+  if (shadow->is_staged)
+    shadow->place.whole =
+        (Block){shadow->place.address - (partner->place.address - partner->place.whole.begin),
+                partner->place.whole.size};
+}
+
+void __adlir_task_set_shadow_of(AdTask *task, size_t index, const void *pointer, size_t partner,
+                                int is_adjoint) {
   Offload *o = enter(task);
-  for (Argument *argument = task->arguments; argument < task->arguments + task->count; argument++) {
-    Buffer *live = argument->kind == BUFFER ? argument->buffer : NULL;
-    if (live)
-      argument->buffer = __adlir_snapshot(o, live);
-    __adlir_release_buffer(o, live);
+  const Argument *primal = &task->arguments[partner];
+  Argument *shadow = argument_at(task, index, is_adjoint ? ADJOINT : primal->kind);
+  shadow->is_shadow = true;
+  shadow->partner = partner;
+  shadow->given = pointer;
+  if (primal->place.whole.begin && (primal->is_zeros || !pointer || pointer == primal->given)) {
+    if (!primal->is_zeros && strchr("ow", task->kernel->uses[partner]))
+      __adlir_stop(o, "derivative is lost in what it writes to a buffer that has no shadow "
+                      "[ad-lost-derivative]");
+    shadow->place = primal->place;
+    shadow->is_zeros = true;
+  } else if (primal->place.whole.begin) {
+    place_shadow(o, shadow, primal);
+    require_buffer(o, task, index);
   }
-  task->kept = true;
+  __adlir_leave();
+}
+
+void __adlir_task_set_sums(AdTask *task, size_t index, double *sums, size_t count) {
+  Argument *argument = argument_at(task, index, ADJOINT);
+  argument->given = sums;
+  argument->place = (Place){(char *)sums, {(char *)sums, count * sizeof *sums}};
+  argument->is_staged = true;
+}
+
+/* Arguments that stand for the same bytes of the host get the same copy. */
+static const Argument *staged_before(const AdTask *task, const Argument *argument) {
+  for (const Argument *one = task->arguments; argument->is_staged && one < argument; one++)
+    if (one->is_staged && one->place.whole.begin == argument->place.whole.begin)
+      return one;
+  return NULL;
+}
+
+static void set_address(Offload *o, AdTask *task, Argument *argument) {
+  Place place = argument->place;
+  const Argument *earlier = staged_before(task, argument);
+  if (argument->is_zeros) {
+    argument->scratch = __adlir_take_scratch(o, place.whole.size);
+    __adlir_set_bytes(o, argument->scratch.begin, 0, place.whole.size);
+  } else if (argument->is_staged && !earlier) {
+    argument->scratch = __adlir_copy_to_scratch(o, place.whole);
+  } else if (argument->kind == ADJOINT && !earlier) {
+    __adlir_before_write(o, place);
+  }
+  char *copy = (earlier ? earlier : argument)->scratch.begin;
+  argument->address = copy ? copy + (place.address - place.whole.begin) : place.address;
+}
+
+static void finish_argument(Offload *o, Argument *argument) {
+  if (argument->is_staged && argument->scratch.begin)
+    __adlir_move(o, argument->place.whole.begin, argument->scratch.begin, argument->scratch.size);
+  __adlir_give_scratch(o, argument->scratch);
+  argument->scratch = (Block){0};
+}
+
+static bool are_shadows_apart(const AdTask *task) {
+  bool any = false;
+  for (const Argument *one = task->arguments; one < task->arguments + task->count; one++) {
+    any |= one->kind == ADJOINT;
+    for (const Argument *other = task->arguments; one->kind == ADJOINT && other < one; other++)
+      if (other->kind == ADJOINT && !other->is_zeros && !one->is_zeros && one->place.whole.begin &&
+          other->place.whole.begin == one->place.whole.begin)
+        return false;
+  }
+  return any;
+}
+
+/* CUDA code waits by itself, but for the gradients that it does not know of. */
+static bool is_waited_for(const AdTask *task) {
+  bool waits = task->kernel->on_host || !task->kernel->depths;
+  for (size_t i = 0; !waits && i < task->count; i++)
+    waits = task->arguments[i].kind == ADJOINT;
+  return waits;
+}
+
+static void launch(Offload *o, AdTask *task) {
+  Launch launch = {task->ptx,
+                   task->kernel,
+                   task->grid,
+                   task->block,
+                   (void **)allocate(task->count, sizeof(void *)),
+                   task->shared_bytes,
+                   are_shadows_apart(task)};
+  for (size_t i = 0; i < task->count; i++)
+    launch.arguments[i] = task->arguments[i].value;
+  bool empty = !task->grid.x || !task->grid.y || !task->grid.z;
+  if (!empty && o->device)
+    __adlir_run_on_gpu(o, &launch);
+  else if (!empty)
+    __adlir_run_on_cpu(&launch, task->kernel->on_host);
+  o->report.launches++;
+  if (is_waited_for(task))
+    __adlir_wait(o);
+  free((void *)launch.arguments);
+}
+
+static void run(Offload *o, AdTask *task, bool kept) {
+  if (!o->device && !task->kernel->on_host)
+    __adlir_stop(o, "it came as PTX or CUDA, so it needs a GPU");
+  for (size_t i = 0; i < task->count; i++) {
+    if (task->arguments[i].kind == MISSING)
+      __adlir_stop(o, "argument %zu of its %zu is missing", i + 1, task->count);
+    set_address(o, task, &task->arguments[i]);
+  }
+  if (kept)
+    __adlir_go_back(o, task);
+  launch(o, task);
+  if (kept)
+    __adlir_come_back(o, task);
+  for (size_t i = 0; i < task->count; i++)
+    finish_argument(o, &task->arguments[i]);
+}
+
+/* The tangent of a CUDA variable is on the host, where no version can follow it. */
+static void keep_staged(Argument *argument) {
+  Block whole = argument->place.whole;
+  argument->kept_bytes = memcpy(allocate(whole.size, 1), whole.begin, whole.size);
+  argument->place = (Place){argument->kept_bytes + (argument->place.address - whole.begin),
+                            {argument->kept_bytes, whole.size}};
+}
+
+void __adlir_task_hold(AdTask *task, int unwatched) {
+  Offload *o = enter(task);
+  __adlir_find_holdings(o, task, true);
+  for (Holding *one = task->holdings; one < task->holdings + task->holding_count; one++)
+    if (one->is_read)
+      one->version = __adlir_keep_version(o, one->place, unwatched);
+  for (Argument *one = task->arguments; one < task->arguments + task->count; one++)
+    if (one->kind == BUFFER && one->is_staged)
+      keep_staged(one);
+  __adlir_leave();
+}
+
+void __adlir_task_run(AdTask *task) {
+  run(enter(task), task, true);
   __adlir_leave();
 }
 
 void __adlir_task_free(AdTask *task) {
-  Offload *o = __adlir_enter();
-  for (size_t i = 0; i < task->count; i++) {
-    __adlir_release_buffer(o, task->arguments[i].buffer);
-    if (task->arguments[i].kind == VALUE)
-      free(task->arguments[i].value);
-  }
+  Offload *o = __adlir_enter_device(task->device);
+  for (size_t i = 0; i < task->holding_count; i++)
+    __adlir_drop_version(o, task->holdings[i].version);
   __adlir_leave();
+  for (Argument *one = task->arguments; one < task->arguments + task->count; one++)
+    free(one->kind == VALUE ? one->value : one->kept_bytes);
   free(task->arguments);
+  free(task->holdings);
+  free(task->words);
   free(task);
 }
 
 void __adlir_task_launch(AdTask *task) {
-  __adlir_task_resume(task, NULL);
+  Offload *o = enter(task);
+  if (__adlir_has_versions())
+    __adlir_find_holdings(o, task, false);
+  for (const Holding *one = task->holdings; one < task->holdings + task->holding_count; one++)
+    if (one->is_written)
+      __adlir_before_write(o, one->place);
+  run(o, task, false);
+  __adlir_leave();
   __adlir_task_free(task);
+}
+
+void __adlir_task_set_shadow(AdTask *task, size_t index, const void *pointer) {
+  __adlir_task_set_shadow_of(task, index, pointer, index - 1, true);
+}
+
+void __adlir_task_set_adjoints(AdTask *task, size_t index, size_t count) {
+  char *sums = allocate(count, sizeof(double));
+  __adlir_task_set_sums(task, index, (double *)sums, count);
+  task->arguments[index].kept_bytes = sums;
+}
+
+void __adlir_task_keep(AdTask *task) { __adlir_task_hold(task, true); }
+
+void __adlir_task_resume(AdTask *task, double *adjoints) {
+  __adlir_task_run(task);
+  for (Argument *one = task->arguments; one < task->arguments + task->count; one++)
+    if (one->kind == ADJOINT && one->kept_bytes) {
+      memcpy(adjoints, one->kept_bytes, one->place.whole.size);
+      memset(one->kept_bytes, 0, one->place.whole.size);
+    }
 }
 
 void ad_launch_ptx(const char *ptx, const char *name, AdShape blocks, AdShape threads,
@@ -247,7 +293,8 @@ void ad_launch_ptx(const char *ptx, const char *name, AdShape blocks, AdShape th
     uses[i] = arguments[i].size ? 'v' : 'w';
   __adlir_enter();
   snprintf(title, sizeof title, "'%s'", name);
-  const AdKernel kernels[] = {{name, title, uses}, {0}};
+  const AdKernel kernels[] = {
+      {name, title, uses, .needs = strstr(ptx, ".func") ? AD_NEEDS_STACK : 0}, {0}};
   const char *const texts[] = {ptx, NULL};
   AdTask *task = __adlir_task_open(&(AdImage){texts, kernels}, NULL);
   __adlir_task_set_kernel(task, name, name);

@@ -165,3 +165,11 @@ CUresult cuMemsetD8_v2(CUdeviceptr target, unsigned char value, size_t bytes) {
     memset(data, value, bytes);
   return data || !bytes ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
+
+CUresult cuMemPrefetchAsync(CUdeviceptr address, size_t bytes, CUdevice device, CUstream stream) {
+  (void)device, (void)stream;
+  ENTER_CONTEXT();
+  Context *owner = owner_of(address);
+  const Region *region = owner ? region_holding(&owner->memory.global, address, bytes) : NULL;
+  return region && region->mapping == MANAGED ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}

@@ -1,8 +1,6 @@
-/* The parts of the runtime that differ on an NVIDIA GPU. */
+/* What a thread of an NVIDIA GPU has in place of the C library and of the CPU's fibres. */
 #include "adlir/offload.h"
 #include "runtime/core/platform.h"
-
-int vprintf(const char *format, void *arguments);
 
 void __adlir_fail(const char *message) {
   vprintf("%s\n", (void *)&message);
@@ -24,33 +22,6 @@ void __assert_fail(const char *test, const char *file, unsigned line, const char
   __builtin_trap();
 }
 
-extern AdLaunchState __adlir_launch_state;
-/* The compiler defines it. */
-extern const size_t __adlir_tape_bytes;
-
-/* Hardware lays local memory out with the thread as the fastest index. An array that is declared in
- * assembly has its size where the runtime can find and raise it. */
-__attribute__((always_inline)) char *__adlir_thread_tape(size_t *bytes) {
-  char __attribute__((address_space(5))) * memory;
-  __asm__ volatile(".local .align 16 .b8 adlir_tape_%=[" AD_TAPE_SIZE_MARK "%2];\n\t"
-                   "mov.u64 %0, adlir_tape_%=;\n\t"
-                   "mov.u64 %1, " AD_TAPE_SIZE_MARK "%2;"
-                   : "=l"(memory), "=l"(*bytes)
-                   : "i"(__adlir_tape_bytes));
-  return (char *)memory;
-}
-
-void __adlir_fail_to_grow(size_t held, size_t wanted) {
-  if (__adlir_launch_state.retries) {
-    __atomic_fetch_max(&__adlir_launch_state.wanted, held + wanted, __ATOMIC_RELAXED);
-    __asm__ volatile("exit;" ::: "memory");
-  }
-  vprintf("error: a thread's tape is full: it holds %llu bytes, and needs %llu more; compile with "
-          "a larger --ad-tape-bytes\n",
-          (size_t[]){held, wanted});
-  __builtin_trap();
-}
-
 /* The first thread to enter a message in the table prints it. */
 void __adlir_tie(const char *message) {
   enum { PLACES = 1024 };
@@ -63,13 +34,6 @@ void __adlir_tie(const char *message) {
     if (!found || found == (uintptr_t)message)
       return;
   }
-}
-
-AdTapeBlock *__adlir_take_blocks(void) { return NULL; }
-
-bool __adlir_keep_blocks(AdTapeBlock *blocks) {
-  (void)blocks;
-  return false;
 }
 
 int __adlir_coordinate(int which) {
@@ -96,15 +60,43 @@ void __adlir_barrier(void) { __syncthreads(); }
 DEFINE_ADD(float)
 DEFINE_ADD(double)
 
+/* Where some of the block's threads have ended, each of the others clears it all. */
 void __adlir_clear_shared(char *memory, size_t bytes) {
-  size_t width = (size_t)__nvvm_read_ptx_sreg_ntid_x(),
-         height = (size_t)__nvvm_read_ptx_sreg_ntid_y();
-  size_t row = (size_t)__nvvm_read_ptx_sreg_tid_z() * height + (size_t)__nvvm_read_ptx_sreg_tid_y();
-  size_t threads = width * height * (size_t)__nvvm_read_ptx_sreg_ntid_z();
-  __syncthreads();
-  for (size_t i = row * width + (size_t)__nvvm_read_ptx_sreg_tid_x(); i < bytes; i += threads)
+  unsigned width = (unsigned)__nvvm_read_ptx_sreg_ntid_x(),
+           height = (unsigned)__nvvm_read_ptx_sreg_ntid_y();
+  unsigned row =
+      (unsigned)__nvvm_read_ptx_sreg_tid_z() * height + (unsigned)__nvvm_read_ptx_sreg_tid_y();
+  unsigned threads = width * height * (unsigned)__nvvm_read_ptx_sreg_ntid_z();
+  bool all = (unsigned)__nvvm_bar0_popc(1) == threads;
+  unsigned first = all ? row * width + (unsigned)__nvvm_read_ptx_sreg_tid_x() : 0,
+           words = (unsigned)bytes / sizeof(int);
+#pragma nounroll
+  for (unsigned i = first; i < words; i += all ? threads : 1)
+    ((int *)memory)[i] = 0;
+  for (unsigned i = words * sizeof(int); i < bytes; i++)
     memory[i] = 0;
   __syncthreads();
+}
+
+static unsigned dynamic_shared_bytes(void) {
+  unsigned bytes;
+  __asm__("mov.u32 %0, %%dynamic_smem_size;" : "=r"(bytes));
+  return bytes;
+}
+
+size_t __adlir_shared_part(size_t parts, size_t lane) {
+  return (dynamic_shared_bytes() / (unsigned)parts & ~3U) * (lane + 1);
+}
+
+void __adlir_check_shared(size_t parts, const char *address, const char *array) {
+  size_t offset = (size_t)(address - array);
+  if (offset >= __adlir_shared_part(parts, 0) && offset <= dynamic_shared_bytes()) {
+    vprintf("error: with its shadows, this kernel needs %llu times its dynamic shared memory; give "
+            "that "
+            "much at the launch [ad-bad-launch]\n",
+            &parts);
+    __builtin_trap();
+  }
 }
 
 /* A barrier that the lanes of a warp may reach from different places, unlike __syncthreads_or. */
@@ -118,7 +110,7 @@ static bool any_in_sweep(bool in_sweep) {
   return any;
 }
 
-#include "../turns.h"
+#include "runtime/offload/turns.h"
 
 void *__adlir_owned_shadow(void *primal, void *shadow) {
   return primal && shadow != primal ? shadow : NULL;
