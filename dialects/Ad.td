@@ -102,8 +102,8 @@ class Request<string mnemonic> : CallLike<mnemonic> {
 def Ad_GradientOp : Request<"gradient"> {
   let summary = "Asks for a reverse-mode derivative";
   let description = [{
-    Takes each argument of `callee`, with its shadow after each `dup` one. Seeds a float result
-    with 1. Gives the callee's result, if it has one, then the adjoint of each `out` argument.
+    Takes each argument of `callee`, with its shadow after each `dup` one. Seeds each float of a result
+    with 1, unless a seed for each result follows. Gives the callee's results, then the adjoint of each `out` argument.
     `layout` lists what debug types say of the memory behind the arguments, and `names` what
     messages call them. With a `width`, each shadow and each adjoint comes that many times.
     `needs` has a 0 for each argument that need not get its primal results. With `existing`, the memory

@@ -74,6 +74,8 @@ def Look : Effect<"Inspect", "r", "Compare or measure", [
   "cblas_i[sd]amax", "i[sd]amax_", "openblas_[gs]et_num_threads"]>;
 let replay = "Once" in {
 def Output : Effect<"Inspect", "r", "Print, wait, or ask the system", [
+  "printF16", "printBF16", "printF32", "printF64", "print[IU]64", "printNewline", "printOpen", "printClose",
+  "printComma", "printString", "printMemref*", "_mlir_ciface_printMemref*",
   "printf", "fprintf", "dprintf", "vprintf", "vfprintf", "__printf_chk", "__fprintf_chk", "puts", "fputs",
   "putchar", "putc", "fputc", "fwrite", "write", "fflush", "perror", "fopen", "fclose", "getenv",
   "sleep", "usleep", "__cxa_atexit", "__ubsan_handle_*", "gc_disable", "gc_enable",
@@ -257,6 +259,7 @@ def ModelArrives : Effect<"Access", "-", "Say that messages arrive", ["__adlir_a
 // to. u: an output whose own values count. The adjoint needs the values of an r or a u only if
 // another of those has a derivative.
 def Product : Effect<"Rule", "rrra-", "Differentiate a product of matrices", ["__adlir_product"]>;
+def Contract : Effect<"Rule", "rra", "Differentiate the runtime's own product", ["__adlir_contract"]>;
 def Rescale : Effect<"Rule", "ru-", "Differentiate a scaling, a triangular solve or a norm",
                      ["__adlir_rescale", "__adlir_solve", "__adlir_norm"]>;
 def Transform : Effect<"Rule", "rru-", "Differentiate a triangular product",

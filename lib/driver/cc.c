@@ -2,6 +2,7 @@
 
 #include "adlir/compiler.h"
 #include "driver/fortran.h"
+#include "driver/mlir.h"
 #include "support/packages.h"
 #include "support/system.h"
 
@@ -121,7 +122,7 @@ static int compile(Driver *d) {
       !(d->folder = make_temporary_folder(d->arena)))
     return 1;
   d->context = LLVMContextCreate();
-  int status = drive(d);
+  int status = lower_mlir_inputs(d) ? drive(d) : 1;
   LLVMContextDispose(d->context);
   remove_folder(d->folder);
   return status;

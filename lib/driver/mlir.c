@@ -18,6 +18,7 @@ static bool parses(Source source, void *context) {
 }
 
 MlirModule read_mlir(MlirContext context, Source source) {
+  mlirContextSetAllowUnregisteredDialects(context, true);
   if (is_mlir_bytecode(source) && !probe_source(source, parses, context.ptr))
     return (MlirModule){0};
   return bridge_parse(context, source.data, source.size, source.name);
@@ -71,13 +72,6 @@ static void replace_contents(Ir *ir, Op imported) {
   reread_symbols(ir);
 }
 
-static void put_back(Ir *ir, Op function) {
-  Op declared = find_symbol(ir, symbol_name(ir, function));
-  if (declared.ptr)
-    mlirRegionTakeBody(mlirOperationGetRegion(declared, 0), mlirOperationGetRegion(function, 0));
-  mlirOperationDestroy(function);
-}
-
 static bool needs_import(Ir *ir) {
   if (has_kernels(ir))
     return true;
@@ -108,7 +102,7 @@ void import_again(Ir *ir) {
   if (imported.ptr)
     replace_contents(ir, mlirModuleGetOperation(imported));
   EACH (function, set_aside)
-    put_back(ir, function);
+    mlirBlockAppendOwnedOperation(region_block(ir->module, 0), function);
 }
 
 void lower_for_link(Ir *ir) {
@@ -135,7 +129,7 @@ static bool lower_file(Driver *d, const char *path, const char *output) {
   if (is_bitcode(source))
     return complain("'%s' is LLVM bitcode, not MLIR", source.name);
   MlirContext context = create_context();
-  mlirContextSetAllowUnregisteredDialects(context, true);
+
   MlirModule module = read_mlir(context, source);
   LLVMModuleRef program = module.ptr && lower_module(d, module)
                               ? export_for_host(mlirModuleGetOperation(module), d->context)

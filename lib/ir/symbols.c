@@ -99,7 +99,20 @@ Attr argument_attr(Op function, int at, const char *name) {
   return mlirDictionaryAttrGetElementByName(mlirArrayAttrGetElement(all, at), text_ref(name));
 }
 
-void erase_unused_functions(Ir *ir) { run_passes(ir, "symbol-dce"); }
+/* MLIR takes an op of an unknown dialect with one region for a table of symbols, and gives up. */
+static bool hides_symbols(const Ir *ir) {
+  EACH_OF (op, mlirContextGetAllowUnregisteredDialects(ir->context) ? nested_ops(ir, ir->module)
+                                                                    : (Ops){0})
+    if (mlirOperationGetNumRegions(op) == 1 &&
+        !mlirContextIsRegisteredOperation(ir->context, text_ref(op_name(op))))
+      return true;
+  return false;
+}
+
+void erase_unused_functions(Ir *ir) {
+  if (!hides_symbols(ir))
+    run_passes(ir, "symbol-dce");
+}
 
 /* The symbol table renames it if the name is taken. */
 static Op add_symbol(Ir *ir, OpKind kind, Location location, const char *name, Attrs attrs,
