@@ -109,10 +109,14 @@ static void add_calls(const Program *p, Op op, Notes *notes) {
 static Notes with_context(const Program *p, Op op, Notes notes, const char *hint) {
   Ir *ir = p->ir;
   if (hint)
-    PUSH(ir->arena, notes, (BridgeNote){place_of(p, op), hint});
+    PUSH(ir->arena, notes, (BridgeNote){place_of(p, op), advice_at(ir, place_of(p, op), hint)});
   if (SAME(op, p->request))
     return notes;
   add_calls(p, op, &notes);
+  /* The crate and the C++ headers ask on the user's behalf, and for a function of their own. */
+  if (has_line(location_of(p->request)) &&
+      !user_positions(ir->arena, location_of(p->request)).count)
+    return notes;
   PUSH(ir->arena, notes,
        (BridgeNote){location_of(p->request),
                     format(ir->arena, "in the derivative of '%s', asked for here",

@@ -1,5 +1,6 @@
 #include "ir/report.h"
 
+#include "ir/languages.h"
 #include "support/system.h"
 
 #include <string.h>
@@ -26,11 +27,16 @@ static const char *file_of(Location position) {
   return mlirIdentifierStr(mlirLocationFileLineColRangeGetFilename(position)).data;
 }
 
+const char *advice_at(const Ir *ir, Location location, const char *text) {
+  Location position = source_position(location);
+  return position.ptr ? in_language_of(ir->arena, file_of(position), text) : text;
+}
+
 void ask_for_remarks(Ir *ir) { set_mark(ir->module, MARK_REPORT); }
 
 static void print_once(Ir *ir, Op op, const char *severity, const char *text) {
-  const char *line =
-      format(ir->arena, "%s: %s: %s", position_text(ir, location_of(op)), severity, text);
+  const char *line = format(ir->arena, "%s: %s: %s", position_text(ir, location_of(op)), severity,
+                            advice_at(ir, location_of(op), text));
   if (map_add(ir->arena, &ir->reported, intern(ir, text_ref(line))))
     fprintf(stderr, "%s\n", line);
 }
@@ -52,7 +58,7 @@ void warn(Ir *ir, Op op, const char *pattern, ...) {
 
 static bool is_users(Location position) {
   return position.ptr && mlirLocationFileLineColRangeGetStartLine(position) > 0 &&
-         !starts_with(file_of(position), "/usr/");
+         !is_library_file(file_of(position));
 }
 
 Location source_position(Location location) {

@@ -17,6 +17,8 @@ void ask_for_remarks(Ir *ir);
 /* The innermost file position in the user's own code, else in any; null if there is none. */
 Location source_position(Location location);
 bool has_line(Location location);
+/* The text, with the names that the language at that place has for what adlir.h offers. */
+const char *advice_at(const Ir *ir, Location location, const char *text);
 typedef VEC(Location) Locations;
 /* Those in the user's own code: the innermost first, then the calls that it was inlined through. */
 Locations user_positions(Arena *arena, Location location);

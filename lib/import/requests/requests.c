@@ -2,6 +2,7 @@
  * request through a variable or a wrapper's parameter, so one that makes no sense as written is
  * read again after its function has been cleaned up, then inlined into its callers. */
 #include "import/requests/drivers.h"
+#include "ir/languages.h"
 
 #include <llvm-c/DebugInfo.h>
 #include <llvm-c/Transforms/PassBuilder.h>
@@ -42,7 +43,7 @@ static void complete_file_names(Arena *arena, LLVMModuleRef module) {
     const char *folder = LLVMDIFileGetDirectory(file, &folder_length);
     const char *path = format(arena, "%.*s/%.*s", (int)folder_length, folder_length ? folder : "",
                               (int)name_length, name);
-    if (!access(path, F_OK))
+    if (!access(path, F_OK) || is_library_file(path))
       LLVMReplaceMDNodeOperandWith(LLVMMetadataAsValue(context, file), 0,
                                    LLVMMDStringInContext2(context, path, strlen(path)));
   }
