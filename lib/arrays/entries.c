@@ -251,19 +251,22 @@ static void call_entry(Ir *ir, Op call) {
                                                outputs.count, outputs.items)));
 }
 
+/* The derivatives come first, so that the extents of their results can be told. */
 void add_entries(Ir *ir) {
   load_dialects(ir);
   flatten_modules(ir);
   run_passes(ir, "convert-elementwise-to-linalg");
   EACH_OF (function, module_functions(ir))
+    EACH_OF (op, nested_ops(ir, function))
+      if (is_structured_op(op))
+        check_loops(ir, op);
+  if (!ir->failed)
+    differentiate_arrays(ir);
+  EACH_OF (function, module_functions(ir))
     if (kind_of(ir, function) == OP_FUNCTION && !has_attr(function, "sym_visibility") &&
         needs_entry(ir, function) && !ir->failed)
       add_entry(ir, function);
   EACH_OF (function, module_functions(ir))
-    EACH_OF (op, nested_ops(ir, function)) {
-      if (is_structured_op(op))
-        check_loops(ir, op);
-      else if (kind_of(ir, op) == OP_FUNCTION_CALL)
-        call_entry(ir, op);
-    }
+    EACH_OF (call, nested_ops_of_kind(ir, function, OP_FUNCTION_CALL))
+      call_entry(ir, call);
 }

@@ -1,5 +1,7 @@
 #include "check/messages.h"
 
+#include "ir/forms.h"
+
 #include <stdarg.h>
 #include <string.h>
 
@@ -128,7 +130,15 @@ static void emit(const Program *p, Op op, const char *text, Notes notes, const c
   report_with_notes(p->ir, place_of(p, op), text, with_context(p, op, notes, hint));
 }
 
+/* An op that has no rule is refused wherever a derivative may reach it. */
+static bool stands_for_op(const Ir *ir, Op op) {
+  const char *callee = text_attr(ir, op, "callee");
+  return callee && find_symbol(ir, format(ir->arena, "%s" SET_ASIDE, callee)).ptr;
+}
+
 bool is_certain(const Program *p, Loss loss) {
+  if (stands_for_op(p->ir, loss.op))
+    return true;
   bool any = loss.global.ptr ? map_get(&p->certain, loss.global.ptr) != NULL : !loss.suspects.count;
   EACH (suspect, loss.suspects)
     any |= is_certain_value(p->ir, &p->certain, suspect);

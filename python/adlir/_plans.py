@@ -34,6 +34,11 @@ def _own_axis(own: Type, dtype: np.dtype[Any] | None) -> tuple[int, ...]:
     return (dtype.itemsize // real.itemsize,) if dtype and dtype.names and real is not None else ()
 
 
+def _is_same_memory(vector: Any, primal: Any) -> bool:
+    arrays = isinstance(vector, np.ndarray) and isinstance(primal, np.ndarray)
+    return arrays and address_of(vector) == address_of(primal)
+
+
 class Plan:
     """`callbacks` are the symbols of the functions that its arguments point to."""
 
@@ -149,6 +154,9 @@ class Plan:
         """Gives the converted arguments, and the words of the frame before the results."""
         binder = self.binder
         values = binder.convert(arguments)
+        for at, _ in self._vectors:  # A shadow that is its own primal would stand for none.
+            if any(_is_same_memory(values[at], values[one]) for one in self.node.active):
+                values[at] = values[at].copy()
         words = values.copy()
         for at in binder.indirect:
             words[at] = address_of(values[at])

@@ -19,6 +19,7 @@ from typing import Any
 
 from ._cache import Files, cached
 from ._declarations import attach
+from ._mlir import read_entries
 from ._prefix import load, prefix
 from ._sources import Source, read_declarations, read_dependencies, texts_of, to_bitcode
 from ._tools import BUNDLE, CC, Workshop, workshop
@@ -141,16 +142,19 @@ def _locate_undefined(
 def make_bundle(
     shop: Workshop, sources: Sequence[Source], options: Options
 ) -> tuple[Files, set[str]]:
-    inputs, read, declarations = [], set(), []
+    inputs, read, declarations, entries = [], set(), [], {}
     for number, source in enumerate(sources):
         path, headers = to_bitcode(shop, source, options.flags, shop.folder / f"{number}.bc")
         inputs.append(path)
         read |= _lasting(shop, headers)
         declarations += read_declarations(shop, source, options.flags)
+        entries |= read_entries(source.contents(), path) if source.language == "mlir" else {}
     bundle, description = shop.folder / "bundle.bc", shop.folder / "description"
     shop.run(BUNDLE, "create", bundle, description, *inputs)
     facts = json.loads(description.read_text(errors="replace"))
     attach(facts["functions"], declarations)
+    for function in facts["functions"]:
+        function["entry"] = entries.get(function["symbol"], {})
     files = {"bundle": bundle.read_bytes(), "description": json.dumps(facts).encode()}
     return files, read | _might_shadow(options, sources, read)
 

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Literal, Protocol, TypeAlias, get_args, runtime_checkable
 
 from ._declarations import DECLARES_ARRAYS, Declaration, read_c, read_fortran
-from ._tools import CC, FLANG, OPT, TRANSLATE, Workshop
+from ._mlir import add_entries
+from ._tools import CC, FLANG, Workshop
 from .errors import CompileError
 from .signatures import Signature
 
@@ -26,7 +27,7 @@ class Printable(Protocol):
 Language: TypeAlias = Literal["c", "c++", "cuda", "fortran", "llvm", "mlir"]
 SourceLike: TypeAlias = str | bytes | os.PathLike[str] | Printable
 
-_CLANG_NAMES = {"c": "c", "c++": "c++", "cuda": "cuda", "llvm": "ir", "mlir": "ir"}
+_CLANG_NAMES = {"c": "c", "c++": "c++", "cuda": "cuda", "llvm": "ir", "mlir": "mlir"}
 _SUFFIXES = {
     "c": ".c .h .i",
     "c++": ".cpp .cc .cxx .c++ .C .hpp .hh .hxx .ii",
@@ -45,11 +46,6 @@ _SIGNS = {
     "c++": r"#\s*include\s*<[\w/]+>|\w::[\w~]|\btemplate\s*<|"
     r'\b(namespace|class)\s+\w*\s*\{|extern\s*"C"',
 }
-# A memref of a static shape becomes a pointer.
-_STOCK_DIALECTS = """builtin.module(convert-linalg-to-loops,expand-strided-metadata,lower-affine,
-    convert-vector-to-scf,convert-scf-to-cf,convert-vector-to-llvm,finalize-memref-to-llvm,
-    convert-func-to-llvm{use-bare-ptr-memref-call-conv},convert-math-to-llvm,convert-math-to-libm,
-    convert-func-to-llvm,convert-to-llvm,reconcile-unrealized-casts)"""
 _COMMENTS = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
 # Clang leaves out such functions unless something uses them.
 _MAY_HIDE_FUNCTIONS = re.compile(rb"\b(static|inline|constexpr|namespace|class|struct)\b")
@@ -162,20 +158,6 @@ def clang_input(shop: Workshop, source: Source, language: str, flags: Sequence[s
     ]
 
 
-def _lower_mlir(shop: Workshop, source: Source, output: Path) -> Source:
-    """Line tables serve the errors of later derivatives, but would slow those that it asks for."""
-    path, text = place(shop, source), source.contents()
-    if re.search(rb"\b(memref|affine|linalg|vector)[.<]", text) and b"llvm." not in text:
-        lowered = output.with_suffix(".mlir")
-        shop.run(
-            OPT, f"--pass-pipeline={_STOCK_DIALECTS}", "--mlir-print-debuginfo", path, "-o", lowered
-        )
-        path = lowered
-    lines = [] if re.search(rb"\bad\.\w", text) else ["-g"]
-    shop.run(TRANSLATE, "--mlir-to-llvmir", *lines, path, "-o", output.with_suffix(".ll"))
-    return Source(str(output.with_suffix(".ll")), "llvm")
-
-
 def _run_front_end(shop: Workshop, command: list[str], keep_unused: bool) -> None:
     if keep_unused:
         with suppress(CompileError):  # Perhaps only a header's unused function does not compile.
@@ -232,8 +214,11 @@ def to_bitcode(
         return output, _compile_fortran(shop, source, flags, output)
     if source.language == "cuda":
         raise ValueError("CUDA sources cannot be called; see ir.ptx(), or write an AD_KERNEL")
-    ready = _lower_mlir(shop, source, output) if source.language == "mlir" else source
-    keep_unused &= ready.language != "llvm" and bool(_MAY_HIDE_FUNCTIONS.search(ready.contents()))
+    ready = source
+    if source.language == "mlir":
+        ready = Source(str(add_entries(shop, place(shop, source), output)), "mlir")
+    keep_unused &= ready.language not in ("llvm", "mlir")
+    keep_unused &= bool(_MAY_HIDE_FUNCTIONS.search(ready.contents()))
     rules, errors = output.with_suffix(".d"), []
     common = [
         "--ad-ir-only",

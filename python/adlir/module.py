@@ -20,6 +20,7 @@ import numpy as np
 from . import _glue
 from ._arguments import Borrowed, Pointer, address_of, check_overlap, fits_word
 from ._calls import Binder, Entry, Frame, symbol_address, word_format
+from ._mlir import with_entry
 from ._program import DEFAULT_FLAGS, Options, Program, in_place_of_client
 from ._shapes import Shapes
 from ._sources import Language, SourceLike, read_sources
@@ -435,7 +436,9 @@ def compile(
     program = Program(read_sources(sources, language), make_options(flags, libraries, cache))
     table = TypeTable(program.description["types"])
     functions = [
-        (Kernel if facts["kernel"] else Function)(program, facts, table.signature(facts))
+        (Kernel if facts["kernel"] else Function)(
+            program, facts, with_entry(table.signature(facts), facts["entry"])
+        )
         for facts in program.description["functions"]
     ]
     for function, source in itertools.product(functions, program.sources):

@@ -36,14 +36,16 @@ def _callback(module: Module, role: str, build: RuleBuilder, errors: list[BaseEx
 
     def run(op_address: int, block_address: int, results: Any, _data: int) -> bool:
         try:
-            op, block = document.handle(Operation, op_address), document.handle(Block, block_address)
+            op, block = (
+                document.handle(Operation, op_address),
+                document.handle(Block, block_address),
+            )
             given = build(Builder(at_end=block), op, *block.arguments)
             given = given.results if isinstance(given, Operation) else given
             values = [given] if isinstance(given, Value) else list(given)
-            if len(values) != _count(op, role):
-                raise ValueError(
-                    f"the {role} rule of {op.name} gives {len(values)} values, not {_count(op, role)}"
-                )
+            if len(values) != (count := _count(op, role)):
+                problem = f"gives {len(values)} values, not {count}"
+                raise ValueError(f"the {role} rule of {op.name} {problem}")
             for at, value in enumerate(values):
                 results[at] = document.address(Value, value)
         except BaseException as error:  # It cannot pass through the library.
