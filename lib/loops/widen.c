@@ -10,7 +10,8 @@
 enum {
   SMALL_LOOP = 250,
   LARGEST_LOOP = 1200,
-  GROWTH_LIMIT = 4000,
+  GROWTH_LIMIT = 4000, /* For a request. */
+  MOST_GROWTH = 16000,
   MOST_ACCESSES = 4000,
   MOST_REGISTERS = 4
 };
@@ -184,15 +185,21 @@ void widen_loops(Ir *ir) {
     if (kind_of(ir, op) == OP_PULLBACK || kind_of(ir, op) == OP_FORWARD_CALL)
       walk_calls(&taped, callee_of(ir, op));
   EACH_OF (function, module_functions(ir))
+    if (kind_of(ir, function) == OP_LLVM_FUNCTION)
+      walk_calls(&all, function);
+  EACH_OF (function, module_functions(ir))
     walk_calls(&all, function);
   Footprints footprints = {ir};
-  int spent = 0;
+  int spent = 0, in_all = 0;
+  /* A request's functions come right before the one that makes it. */
   EACH (function, all.functions)
-    if (kind_of(ir, function) != OP_LLVM_FUNCTION && holds_kind(ir, function, OP_FOR))
+    if (kind_of(ir, function) == OP_LLVM_FUNCTION)
+      in_all += spent, spent = 0;
+    else if (in_all < MOST_GROWTH && holds_kind(ir, function, OP_FOR))
       widen_function(&footprints, function, map_get(&taped.seen, function.ptr), &spent);
   /* With this note LLVM splits AVX-512's vectors in two. Functions that pass them must agree on it.
    */
   EACH (function, all.functions)
-    if (spent && kind_of(ir, function) == OP_FUNCTION)
+    if (spent + in_all && kind_of(ir, function) == OP_FUNCTION)
       remove_function_note(ir, function, "min-legal-vector-width");
 }

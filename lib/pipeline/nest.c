@@ -29,12 +29,16 @@ static Levels find_levels(Ir *ir) {
   return levels;
 }
 
-static void differentiate_level(Ir *ir, Levels levels) {
-  EACH (request, levels.innermost)
+void finish_as_inner(Ir *ir, Ops requests) {
+  EACH (request, requests)
     set_mark(request, "inner");
   set_mark(ir->module, MARK_INNER);
   run_passes(ir, inner_pipeline(ir->arena));
   take_mark(ir->module, MARK_INNER);
+}
+
+static void differentiate_level(Ir *ir, Levels levels) {
+  finish_as_inner(ir, levels.innermost);
   if (!ir->failed)
     specialize_some(ir, levels.outer);
 }

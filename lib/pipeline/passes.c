@@ -53,6 +53,8 @@ static const Pass passes[] = {
     {RAISE, "ad-raise-roots", raise_roots, "Give what bisection finds the derivative of a root"},
     {RAISE, "ad-specialize", specialize_requests, "Give each request its own functions"},
 
+    {DIFFERENTIATE, "ad-commute", commute_requests, "Take a gradient's tangent in the other order",
+     OPTIONAL},
     {DIFFERENTIATE, "ad-nest", differentiate_inner_requests, "Finish the requests inside others"},
     {DIFFERENTIATE, "ad-check", check_requests, "Refuse what would lose a derivative", INNER},
     {DIFFERENTIATE, "ad-linearize", linearize_requests, "Add the linear ops that give tangents",

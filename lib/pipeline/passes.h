@@ -32,3 +32,6 @@ void lower_for_link(Ir *ir);
 /* The passes that an inner request goes through, and the pass that sends it there. */
 const char *inner_pipeline(Arena *arena);
 void differentiate_inner_requests(Ir *ir);
+/* Takes these as far as ordinary code, which can be differentiated again. */
+void finish_as_inner(Ir *ir, Ops requests);
+void commute_requests(Ir *ir);

@@ -8,6 +8,8 @@ void raise_control_flow(Ir *ir);
 void raise_loops(Ir *ir);
 void raise_primitives(Ir *ir);
 void raise_roots(Ir *ir);
+/* As a func.func. Its float parameters are detached if it is `muted`. */
+Op copy_function(Ir *ir, Op function, bool muted);
 void specialize_requests(Ir *ir);
 void specialize_some(Ir *ir, Ops requests);
 

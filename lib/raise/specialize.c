@@ -72,7 +72,7 @@ static bool erase_hint(Op op) {
   return true;
 }
 
-static Op copy_function(Ir *ir, Op function, bool muted) {
+Op copy_function(Ir *ir, Op function, bool muted) {
   Op copy = begin_function(ir, function, "own");
   Builder b = builder_at_end(ir, function_body(copy), location_of(function));
   Block body = function_body(function);

@@ -1,5 +1,5 @@
 // Accesses to a fixed place leave their loop only where no other access may meet them.
-// RUN: ad-cc -O2 %s -lm -o %t && %t
+// RUN: ad-cc -O2 -I%inputs %s -lm -o %t && %t
 #include "verify.h"
 
 enum { SIDE = 5 };
