@@ -18,7 +18,7 @@ class Effect<string kind_, string operands_, string summary_, list<string> names
 }
 
 // n: a factor of the size. a: the alignment.
-def Malloc : Effect<"Allocate", "n", "Allocate", ["malloc", "_Znwm", "_Znam", "__adlir_mirror_block"]>;
+def Malloc : Effect<"Allocate", "n", "Allocate", ["malloc", "fftw_malloc", "fftwf_malloc", "_Znwm", "_Znam", "__adlir_mirror_block"]>;
 def Calloc : Effect<"AllocateZeroed", "nn", "Allocate cleared memory", ["calloc", "ad_alloc"]>;
 def OnDevice : Effect<"AllocateZeroed", "n-", "Allocate cleared memory of a device", ["__adlir_device_allocate"]>;
 def AlignedAlloc : Effect<"Allocate", "an", "Allocate aligned memory",
@@ -39,9 +39,11 @@ def FreeLater : Effect<"Free", "---dt", "Free when a tape closes", ["__adlir_tap
 
 // The block, then up to two integers.
 def Free : Effect<"Free", "-", "Free", [
-  "free", "ad_free", "__adlir_device_free",
+  "free", "ad_free", "fftw_free", "fftwf_free", "__adlir_device_free",
   "_Zd[la]Pv", "_Zd[la]Pvm", "_Zd[la]PvSt11align_val_t", "_Zd[la]PvmSt11align_val_t",
   "_R*___rust_dealloc"]>;
+// k: reverse mode keeps it until the tape closes.
+def FreePlan : Effect<"Free", "k", "Destroy a plan of FFTW's", ["fftw_destroy_plan", "fftwf_destroy_plan"]>;
 def UsableSize : Effect<"Measure", "-", "Ask for a block's size", ["malloc_usable_size", "__adlir_spare_size"]>;
 
 // Target, source or byte, then length.
@@ -52,7 +54,7 @@ def Fill : Effect<"Fill", "-", "Fill with a byte",
                   ["llvm.intr.memset", "llvm.intr.memset.inline", "memset", "__memset_chk",
                    "__adlir_device_fill"]>;
 
-// r: only looked at, so no derivative is lost. w: overwritten with text or integers.
+// r: only looked at, so no derivative is lost. z: it must have none. w: overwritten with text or integers.
 // i and W: as r and w, and the result may point into the operand.
 def Look : Effect<"Inspect", "r", "Compare or measure", [
   "strlen", "strnlen", "strcasecmp", "strncasecmp", "strcoll", "strspn", "strcspn", "atoll", "llabs",
@@ -71,7 +73,7 @@ def Look : Effect<"Inspect", "r", "Compare or measure", [
   "__adlir_d_*", "llvm.fpto[su]i.sat.*",
   "_ZSt11_Hash_bytesPKvmm", "llvm.x86.*.movmsk.*", "llvm.x86.*.cvt*2*dq*",
   "llvm.x86.*.cvt*2si*", "llvm.x86.*comi*", "llvm.x86.*test*",
-  "cblas_i[sd]amax", "i[sd]amax_", "openblas_[gs]et_num_threads"]>;
+  "ilaenv_", "[sd]lamch_", "LAPACKE_[sd]lamch", "cblas_i[sd]amax", "i[sd]amax_", "openblas_[gs]et_num_threads"]>;
 let replay = "Once" in {
 def Output : Effect<"Inspect", "r", "Print, wait, or ask the system", [
   "printF16", "printBF16", "printF32", "printF64", "print[IU]64", "printNewline", "printOpen", "printClose",
@@ -245,9 +247,18 @@ def SetUp : Effect<"Inspect", "w", "Set OpenMP up", [
 
 // What the models of a library say about its routines; lib/models/library.h explains them.
 def Native : Effect<"Native", "-", "Run a library's routine, whose model describes it",
-                    ["__adlir_native_*", "__adlir_MPI_*", "__adlir_operate"]>;
+                    ["__adlir_native_*", "__adlir_always_*", "__adlir_MPI_*", "__adlir_operate",
+                     "__adlir_run_linear", "__adlir_complete_*"]>;
 def Operators : Effect<"Inspect", "r", "Make or keep one of the runtime's linear operators",
                        ["__adlir_open_system", "__adlir_*_operator"]>;
+def LinearFunction : Effect<"Inspect", "rrrrrrrrz", "Make the operator of a function that is declared linear",
+                            ["__adlir_open_linear"]>;
+let replay = "Never" in
+def Planners : Effect<"Inspect", "r", "Make a plan of FFTW's", [
+  "fftw_plan_*", "fftwf_plan_*", "fftw*_wisdom*", "fftw*_set_timelimit"]>;
+def PlanFacts : Effect<"Query", "r", "Ask what a plan does",
+                       ["__adlir_fftw*_reals", "__adlir_fftw*_address", "fftw*_alignment_of"]>;
+def PlanArray : Effect<"Inspect", "er", "Find an array that a plan holds", ["__adlir_plan_array"]>;
 def Own : Effect<"Query", "r", "Take a value from the function that a model stands in for",
                  ["__adlir_own_*"]>;
 // An address and a length. r: read. u: updated. l: updated later, as a message arrives.
@@ -264,6 +275,10 @@ def Rescale : Effect<"Rule", "ru-", "Differentiate a scaling, a triangular solve
                      ["__adlir_rescale", "__adlir_solve", "__adlir_norm"]>;
 def Transform : Effect<"Rule", "rru-", "Differentiate a triangular product",
                        ["__adlir_transform"]>;
+// g and f: an input and an output whose values the derivative always needs.
+def Lapack : Effect<"Rule", "ggf-", "Differentiate a routine of LAPACK", ["__adlir_lapack"]>;
+def LapackPair : Effect<"Rule", "gff-", "Differentiate one that has two outputs",
+                        ["__adlir_lapack_pair"]>;
 def Linear : Effect<"Rule", "ra-", "Apply a linear operator to derivatives", ["__adlir_linear"]>;
 // s: sent. t: overwritten by what another process sends. x: sent or overwritten as bare bytes.
 def MessageSource : Effect<"Message", "s", "Send derivatives", ["__adlir_source"]>;
@@ -271,7 +286,8 @@ def MessageTarget : Effect<"Message", "t", "Receive derivatives", ["__adlir_targ
 def MessageBytes : Effect<"Message", "x-", "Pass a message that can have none", ["__adlir_bytes"]>;
 // k: kept by a persistent request, or a copy of the memory at the next operand, which one may have
 // kept. n: any memory that such a request has kept.
-def MessageKept : Effect<"Message", "k-", "Keep a buffer for later messages", ["__adlir_kept"]>;
+def MessageKept : Effect<"Message", "k-", "Keep a buffer for later messages or transforms",
+                         ["__adlir_kept", "__adlir_plan_holds"]>;
 def MessageUnnamed : Effect<"Message", "n", "Pass a message from a buffer that was kept",
                             ["__adlir_unnamed"]>;
 def MessageReply : Effect<"Reply", "-", "Pass a message's adjoint back", ["__adlir_reply"]>;

@@ -7,6 +7,7 @@
 #include "adlir/checkpoint.h"
 #include "adlir/drivers.h"
 #include "adlir/ranks.h"
+#include "adlir/rules.h"
 #include "adlir/solvers.h"
 #ifndef __CUDA__
 #include "adlir/kernel.h"

@@ -30,7 +30,7 @@ Matrices matrices_of(Ir *ir, Op op) {
   return matrices;
 }
 
-bool is_output(char use) { return strchr("aut", use); }
+bool is_output(char use) { return strchr("autf", use); }
 
 char access_use(Ir *ir, Op op) { return operand_effect(effect_of(ir, op), 0); }
 
@@ -43,9 +43,12 @@ bool is_message(Ir *ir, Step step) {
   return step.role == ROLE_ROUTINE && effect_of(ir, step.op)->kind != EffectRule;
 }
 
+bool finds_planned(const Ir *ir, Op op) { return calls_function(ir, op, "__adlir_plan_array"); }
+
 bool reaches_unnamed(Ir *ir, Op op) {
   const Effect *effect = kind_of(ir, op) == OP_CALL ? effect_of(ir, op) : NULL;
-  return effect && effect->kind == EffectMessage && operand_effect(effect, 0) == 'n';
+  return finds_planned(ir, op) ||
+         (effect && effect->kind == EffectMessage && operand_effect(effect, 0) == 'n');
 }
 
 static bool calls_prefixed(const Ir *ir, Op op, const char *prefix) {

@@ -4,6 +4,8 @@
 #include "analysis/program.h"
 
 #define NATIVE_PREFIX "__adlir_native_"
+/* Of a routine that runs even where loops give its derivative. */
+#define ALWAYS_PREFIX "__adlir_always_"
 #define OWN_PREFIX "__adlir_own_"
 #define LOOPS_PREFIX "adlir_loops_"
 #define LINEAR_RULE "__adlir_linear"
@@ -43,7 +45,9 @@ char access_use(Ir *ir, Op op);
 bool is_described(Ir *ir, Op op);
 /* It takes part in the derivative of a message, as the other processes count on. */
 bool is_message(Ir *ir, Step step);
-/* It is a message whose buffer may be any memory that the program has given to MPI. */
+/* It asks the runtime for one of the arrays that a plan of FFTW's holds. */
+bool finds_planned(const Ir *ir, Op op);
+/* It is that, or a message whose buffer may be any memory that the program has given to MPI. */
 bool reaches_unnamed(Ir *ir, Op op);
 /* A call of the plain loops that can stand in for a routine, and one that those replace. */
 bool is_loop_form(Ir *ir, Op op);

@@ -340,6 +340,12 @@ static void check_inspect(const Program *p, Op op) {
   for (int i = 0; i < operand_count(op); i++) {
     char use = operand_effect(effect, i);
     Cell cell = cell_of(p, operand(op, i));
+    if (use == 'z' && derivative_in(p, operand(op, i)))
+      report_loss(p,
+                  (Loss){op, VALUES(operand(op, i)), derivative_in(p, operand(op, i)),
+                         "give it AD_FORWARD_RULE and AD_REVERSE_RULE, which get every shadow"},
+                  "a linear function has a derivative only by its input, but another argument has "
+                  "one [ad-no-derivative]");
     if ((use == 'w' || use == 'W') && is_pointer(operand(op, i)) && holds_varied(p, cell) &&
         (kinds_at(cell, 0) & HOLDS_FLOAT) && !has_flag(cell, NODE_SMEARED))
       report_loss(p, (Loss){op, VALUES(operand(op, i))},

@@ -29,6 +29,8 @@ static Traffic find_uses(const Program *p) {
       add_use(p, &uses.written, operand(step.op, step.role == ROLE_STORE));
     if (step.role == ROLE_OPAQUE || step.role == ROLE_ATOMIC || step.role == ROLE_NO_DIFF)
       add_reachable(p, &uses, operands(p->ir, step.op));
+    uses.sends |= finds_planned(p->ir, step.op);
+    uses.receives |= finds_planned(p->ir, step.op);
     EACH_OF (matrix, step.role == ROLE_ROUTINE ? matrices_of(p->ir, step.op) : (Matrices){0}) {
       add_use(p, &uses.read, matrix.address);
       add_use(p, is_output(matrix.use) ? &uses.written : &uses.read, matrix.address);

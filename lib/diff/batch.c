@@ -248,6 +248,7 @@ static void gather_result(Batch *batch, const Builder *b, Op op, Value output) {
 static bool takes_lane(const Ir *ir, Op op) {
   return calls_function(ir, op, "__adlir_mirror_in") ||
          calls_function(ir, op, "__adlir_mirror_in_buffers") ||
+         calls_function(ir, op, "__adlir_plan_shadow") ||
          calls_function(ir, op, "__adlir_shared_part");
 }
 

@@ -39,26 +39,45 @@ static Builder function_start(Linearizer *l, const Builder *b) {
   return builder_at_start(l->ir, function_body(linearized(l, l->function)), b->location);
 }
 
-static void apply_partials(Linearizer *l, const Builder *b, Op op) {
-  Ir *ir = l->ir;
-  Values inputs = mapped_values(ir, &l->values, operands(ir, op));
-  Values floats = floats_among(ir, operands(ir, op));
-  Builder start = function_start(l, b);
-  Value partials = build_doubles(&start, floats.count), output = result(op, 0), sum = NO_VALUE;
-  PUSH(ir->arena, inputs, partials);
-  map_values(ir, &l->values, results(ir, op), call_rule(b, op, "partials", inputs));
-  Type type = channel_type(l, output, whole(ir, output));
+static Value sum_of_terms(Linearizer *l, const Builder *b, Values floats, Value partials, int first,
+                          Type type) {
+  Value sum = NO_VALUE;
   EACH (input, floats) {
-    Value term = find_channel(l, input, whole(ir, input));
+    Value term = find_channel(l, input, whole(l->ir, input));
     if (IS_NULL(term))
       continue;
     if (!SAME(type_of(term), type))
       term = build_value(b, OP_LINEAR_CAST, type, VALUES(term));
-    term =
-        build_binary(b, OP_LINEAR_SCALE, term, read_double(b, partials, input_at, type_of(output)));
+    term = build_binary(b, OP_LINEAR_SCALE, term,
+                        read_double(b, partials, first + input_at, bridge_linear_element(type)));
     sum = sum.ptr ? build_binary(b, OP_LINEAR_ADD, sum, term) : term;
   }
-  set_channel(l, output, whole(ir, output), sum);
+  return sum;
+}
+
+static void find_float_parts(Ir *ir, Type type, int64_t offset, Parts *parts) {
+  for (int64_t i = 0; (is_struct_type(type) || is_sequence_type(type)) && i < member_count(type);
+       i++)
+    find_float_parts(ir, member_type(type, i), offset + member_offset(ir, type, i), parts);
+  if (scalar_kind(ir, type) & HOLDS_FLOAT)
+    PUSH(ir->arena, *parts, (Part){offset, scalar_kind(ir, type)});
+}
+
+/* A result that is a struct has a row of partials for each of its floats. */
+static void apply_partials(Linearizer *l, const Builder *b, Op op) {
+  Ir *ir = l->ir;
+  Values inputs = mapped_values(ir, &l->values, operands(ir, op));
+  Values floats = floats_among(ir, operands(ir, op));
+  Value output = result(op, 0);
+  Parts parts = {0};
+  find_float_parts(ir, type_of(output), 0, &parts);
+  Builder start = function_start(l, b);
+  PUSH(ir->arena, inputs, build_doubles(&start, parts.count * floats.count));
+  map_values(ir, &l->values, results(ir, op), call_rule(b, op, "partials", inputs));
+  EACH (part, parts)
+    set_channel(l, output, part,
+                sum_of_terms(l, b, floats, LAST(inputs), part_at * floats.count,
+                             channel_type(l, output, part)));
 }
 
 bool lacks_shadow(const Program *p, Value pointer) {

@@ -2,6 +2,8 @@
  * NAME_tangent in forward mode, and NAME_adjoint in the reverse sweep. For a message, NAME_attach
  * hands over the shadows in either mode. Each call is repeated for each lane. */
 #include "diff/linearizer.h"
+#include "diff/plans.h"
+#include "ir/report.h"
 #include "ir/teams.h"
 
 #include <string.h>
@@ -15,12 +17,14 @@ void linearize_access(Linearizer *l, const Builder *b, Op op) {
 }
 
 static bool is_active(const Linearizer *l, Op op, Matrix matrix) {
-  return (!strchr("rs", matrix.use) || !has_attr(op, MARK_MUTED)) &&
+  return (!strchr("rsg", matrix.use) || !has_attr(op, MARK_MUTED)) &&
          may_have_shadow(l, matrix.address) && may_be_floats(l->p, matrix) &&
          reads_varied(l->p, cell_of(l->p, matrix.address), matrix.bytes);
 }
 
 static bool needs_values(const Linearizer *l, Op op, Matrices all, Matrix matrix) {
+  if (strchr("gf", matrix.use))
+    return !has_attr(op, MARK_MUTED) && !is_constant(l->ir, matrix.address);
   EACH (other, all)
     if (other.first != matrix.first && other.use != 'a' && is_active(l, op, other))
       return matrix.use != 'a' && !has_attr(op, MARK_MUTED);
@@ -125,20 +129,48 @@ static void linearize_rule(Linearizer *l, const Builder *b, Op op, Matrices matr
                                                       : "tangent");
 }
 
+static bool notes_plan(const Ir *ir, Op op) { return calls_function(ir, op, "__adlir_plan_holds"); }
+
+/* The operands of __adlir_plan_array. */
+enum { PLAN_SIDE = 1, PLAN_ADDRESS, PLAN_BYTES, PLAN_IS_INNER };
+
+void linearize_planned(Linearizer *l, const Builder *b, Op op) {
+  Ir *ir = l->ir;
+  Op copy = clone_op(b, op, &l->values);
+  if (ir->inner) {
+    Builder before = builder_before(ir, copy);
+    mlirOperationSetOperand(copy, PLAN_IS_INNER, build_integer(&before, ir->i32, 1));
+    set_found_shadow(l, b, result(op, 0), NO_VALUE);
+    return;
+  }
+  Values inputs =
+      VALUES(build_string(b, position_text(ir, b->location)), operand(copy, PLAN_SIDE),
+             operand(copy, PLAN_ADDRESS), operand(copy, PLAN_BYTES),
+             build_integer(b, ir->i32, has_attr(l->p->request, "existing")), build_size(b, 0));
+  Op lookup = build_external_call(b, "__adlir_plan_shadow", ir->pointer, inputs);
+  set_shadow(l, result(op, 0), own_in_lane(l, result(lookup, 0)));
+}
+
 void linearize_routine(Linearizer *l, const Builder *b, Op op) {
   EffectKind kind = effect_of(l->ir, op)->kind;
   Matrices matrices = matrices_of(l->ir, op);
   if (kind == EffectRule)
     linearize_rule(l, b, op, matrices);
-  else if (passes_messages(l) && (kind == EffectMessage || l->p->reverse))
+  else if (notes_plan(l->ir, op) && l->ir->inner)
+    clone_op(b, op, &l->values);
+  else if (notes_plan(l->ir, op) ||
+           (passes_messages(l) && (kind == EffectMessage || l->p->reverse)))
     build_library(l, b, op, kind == EffectMessage ? "attach" : "adjoint");
 }
 
 static bool has_messages(const Linearizer *l) {
-  EACH (step, l->p->steps)
-    if (is_message(l->ir, step))
-      return passes_messages(l);
-  return find_window_call(l->p).ptr && passes_messages(l);
+  bool sends = find_window_call(l->p).ptr;
+  EACH (step, l->p->steps) {
+    if (finds_planned(l->ir, step.op) || notes_plan(l->ir, step.op))
+      return !l->ir->inner;
+    sends |= is_message(l->ir, step);
+  }
+  return sends && passes_messages(l);
 }
 
 Value open_messages(const Linearizer *l, const Builder *b, Values given) {

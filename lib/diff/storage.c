@@ -3,6 +3,7 @@
  * free waits until the reverse sweep has ended. */
 #include "diff/dynamic_shared.h"
 #include "diff/observe.h"
+#include "diff/plans.h"
 
 #include <string.h>
 
@@ -79,6 +80,10 @@ Value build_mirror(const Linearizer *l, const Builder *b, Value address) {
 }
 
 void linearize_inspect(Linearizer *l, const Builder *b, Op op) {
+  if (finds_planned(l->ir, op)) {
+    linearize_planned(l, b, op);
+    return;
+  }
   if (divide_again(l, b, op))
     return;
   Values inputs = operands(l->ir, clone_op(b, op, &l->values));
@@ -314,7 +319,8 @@ void linearize_free(Linearizer *l, const Builder *b, Op op) {
   }
   EACH (block, blocks) {
     inputs.items[0] = block;
-    if (is_deferred_free(l->p, op)) {
+    if (is_deferred_free(l->p, op) ||
+        (l->p->reverse && operand_effect(effect_of(l->ir, op), 0) == 'k')) {
       mark_passing(l, build_release(b, op, inputs), pointer);
       continue;
     }

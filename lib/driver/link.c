@@ -388,6 +388,11 @@ static void add_runtime(const Linker *l, Strings *job, bool differentiated) {
     return;
   PUSH(l->arena, *job, "--as-needed");
   PUSH(l->arena, *job, "-lm");
+  /* The derivatives of LAPACK call the libraries that it is built on. */
+  if (contains(*job, "-llapacke") && !contains(*job, "-lopenblas"))
+    PUSH(l->arena, *job, "-llapack");
+  if (contains(*job, "-llapack"))
+    PUSH(l->arena, *job, "-lblas");
 }
 
 /* The linker would take an empty file for a script, and miss what it should have defined. */

@@ -39,6 +39,8 @@ static void lower_library(Ir *ir, Op op, Map *places) {
   mlirOperationDestroy(op);
 }
 
+_Static_assert(sizeof NATIVE_PREFIX == sizeof ALWAYS_PREFIX, "both come off alike");
+
 /* Through its address, since the program may have declared it with other parameters. */
 static void call_by_own_name(Ir *ir, Op call) {
   Builder b = builder_before(ir, call);
@@ -108,7 +110,7 @@ void lower_library_calls(Ir *ir) {
       lower_library(ir, op, &places);
     else if (is_own_call(ir, op))
       lower_own_call(ir, op);
-    else if (role == ROLE_NATIVE && has_loop_form(ir, op))
+    else if (role == ROLE_NATIVE && (has_loop_form(ir, op) || starts_with(text_attr(ir, op, "callee"), ALWAYS_PREFIX)))
       call_by_own_name(ir, op);
     else if (role == ROLE_ACCESS || role == ROLE_ROUTINE || is_loop_form(ir, op))
       mlirOperationDestroy(op);

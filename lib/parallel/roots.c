@@ -1,6 +1,6 @@
 /* A persistent request or a window may hold the address of any memory that was there before the
  * request. So the runtime is given the roots of that memory, the arguments and the globals, with
- * their shadows and a map of what lies behind each; lib/runtime/mpi/objects.c reads those. */
+ * their shadows and a map of what lies behind each; lib/runtime/session/objects.c reads those. */
 #include "diff/linearizer.h"
 #include "ir/mpi_names.h"
 #include "ir/report.h"

@@ -5,8 +5,24 @@ file(GLOB offload CONFIGURE_DEPENDS offload/*.c)
 set(destination ${CMAKE_BINARY_DIR}/lib/adlir)
 file(MAKE_DIRECTORY ${destination})
 
-file(GLOB libraries CONFIGURE_DEPENDS blas/*.c mpi/*.c solvers/*.c special/*.c fftw/*.c lapack/*.c threads/*.c)
-add_library(adlir_runtime STATIC ${shared} ${sparse} ${offload} ${libraries} core/calls.c core/check.c
+file(GLOB libraries CONFIGURE_DEPENDS blas/*.c mpi/*.c session/*.c solvers/*.c special/*.c fftw/*.c lapack/*.c threads/*.c)
+# The files for MPI are compiled again for MPICH, with a suffix on each name that their headers declare.
+file(GLOB mpi CONFIGURE_DEPENDS mpi/*.c)
+set(renames)
+foreach(header mpi/calls.h mpi/internal.h mpi/pairs.h)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header})
+  file(READ ${header} text)
+  string(REGEX MATCHALL "__adlir_[A-Za-z_]+\\(" names "${text}")
+  list(TRANSFORM names REPLACE "(.*)\\(" "#define \\1 \\1_mpich\n")
+  string(APPEND renames ${names})
+endforeach()
+file(CONFIGURE OUTPUT ${GENERATED}/mpich_names.h CONTENT "${renames}")
+add_library(adlir_mpich OBJECT ${mpi})
+target_compile_definitions(adlir_mpich PRIVATE ADLIR_MPICH)
+target_include_directories(adlir_mpich PRIVATE ${GENERATED})
+target_compile_options(adlir_mpich PRIVATE -O3 -fno-strict-aliasing)
+
+add_library(adlir_runtime STATIC $<TARGET_OBJECTS:adlir_mpich> ${shared} ${sparse} ${offload} ${libraries} core/calls.c core/check.c
   core/checkpoints.c core/d_support.c core/fortran_support.c core/host.c core/mirror.c core/split.c
   core/budget.c core/masked.c core/mixed.c core/pool.c core/profile.c core/replay.c
   core/request.c core/stacks.c core/state.c core/steps.c
@@ -25,7 +41,7 @@ function(bitcode output flags)
     add_custom_command(OUTPUT ${piece} DEPENDS ${source} DEPFILE ${piece}.d
       COMMAND ${LLVM_BIN}/clang -std=c17 -D_GNU_SOURCE -Wall -Wextra -Werror -O2 ${flags}
               -fno-strict-aliasing -Xclang -disable-llvm-passes -I${PROJECT_SOURCE_DIR}/include
-              -I${PROJECT_SOURCE_DIR}/lib -emit-llvm -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${piece} -MD -MF ${piece}.d)
+              -I${PROJECT_SOURCE_DIR}/lib -I${GENERATED} -emit-llvm -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${piece} -MD -MF ${piece}.d)
   endforeach()
   add_custom_command(OUTPUT ${destination}/${output}.bc DEPENDS ${pieces}
     COMMAND ${LLVM_BIN}/llvm-link ${pieces} -o ${destination}/${output}.bc)
@@ -51,7 +67,7 @@ set_source_files_properties(offload/gpu.c PROPERTIES OBJECT_DEPENDS ${builtins}
 
 # The tools find the users' headers beside themselves, as they would in an installation.
 foreach(header adlir.h adlir/checkpoint.h adlir/cuda.h adlir/drivers.h adlir/results.h adlir/kernel.h
-    adlir/offload.h adlir/ranks.h adlir/solvers.h adlir/systems.h)
+    adlir/offload.h adlir/ranks.h adlir/rules.h adlir/solvers.h adlir/systems.h)
   configure_file(${PROJECT_SOURCE_DIR}/include/${header} ${destination}/include/${header} COPYONLY)
 endforeach()
 add_custom_target(runtime_files ALL DEPENDS ${outputs})

@@ -10,9 +10,9 @@
 /* What linearization calls, and what can be repeated. */
 static bool is_own_runtime(const char *name) {
   return contains(LIST(Strings, const char *, "__adlir_owned_shadow", "__adlir_usable_size",
-                       "__adlir_spare_size", "__adlir_store_mixed", "__adlir_reuse_block",
-                       "__adlir_adopt_block", "__adlir_drop_block", "__adlir_is_replay",
-                       "__adlir_replay", "__adlir_limit_snapshots"),
+                       "__adlir_spare_size", "__adlir_plan_shadow", "__adlir_store_mixed",
+                       "__adlir_reuse_block", "__adlir_adopt_block", "__adlir_drop_block",
+                       "__adlir_is_replay", "__adlir_replay", "__adlir_limit_snapshots"),
                   name);
 }
 

@@ -6,13 +6,14 @@
 #include <adlir.h>
 #include <cblas.h>
 
+void dlauum_(const char *triangle, const int *n, double *a, const int *lda, int *info);
 void dpotrf_(const char *triangle, const int *n, double *a, const int *lda, int *info);
 
 #ifdef REFUSED
 static double refused(const double *x, double *constant) {
   double a[4] = {x[0], 0, 0, x[1]};
-  // CHECK: errors.c:[[#@LINE+1]]:3: error: cannot differentiate through 'dpotrf_'
-  dpotrf_("L", &(int){2}, a, &(int){2}, &(int){0});
+  // CHECK: errors.c:[[#@LINE+1]]:3: error: cannot differentiate through 'dlauum_'
+  dlauum_("L", &(int){2}, a, &(int){2}, &(int){0});
   // CHECK: errors.c:[[#@LINE+1]]:3: error: cannot differentiate through 'cblas_dsyr'
   cblas_dsyr(CblasRowMajor, CblasLower, 2, 1, x, 1, a, 2);
   // CHECK: errors.c:[[#@LINE+1]]:3: error: derivative is lost in this store to {{.*}} constant

@@ -18,7 +18,7 @@ static int is_whole(const MPI_Status *status, MPI_Datatype type, int items) {
 
 static void probed(double *in, double *out) {
   MPI_Request request;
-  MPI_Status status;
+  MPI_Status status = {0}; /* MPICH's probe does not say that it is not cancelled. */
   MPI_Datatype pair;
   MPI_Type_contiguous(2, MPI_DOUBLE, &pair);
   MPI_Type_commit(&pair);
@@ -35,7 +35,7 @@ OBJECTIVE(probed)
 static void matched(double *in, double *out) {
   MPI_Request requests[3];
   MPI_Message message;
-  MPI_Status status;
+  MPI_Status status = {0};
   MPI_Isend(out, SENT, MPI_DOUBLE, after(rank), 0, WORLD, &requests[0]);
   MPI_Ibsend(in, SENT, MPI_DOUBLE, after(rank), 1, WORLD, &requests[1]);
   double unused[N];
@@ -74,7 +74,7 @@ OBJECTIVE(peeked)
 /* A persistent receive is cancelled and started again, and the send is never waited for. */
 static void cancelled(double *in, double *out) {
   MPI_Request receive, send;
-  MPI_Status status;
+  MPI_Status status = {0};
   int gone = 0;
   MPI_Recv_init(out, N, MPI_DOUBLE, before(rank), 0, WORLD, &receive);
   MPI_Start(&receive);

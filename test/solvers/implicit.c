@@ -1,6 +1,7 @@
 // ad_implicit, in each mode and order, by each way of solving its linear system.
 // RUN: clang -O2 -c %S/Inputs/foreign.c -o %t.o
-// RUN: ad-cc -O2 -I%inputs %s %t.o -lm -o %t && %t 2>&1 | count 0
+// RUN: ad-cc -O0 -I%inputs %s %t.o -lm -o %t && %t 2>&1 | count 0
+#include "Inputs/foreign.h"
 #include "Inputs/orders.h"
 
 /* A root by bisection, whose iterations have no slope. */
@@ -136,8 +137,6 @@ static double nonlocal(const double *x, int inputs) {
 }
 
 /* Implicit time steps, each of which starts from the last, with a solver that has no IR. */
-void step_pendulum(const double *old, double stiffness, double *state);
-
 static void backward_euler(const double *old, double stiffness, const double *state, double *r) {
   r[0] = state[0] - old[0] - 0.05 * state[1];
   r[1] = state[1] - old[1] + 0.05 * stiffness * sin(state[0]);

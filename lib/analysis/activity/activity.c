@@ -120,7 +120,7 @@ static void connect_copy(Program *p, Op op) {
 static void connect_custom(Program *p, Op op) {
   Values inputs = operands(p->ir, op), outputs = results(p->ir, op);
   EACH (output, outputs)
-    if (is_float(output))
+    if (!is_integer(output))
       connect_marks(p, VARIED, call_key(op), output.ptr);
   EACH (input, inputs) {
     connect_marks(p, VARIED, input.ptr, call_key(op));

@@ -198,6 +198,9 @@ static void visit_inspect(Program *p, Op op) {
   for (int i = 0; i < operand_count(op); i++)
     if (may_return_operand(effect, i))
       add_flags(&p->shapes, value_cell(p, operand(op, i)), NODE_ALIASED);
+  for (int i = 0; i < operand_count(op); i++)
+    if (operand_effect(effect, i) == 'z')
+      add_flags(&p->shapes, value_cell(p, operand(op, i)), NODE_KEPT | NODE_ALIASED);
   visit_integers(p, op);
   flag_pointers(p, results(p->ir, op), NODE_FOREIGN | NODE_ALIASED);
   if (finds_existing(effect))

@@ -159,6 +159,30 @@ static void drop_models(Arena *arena, LLVMModuleRef models, const char *pattern)
     }
 }
 
+static const char mpich_prefix[] = "adlir_model_mpich_";
+
+/* MPICH's handles are integers, and its mpif.h has a common block of its own. */
+static bool uses_mpich(Arena *arena, LLVMModuleRef models, LLVMModuleRef program) {
+  EACH_FUNCTION (function, program) {
+    const char *name = name_of(function);
+    if (!starts_with(name, "MPI_"))
+      continue;
+    LLVMValueRef own = LLVMGetNamedFunction(models, format(arena, "%s%s", mpich_prefix, name));
+    LLVMValueRef other = LLVMGetNamedFunction(models, format(arena, "%s%s", prefix, name));
+    if (own && LLVMGlobalGetValueType(own) != LLVMGlobalGetValueType(other))
+      return LLVMGlobalGetValueType(own) == LLVMGlobalGetValueType(function);
+  }
+  return LLVMGetNamedGlobal(program, "mpipriv1_");
+}
+
+static void choose_mpich(Arena *arena, LLVMModuleRef models) {
+  drop_models(arena, models, "MPI_*");
+  drop_models(arena, models, "mpi_*");
+  EACH_FUNCTION (model, models)
+    if (starts_with(name_of(model), mpich_prefix))
+      rename_value(model, format(arena, "%s%s", prefix, name_of(model) + strlen(mpich_prefix)));
+}
+
 bool apply_models(Arena *arena, LLVMModuleRef part, LLVMModuleRef program) {
   const char *file = is_device_module(part) ? "lib/adlir/models-device.bc" : "lib/adlir/models.bc";
   Source source = {installed_path(arena, file)};
@@ -177,6 +201,8 @@ bool apply_models(Arena *arena, LLVMModuleRef part, LLVMModuleRef program) {
     drop_models(arena, models, "pthread_*");
     drop_models(arena, models, "_ZNSt6thread*");
   }
+  if (uses_mpich(arena, models, program))
+    choose_mpich(arena, models);
   forget_known_bodies(arena, models, part);
   if (!choose_models(arena, models, part)) {
     LLVMDisposeModule(models);

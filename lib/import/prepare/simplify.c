@@ -2,6 +2,7 @@
  * instcombine wait until afterwards: they hide loops, struct members and the types of values. Only
  * the shortest loops are unrolled, and those of elements, so that small arrays become values. */
 #include "import/internal.h"
+#include "import/prepare/plans.h"
 #include "ir/tables.h"
 #include "parallel/openmp.h"
 
@@ -280,6 +281,7 @@ bool simplify_part(Arena *arena, LLVMModuleRef part, LLVMTargetMachineRef machin
       (!steps && unroll_elements(arena, part) && !run_llvm_passes(part, loop_passes, machine)))
     return false;
   load_unions_as_bits(arena, part);
+  resolve_plans(arena, part);
   EACH_OF (one, all_instructions(arena, part)) {
     release_kept_store(one);
     drop_hints(one);

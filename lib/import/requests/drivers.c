@@ -35,11 +35,8 @@ static bool is_driver(LLVMValueRef value) {
 }
 
 static bool takes_arrays(Arena *arena, LLVMValueRef function) {
-  bool has_rules = get_note(arena, function, NOTE_RULES);
-  EACH_OF (parameter, has_rules ? parameters_of(arena, function) : (LlvmValues){0})
-    if (is_kind(LLVMTypeOf(parameter), LLVMPointerTypeKind))
-      return true;
-  return false;
+  const char *rules = get_note(arena, function, NOTE_RULES);
+  return rules && *rules;
 }
 
 static bool has_rule_for_arrays(const Instantiation *use) {

@@ -1,5 +1,5 @@
-/* MPI may hold the address of a request's memory from before the request. To tell which argument
- * such an address is in, the runtime needs the extents that only the caller knows. */
+/* MPI or FFTW may hold the address of a request's memory from before the request. To tell which
+ * argument such an address is in, the runtime needs the extents that only the caller knows. */
 #include "import/internal.h"
 #include "ir/mpi_names.h"
 
@@ -7,7 +7,9 @@
 
 static bool needs_extents(LLVMModuleRef module) {
   EACH_FUNCTION (function, module)
-    if (is_start_function(name_of(function)) || is_window_function(name_of(function)))
+    if (is_start_function(name_of(function)) || is_window_function(name_of(function)) ||
+        matches_any(name_of(function),
+                    LIST(Strings, const char *, "fftw*_execute", "?fftw_execute_")))
       return true;
   return false;
 }

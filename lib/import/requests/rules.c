@@ -2,21 +2,23 @@
  *
  * A rule may be written in several ways, so each gets an adapter of the one form that ad.custom
  * describes. The function itself is never inlined, and its calls become that op at the end. */
-#include "import/internal.h"
+#include "import/requests/rules.h"
 
 #include "ir/symbols.h"
 
 #include <string.h>
 
-enum { PRIMAL, FORWARD, AUGMENT, REVERSE, PARTIALS, EVERYWHERE, COLUMNS };
+enum { SLOPES = COLUMNS, LINEAR };
 enum { SLOT = 8, TAPE_SLOTS = 2 };
 
 static const struct {
   const char *key;
-  int first, count; /* The rules that follow the function. */
+  int first, count; /* The rules that follow the function; any number for -1. */
 } registrations[] = {{"__enzyme_register_derivative", FORWARD, 1},
                      {"__enzyme_register_gradient", AUGMENT, 2},
-                     {"__enzyme_register_partials", PARTIALS, 1}};
+                     {"__enzyme_register_partials", PARTIALS, 1},
+                     {"__enzyme_register_slopes", SLOPES, -1},
+                     {"__enzyme_register_linear", LINEAR, 2}};
 
 static void collect_symbols(Arena *arena, LLVMValueRef constant, LlvmValues *symbols) {
   constant = without_casts(constant);
@@ -36,6 +38,15 @@ LlvmValues registered(Arena *arena, LLVMValueRef global, const char *key) {
 
 bool is_registration(LLVMValueRef global) { return strstr(name_of(global), "__enzyme_"); }
 
+/* A rule that gets shadows has only one lane. */
+static bool gets_shadows(Arena *arena, LLVMValueRef rule) {
+  EACH_OF (parameter, parameters_of(arena, rule))
+    if (is_kind(LLVMTypeOf(parameter), LLVMPointerTypeKind) &&
+        (parameter_at || !hidden_result_type(rule)))
+      return true;
+  return false;
+}
+
 static bool note_functions(Arena *arena, LLVMValueRef global, int count, const char *note) {
   LlvmValues functions = registered(arena, global, "");
   bool fits = count ? functions.count == count : functions.count > 0;
@@ -45,15 +56,25 @@ static bool note_functions(Arena *arena, LLVMValueRef global, int count, const c
     return complain("'%s' must be initialised with the address%s [ad-bad-rule]",
                     source_name(arena, name_of(global)),
                     count ? format(arena, "es of %d functions", count) : " of a function");
-  for (int i = 0; i < (count ? 1 : functions.count); i++)
-    set_note(functions.items[i], note, "");
+  for (int i = 0; i < (same_text(note, NOTE_RULES) ? 1 : functions.count); i++)
+    if (!get_note(arena, functions.items[i], note))
+      set_note(functions.items[i], note, "");
+  return true;
+}
+
+static bool note_rules(Arena *arena, LLVMValueRef global, int first, int count) {
+  if (!note_functions(arena, global, 1 + count, NOTE_RULES))
+    return false;
+  LlvmValues functions = registered(arena, global, "");
+  if ((first == FORWARD || first == AUGMENT) && gets_shadows(arena, functions.items[1]))
+    set_note(functions.items[0], NOTE_RULES, "shadows");
   return true;
 }
 
 static bool read_registration(Arena *arena, LLVMValueRef global) {
   for (int i = 0; i < COUNT_OF(registrations); i++)
     if (strstr(name_of(global), registrations[i].key))
-      return note_functions(arena, global, 1 + registrations[i].count, NOTE_RULES);
+      return note_rules(arena, global, registrations[i].first, registrations[i].count);
   if (strstr(name_of(global), "__enzyme_inactivefn"))
     return note_functions(arena, global, 0, NOTE_NO_DIFF);
   LlvmValues like = registered(arena, global, "__enzyme_function_like");
@@ -74,19 +95,10 @@ bool read_registrations(Arena *arena, LLVMModuleRef program) {
   return ok;
 }
 
-/* One function's rules, and their adapters. */
-typedef struct {
-  Arena *arena;
-  LLVMValueRef function, rules[COLUMNS], adapters[COLUMNS];
-  LLVMTypeRef pointer, real, returned;
-  LlvmTypes tape; /* What the augmented function gives beside the result. */
-  LLVMBuilderRef builder;
-} Rules;
-
-static bool refuse(const Rules *r, LLVMValueRef rule, const char *problem) {
+bool refuse_rule(const Rules *r, LLVMValueRef rule, const char *problem) {
   return report_at(rule, "'%s', a rule for '%s', %s [ad-bad-rule]",
                    source_name(r->arena, name_of(rule)),
-                   source_name(r->arena, name_of(r->function)), problem);
+                   source_name(r->arena, name_of(r->original)), problem);
 }
 
 static bool has_partner(LLVMTypeRef type, bool forward) {
@@ -102,6 +114,16 @@ static LlvmTypes paired_types(const Rules *r, int column) {
   return types;
 }
 
+LLVMValueRef begin_helper(Rules *r, LLVMValueRef named_after, LLVMTypeRef returned,
+                          LlvmTypes parameters) {
+  LLVMValueRef helper =
+      add_private_function(r->arena, r->original, format(r->arena, "%s.rule", name_of(named_after)),
+                           returned, parameters);
+  LLVMPositionBuilderAtEnd(r->builder,
+                           LLVMAppendBasicBlockInContext(LLVMGetTypeContext(r->real), helper, ""));
+  return helper;
+}
+
 /* Gives the paired parameters; a pointer, and for the reverse rule a seed and another, follow. */
 static LlvmValues begin_adapter(Rules *r, int column) {
   LlvmTypes types = paired_types(r, column);
@@ -111,10 +133,7 @@ static LlvmValues begin_adapter(Rules *r, int column) {
     APPEND(r->arena, types, LIST(LlvmTypes, LLVMTypeRef, r->real, r->pointer));
   LLVMTypeRef nothing = LLVMVoidTypeInContext(LLVMGetTypeContext(r->real));
   r->adapters[column] =
-      add_private_function(r->arena, r->function, format(r->arena, "%s.rule", name_of(r->function)),
-                           column == REVERSE ? nothing : r->returned, types);
-  LLVMPositionBuilderAtEnd(r->builder, LLVMAppendBasicBlockInContext(LLVMGetTypeContext(r->real),
-                                                                     r->adapters[column], ""));
+      begin_helper(r, r->function, column == REVERSE ? nothing : r->returned, types);
   return (LlvmValues){parameters_of(r->arena, r->adapters[column]).items, count, 0};
 }
 
@@ -143,14 +162,14 @@ static bool call_rule(const Rules *r, LLVMValueRef rule, LlvmValues arguments, i
   LLVMTypeRef hidden = hidden_result_type(rule);
   int count = parameter_count(rule);
   if (count != least && count != arguments.count)
-    return refuse(r, rule, format(r->arena, "should take %d arguments", arguments.count));
+    return refuse_rule(r, rule, format(r->arena, "should take %d arguments", arguments.count));
   LlvmValues all = {0};
   if (hidden)
     PUSH(r->arena, all, LLVMBuildAlloca(r->builder, hidden, ""));
   for (int i = 0; i < count; i++) {
     LLVMTypeRef wanted = LLVMTypeOf(LLVMGetParam(rule, (unsigned)all.count));
     if (!can_convert(LLVMTypeOf(arguments.items[i]), wanted))
-      return refuse(r, rule, format(r->arena, "has the wrong type for argument %d", i + 1));
+      return refuse_rule(r, rule, format(r->arena, "has the wrong type for argument %d", i + 1));
     PUSH(r->arena, all, build_converted(r->builder, arguments.items[i], wanted));
   }
   LLVMValueRef call = build_plain_call(r->builder, rule, all);
@@ -174,7 +193,7 @@ static LLVMValueRef slot_at(const Rules *r, LLVMValueRef base, int at) {
 
 static bool return_result(const Rules *r, int column, LLVMValueRef value) {
   if (has_result(r) && (!value || !can_convert(LLVMTypeOf(value), r->returned)))
-    return refuse(r, r->rules[column], "should return the function's result");
+    return refuse_rule(r, r->rules[column], "should return the function's result");
   build_return(r->builder, has_result(r) ? build_converted(r->builder, value, r->returned) : NULL);
   return true;
 }
@@ -184,7 +203,7 @@ static bool store_doubles(const Rules *r, int column, LlvmValues scalars, int wa
   EACH (scalar, scalars)
     fits &= is_float_type(LLVMTypeOf(scalar));
   if (!fits)
-    return refuse(
+    return refuse_rule(
         r, r->rules[column],
         format(r->arena, "should return %d derivative%s", wanted, wanted == 1 ? "" : "s"));
   EACH (scalar, scalars)
@@ -216,7 +235,7 @@ static bool adapt_augment(Rules *r) {
   bool gives_result = scalars.count && can_convert(LLVMTypeOf(LAST(scalars)), r->returned);
   LLVMValueRef value = gives_result ? POP(scalars) : NULL;
   if (scalars.count > TAPE_SLOTS)
-    return refuse(r, r->rules[AUGMENT], "returns too large a tape; return a pointer to it");
+    return refuse_rule(r, r->rules[AUGMENT], "returns too large a tape; return a pointer to it");
   /* A rule that gives at most a tape leaves the result to the function. */
   if (has_result(r) && !gives_result)
     value = build_plain_call(r->builder, r->function, repaired(r, paired, false, false));
@@ -254,13 +273,46 @@ static bool adapt_reverse(Rules *r) {
 
 static bool is_pointer_kind(LLVMTypeRef type) { return is_kind(type, LLVMPointerTypeKind); }
 
+static bool returns_floats(const Rules *r) {
+  EACH_OF (leaf, has_result(r) ? leaves_of(r->arena, LLVMGetGlobalParent(r->function), r->returned)
+                               : (Leaves){0})
+    if (is_float_type(leaf.type))
+      return true;
+  return false;
+}
+
 static bool adapt_partials(Rules *r) {
   LlvmValues arguments = begin_adapter(r, PARTIALS), scalars = {0};
-  if (!is_float_type(r->returned))
-    return refuse(r, r->rules[PARTIALS], "is for a function that does not return a float");
+  if (!returns_floats(r))
+    return refuse_rule(r, r->rules[PARTIALS], "is for a function that does not return a float");
   arguments.count++;
-  return call_rule(r, r->rules[PARTIALS], arguments, -1, &scalars) &&
-         return_result(r, PARTIALS, scalars.count == 1 ? scalars.items[0] : NULL);
+  if (is_float_type(r->returned))
+    return call_rule(r, r->rules[PARTIALS], arguments, -1, &scalars) &&
+           return_result(r, PARTIALS, scalars.count == 1 ? scalars.items[0] : NULL);
+  if (LLVMGlobalGetValueType(r->rules[PARTIALS]) != LLVMGlobalGetValueType(r->adapters[PARTIALS]))
+    return refuse_rule(r, r->rules[PARTIALS],
+                       "should take a double * last, and return the function's result");
+  return return_result(r, PARTIALS, build_plain_call(r->builder, r->rules[PARTIALS], arguments));
+}
+
+static bool adapt_slopes(Rules *r) {
+  LlvmValues arguments = begin_adapter(r, PARTIALS), slopes = {0}, scalars = {0};
+  int wanted = count_parameters(r, is_float_type);
+  if (!is_float_type(r->returned) || r->slopes.count != wanted)
+    return refuse_rule(
+        r, r->slopes.items[0],
+        is_float_type(r->returned)
+            ? format(r->arena, "should be one of %d, a partial for each float", wanted)
+            : "is for a function that does not return a float");
+  EACH (slope, r->slopes) {
+    if (!call_rule(r, slope, arguments, -1, &scalars))
+      return false;
+    if (scalars.count != 1 || !is_float_type(LLVMTypeOf(scalars.items[0])))
+      return refuse_rule(r, slope, "should return a float");
+    PUSH(r->arena, slopes, scalars.items[0]);
+  }
+  return store_doubles(r, PARTIALS, slopes, wanted) &&
+         return_result(r, PARTIALS, build_plain_call(r->builder, r->function, arguments));
 }
 
 static LLVMValueRef partials_by_tangents(const Rules *r, LlvmValues arguments, LLVMValueRef out) {
@@ -304,14 +356,30 @@ static bool is_plain_type(LLVMTypeRef type) {
   return is_float_type(type) || is_pointer_kind(type) || is_kind(type, LLVMIntegerTypeKind);
 }
 
-static bool has_plain_signature(const Rules *r) {
-  bool plain = !hidden_result_type(r->function) && !is_pointer_kind(r->returned) &&
-               (!has_result(r) || is_plain_type(r->returned)) &&
-               !LLVMIsFunctionVarArg(LLVMGlobalGetValueType(r->function));
-  for (unsigned i = 0; i < LLVMCountParams(r->function); i++)
-    plain &= is_plain_type(LLVMTypeOf(LLVMGetParam(r->function, i))) &&
-             !find_attribute(r->function, i + 1, "byval");
+bool has_plain_signature(LLVMValueRef function) {
+  LLVMTypeRef returned = result_type(function);
+  bool plain = !hidden_result_type(function) &&
+               (is_kind(returned, LLVMVoidTypeKind) || is_plain_type(returned));
+  for (unsigned i = 0; i < LLVMCountParams(function); i++)
+    plain &= is_plain_type(LLVMTypeOf(LLVMGetParam(function, i))) &&
+             !find_attribute(function, i + 1, "byval");
   return plain;
+}
+
+static LLVMValueRef any_rule(const Rules *r) {
+  for (int i = FORWARD; i <= PARTIALS; i++)
+    if (r->rules[i])
+      return r->rules[i];
+  return r->slopes.count ? r->slopes.items[0] : r->transposed;
+}
+
+static bool can_have_rules(LLVMValueRef function) {
+  bool fits = !is_pointer_kind(result_type(function)) &&
+              !LLVMIsFunctionVarArg(LLVMGlobalGetValueType(function)) &&
+              !is_kind(result_type(function), LLVMX86_FP80TypeKind);
+  for (unsigned i = 0; i < LLVMCountParams(function); i++)
+    fits &= !is_kind(LLVMTypeOf(LLVMGetParam(function, i)), LLVMX86_FP80TypeKind);
+  return fits;
 }
 
 /* clang turns a call of `sin` into an intrinsic where it need not set errno. */
@@ -330,20 +398,40 @@ static bool adapt_function(Rules *r) {
                                            [AUGMENT] = adapt_augment,
                                            [REVERSE] = adapt_reverse,
                                            [PARTIALS] = adapt_partials};
-  for (int i = FORWARD; i <= PARTIALS; i++) {
-    if (r->rules[i] && !has_plain_signature(r))
-      return refuse(r, r->rules[i],
-                    "is for a function that returns a pointer, or takes or returns a struct");
+  if (!can_have_rules(r->function))
+    return refuse_rule(
+        r, any_rule(r),
+        "is for a function that returns a pointer, or has a long double or variable arguments");
+  if (r->transposed)
+    return adapt_linear(r);
+  if (!flatten_structs(r))
+    return false;
+  r->returned = result_type(r->function);
+  set_note(r->function, NOTE_RULES, get_note(r->arena, r->original, NOTE_RULES));
+  for (int i = FORWARD; i <= PARTIALS; i++)
     if (r->rules[i] && !adapt[i](r))
       return false;
-  }
-  if (!r->rules[PARTIALS])
+  if (r->slopes.count && !r->rules[PARTIALS] && !adapt_slopes(r))
+    return false;
+  bool gives_partials = r->adapters[PARTIALS];
+  if (!gives_partials)
     derive_partials(r);
-  call_by_name(r->arena, r->function);
+  call_by_name(r->arena, r->original);
   r->adapters[PRIMAL] = build_wrapper(r->arena, r->function, r->function);
-  if (r->rules[PARTIALS] || LLVMIsDeclaration(r->function))
+  if (gives_partials || LLVMIsDeclaration(r->original))
     r->adapters[EVERYWHERE] = r->adapters[PRIMAL];
   return true;
+}
+
+static void add_rules(Arena *arena, Rules *r, int first, LlvmValues rules) {
+  if (first == SLOPES)
+    APPEND(arena, r->slopes, rules);
+  if (first == LINEAR) {
+    r->transposed = rules.items[0];
+    r->sides = rules.items[1];
+  }
+  for (int i = 0; first < COLUMNS && i < rules.count; i++)
+    r->rules[first + i] = rules.items[i];
 }
 
 static Map find_rules(Arena *arena, LLVMModuleRef part) {
@@ -351,17 +439,23 @@ static Map find_rules(Arena *arena, LLVMModuleRef part) {
   EACH_GLOBAL (global, part)
     for (int i = 0; i < COUNT_OF(registrations); i++) {
       LlvmValues functions = registered(arena, global, registrations[i].key);
-      if (functions.count != 1 + registrations[i].count || !LLVMIsAFunction(functions.items[0]) ||
-          !get_note(arena, functions.items[0], NOTE_RULES))
+      int count = registrations[i].count;
+      bool fits = count < 0 ? functions.count > 1 : functions.count == 1 + count;
+      EACH (function, functions)
+        fits = fits && LLVMIsAFunction(function);
+      if (!fits || !get_note(arena, functions.items[0], NOTE_RULES))
         continue;
       Rules *r = RECORD(arena, &all, functions.items[0], Rules);
-      for (int k = 1; k < functions.count; k++)
-        r->rules[registrations[i].first + k - 1] = functions.items[k];
+      r->slopes.count = registrations[i].first == SLOPES ? 0 : r->slopes.count;
+      add_rules(arena, r, registrations[i].first,
+                (LlvmValues){functions.items + 1, functions.count - 1, 0});
     }
   return all;
 }
 
-/* The global has a row for each function: itself, then its adapters. */
+/* The global has a row for each function: these, and then its adapters. */
+enum { ORIGINAL, SHIM, RUNNER, FUNCTION, FIRST_ADAPTER };
+
 bool adapt_rules(Arena *arena, LLVMModuleRef part) {
   LLVMContextRef context = LLVMGetModuleContext(part);
   LLVMTypeRef pointer = LLVMPointerTypeInContext(context, 0);
@@ -371,14 +465,15 @@ bool adapt_rules(Arena *arena, LLVMModuleRef part) {
   EACH (entry, all.entries) {
     Rules *r = entry.value;
     r->arena = arena;
-    r->function = (LLVMValueRef)entry.key;
+    r->function = r->original = (LLVMValueRef)entry.key;
     r->pointer = pointer;
     r->real = LLVMDoubleTypeInContext(context);
     r->returned = result_type(r->function);
     r->builder = LLVMCreateBuilderInContext(context);
     ok &= adapt_function(r);
     LLVMDisposeBuilder(r->builder);
-    PUSH(arena, table, r->function);
+    EACH_OF (function, LLVM_VALUES(r->original, r->shim, r->runner, r->function))
+      PUSH(arena, table, function ? function : LLVMConstNull(pointer));
     for (int i = 0; i < COLUMNS; i++)
       PUSH(arena, table, r->adapters[i] ? r->adapters[i] : LLVMConstNull(pointer));
   }
@@ -403,12 +498,27 @@ static void call_through_rules(Arena *arena, LLVMValueRef call, const LLVMValueR
   LLVMDisposeBuilder(builder);
 }
 
+static void call_through_shim(Arena *arena, LLVMValueRef original, LLVMValueRef shim,
+                              LLVMValueRef runner) {
+  EACH_OF (call, direct_calls(arena, original))
+    if (function_of(call) != runner &&
+        LLVMGetCalledFunctionType(call) == LLVMGlobalGetValueType(shim)) {
+      LLVMSetOperand(call, (unsigned)LLVMGetNumOperands(call) - 1, shim);
+      bridge_inline_call(call);
+    }
+}
+
 void call_rules(Arena *arena, LLVMModuleRef part) {
   LLVMValueRef global = LLVMGetNamedGlobal(part, "adlir.rules"), list = LLVMGetInitializer(global);
-  for (int row = 0; row < LLVMGetNumOperands(list); row += 1 + COLUMNS) {
-    LLVMValueRef function = LLVMGetOperand(list, (unsigned)row), adapters[COLUMNS];
-    for (int i = 0; i < COLUMNS; i++)
-      adapters[i] = LLVMGetOperand(list, (unsigned)(row + 1 + i));
+  for (int row = 0; row < LLVMGetNumOperands(list); row += FIRST_ADAPTER + COLUMNS) {
+    LLVMValueRef entries[FIRST_ADAPTER + COLUMNS], *adapters = entries + FIRST_ADAPTER;
+    for (int i = 0; i < COUNT_OF(entries); i++)
+      entries[i] = LLVMGetOperand(list, (unsigned)(row + i));
+    LLVMValueRef function = entries[FUNCTION];
+    if (!LLVMIsNull(entries[SHIM]))
+      call_through_shim(arena, entries[ORIGINAL], entries[SHIM], entries[RUNNER]);
+    if (LLVMIsNull(adapters[PRIMAL]))
+      continue;
     LlvmValues calls = direct_calls(arena, function);
     const char *writes = written_parameters(arena, function);
     EACH (call, calls)

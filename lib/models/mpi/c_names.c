@@ -1,6 +1,9 @@
 /* Models of MPI's C functions. */
 #include "operations.h"
 
+/* Null for one that is ignored. */
+INLINE Status *wanted(Status *status) { return status == STATUS_IGNORE ? NULL : status; }
+
 int MODEL(MPI_Comm_rank)(Comm comm, int *rank) { return *rank = __adlir_MPI_rank(comm), 0; }
 int MODEL(MPI_Comm_size)(Comm comm, int *size) { return *size = __adlir_MPI_size(comm), 0; }
 int MODEL(MPI_Barrier)(Comm comm) { return replied(__adlir_MPI_barrier(comm)); }
@@ -46,20 +49,20 @@ SENDS(MPI_Rsend, MPI_Irsend, MPI_Rsend_init, READY)
 
 int MODEL(MPI_Recv)(void *buffer, int count, Datatype type, int from, int tag, Comm comm,
                     Status *status) {
-  return receive(buffer, count, type, from, tag, comm, NULL, status);
+  return receive(buffer, count, type, from, tag, comm, NULL, wanted(status));
 }
 
 int MODEL(MPI_Sendrecv)(const void *out, int out_count, Datatype out_type, int to, int out_tag,
                         void *in, int in_count, Datatype in_type, int from, int in_tag, Comm comm,
                         Status *status) {
   return send_and_receive(out, out_count, out_type, to, out_tag, in, in_count, in_type, from,
-                          in_tag, comm, status, STANDARD);
+                          in_tag, comm, wanted(status), STANDARD);
 }
 
 int MODEL(MPI_Sendrecv_replace)(void *buffer, int count, Datatype type, int to, int out_tag,
                                 int from, int in_tag, Comm comm, Status *status) {
   return send_and_receive(buffer, count, type, to, out_tag, buffer, count, type, from, in_tag, comm,
-                          status, FROM_COPY);
+                          wanted(status), FROM_COPY);
 }
 
 int MODEL(MPI_Irecv)(void *buffer, int count, Datatype type, int from, int tag, Comm comm,
@@ -70,13 +73,13 @@ int MODEL(MPI_Irecv)(void *buffer, int count, Datatype type, int from, int tag, 
 
 int MODEL(MPI_Mrecv)(void *buffer, int count, Datatype type, Message *matched, Status *status) {
   writes(matched, 1, sizeof *matched);
-  return receive(buffer, count, type, ANY_SOURCE, 0, NULL, matched, status);
+  return receive(buffer, count, type, ANY_SOURCE, 0, 0, matched, wanted(status));
 }
 
 int MODEL(MPI_Imrecv)(void *buffer, int count, Datatype type, Message *matched, Request *request) {
   writes(matched, 1, sizeof *matched);
   writes(request, 1, sizeof *request);
-  return begin_receive(buffer, count, type, ANY_SOURCE, 0, NULL, matched, request);
+  return begin_receive(buffer, count, type, ANY_SOURCE, 0, 0, matched, request);
 }
 
 int MODEL(MPI_Recv_init)(void *buffer, ENVELOPE, Request *request) {
@@ -99,7 +102,7 @@ int MODEL(MPI_Cancel)(const Request *request) { return replied(__adlir_MPI_cance
 
 int MODEL(MPI_Request_free)(Request *request) {
   int error = replied(__adlir_MPI_free_request(*request));
-  *request = ompi_request_null;
+  *request = REQUEST_NULL;
   return error;
 }
 
@@ -111,55 +114,55 @@ INLINE int complete(int how, int count, Request *requests, int *flag, int *found
 }
 
 int MODEL(MPI_Wait)(Request *request, Status *status) {
-  return complete(ONE, 1, request, NULL, NULL, NULL, status);
+  return complete(ONE, 1, request, NULL, NULL, NULL, wanted(status));
 }
 
 int MODEL(MPI_Test)(Request *request, int *flag, Status *status) {
-  return complete(ONE | TESTS, 1, request, flag, NULL, NULL, status);
+  return complete(ONE | TESTS, 1, request, flag, NULL, NULL, wanted(status));
 }
 
 int MODEL(MPI_Waitall)(int count, Request *requests, Status *statuses) {
-  return complete(ALL, count, requests, NULL, NULL, NULL, statuses);
+  return complete(ALL, count, requests, NULL, NULL, NULL, wanted(statuses));
 }
 
 int MODEL(MPI_Testall)(int count, Request *requests, int *flag, Status *statuses) {
-  return complete(ALL | TESTS, count, requests, flag, NULL, NULL, statuses);
+  return complete(ALL | TESTS, count, requests, flag, NULL, NULL, wanted(statuses));
 }
 
 int MODEL(MPI_Waitany)(int count, Request *requests, int *index, Status *status) {
-  return complete(ANY, count, requests, NULL, NULL, index, status);
+  return complete(ANY, count, requests, NULL, NULL, index, wanted(status));
 }
 
 int MODEL(MPI_Testany)(int count, Request *requests, int *index, int *flag, Status *status) {
-  return complete(ANY | TESTS, count, requests, flag, NULL, index, status);
+  return complete(ANY | TESTS, count, requests, flag, NULL, index, wanted(status));
 }
 
 int MODEL(MPI_Waitsome)(int count, Request *requests, int *found, int *indices, Status *statuses) {
-  return complete(SOME, count, requests, NULL, found, indices, statuses);
+  return complete(SOME, count, requests, NULL, found, indices, wanted(statuses));
 }
 
 int MODEL(MPI_Testsome)(int count, Request *requests, int *found, int *indices, Status *statuses) {
-  return complete(SOME | TESTS, count, requests, NULL, found, indices, statuses);
+  return complete(SOME | TESTS, count, requests, NULL, found, indices, wanted(statuses));
 }
 
 int MODEL(MPI_Request_get_status)(Request request, int *flag, Status *status) {
-  return complete(ONE | TESTS | KEEPS, 1, &request, flag, NULL, NULL, status);
+  return complete(ONE | TESTS | KEEPS, 1, &request, flag, NULL, NULL, wanted(status));
 }
 
 int MODEL(MPI_Probe)(int from, int tag, Comm comm, Status *status) {
-  return probe(from, tag, comm, NULL, NULL, status);
+  return probe(from, tag, comm, NULL, NULL, wanted(status));
 }
 
 int MODEL(MPI_Iprobe)(int from, int tag, Comm comm, int *flag, Status *status) {
-  return probe(from, tag, comm, flag, NULL, status);
+  return probe(from, tag, comm, flag, NULL, wanted(status));
 }
 
 int MODEL(MPI_Mprobe)(int from, int tag, Comm comm, Message *matched, Status *status) {
-  return probe(from, tag, comm, NULL, matched, status);
+  return probe(from, tag, comm, NULL, matched, wanted(status));
 }
 
 int MODEL(MPI_Improbe)(int from, int tag, Comm comm, int *flag, Message *matched, Status *status) {
-  return probe(from, tag, comm, flag, matched, status);
+  return probe(from, tag, comm, flag, matched, wanted(status));
 }
 
 int MODEL(MPI_Get_count)(const Status *status, Datatype type, int *count) {

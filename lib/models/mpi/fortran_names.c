@@ -7,19 +7,17 @@
 INLINE Datatype type_of(const int *type) {
   if (!__builtin_constant_p(*type))
     return __adlir_MPI_fortran_type(*type);
-  return *type == FORTRAN_DOUBLE_PRECISION ? ompi_mpi_dblprec
-         : *type == FORTRAN_REAL           ? ompi_mpi_real
-         : *type == FORTRAN_INTEGER        ? ompi_mpi_integer
-         : *type == FORTRAN_BYTE           ? ompi_mpi_byte
+  return *type == FORTRAN_DOUBLE_PRECISION ? NAMED_TYPE(_dblprec)
+         : *type == FORTRAN_REAL           ? NAMED_TYPE(_real)
+         : *type == FORTRAN_INTEGER        ? NAMED_TYPE(_integer)
+         : *type == FORTRAN_BYTE           ? NAMED_TYPE(_byte)
                                            : __adlir_MPI_fortran_type(*type);
 }
 
-INLINE void *buffer_of(void *buffer) {
-  return buffer == &mpi_fortran_in_place_ ? IN_PLACE : buffer;
-}
+INLINE void *buffer_of(void *buffer) { return buffer == FORTRAN_IN_PLACE ? IN_PLACE : buffer; }
 
 INLINE Status *status_of(int *status) {
-  bool ignored = status == &mpi_fortran_status_ignore_ || status == &mpi_fortran_statuses_ignore_;
+  bool ignored = status == FORTRAN_STATUS_IGNORE || status == FORTRAN_STATUSES_IGNORE;
   return ignored ? NULL : (Status *)status;
 }
 
@@ -132,7 +130,7 @@ void MODEL(mpi_improbe_)(int *from, int *tag, int *comm, int *flag, int *matched
 }
 
 #define MATCHED                                                                                    \
-  buffer, *count, type_of(type), ANY_SOURCE, 0, NULL, &(Message) { __adlir_MPI_c_message(*matched) }
+  buffer, *count, type_of(type), ANY_SOURCE, 0, 0, &(Message) { __adlir_MPI_c_message(*matched) }
 
 void MODEL(mpi_mrecv_)(void *buffer, int *count, int *type, int *matched, int *status, int *error) {
   *error = receive(MATCHED, status_of(status));

@@ -8,6 +8,12 @@ void __adlir_source(MATRIX), __adlir_target(MATRIX), __adlir_bytes(MATRIX, int t
 void __adlir_unnamed(MATRIX);
 void __adlir_reply(ptrdiff_t latest);
 
+/* Import takes the prefix off, in a program that uses MPICH. */
+#ifdef ADLIR_MPICH
+#undef MODEL
+#define MODEL(name) MODEL_ATTRIBUTES adlir_model_mpich_##name
+#endif
+
 /* At compile time. A datatype that is known only later is left to the runtime. */
 #define IS_KNOWN_AMONG(TYPES) (__builtin_constant_p(IS_AMONG(TYPES)) && IS_AMONG(TYPES))
 

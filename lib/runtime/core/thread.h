@@ -41,6 +41,7 @@ typedef struct {
   AdCheckpoints *latest_loop;
   AdMessages *messages;
   struct AdLetter *oldest_letter, *newest_letter;
+  void (*await_letters)(void);
   AdRanks ranks;
 } AdThread;
 

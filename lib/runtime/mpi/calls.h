@@ -3,7 +3,8 @@
  * not agree on what they replay. */
 #pragma once
 
-#include "open_mpi.h"
+#include "binary.h"
+#include "runtime/session/calls.h"
 
 /* The last is for persistent requests only. */
 typedef enum { STANDARD, SYNCHRONOUS, BUFFERED, READY, FROM_COPY, RECEIVING } SendMode;
@@ -22,7 +23,6 @@ enum { EVERY_RANK = -100 };
 int __adlir_MPI_rank(Comm comm);
 int __adlir_MPI_size(Comm comm);
 int __adlir_MPI_is_root(Comm comm, int root);
-double __adlir_MPI_time(void);
 int __adlir_MPI_shift(Comm comm, int direction, int distance, int *source, int *destination);
 int __adlir_MPI_barrier(Comm comm);
 int __adlir_MPI_free(Comm *comm);
@@ -30,11 +30,6 @@ int __adlir_MPI_free(Comm *comm);
 ptrdiff_t __adlir_MPI_span(const void *buffer, ptrdiff_t items, Datatype type);
 /* How many items a buffer has room for, if it holds `count` or `counts` for each rank. */
 ptrdiff_t __adlir_MPI_items(Comm comm, int count, const int *counts, const int *places);
-/* Makes these bytes one more result of the call before. */
-void __adlir_MPI_log(void *begin, ptrdiff_t bytes);
-/* What __adlir_reply has to be given for the call before. */
-ptrdiff_t __adlir_MPI_latest(void);
-
 int __adlir_MPI_send(const void *buffer, int count, Datatype type, int destination, int tag,
                      Comm comm, Request *request, SendMode mode);
 /* `matched` is null unless a probe has matched the message. */
@@ -55,12 +50,6 @@ int __adlir_MPI_persist(const void *buffer, int count, Datatype type, int rank, 
 void *__adlir_MPI_awaited(Request request);
 ptrdiff_t __adlir_MPI_awaited_bytes(Request request);
 int __adlir_MPI_start(Request request);
-
-/* The caller of a request tells these, for the sake of objects.c. `call` is an AdCall. */
-void __adlir_MPI_forget_extents(void), __adlir_MPI_extent(char *begin, size_t bytes);
-void __adlir_MPI_arrays(const void *call);
-void __adlir_kept(const void *copy, ptrdiff_t size, ptrdiff_t rows, ptrdiff_t columns,
-                  ptrdiff_t down, ptrdiff_t across, const void *original);
 
 int __adlir_MPI_broadcast(void *buffer, int count, Datatype type, int root, Comm comm);
 /* `root` may be EVERY_RANK. */

@@ -37,17 +37,17 @@ static double *apply_map(const Collective *c, double *given, const Side *from, c
       allocate(c->map == EXCHANGE ? (size_t)doubles_in(to) : (size_t)count, sizeof *result);
   if (c->map == EXCHANGE) {
     const int *out = transposed ? c->received : c->sent, *in = transposed ? c->sent : c->received;
-    MPI_Alltoallv(given, out, out + c->ranks, ompi_mpi_double, result, in, in + c->ranks,
-                  ompi_mpi_double, c->comm);
+    MPI_Alltoallv(given, out, out + c->ranks, NAMED_TYPE(_double), result, in, in + c->ranks,
+                  NAMED_TYPE(_double), c->comm);
   } else if (c->root == EVERY_RANK) {
-    MPI_Allreduce(given, result, count, ompi_mpi_double, ompi_mpi_op_sum, c->comm);
+    MPI_Allreduce(given, result, count, NAMED_TYPE(_double), OP_SUM, c->comm);
   } else if ((c->map == SUM) != transposed) {
-    MPI_Reduce(from->count ? given : IN_PLACE, result, count, ompi_mpi_double, ompi_mpi_op_sum,
-               c->root, c->comm);
+    MPI_Reduce(from->count ? given : IN_PLACE, result, count, NAMED_TYPE(_double), OP_SUM, c->root,
+               c->comm);
   } else {
     for (int i = 0; i < count && from->count; i++)
       result[i] = given[i];
-    MPI_Bcast(result, count, ompi_mpi_double, c->root, c->comm);
+    MPI_Bcast(result, count, NAMED_TYPE(_double), c->root, c->comm);
   }
   return result;
 }
@@ -126,7 +126,7 @@ static void agree(Collective *c, Datatype type) {
     return;
   int mode = (int)(2 * c->source.lanes) + __adlir_messages()->reverse;
   int facts[] = {c->source.attached.shadows && c->source.count, mode, -mode};
-  MPI_Allreduce(IN_PLACE, facts, 3, ompi_mpi_int, ompi_mpi_op_max, c->comm);
+  MPI_Allreduce(IN_PLACE, facts, 3, NAMED_TYPE(_int), OP_MAX, c->comm);
   if (facts[1] != -facts[2])
     __adlir_message_fail(place_of(c), MODES_DIFFER);
   c->varies = facts[0];
@@ -164,7 +164,7 @@ int __adlir_MPI_broadcast(void *buffer, int count, Datatype type, int root, Comm
 /* Reductions. */
 
 static void reduce_in_place(const Collective *c, double *values, Operator operation) {
-  MPI_Allreduce(IN_PLACE, values, (int)c->source.count, ompi_mpi_double, operation, c->comm);
+  MPI_Allreduce(IN_PLACE, values, (int)c->source.count, NAMED_TYPE(_double), operation, c->comm);
 }
 
 /* Of equal values, the lowest rank's counts. */
@@ -175,7 +175,7 @@ static void weigh_extremes(const Collective *c, const double *own, double *work,
   reduce_in_place(c, work, extreme);
   for (size_t i = 0; i < count; i++)
     work[i] = own[i] == work[i] ? c->rank : INT_MAX;
-  reduce_in_place(c, work, ompi_mpi_op_min);
+  reduce_in_place(c, work, OP_MIN);
   for (size_t i = 0; i < count; i++)
     c->weights[i] = work[i] == c->rank;
 }
@@ -186,14 +186,14 @@ static void weigh_factors(const Collective *c, const double *own, double *zeros)
     zeros[i] = own[i] == 0;
     c->weights[i] = own[i] == 0 ? 1 : own[i];
   }
-  reduce_in_place(c, zeros, ompi_mpi_op_sum);
-  reduce_in_place(c, c->weights, ompi_mpi_op_prod);
+  reduce_in_place(c, zeros, OP_SUM);
+  reduce_in_place(c, c->weights, OP_PROD);
   for (size_t i = 0; i < count; i++)
     c->weights[i] = zeros[i] > (own[i] == 0) ? 0 : c->weights[i] / (own[i] == 0 ? 1 : own[i]);
 }
 
 static void find_weights(Collective *c, const void *values, Operator operation) {
-  if (operation != ompi_mpi_op_prod && operation != ompi_mpi_op_max && operation != ompi_mpi_op_min)
+  if (operation != OP_PROD && operation != OP_MAX && operation != OP_MIN)
     __adlir_message_fail(place_of(c), "this reduction has no derivative; use MPI_SUM, MPI_PROD, "
                                       "MPI_MAX or MPI_MIN [ad-unsupported]");
   size_t count = c->source.count;
@@ -201,7 +201,7 @@ static void find_weights(Collective *c, const void *values, Operator operation) 
   for (size_t i = 0; i < count; i++)
     own[i] = c->source.size == sizeof(float) ? ((float *)values)[i] : ((double *)values)[i];
   c->weights = allocate(count, sizeof *c->weights);
-  if (operation == ompi_mpi_op_prod)
+  if (operation == OP_PROD)
     weigh_factors(c, own, own + count);
   else
     weigh_extremes(c, own, own + count, operation);
@@ -217,7 +217,7 @@ int __adlir_MPI_reduce(const void *source, void *target, int count, Datatype typ
     __adlir_add_items(&c->source, type, 0, count);
     __adlir_add_items(&c->target, type, 0, root == EVERY_RANK || root == c->rank ? count : 0);
     agree(c, type);
-    if (c->varies && operation != ompi_mpi_op_sum)
+    if (c->varies && operation != OP_SUM)
       find_weights(c, source == IN_PLACE ? target : source, operation);
   }
   int error = __adlir_replays()    ? 0

@@ -23,7 +23,7 @@ static int free_layout(Datatype type, int key, void *layout, void *unused) {
 }
 
 static void create_key(void) {
-  MPI_Type_create_keyval(OMPI_C_MPI_TYPE_NULL_COPY_FN, free_layout, &layout_key, NULL);
+  MPI_Type_create_keyval(TYPE_NULL_COPY, free_layout, &layout_key, NULL);
 }
 
 typedef struct {
@@ -93,7 +93,7 @@ static void find_offsets(const Side *side, Layout *layout, Datatype type) {
   for (size_t i = 0; i < words; i++)
     item[i] = (uint32_t)i;
   MPI_Pack((void *)((uintptr_t)item - (uintptr_t)start), 1, type, packed, bytes, &(int){0},
-           ompi_mpi_comm_self);
+           COMM_SELF);
   layout->count = (size_t)bytes / side->size;
   layout->offsets = allocate(layout->count, sizeof *layout->offsets);
   for (size_t i = 0; i < layout->count; i++)

@@ -50,7 +50,8 @@ static void receive_adjoint(const Record *record) {
   const Dispatch *d = (const Dispatch *)record;
   int bytes = adjoint_bytes(&d->side, d->side.count);
   double *adjoint = allocate((size_t)bytes, 1);
-  MPI_Recv(adjoint, bytes, ompi_mpi_byte, ANY_SOURCE, d->tag, __adlir_adjoint_world(), NULL);
+  MPI_Recv(adjoint, bytes, NAMED_TYPE(_byte), ANY_SOURCE, d->tag, (Comm)__adlir_adjoint_world(),
+           STATUS_IGNORE);
   __adlir_add_to_shadows(&d->side, d->side.count, adjoint);
   free(adjoint);
 }
@@ -68,8 +69,8 @@ static Trailer new_trailer(const Side *side) {
                          "MPI was started where Adlir could not see it; call ad_mpi_start() on "
                          "every rank after MPI_Init [ad-bad-request]");
   int *greatest = NULL, rank = 0;
-  MPI_Comm_get_attr(ompi_mpi_comm_world, TAG_UB, &greatest, &(int){0});
-  MPI_Comm_rank(ompi_mpi_comm_world, &rank);
+  MPI_Comm_get_attr(COMM_WORLD, TAG_UB, &greatest, &(int){0});
+  MPI_Comm_rank(COMM_WORLD, &rank);
   trailer.signature = SIGNATURE;
   trailer.sender = rank;
   trailer.tag = (int)(sent++ % (unsigned)*greatest);
@@ -92,7 +93,7 @@ static char *write_message(Dispatch *d, const void *buffer, size_t length) {
 }
 
 static int post(char *block, int bytes, Address to, Request *request) {
-  MPI_Isend(NULL, 0, ompi_mpi_byte, PROC_NULL, 0, to.comm, request); /* It is done at once. */
+  MPI_Isend(NULL, 0, NAMED_TYPE(_byte), PROC_NULL, 0, to.comm, request); /* It is done at once. */
   return __adlir_post(block, bytes, to.rank, to.tag, to.comm);
 }
 
@@ -101,9 +102,9 @@ static int send_with_derivative(Dispatch *d, const void *buffer, Address to, Req
                                 SendMode mode) {
   int bytes = __adlir_short_count(&d->side, length_with_trailer(&d->side, d->side.count));
   char *message = write_message(d, buffer, (size_t)bytes);
-  Request active = NULL;
+  Request active = 0;
   int error = mode == SYNCHRONOUS
-                  ? MPI_Issend(message, bytes, ompi_mpi_byte, to.rank, to.tag, to.comm, &active)
+                  ? MPI_Issend(message, bytes, NAMED_TYPE(_byte), to.rank, to.tag, to.comm, &active)
                   : post(message, bytes, to, &active);
   *request = to.persistent ? *request : active;
   if (mode == SYNCHRONOUS || to.persistent)
@@ -181,7 +182,7 @@ static void send_adjoints(const Record *record) {
   for (const Receipt *r = (const Receipt *)record; r; r = r->next) {
     if (r->has_trailer)
       __adlir_post(__adlir_read_shadows(&r->side, r->count), adjoint_bytes(&r->side, r->count),
-                   r->trailer.sender, r->trailer.tag, __adlir_adjoint_world());
+                   r->trailer.sender, r->trailer.tag, (Comm)__adlir_adjoint_world());
     __adlir_write_shadows(&r->side, r->count, NULL);
   }
 }
@@ -213,9 +214,9 @@ static int begin_receipt(Receipt *r, void *buffer, int count, Datatype type, Add
   if (aside) {
     count = __adlir_short_count(&r->side, length_with_trailer(&r->side, r->side.count));
     buffer = r->message = checked(malloc((size_t)count));
-    type = ompi_mpi_byte;
+    type = NAMED_TYPE(_byte);
   }
-  Request active = from.persistent ? *request : NULL;
+  Request active = from.persistent ? *request : 0;
   int error = from.persistent && !aside ? MPI_Start(&active)
               : from.matched
                   ? MPI_Imrecv(buffer, count, type, from.matched, &active)
@@ -247,7 +248,7 @@ int __adlir_receive(Attachment attached, void *buffer, int count, Datatype type,
 
 int __adlir_MPI_receive(void *buffer, int count, Datatype type, int source, int tag, Comm comm,
                         Message *matched, Request *request) {
-  source = matched && *matched == ompi_message_no_proc ? PROC_NULL : source;
+  source = matched && *matched == MESSAGE_NO_PROC ? PROC_NULL : source;
   return __adlir_receive(__adlir_take_attachment(true), buffer, count, type,
                          (Address){source, tag, comm, matched}, request);
 }
@@ -259,7 +260,7 @@ static bool ends_in_trailer(const char *message, size_t bytes) {
 
 static void read_trailer(Receipt *r, const Status *status) {
   const AdMessages *m = __adlir_messages();
-  size_t bytes = status->bytes;
+  size_t bytes = bytes_in(status);
   if (!ends_in_trailer(r->message, bytes))
     __adlir_message_fail(&r->side.attached,
                          "this message does not consist of floats [ad-unsupported]");
@@ -284,7 +285,7 @@ static void write_tangents(const Receipt *r) {
 }
 
 Receipt *__adlir_deliver(Receipt *r, Status *status, Receipt *done) {
-  size_t bytes = status->cancelled ? 0 : status->bytes;
+  size_t bytes = status->cancelled ? 0 : bytes_in(status);
   r->has_trailer = r->message && bytes % 2;
   if (r->has_trailer)
     read_trailer(r, status);
@@ -297,7 +298,7 @@ Receipt *__adlir_deliver(Receipt *r, Status *status, Receipt *done) {
                          "this message is longer than its buffer [ad-unsupported]");
   if (r->message) {
     __adlir_pack(&r->side, r->count, r->buffer, r->message, true);
-    status->bytes = r->count * r->side.size;
+    set_bytes(status, r->count * r->side.size);
   }
   if (!__adlir_messages()->reverse)
     write_tangents(r);
@@ -331,7 +332,9 @@ static int probe(Address from, int *flag, Status *status) {
 }
 
 int __adlir_MPI_probe(int source, int tag, Comm comm, int *flag, Message *matched, Status *status) {
-  int error = __adlir_replays() ? 0 : probe((Address){source, tag, comm, matched}, flag, status);
+  int error = __adlir_replays() ? 0
+                                : probe((Address){source, tag, comm, matched}, flag,
+                                        status ? status : STATUS_IGNORE);
   __adlir_log(flag, flag ? sizeof *flag : 0);
   __adlir_log(matched, matched ? sizeof *matched : 0);
   __adlir_log(status, status ? sizeof *status : 0);
@@ -342,12 +345,12 @@ int __adlir_MPI_probe(int source, int tag, Comm comm, int *flag, Message *matche
  * an odd length has one. */
 static long long count_in(Status status, Datatype type, bool elements) {
   AdMessages *m = __adlir_messages();
-  if (m && status.bytes % 2 && status.bytes > sizeof(Trailer)) {
+  if (m && bytes_in(&status) % 2 && bytes_in(&status) > sizeof(Trailer)) {
     size_t size = __adlir_begin_side((Attachment){0}, type, true).size;
     if (size)
-      status.bytes = floats_in(status.bytes, size) * size;
+      set_bytes(&status, floats_in(bytes_in(&status), size) * size);
     else
-      m->miscounted = status;
+      m->miscounted = (Arrival){status.source, status.tag, bytes_in(&status)};
   }
   long long basic = 0;
   int items = 0;

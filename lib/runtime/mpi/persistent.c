@@ -39,7 +39,7 @@ static void retire(Binding *binding, Request request) {
   __adlir_keep_record(&retired->record);
 }
 
-static void retire_binding(void *binding) { retire(binding, NULL); }
+static void retire_binding(void *binding) { retire(binding, 0); }
 
 static void unbind_all(AdMessages *m) {
   tdestroy(m->bindings, retire_binding);
@@ -62,7 +62,7 @@ static Binding *take_binding(Request handle) {
 static Binding *add_binding(Persistent made) {
   AdMessages *m = __adlir_messages();
   if (find_binding(made.handle))
-    retire(take_binding(made.handle), NULL);
+    retire(take_binding(made.handle), 0);
   Binding *binding = allocate(1, sizeof *binding);
   binding->made = made;
   binding->made.peer.persistent = true;
@@ -102,7 +102,7 @@ static void find_shadows(Binding *binding) {
   if (contents == HOLDS_INTEGERS || !binding->bytes || binding->attached.absolute)
     return;
   Location found =
-      __adlir_locate(binding->made.buffer, binding->bytes, binding->made.mode == RECEIVING);
+      __adlir_locate_held(binding->made.buffer, binding->bytes, binding->made.mode == RECEIVING);
   binding->made.buffer = found.buffer;
   binding->attached.shadows = found.shadows;
   if (found.unsure && has_floats(contents))
@@ -171,6 +171,6 @@ int __adlir_MPI_start(Request request) {
 
 int __adlir_MPI_free_request(Request request) {
   if (!__adlir_replays())
-    retire(take_binding(request), __adlir_disown(request) ? NULL : request);
+    retire(take_binding(request), __adlir_disown(request) ? 0 : request);
   return __adlir_end_call(0, NULL);
 }

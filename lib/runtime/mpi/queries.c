@@ -15,12 +15,6 @@ int __adlir_MPI_is_root(Comm comm, int root) {
   return root == (ask(MPI_Comm_test_inter, comm) ? ROOT : ask(MPI_Comm_rank, comm));
 }
 
-/* The threads of a team would race for the log. */
-double __adlir_MPI_time(void) {
-  double time = 0;
-  return __adlir_part() == AD_ALONE ? LOGGED(time, MPI_Wtime()) : MPI_Wtime();
-}
-
 int __adlir_MPI_shift(Comm comm, int direction, int distance, int *source, int *destination) {
   int error =
       __adlir_replays() ? 0 : MPI_Cart_shift(comm, direction, distance, source, destination);
@@ -51,7 +45,7 @@ int __adlir_MPI_free(Comm *comm) {
     *freed = (Freed){{.discard = free_comm}, *comm};
     __adlir_keep_record(&freed->record);
   }
-  *comm = ompi_mpi_comm_null;
+  *comm = COMM_NULL;
   return __adlir_end_call(0, NULL);
 }
 
@@ -87,7 +81,7 @@ int __adlir_MPI_fortran_request(const Request *request) {
 }
 
 Request __adlir_MPI_c_request(int request) {
-  Request handle = NULL;
+  Request handle = 0;
   return LOGGED(handle, MPI_Request_f2c(request));
 }
 
@@ -97,6 +91,6 @@ int __adlir_MPI_fortran_message(const Message *message) {
 }
 
 Message __adlir_MPI_c_message(int message) {
-  Message handle = NULL;
+  Message handle = 0;
   return LOGGED(handle, MPI_Message_f2c(message));
 }

@@ -60,30 +60,20 @@ static void remember(Persistent made) {
   replace_entry(made.handle, entry);
 }
 
-#define MAKER(name, fortran_name, Buffer, mode)                                                    \
+#define MAKER(name, Buffer, mode)                                                                  \
   REPLACES int name(Buffer buffer, int count, Datatype type, int rank, int tag, Comm comm,         \
                     Request *request) {                                                            \
     int error = P##name(buffer, count, type, rank, tag, comm, request);                            \
     if (!error)                                                                                    \
       remember((Persistent){*request, (char *)buffer, count, type, {rank, tag, comm}, mode});      \
     return error;                                                                                  \
-  }                                                                                                \
-                                                                                                   \
-  REPLACES void fortran_name(void *, const int *, const int *, const int *, const int *,           \
-                             const int *, int *, int *);                                           \
-  void fortran_name(void *buffer, const int *count, const int *type, const int *rank,              \
-                    const int *tag, const int *comm, int *request, int *error) {                   \
-    Request handle = ompi_request_null;                                                            \
-    *error = name(buffer == &mpi_fortran_bottom_ ? NULL : buffer, *count, MPI_Type_f2c(*type),     \
-                  *rank, *tag, MPI_Comm_f2c(*comm), &handle);                                      \
-    *request = MPI_Request_c2f(handle);                                                            \
   }
 
-MAKER(MPI_Send_init, mpi_send_init_, const void *, STANDARD)
-MAKER(MPI_Ssend_init, mpi_ssend_init_, const void *, SYNCHRONOUS)
-MAKER(MPI_Bsend_init, mpi_bsend_init_, const void *, BUFFERED)
-MAKER(MPI_Rsend_init, mpi_rsend_init_, const void *, READY)
-MAKER(MPI_Recv_init, mpi_recv_init_, void *, RECEIVING)
+MAKER(MPI_Send_init, const void *, STANDARD)
+MAKER(MPI_Ssend_init, const void *, SYNCHRONOUS)
+MAKER(MPI_Bsend_init, const void *, BUFFERED)
+MAKER(MPI_Rsend_init, const void *, READY)
+MAKER(MPI_Recv_init, void *, RECEIVING)
 
 REPLACES int MPI_Request_free(Request *request) {
   if (request)
@@ -91,8 +81,28 @@ REPLACES int MPI_Request_free(Request *request) {
   return PMPI_Request_free(request);
 }
 
+#ifndef ADLIR_MPICH
+/* MPICH's bindings for Fortran call its functions for C. */
+#define FORTRAN_MAKER(name, fortran_name)                                                          \
+  REPLACES void fortran_name(void *, const int *, const int *, const int *, const int *,           \
+                             const int *, int *, int *);                                           \
+  void fortran_name(void *buffer, const int *count, const int *type, const int *rank,              \
+                    const int *tag, const int *comm, int *request, int *error) {                   \
+    Request handle = REQUEST_NULL;                                                                 \
+    *error = name(buffer == &mpi_fortran_bottom_ ? NULL : buffer, *count, MPI_Type_f2c(*type),     \
+                  *rank, *tag, MPI_Comm_f2c(*comm), &handle);                                      \
+    *request = MPI_Request_c2f(handle);                                                            \
+  }
+
+FORTRAN_MAKER(MPI_Send_init, mpi_send_init_)
+FORTRAN_MAKER(MPI_Ssend_init, mpi_ssend_init_)
+FORTRAN_MAKER(MPI_Bsend_init, mpi_bsend_init_)
+FORTRAN_MAKER(MPI_Rsend_init, mpi_rsend_init_)
+FORTRAN_MAKER(MPI_Recv_init, mpi_recv_init_)
+
 REPLACES void mpi_request_free_(int *request, int *error);
 void mpi_request_free_(int *request, int *error) {
   *error = MPI_Request_free(&(Request){MPI_Request_f2c(*request)});
   *request = *error ? *request : FORTRAN_REQUEST_NULL;
 }
+#endif

@@ -19,7 +19,7 @@ static void settle(Pending *p) {
   if (p->receipt)
     __adlir_abandon_receipt(p->receipt);
   for (int done = !p->block; !done;)
-    MPI_Request_get_status(p->active, &done, NULL);
+    MPI_Request_get_status(p->active, &done, STATUS_IGNORE);
   if (p->stands_in || !p->handle)
     MPI_Request_free(&p->active);
   free(p->block);
@@ -53,7 +53,7 @@ static Pending **link_to(Request handle) {
 bool __adlir_disown(Request handle) {
   Pending *p = *link_to(handle);
   if (p)
-    p->handle = NULL;
+    p->handle = 0;
   return p && !p->stands_in;
 }
 
@@ -101,9 +101,9 @@ static int status_count(Completion c) {
 static void finish(Pending *p, Status *status, bool keeps, Receipt **done) {
   if (p->receipt) {
     *done = __adlir_deliver(p->receipt, status, *done);
-    *p = (Pending){p->next, p->handle, p->active, NULL, NULL, p->stands_in, true, status->bytes};
+    *p = (Pending){p->next, p->handle, p->active, NULL, NULL, p->stands_in, true, bytes_in(status)};
   } else if (p->delivered) {
-    status->bytes = p->bytes;
+    set_bytes(status, p->bytes);
   }
   if (keeps)
     return;
@@ -160,7 +160,7 @@ int __adlir_MPI_fortran_complete(int how, int count, int *requests, int *flag, i
     handles[i] = MPI_Request_f2c(requests[i]);
   int error = __adlir_MPI_complete(how, count, handles, flag, found, indices, statuses);
   for (int i = 0; i < count; i++)
-    if (handles[i] == ompi_request_null && requests[i] != FORTRAN_REQUEST_NULL)
+    if (handles[i] == REQUEST_NULL && requests[i] != FORTRAN_REQUEST_NULL)
       requests[i] = FORTRAN_REQUEST_NULL;
   for (int i = 0; indices && i < (found ? *found : 1); i++)
     indices[i] += indices[i] != UNDEFINED;

@@ -1,8 +1,9 @@
 /* The Jacobian of an implicit solve's residual: as compressed rows where those are few, and else as
  * the tape of one run, whose reverse sweep multiplies by the transpose. */
 #include "system.h"
+#include "runtime/sparse/sparse.h"
 
-#include <stdio.h>
+
 #include <string.h>
 
 enum { LANES = AD_SPARSE_LANES, LONG_COLUMN = 500, WIDE_BAND = 32 };
@@ -132,15 +133,12 @@ static void sweep_long_rows(const AdCall *call, double *x, double *dx, double *d
 }
 
 static void assemble_sparse(System *s) {
-  char complaint[1024];
-  snprintf(complaint, sizeof complaint, "%s%s", s->place, ADLIR_NOT_REPEATABLE);
-  AdCall call = copied_call(s);
+  AdCall call = s->call;
+  call.y = memcpy(new_vector(s), call.y, call.n * sizeof *call.y);
   call.rest = s;
-  AdSparse found = {0};
-  __adlir_sparse_at(complaint, true, &call, trace_sets, sweep_colours, sweep_long_rows, &found);
-  s->jacobian = (AdSparse){found.rows, found.columns, found.row_start, found.column, found.value};
-  ad_free_sparse(&(AdSparse){.plan = found.plan});
-  free((void *)call.x);
+  if (!__adlir_sparse_once(&call, trace_sets, sweep_colours, sweep_long_rows, &s->jacobian))
+    __adlir_failf("%s%s", s->place, ADLIR_NOT_REPEATABLE);
+  free(call.y);
 }
 
 static void record_run(System *s) {

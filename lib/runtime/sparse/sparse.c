@@ -25,6 +25,7 @@ typedef struct {
   AdSparse *matrix;
   Plan *plan;
   double gap, size; /* Between the outputs of the runs so far, and the largest of them. */
+ bool is_last; /* No later call will hold its trace against this one. */
 } Job;
 
 static void forget_pattern(AdSparse *matrix) {
@@ -37,12 +38,17 @@ static void forget_pattern(AdSparse *matrix) {
   free(matrix->plan->colouring.long_rows);
 }
 
+static void forget_trace(Trace *trace) {
+  free(trace->unions);
+  free(trace->rows);
+  *trace = (Trace){0};
+}
+
 void ad_free_sparse(AdSparse *matrix) {
   forget_pattern(matrix);
   if (matrix->plan) {
     free(matrix->plan->x);
-    free(matrix->plan->trace.unions);
-    free(matrix->plan->trace.rows);
+    forget_trace(&matrix->plan->trace);
   }
   free(matrix->plan);
   *matrix = (AdSparse){0};
@@ -190,7 +196,9 @@ static void update_pattern(Job *job, AdSweep *trace) {
   bool changed =
       __adlir_trace_pattern(&job->call, trace, plan->x, plan->dx, plan->dy, &plan->trace, &found);
   memcpy(plan->outputs, job->call.y, job->call.m * sizeof(double));
-  if (!changed || (matrix->row_start && covers(matrix, &found))) {
+  if (job->is_last)
+ forget_trace(&plan->trace);
+if (!changed || (matrix->row_start && covers(matrix, &found))) {
     forget_pattern(&found);
     return;
   }
@@ -232,21 +240,31 @@ static bool runs_are_alike(Job *job, AdSweep *trace, double tolerance) {
   return job->matrix->discoveries == discoveries;
 }
 
-void __adlir_sparse_at(const char *complaint, int threaded, const AdCall *call, AdSweep *trace,
-                       AdSweep *forward, AdSweep *reverse, AdSparse *matrix) {
+static bool find_matrix(bool is_last, int threaded, const AdCall *call, AdSweep *trace, AdSweep *forward, AdSweep *reverse, AdSparse *matrix) {
   if (!matrix->plan || matrix->rows != call->m || matrix->columns != call->n) {
     ad_free_sparse(matrix);
     *matrix = (AdSparse){call->m, call->n, .plan = new_plan(call->n, call->m)};
   }
-  Job job = {*call, forward, reverse, matrix, matrix->plan};
+  Job job = {*call, forward, reverse, matrix, matrix->plan, .is_last = is_last};
   if (reverse)
     memcpy(job.plan->y, call->y, call->m * sizeof(double));
   else
     job.call.y = job.plan->y;
   update_pattern(&job, trace);
   evaluate(&job);
-  if (!runs_are_alike(&job, trace, ADLIR_REPEAT_TOLERANCE(threaded)))
+  return runs_are_alike(&job, trace, ADLIR_REPEAT_TOLERANCE(threaded));
+}
+
+void __adlir_sparse_at(const char *complaint, int threaded, const AdCall *call, AdSweep *trace, AdSweep *forward, AdSweep *reverse, AdSparse *matrix) {
+  if (!find_matrix(false, threaded, call, trace, forward, reverse, matrix))
     __adlir_fail(complaint);
+}
+
+bool __adlir_sparse_once(const AdCall *call, AdSweep *trace, AdSweep *forward, AdSweep *reverse, AdSparse *matrix) {
+  bool repeatable = find_matrix(true, true, call, trace, forward, reverse, matrix);
+  ad_free_sparse(&(AdSparse){.plan = matrix->plan});
+  matrix->plan = NULL;
+  return repeatable;
 }
 
 void __adlir_sparse(const AdCall *call, AdSweep *trace, AdSweep *forward, AdSweep *reverse,

@@ -35,3 +35,6 @@ Colouring __adlir_colour(const AdSparse *matrix, size_t cost);
 static inline size_t row_length(const AdSparse *matrix, size_t row) {
   return matrix->row_start[row + 1] - matrix->row_start[row];
 }
+
+/* As __adlir_sparse_at, but it keeps only the matrix. Gives false if the runs differ. */
+bool __adlir_sparse_once(const AdCall *call, AdSweep *trace, AdSweep *forward, AdSweep *reverse, AdSparse *matrix);

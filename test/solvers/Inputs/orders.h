@@ -1,5 +1,5 @@
 /* ORDERS(f), at file scope, defines check_f(). That compares both modes with differences of f, as
- * VERIFY does, and a Hessian in lanes with differences of the gradient. */
+ * VERIFY does, and the Hessian with differences of the gradient. */
 #ifndef ORDERS_H
 #define ORDERS_H
 
@@ -35,23 +35,23 @@ static inline void judge_hessian(const char *name, Gradient *gradient, const dou
   expect_arrays(name, got, wanted, rows * INPUTS, 1e-6);
 }
 
-#define ORDERS(f)                                                                                  \
-  static void gradient_##f(const double *x, double *gradient) {                                    \
-    ad_gradient(f(ad_input(x, INPUTS), INPUTS), gradient);                                         \
-  }                                                                                                \
-  static void check_##f(void) {                                                                    \
-    Trial at = begin_trial();                                                                      \
-    double hessian[INPUTS * INPUTS];                                                               \
-    gradient_##f(at.x, at.reverse);                                                                \
-    ad_jacobian(gradient_##f(ad_input(at.x, INPUTS), ad_output(at.forward, INPUTS)), hessian);     \
-    judge_hessian(#f ", Hessian", gradient_##f, hessian, INPUTS);                                  \
-    double directions[INPUTS * INPUTS] = {0};                                                      \
-    for (int i = 0; i < INPUTS; i++) {                                                             \
-      at.reverse[i] *= 2;                                                                          \
-      directions[i * INPUTS + i] = 1;                                                              \
-      ad_jvp(f(ad_input(at.x, INPUTS), INPUTS), directions + i * INPUTS, at.forward + i);          \
-    }                                                                                              \
-    judge(#f, f, &at, 1e-4, 1e-8);                                                                 \
+#define ORDERS(f) \
+  static void gradient_##f(const double *x, double *gradient) { \
+    ad_gradient(f(ad_input(x, INPUTS), INPUTS), gradient); \
+  } \
+  static void check_##f(void) { \
+    Trial at = begin_trial(); \
+    double hessian[INPUTS * INPUTS]; \
+    gradient_##f(at.x, at.reverse); \
+    for (int i = 0; i < INPUTS; i++) { \
+      double direction[INPUTS] = {0}; \
+      direction[i] = 1; \
+      at.reverse[i] *= 2; \
+      ad_jvp(f(ad_input(at.x, INPUTS), INPUTS), direction, at.forward + i); \
+      ad_hvp(f(ad_input(at.x, INPUTS), INPUTS), direction, hessian + i * INPUTS); \
+    } \
+    judge(#f, f, &at, 1e-4, 1e-8); \
+    judge_hessian(#f ", Hessian", gradient_##f, hessian, INPUTS); \
   }
 
 #endif

@@ -1,4 +1,5 @@
 /* What the caller of a request tells of its arguments. This needs no MPI. */
+#include "calls.h"
 #include "objects.h"
 
 enum { MOST_EXTENTS = 64 }; /* Others count as unknown. */

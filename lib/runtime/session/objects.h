@@ -1,7 +1,7 @@
 /* The memory that was there before a request. */
 #pragma once
 
-#include "internal.h"
+#include "session.h"
 
 #include <stdint.h>
 

@@ -105,7 +105,7 @@ void __adlir_kept_attach(const AdOperands *o, char *original) {
   if (shadows)
     shadows[lane] = copy->shadow;
   if (__adlir_messages()->window_place)
-    __adlir_check_windows(__adlir_messages()->window_place);
+    __adlir_messages()->check_windows(__adlir_messages()->window_place);
 }
 
 /* A pointer that the request never follows may dangle, so the kernel reads for us. Gives 0 then. */
@@ -305,10 +305,11 @@ static bool may_hold(const Memory *memory, Source source, const char *address) {
   return memory->unmapped[source];
 }
 
-Location __adlir_locate(char *buffer, size_t bytes, bool target) {
+Location __adlir_locate_held(char *buffer, size_t bytes, bool target) {
   const Memory *memory = explored_memory();
   const Object *holder = holder_of(memory, buffer, bytes);
   Location found = {holder && holder->copy ? holder->copy + (buffer - holder->address) : buffer};
+  found.is_argument = holder && holder->source == DUPLICATED;
   found.unsure = !holder && (may_hold(memory, DUPLICATED, buffer) ||
                              (target && memory->mirrored && may_hold(memory, CONSTANT, buffer)));
   if (holder ? !holder->varies : found.unsure || !memory->mirrored)
