@@ -103,6 +103,14 @@ bool reaches_kind(const Ir *ir, Op root, bool (*follows)(const Ir *, Op), OpKind
   return false;
 }
 
+Map taped_functions(const Ir *ir) {
+  CallWalk walk = {ir, is_linear_call};
+  EACH_OF (op, nested_ops(ir, ir->module))
+    if (kind_of(ir, op) == OP_PULLBACK || kind_of(ir, op) == OP_FORWARD_CALL)
+      walk_calls(&walk, callee_of(ir, op));
+  return walk.seen;
+}
+
 void add_callers(const Ir *ir, Ops calls, Map *functions) {
   for (bool grew = true; grew;) {
     grew = false;

@@ -36,6 +36,8 @@ void walk_calls(CallWalk *walk, Op root);
 void walk_inside(CallWalk *walk, Op root);
 Ops functions_under(const Ir *ir, Op root, bool (*follows)(const Ir *, Op));
 bool reaches_kind(const Ir *ir, Op root, bool (*follows)(const Ir *, Op), OpKind kind);
+/* The linearized functions and closures that will have a reverse sweep. */
+Map taped_functions(const Ir *ir);
 /* Adds to a set of functions those that reach it through these calls. */
 void add_callers(const Ir *ir, Ops calls, Map *functions);
 

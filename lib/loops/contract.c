@@ -22,6 +22,7 @@ typedef struct {
 typedef struct {
   const Contraction *c;
   Ir *ir;
+  bool reverse;
   Type type;
   int64_t size;
   Array a, b, sums;
@@ -239,9 +240,9 @@ static void emit_product(Emitter *e, const Builder *b) {
   const Contraction *c = e->c;
   Ir *ir = e->ir;
   Value one = build_size(b, 1);
-  Values shape = {0}, primal = {0}, adjoint = {0};
-  keep_factor(e, b, &e->a, c->b.tangent.ptr);
-  keep_factor(e, b, &e->b, c->a.tangent.ptr);
+  Values shape = {0}, primal = {0}, derivative = {0};
+  keep_factor(e, b, &e->a, e->reverse && c->b.tangent.ptr);
+  keep_factor(e, b, &e->b, e->reverse && c->a.tangent.ptr);
   APPEND(ir->arena, shape, VALUES(build_size(b, e->size), build_size(b, c->band)));
   for (Axis axis = ROWS; axis < AXES; axis++)
     PUSH(ir->arena, shape, fixed(e, b, c->extents[axis]));
@@ -251,17 +252,21 @@ static void emit_product(Emitter *e, const Builder *b) {
     note_access(b, m == &e->sums ? "__adlir_updates" : "__adlir_reads", m);
     APPEND(ir->arena, shape,
            VALUES(build_steps(e, b, m, m->down), build_steps(e, b, m, m->across)));
-    APPEND(ir->arena, adjoint, VALUES(m->values, one, m->bytes, one, one, one, m->shadow, m->kept));
+    APPEND(ir->arena, derivative,
+           VALUES(m->values, one, m->bytes, one, one, one, m->shadow, m->kept));
     PUSH(ir->arena, primal, m->values);
   }
   PUSH(ir->arena, primal, build_size(b, c->fused));
   APPEND(ir->arena, primal, shape);
-  APPEND(ir->arena, adjoint, shape);
+  APPEND(ir->arena, derivative, shape);
   build_external_call(b, NATIVE_PREFIX "__adlir_loop_product", (Type){0}, primal);
-  set_mark(build_op(b, OP_LIBRARY, NO_TYPES, adjoint,
-                    ATTRS({"routine", string_attr(ir, "__adlir_loop_product_adjoint")},
-                          {"uses", string_attr(ir, "rra")})),
-           "backward");
+  const char *routine =
+      e->reverse ? "__adlir_loop_product_adjoint" : "__adlir_loop_product_tangent";
+  Op call =
+      build_op(b, OP_LIBRARY, NO_TYPES, derivative,
+               ATTRS({"routine", string_attr(ir, routine)}, {"uses", string_attr(ir, "rra")}));
+  if (e->reverse)
+    set_mark(call, "backward");
 }
 
 static bool has_work(const Contraction *c, const Map *phase) {
@@ -394,9 +399,9 @@ static bool is_small(const Contraction *c) {
   return volume < LEAST_VOLUME;
 }
 
-static void contract(const Contraction *c) {
+static void contract(const Contraction *c, bool reverse) {
   Ir *ir = c->ir;
-  Emitter e = {c, ir, type_of(c->a.value), size_of(ir, type_of(c->a.value))};
+  Emitter e = {c, ir, reverse, type_of(c->a.value), size_of(ir, type_of(c->a.value))};
   Builder b = builder_before(ir, c->nest.top);
   Value condition = build_condition(&e, &b);
   Arm fast = begin_arm(&b), plain = begin_arm(&b);
@@ -413,7 +418,7 @@ static void contract(const Contraction *c) {
 
 /* Gives whether the loop was the innermost of a contraction, whose other loops it then drops from
  * `loops`. */
-static bool try_loop(Footprints *footprints, Ops *loops) {
+static bool try_loop(Footprints *footprints, Ops *loops, bool reverse) {
   Ir *ir = footprints->ir;
   Op op = POP(*loops);
   Contraction c = {ir, {&(Ranges){ir}, .sweeps_top = true}};
@@ -424,27 +429,31 @@ static bool try_loop(Footprints *footprints, Ops *loops) {
     remark(ir, c.nest.top, "not tiled: the product cannot be taken out of the loops around it");
     return false;
   }
+  if (!reverse && !(c.a.walk.access.ptr && c.b.walk.access.ptr && c.c.access.ptr)) {
+    remark(ir, c.nest.top, "not tiled: forward mode has no tape for its matrices");
+    return false;
+  }
   while (loops->count && is_inside(LAST(*loops), c.nest.top))
     loops->count--;
-  contract(&c);
+  contract(&c, reverse);
   return true;
 }
 
 void contract_loops(Ir *ir) {
   if (ir->device || has_attr(ir->module, MARK_TRAP))
     return;
-  CallWalk taped = {ir, is_linear_call};
-  EACH_OF (op, nested_ops(ir, ir->module))
-    if (kind_of(ir, op) == OP_PULLBACK || kind_of(ir, op) == OP_FORWARD_CALL)
-      walk_calls(&taped, callee_of(ir, op));
+  Map taped = taped_functions(ir);
+  CallWalk all = {ir};
+  EACH_OF (function, module_functions(ir))
+    walk_calls(&all, function);
   Footprints footprints = {ir};
   int count = 0;
-  EACH (function, taped.functions) {
+  EACH (function, all.functions) {
     Ops loops = {0};
     EACH_OF (op, own_ops(ir, function))
       if (kind_of(ir, op) == OP_FOR)
         PUSH(ir->arena, loops, op);
     while (loops.count && count < MOST_PRODUCTS)
-      count += try_loop(&footprints, &loops);
+      count += try_loop(&footprints, &loops, map_get(&taped, function.ptr));
   }
 }

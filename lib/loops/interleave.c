@@ -212,11 +212,9 @@ static void try_loop(Footprints *footprints, Op op, unsigned obstacles) {
 static void interleave_loops(Ir *ir, bool only_sums) {
   Footprints footprints = {ir};
   /* An inner tangent's loops are left to the request around it. */
-  CallWalk taped = {ir, is_linear_call};
-  EACH_OF (pullback, ir->inner ? nested_ops_of_kind(ir, ir->module, OP_PULLBACK) : (Ops){0})
-    walk_calls(&taped, callee_of(ir, pullback));
+  Map taped = ir->inner ? taped_functions(ir) : (Map){0};
   EACH_OF (op, ir->device ? (Ops){0} : nested_ops_of_kind(ir, ir->module, OP_FOR))
-    if ((!ir->inner || map_get(&taped.seen, enclosing_function(ir, op).ptr)) &&
+    if ((!ir->inner || map_get(&taped, enclosing_function(ir, op).ptr)) &&
         (!only_sums || is_outermost_loop(ir, op)) && is_candidate(ir, op))
       try_loop(&footprints, op,
                OPAQUE | DEFERS | ALLOCATES | MIXED | LIBRARY | (only_sums ? WRITES : 0));

@@ -180,10 +180,8 @@ static void widen_function(Footprints *footprints, Op function, bool has_tape, i
 void widen_loops(Ir *ir) {
   if (ir->device || has_attr(ir->module, MARK_TRAP))
     return;
-  CallWalk taped = {ir, is_linear_call}, all = {ir};
-  EACH_OF (op, nested_ops(ir, ir->module))
-    if (kind_of(ir, op) == OP_PULLBACK || kind_of(ir, op) == OP_FORWARD_CALL)
-      walk_calls(&taped, callee_of(ir, op));
+  Map taped = taped_functions(ir);
+  CallWalk all = {ir};
   EACH_OF (function, module_functions(ir))
     if (kind_of(ir, function) == OP_LLVM_FUNCTION)
       walk_calls(&all, function);
@@ -196,7 +194,7 @@ void widen_loops(Ir *ir) {
     if (kind_of(ir, function) == OP_LLVM_FUNCTION)
       in_all += spent, spent = 0;
     else if (in_all < MOST_GROWTH && holds_kind(ir, function, OP_FOR))
-      widen_function(&footprints, function, map_get(&taped.seen, function.ptr), &spent);
+      widen_function(&footprints, function, map_get(&taped, function.ptr), &spent);
   /* With this note LLVM splits AVX-512's vectors in two. Functions that pass them must agree on it.
    */
   EACH (function, all.functions)

@@ -213,32 +213,9 @@ static void raise_loop(Ir *ir, Op op) {
     make_counted(ir, &loop, count);
 }
 
-static bool are_twins(const Ir *ir, Op a, Op b) {
-  bool same = a.ptr && b.ptr && kind_of(ir, a) && kind_of(ir, a) == kind_of(ir, b) &&
-              result_count(a) == 1 && operand_count(a) == operand_count(b);
-  EACH_OF (input, same ? operands(ir, a) : NO_VALUES)
-    same &= SAME(input, operand(b, input_at));
-  EACH_OF (attr, same ? attrs_of(ir, a) : NO_ATTRS)
-    same &= SAME(attr.value, attr_of(b, attr.name));
-  return same;
-}
-
-/* LLVM's elimination of partial redundancies has both arms of a branch compute a subscript, which
- * hides how that moves. */
-static void merge_twins(Ir *ir, Op branch) {
-  EACH_OF (output, results(ir, branch)) {
-    Value first = arm_yields(ir, branch, 0).items[output_at],
-          second = arm_yields(ir, branch, 1).items[output_at];
-    if (!is_float(output) && are_twins(ir, definition(first), definition(second)) &&
-        hoist(ir, first, branch))
-      mlirValueReplaceAllUsesOfWith(output, first);
-  }
-}
-
 void raise_loops(Ir *ir) {
   EACH_OF (function, requested_functions(ir)) {
-    EACH_OF (branch, nested_ops_of_kind(ir, function, OP_IF))
-      merge_twins(ir, branch);
+
     Ops loops = nested_ops_of_kind(ir, function, OP_WHILE);
     EACH_REVERSED (loop, loops)
       if (is_canonical_loop(ir, loop))

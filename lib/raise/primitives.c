@@ -1,6 +1,7 @@
 /* Gives each float primitive its one spelling, from the rule table, and turns integer arithmetic on
  * an address back into arithmetic on the pointer that it came from. */
-#include "ir/control.h"
+
+#include "ir/motion.h"
 #include "ir/symbols.h"
 #include "ir/tables.h"
 #include "raise/raise.h"
@@ -82,16 +83,50 @@ static void raise_address(Ir *ir, Op cast) {
   replace_op(cast, VALUES(moved));
 }
 
-/* LLVM's GVN may merge two casts of one pointer. */
-static void hoist_casts(Ir *ir, Op choice) {
-  EACH_OF (output, results(ir, choice)) {
-    Op first = defined_by(ir, arm_yields(ir, choice, 0).items[output_at], OP_POINTER_TO_INT);
-    Op second = defined_by(ir, arm_yields(ir, choice, 1).items[output_at], OP_POINTER_TO_INT);
-    Builder b = builder_before(ir, choice);
-    if (first.ptr && second.ptr && SAME(operand(first, 0), operand(second, 0)))
-      mlirValueReplaceAllUsesOfWith(output,
-                                    result(clone_with_operands(&b, first, operands(ir, first)), 0));
+static bool are_twins(const Ir *ir, Op a, Op b) {
+  bool same = a.ptr && b.ptr && kind_of(ir, a) && kind_of(ir, a) == kind_of(ir, b) &&
+              result_count(a) == 1 && operand_count(a) == operand_count(b);
+  EACH_OF (input, same ? operands(ir, a) : NO_VALUES)
+    same &= SAME(input, operand(b, input_at));
+  EACH_OF (attr, same ? attrs_of(ir, a) : NO_ATTRS)
+    same &= SAME(attr.value, attr_of(b, attr.name));
+  return same;
+}
+
+/* LLVM's GVN may have both arms of a branch compute a subscript, or cast a pointer. That hides how
+ * it moves, or where it points. */
+static void merge_twins(Ir *ir, Op branch) {
+  EACH_OF (output, results(ir, branch)) {
+    Value first = arm_yields(ir, branch, 0).items[output_at],
+          second = arm_yields(ir, branch, 1).items[output_at];
+    if (!is_float(output) && are_twins(ir, definition(first), definition(second)) &&
+        hoist(ir, first, branch))
+      mlirValueReplaceAllUsesOfWith(output, first);
   }
+}
+
+static bool has_one_use(Value value) {
+  return IS_NULL(mlirOpOperandGetNextUse(mlirValueGetFirstUse(value)));
+}
+
+/* `c ? s + a * x : s + b * x` is `s + (c ? a : b) * x`, which has half the derivatives. */
+static void merge_choices(Ir *ir, Op select) {
+  Op first = definition(operand(select, 1)), second = definition(operand(select, 2));
+  const Rule *rule = first.ptr && second.ptr && !SAME(first, second) ? rule_of(ir, first) : NULL;
+  if (!rule || rule->arity < 2 || rule != rule_of(ir, second) || !has_one_use(result(first, 0)) ||
+      !has_one_use(result(second, 0)) || fastmath_of(ir, first) || fastmath_of(ir, second) ||
+      !rule->cheap)
+    return;
+  Values inputs = operands(ir, first);
+  int differing = 0, at = 0;
+  EACH (input, inputs)
+    if (!SAME(input, operand(second, input_at)))
+      differing++, at = input_at;
+  if (differing != 1)
+    return;
+  Builder b = builder_before(ir, select);
+  inputs.items[at] = build_select(&b, operand(select, 0), operand(first, at), operand(second, at));
+  replace_op(select, results(ir, clone_with_operands(&b, first, inputs)));
 }
 
 void raise_primitives(Ir *ir) {
@@ -101,7 +136,9 @@ void raise_primitives(Ir *ir) {
       if (kind_of(ir, op) == OP_INT_TO_POINTER)
         raise_address(ir, op);
       else if (kind_of(ir, op) == OP_IF)
-        hoist_casts(ir, op);
+        merge_twins(ir, op);
+      else if (kind_of(ir, op) == OP_SELECT)
+        merge_choices(ir, op);
       else if (result_count(op) == 1)
         raise_primitive(ir, op);
     }

@@ -150,11 +150,12 @@ static double infinite(const double *x, long m, long n) {
 }
 #endif
 
-static double x[INPUTS], gradient[INPUTS];
+static double x[INPUTS], gradient[INPUTS], direction[INPUTS], tangent;
 
 static int judge(const char *name, double (*f)(const double *, long, long), long m, long n,
                  double value, double step, double tolerance) {
-  double size = 0, error = 0;
+  double size = 0, error = 0, along = 0;
+  FOR(i, 0, INPUTS) { along += gradient[i] * direction[i]; }
   FOR(i, 0, INPUTS) {
     if (i % 23 && i < INPUTS - 1)
       continue;
@@ -167,6 +168,7 @@ static int judge(const char *name, double (*f)(const double *, long, long), long
     size = fmax(size, fabs(slope));
     error = isnan(gradient[i]) ? INFINITY : fmax(error, fabs(slope - gradient[i]));
   }
+  error = isnan(tangent) ? INFINITY : fmax(error, fabs(tangent - along));
   if (error < tolerance * size && value == f(x, m, n))
     return 0;
   printf("%s %ld by %ld: error %g of %g; value %a, not %a\n", name, m, n, error, size, value,
@@ -175,12 +177,14 @@ static int judge(const char *name, double (*f)(const double *, long, long), long
 }
 
 #define JUDGE(f, step, tolerance)                                                                  \
+  ad_jvp(f(ad_input(x, INPUTS), m, n), direction, &tangent);                                       \
   faults += judge(#f, f, m, n, ad_gradient(f(ad_input(x, INPUTS), m, n), gradient), step, tolerance)
 
 int main(void) {
   static const long sizes[][2] = {{41, 37}, {24, 9}, {5, 3}};
   int faults = 0;
   FOR(i, 0, INPUTS) { x[i] = fmod(0.137 + 0.618034 * (double)i + 0.3 * sin((double)i), 1); }
+  FOR(i, 0, INPUTS) { direction[i] = cos((double)i); }
   FOR(i, 0, 3) {
     long m = sizes[i][0], n = sizes[i][1];
     JUDGE(dots, 1e-5, 1e-6);

@@ -1,6 +1,6 @@
-/* What ad-contract calls in the place of a nest of loops: c += a b, and its adjoint. Triangles are
- * filled up with zeros, and a convolution is the product of its signal, cut into rows, with a band
- * matrix of its taps. Zeros must not meet infinities, so those take plain loops. */
+/* What ad-contract calls in the place of a nest of loops: c += a b, and its derivatives. Triangles
+ * are filled up with zeros, and a convolution is the product of its signal, cut into rows, with a
+ * band matrix of its taps. Zeros must not meet infinities, so those take plain loops. */
 #include "algebra.h"
 #include "multiply.h"
 #include "runtime/core/heap.h"
@@ -59,26 +59,34 @@ static void add_term(AdMatrix c, ptrdiff_t i, ptrdiff_t j, double x, double y, b
     *sum = fused ? fma(x, y, *sum) : x * y + *sum;
 }
 
-static void multiply_plainly(Product p, ptrdiff_t from, bool fused) {
-  for (ptrdiff_t i = 0; i < p.c.m.rows; i++)
-    for (ptrdiff_t k = first_in(p.a, i); k < end_in(p.a, i); k++)
-      for (ptrdiff_t j = from + first_in(p.c, i); j < end_in(p.c, i); j++)
-        add_term(p.c.m, i, j, get(p.a.m, i, k), get(p.b.m, k, j), fused);
+/* Every term of the sums from column `from` on. */
+#define EACH_TERM(p, from)                                                                         \
+  for (ptrdiff_t i = 0; i < (p).c.m.rows; i++)                                                     \
+    for (ptrdiff_t k = first_in((p).a, i); k < end_in((p).a, i); k++)                              \
+      for (ptrdiff_t j = (from) + first_in((p).c, i); j < end_in((p).c, i); j++)
+
+static void add_masked(AdMatrix c, ptrdiff_t i, ptrdiff_t j, double x, double y) {
+  if (x != 0 && y != 0)
+    add_term(c, i, j, x, y, false);
 }
 
-static void add_masked(AdMatrix c, ptrdiff_t i, ptrdiff_t j, double adjoint, const AdMatrix *m,
-                       ptrdiff_t row, ptrdiff_t column) {
-  if (c.values && adjoint != 0 && get(*m, row, column) != 0)
-    add_term(c, i, j, adjoint, get(*m, row, column), false);
+/* A product in any order is one of derivatives. */
+static void multiply_plainly(Product p, ptrdiff_t from, AdRounding rounding) {
+  EACH_TERM(p, from) {
+    if (rounding == AD_IN_ANY_ORDER)
+      add_masked(p.c.m, i, j, get(p.a.m, i, k), get(p.b.m, k, j));
+    else
+      add_term(p.c.m, i, j, get(p.a.m, i, k), get(p.b.m, k, j), rounding == AD_FUSED_IN_ORDER);
+  }
 }
 
 static void pull_back_plainly(Product p, Product shadows, ptrdiff_t from) {
-  for (ptrdiff_t i = 0; i < p.c.m.rows; i++)
-    for (ptrdiff_t k = first_in(p.a, i); k < end_in(p.a, i); k++)
-      for (ptrdiff_t j = from + first_in(p.c, i); j < end_in(p.c, i); j++) {
-        add_masked(shadows.a.m, i, k, get(shadows.c.m, i, j), &p.b.m, k, j);
-        add_masked(shadows.b.m, k, j, get(shadows.c.m, i, j), &p.a.m, i, k);
-      }
+  EACH_TERM(p, from) {
+    if (shadows.a.m.values)
+      add_masked(shadows.a.m, i, k, get(shadows.c.m, i, j), get(p.b.m, k, j));
+    if (shadows.b.m.values)
+      add_masked(shadows.b.m, k, j, get(shadows.c.m, i, j), get(p.a.m, i, k));
+  }
 }
 
 static void copy_entries(Banded like, AdMatrix to, AdMatrix from) {
@@ -136,7 +144,7 @@ static void convolve(Product p, AdRounding rounding) {
   AdMatrix taps = open_taps(p.a.m, true);
   __adlir_multiply(cut(p.c.m, SIGNAL_ROW), cut(p.b.m, taps.rows), taps, rounding);
   close_taps(taps);
-  multiply_plainly(p, whole_rows(p), rounding == AD_FUSED_IN_ORDER);
+  multiply_plainly(p, whole_rows(p), rounding);
 }
 
 static void pull_back_convolution(Product p, Product shadows) {
@@ -193,14 +201,26 @@ static void pull_back(Product p, Product shadows) {
   }
 
 void __adlir_loop_product(char *a, char *b, char *c, ptrdiff_t fused, SHAPE);
+void __adlir_loop_product_tangent(const AdOperands *o, SHAPE);
 void __adlir_loop_product_adjoint(const AdOperands *o, SHAPE);
 
-void __adlir_loop_product(char *a, char *b, char *c, ptrdiff_t fused, SHAPE) {
-  Product p = PRODUCT_OF(a, b, c);
+static void add_product(Product p, AdRounding rounding) {
   if (!is_finite(p.a) || !is_finite(p.b))
-    multiply_plainly(p, 0, fused);
+    multiply_plainly(p, 0, rounding);
   else
-    (rows == 1 ? convolve : multiply)(p, fused ? AD_FUSED_IN_ORDER : AD_IN_ORDER);
+    (p.c.m.rows == 1 ? convolve : multiply)(p, rounding);
+}
+
+void __adlir_loop_product(char *a, char *b, char *c, ptrdiff_t fused, SHAPE) {
+  add_product(PRODUCT_OF(a, b, c), fused ? AD_FUSED_IN_ORDER : AD_IN_ORDER);
+}
+
+void __adlir_loop_product_tangent(const AdOperands *o, SHAPE) {
+  const AdMatrix *given = o->matrices;
+  if (given[0].shadow)
+    add_product(PRODUCT_OF(given[0].shadow, given[1].values, given[2].shadow), AD_IN_ANY_ORDER);
+  if (given[1].shadow)
+    add_product(PRODUCT_OF(given[0].values, given[1].shadow, given[2].shadow), AD_IN_ANY_ORDER);
 }
 
 /* A signal is kept as its one line. */
