@@ -85,7 +85,7 @@ static void raise_address(Ir *ir, Op cast) {
 
 static bool are_twins(const Ir *ir, Op a, Op b) {
   bool same = a.ptr && b.ptr && kind_of(ir, a) && kind_of(ir, a) == kind_of(ir, b) &&
-              result_count(a) == 1 && operand_count(a) == operand_count(b);
+              is_speculable(ir, a) && operand_count(a) == operand_count(b);
   EACH_OF (input, same ? operands(ir, a) : NO_VALUES)
     same &= SAME(input, operand(b, input_at));
   EACH_OF (attr, same ? attrs_of(ir, a) : NO_ATTRS)
