@@ -6,6 +6,7 @@
 // RUN: not --crash %t counts 2>&1 | FileCheck %s --check-prefix=COUNTS
 // RUN: not --crash %t asymmetric 2>&1 | FileCheck %s --check-prefix=ASYMMETRIC
 // RUN: not --crash %t lazy 2>&1 | FileCheck %s --check-prefix=LAZY
+// RUN: not --crash %t peeks 2>&1 | FileCheck %s --check-prefix=PEEKS
 #include <adlir.h>
 #include <math.h>
 #include <stdio.h>
@@ -32,6 +33,17 @@ static double chain(const double *x, int n, int m, double anchor, double error) 
   // COUNTS: told.c:[[@LINE+1]]:{{.*}} error: this residual has 4 equations for 3 unknowns
   ad_implicit(settle(*x + error, n, u), springs(x, n, anchor, ad_input(u, n), ad_output(r, m)));
   return u[1];
+}
+
+static void peeking(const double *x, const double *own, const double *u, double *r) {
+  *r = *u + *own - *x;
+}
+
+static double halved(const double *x) {
+  double u, r;
+  // PEEKS: told.c:[[@LINE+1]]:{{.*}} error: this residual reads its unknowns by another way
+  ad_implicit(u = *x / 2, peeking(x, &u, ad_input(&u, 1), ad_output(&r, 1)));
+  return u;
 }
 
 static void idle(const AdSystem *system, const double *b, double *x, void *data) {}
@@ -74,6 +86,8 @@ int main(int count, char **arguments) {
   double x = 2, slopes[4];
   if (count > 1) {
     char which = *arguments[1];
+    if (which == 'p')
+      return ad_gradient(halved(ad_input(&x, 1)), slopes);
     if (which == 'a' || which == 'l')
       return ad_gradient(promised(ad_input(&x, 1), which == 'l'), slopes);
     int n = which == 'f' ? MOST : 3;

@@ -8,10 +8,8 @@
 
 /* Beyond this growth of a solution, no digit of it is sure. */
 #define SINGULAR_GROWTH 1e14
-/* How far a step of Newton's method may move the unknowns, relative to their size. Unknowns below
- * the least scale count as zero. */
+/* How far a step of Newton's method may move the unknowns, relative to their size. */
 #define CONVERGED 1e-4
-#define LEAST_SCALE 1e-6
 
 static __attribute__((noreturn)) void fail_as_singular(const System *s) {
   __adlir_failf("%serror: the Jacobian of this residual by its unknowns is singular%s, so the "
@@ -168,7 +166,7 @@ static void prepare(AdOperator *map) {
   AdAside aside;
   __adlir_step_aside(&aside);
   __adlir_find_jacobian(s);
-  s->scale = fmax(length(s, s->call.x), LEAST_SCALE * sqrt(s->order));
+
   __adlir_step_back(&aside);
 }
 

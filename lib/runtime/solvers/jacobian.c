@@ -1,12 +1,14 @@
 /* The Jacobian of an implicit solve's residual: as compressed rows where those are few, and else as
  * the tape of one run, whose reverse sweep multiplies by the transpose. */
-#include "system.h"
 #include "runtime/sparse/sparse.h"
-
+#include "system.h"
 
 #include <string.h>
 
 enum { LANES = AD_SPARSE_LANES, LONG_COLUMN = 500, WIDE_BAND = 32 };
+
+/* Unknowns that are smaller count as zero. */
+#define LEAST_SCALE 1e-6
 
 static size_t lane_count(const System *s) { return s->flags & AD_MATRIX_FREE ? 1 : LANES; }
 
@@ -187,6 +189,48 @@ static bool suits_iteration(const AdSparse *a) {
   return grounded && profile > WIDE_BAND * a->rows;
 }
 
+/* Gives the residual, in a block whose first n numbers are not it. With `shifts`, the program's own
+ * unknowns are elsewhere meanwhile, which a residual that reads only its argument does not notice.
+ */
+static double *evaluate(const System *s, bool shifts) {
+  size_t n = s->view.n;
+  AdCall call = copied_call(s);
+  double *own = (double *)s->call.x, *kept = allocate((2 * lane_count(s) + 1) * n, sizeof *kept);
+  memcpy(kept, own, n * sizeof *own);
+  for (size_t i = 0; shifts && i < n; i++)
+    own[i] += 0.01 * ADLIR_PROBE(i) * s->scale / sqrt(s->order);
+  if (s->forward)
+    s->forward(&call, (double *)call.x, kept + n, kept + (lane_count(s) + 1) * n);
+  else
+    ad_free_pullback(s->record(&call));
+  memcpy(own, kept, n * sizeof *own);
+  free(kept);
+  return (double *)call.x;
+}
+
+static bool differs(const System *s, const double *first, const double *second) {
+  double squares = 0;
+  for (size_t i = 0; i < s->view.n; i++)
+    squares += (first[i] - second[i]) * (first[i] - second[i]);
+  add_over_ranks(s, &squares, 1);
+  return sqrt(squares) > 1e-9 * s->norm * s->scale;
+}
+
+/* What it read that way would be missing from the Jacobian. The first comparison is with other
+ * code, which may round differently. */
+static void require_own_argument(const System *s) {
+  size_t n = s->view.n;
+  double *shifted = evaluate(s, true);
+  double *again = differs(s, shifted + n, s->residual) ? evaluate(s, false) : NULL;
+  if (again && differs(s, shifted + n, again + n))
+    __adlir_failf(
+        "%serror: this residual reads its unknowns by another way than its ad_input(), or "
+        "differs from run to run [ad-implicit]",
+        s->place);
+  free(shifted);
+  free(again);
+}
+
 void __adlir_find_jacobian(System *s) {
   size_t n = s->view.n;
   if (s->flags & AD_MATRIX_FREE || has_long_columns(s)) {
@@ -199,6 +243,8 @@ void __adlir_find_jacobian(System *s) {
   s->order = (double)n;
   add_over_ranks(s, &s->order, 1);
   probe(s);
+  s->scale = fmax(length(s, s->call.x), LEAST_SCALE * sqrt(s->order));
+  require_own_argument(s);
   s->prefers_iteration = s->view.jacobian && s->view.symmetric && suits_iteration(&s->jacobian);
   if (s->flags & AD_SYMMETRIC && !s->view.symmetric && isfinite(s->norm))
     __adlir_failf("%serror: the Jacobian of this residual is not symmetric; take AD_SYMMETRIC out "

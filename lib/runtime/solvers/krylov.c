@@ -131,9 +131,9 @@ static void add_correction(const Cycle *c, double *x) {
   }
 }
 
-/* It takes over `defect`. The basis may have about 256 MiB over all ranks. */
-static void run_cycle(System *s, double *defect, double size, double goal, double *x) {
-  size_t most = (size_t)fmin(s->order, fmin(1000, fmax(30, 0x1p25 / s->order)));
+/* It takes over `defect`. */
+static void run_cycle(System *s, size_t most, double *defect, double size, double goal, double *x) {
+
   double **vectors = (double **)allocate(2 * (most + 1), sizeof *vectors);
   double *numbers = allocate(4 * (most + 1), sizeof *numbers);
   Cycle c = {s, most, 0, vectors, vectors + most + 1, numbers};
@@ -150,14 +150,18 @@ static void run_cycle(System *s, double *defect, double size, double goal, doubl
   free(numbers);
 }
 
+/* Short cycles are cheap, so they grow only while they gain little, to about 256 MiB over all
+ * ranks. */
 bool __adlir_gmres(System *s, const double *b, double *x) {
+  double longest = fmin(s->order, fmin(1000, fmax(30, 0x1p25 / s->order))), steps = 15;
   for (double before = INFINITY;;) {
     double *defect = new_vector(s), size = find_defect(s, b, x, defect);
     double goal = attainable(s, b, x, TOLERANCE);
-    if (size <= goal || !(size < 0.98 * before)) {
+    if (size <= goal || !isfinite(size) || (steps == longest && size >= 0.98 * before)) {
       free(defect);
       return size <= attainable(s, b, x, LOOSE_TOLERANCE);
     }
-    run_cycle(s, defect, before = size, goal / 2, x);
+    steps = fmin(longest, size < 0.8 * before && steps > 15 ? steps : 2 * steps);
+    run_cycle(s, (size_t)steps, defect, before = size, goal / 2, x);
   }
 }
