@@ -439,7 +439,7 @@ def Sharing : OneOf<["team", "maker", "atomic", "uniform", "block", "grid", "apa
 class ShadowRead<string mnemonic, list<OpVariableDecorator> effects> : Ad_Op<mnemonic> {
   let arguments = (ins Arg<Pointer, "", effects>:$address, UnitAttr:$mixed, UnitAttr:$contended,
                        UnitAttr:$tagged, UnitAttr:$overlaid,
-                       OptionalAttr<Sharing>:$sharing);
+                       OptionalAttr<Sharing>:$sharing, OptionalAttr<I64Attr>:$owner);
   let results = (outs Ad_Linear:$result);
   let assemblyFormat = "$address attr-dict `:` type($address) `->` qualified(type($result))";
   let extraClassDefinition = ByName<"contended? mixed? overlaid? tagged?">.text;
@@ -450,7 +450,7 @@ class ShadowWrite<string mnemonic, list<OpVariableDecorator> effects, dag more =
     : Ad_Op<mnemonic> {
   let arguments = !con((ins Ad_Linear:$value, Arg<Pointer, "", effects>:$address, UnitAttr:$mixed,
                             UnitAttr:$contended, UnitAttr:$tagged, UnitAttr:$overlaid,
-                            OptionalAttr<Sharing>:$sharing), more);
+                            OptionalAttr<Sharing>:$sharing, OptionalAttr<I64Attr>:$owner), more);
   let assemblyFormat = [{
     $value `,` $address attr-dict `:` qualified(type($value)) `,` type($address)
   }];
@@ -471,9 +471,9 @@ def Ad_LoadOp : ShadowRead<"load", [MemRead]> {
     - "team": the threads of an OpenMP team may. With "maker", one of them may have allocated it.
     - "atomic": other threads add to it at the same time.
     - "uniform": the lanes of a warp probably do. The runtime looks, so this may be a guess.
-    - "block": no other thread of the block, if the block is one row.
-    - "grid": no other thread, if blocks and grid are one row. With "apart", only if also no two of
-      the kernel's arguments have their shadows in one buffer.
+    - "block": no other thread of the block. "grid": no other thread. With "apart", only if no two of
+      the kernel's arguments have their shadows in one buffer. These three hold if the function's call
+      of `__adlir_owner` for the number `owner` is given true.
   }];
 }
 

@@ -11,4 +11,5 @@ add_subdirectory(${PROJECT_SOURCE_DIR}/tools/ptx-sim ptx)
 
 add_custom_target(check USES_TERMINAL
   COMMAND ${LLVM_BIN}/lit -sv ${CMAKE_CURRENT_BINARY_DIR}
-  DEPENDS ad-opt ad-translate ad-cc ad-cxx adlir_runtime runtime_files stand_in_driver run-ptx)
+  DEPENDS ad-opt ad-translate ad-cc ad-cxx adlir_runtime runtime_files stand_in_driver run-ptx
+          $<TARGET_NAME_IF_EXISTS:stand_in_runtime>)

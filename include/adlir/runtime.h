@@ -223,10 +223,21 @@ void __adlir_add_double(double *sum, double term);
 /* The lanes of a warp are likely to add to the same address. */
 void __adlir_add_uniform_float(float *sum, float term);
 void __adlir_add_uniform_double(double *sum, double term);
-/* No other thread adds there, in a launch that is one row of threads. Any other adds atomically. */
-typedef enum { AD_WITHIN_BLOCK, AD_WITHIN_GRID, AD_IF_APART } AdExclusion;
+/* When no other thread uses the address; otherwise the access is atomic. The first three also ask
+ * for a launch that is one row of threads. */
+typedef enum {
+  AD_WITHIN_BLOCK,
+  AD_WITHIN_GRID,
+  AD_IF_APART,
+  AD_NOT_OWN,
+  AD_OWN,
+  AD_OWN_IF_APART
+} AdExclusion;
 void __adlir_add_exclusive_float(float *sum, float term, AdExclusion exclusion);
 void __adlir_add_exclusive_double(double *sum, double term, AdExclusion exclusion);
+/* These leave zero there. */
+float __adlir_take_float(float *adjoint, AdExclusion exclusion);
+double __adlir_take_double(double *adjoint, AdExclusion exclusion);
 /* Makes all of these atomic on this thread of the host, while it runs a kernel. */
 void __adlir_set_contended(bool on);
 /* Every thread of a block must call it. */

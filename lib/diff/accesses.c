@@ -1,5 +1,6 @@
 /* Linearizes loads, stores, copies and fills. Where a pointer may or may not have a shadow, it is
  * compared with its shadow at run time: they are equal exactly when it has none. */
+#include "analysis/loops/races.h"
 #include "diff/dynamic_shared.h"
 #include "diff/linearizer.h"
 #include "ir/motion.h"
@@ -82,6 +83,14 @@ static void set_sharing(const Linearizer *l, Op op, Value address) {
     set_attr(op, "sharing", string_attr(l->ir, sharing));
 }
 
+static void set_owner(const Linearizer *l, Op op, Op access) {
+  const Owner *owner = map_get(&l->owners, access.ptr);
+  if (!owner)
+    return;
+  set_attr(op, "sharing", string_attr(l->ir, owner->sharing));
+  set_attr(op, "owner", mlirIntegerAttrGet(l->ir->i64, owner->number));
+}
+
 static void describe_shadow_access(Linearizer *l, Op op, Value address, Part part) {
   set_space_of(l, op, address, true);
   if (is_tagged(l, address))
@@ -122,6 +131,7 @@ static Value load_tangent(Linearizer *l, const Builder *b, Op op, Part part) {
   Value place = build_offset(&arms[0].builder, shadow_of(l, address), part.offset);
   Value tangent = build_value(&arms[0].builder, OP_LINEAR_LOAD, type, VALUES(place));
   describe_shadow_access(l, definition(tangent), address, part);
+  set_owner(l, definition(tangent), op);
   if (IS_NULL(test))
     return tangent;
   arms[0].yields = VALUES(tangent);
@@ -212,6 +222,7 @@ static void store_part(Linearizer *l, const Builder *b, Op op, Part part, bool o
   if (part.kind != HOLDS_POINTER) {
     Op store = build_effect(b, OP_LINEAR_STORE, VALUES(stored, place));
     describe_shadow_access(l, store, address, part);
+    set_owner(l, store, op);
     if (overlaid)
       set_mark(store, "overlaid");
   } else if (part.mixed && !overlaid)

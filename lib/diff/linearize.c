@@ -1,5 +1,6 @@
 /* Copies each function that touches a derivative, adding the channels of its values: as further
  * arguments, results, and values that ifs yield and loops carry. */
+#include "analysis/loops/races.h"
 #include "diff/observe.h"
 #include "ir/report.h"
 
@@ -195,6 +196,8 @@ static void linearize_body(Linearizer *l, Op function, Op version) {
   l->function = function;
   l->heap_shadows = NO_VALUES;
   bind_arguments(l, &b, block_arguments(l->ir, body));
+  if (l->ir->gpu && l->p->reverse && !l->ir->inner && SAME(function, l->p->root))
+    l->owners = find_owned_accesses(l->p, &b, &l->values);
   linearize_block(l, &b, body);
   EACH (shadow, l->heap_shadows)
     build_external_call(&b, "free", (Type){0}, VALUES(shadow));

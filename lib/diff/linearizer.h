@@ -28,6 +28,7 @@ typedef struct {
   Map *tests;           /* Shadow -> whether it differs from its pointer. */
   Op function;          /* The one being linearized. */
   Values heap_shadows;  /* Of its large stack variables, to free when it returns. */
+  Map owners;           /* Of a kernel's accesses. */
   Map histories;        /* Observed variable -> which derivatives it has. */
   int64_t mirror_level; /* See adlir/runtime.h. */
   struct Bindings *bindings;

@@ -245,8 +245,8 @@ static void reverse_unpack(Transposer *t, const Builder *b, Op op) {
 }
 
 static Attrs access_attrs(const Ir *ir, Op op) {
-  static const char *const names[] = {"mixed",    "contended", "tagged",
-                                      "overlaid", MARK_SPACE,  "sharing"};
+  static const char *const names[] = {"mixed",    "contended", "tagged", "overlaid",
+                                      MARK_SPACE, "sharing",   "owner"};
   Attrs attrs = {0};
   for (int i = 0; i < COUNT_OF(names); i++)
     PUSH(ir->arena, attrs, (Named){names[i], attr_of(op, names[i])});

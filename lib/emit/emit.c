@@ -12,16 +12,16 @@
 
 long arch_number(const char *arch) { return strtol(arch + strcspn(arch, "0123456789"), NULL, 10); }
 
-/* The PTX version that clang chose for the installed toolkit, else one that every driver since
- * CUDA 12.1 takes. Newer architectures get the least that they need. */
+/* The PTX version that clang chose for the installed toolkit, else the least that has both a stack
+ * and the architecture. */
 static const char *ptx_feature(Arena *arena, LLVMModuleRef module, const char *arch) {
-  enum { OLDEST_USABLE = 70, FIRST_NEWER_ARCH = 100 };
+  enum { OLDEST_USABLE = 70, FIRST_NEWER_ARCH = 87 };
   const char *features = module_note(arena, module, "target-features");
   const char *version = features ? strstr(features, "+ptx") : NULL;
   long number = version ? strtol(version + strlen("+ptx"), NULL, 10) : 0;
   if (number >= OLDEST_USABLE)
     return format(arena, "+ptx%ld", number);
-  return arch_number(arch) < FIRST_NEWER_ARCH ? "+ptx81" : "";
+  return arch_number(arch) < FIRST_NEWER_ARCH ? "+ptx73" : "";
 }
 
 LLVMTargetMachineRef create_machine(LLVMModuleRef module) {

@@ -2,7 +2,9 @@
  * forward mode. Derivatives may be summed in any order, which lets their loops vectorise; the
  * primal's arithmetic keeps the flags that the user gave it. */
 #include "adlir/runtime.h"
+#include "analysis/loops/races.h"
 #include "ir/control.h"
+#include "ir/motion.h"
 #include "ir/report.h"
 #include "ir/tables.h"
 #include "ir/teams.h"
@@ -144,17 +146,41 @@ static Value lower_store(const Builder *b, Op op) {
   return NO_VALUE;
 }
 
-static void add_contended(const Builder *b, Value address, Value term, const char *sharing) {
-  static const char *const exclusions[] = {
-      [AD_WITHIN_BLOCK] = "block", [AD_WITHIN_GRID] = "grid", [AD_IF_APART] = "apart"};
+/* An AdExclusion; null if the op's function does not know one. */
+static Value build_exclusion(const Builder *b, Op op) {
+  Ir *ir = b->ir;
+  int64_t number;
+  EACH_OF (call, has_attr(op, "owner") ? nested_ops_of_kind(ir, enclosing_function(ir, op), OP_CALL)
+                                       : (Ops){0})
+    if (calls_function(ir, call, OWNER_FUNCTION) &&
+        constant_integer(ir, operand(call, 0), &number) && number == integer_attr(op, "owner") &&
+        is_available(operand(call, 1), op))
+      return build_select(b, operand(call, 1),
+                          build_integer(b, ir->i32,
+                                        same_text(text_attr(ir, op, "sharing"), "apart")
+                                            ? AD_OWN_IF_APART
+                                            : AD_OWN),
+                          build_integer(b, ir->i32, AD_NOT_OWN));
+  return NO_VALUE;
+}
+
+static void add_contended(const Builder *b, Op op, Value address, Value term) {
   Values inputs = VALUES(build_flat_pointer(b, address), term);
-  const char *verb = sharing ? "add_uniform" : "add";
-  for (int i = 0; sharing && i < COUNT_OF(exclusions); i++)
-    if (same_text(sharing, exclusions[i])) {
-      verb = "add_exclusive";
-      PUSH(b->ir->arena, inputs, build_integer(b, b->ir->i32, i));
-    }
+  Value exclusion = build_exclusion(b, op);
+  bool uniform = has_attr(op, "sharing") && same_text(text_attr(b->ir, op, "sharing"), "uniform");
+  if (exclusion.ptr)
+    PUSH(b->ir->arena, inputs, exclusion);
+  const char *verb = exclusion.ptr ? "add_exclusive" : uniform ? "add_uniform" : "add";
   build_external_call(b, runtime_name(b->ir, verb, type_of(term)), (Type){0}, inputs);
+}
+
+/* Of several threads that have stored one value to one word, only one may get its adjoint. */
+static Value take_contended(const Builder *b, Op op) {
+  Value exclusion = build_exclusion(b, op);
+  Values inputs = VALUES(build_flat_pointer(b, operand(op, 0)),
+                         exclusion.ptr ? exclusion : build_integer(b, b->ir->i32, AD_NOT_OWN));
+  Type type = type_of(result(op, 0));
+  return result(build_external_call(b, runtime_name(b->ir, "take", type), type, inputs), 0);
 }
 
 static Value lower_shuffle(const Builder *b, Op op) {
@@ -191,7 +217,7 @@ static Value lower_accumulate(const Builder *b, Op op) {
     return NO_VALUE;
   }
   if (has_attr(op, "contended")) {
-    add_contended(b, address, term, text_attr(b->ir, op, "sharing"));
+    add_contended(b, op, address, term);
     return NO_VALUE;
   }
   Value old = read_shadow(b, op, type_of(term), address);
@@ -215,6 +241,8 @@ static Value lower_take(const Builder *b, Op op) {
     Values inputs = VALUES(build_flat_pointer(b, address));
     return result(build_external_call(b, "__adlir_take_mixed", b->ir->f64, inputs), 0);
   }
+  if (b->ir->device && !b->ir->inner && has_attr(op, "contended"))
+    return take_contended(b, op);
   Value taken = lower_load(b, op);
   in_space_of(op, build_store(b, zero_like(b, taken), address));
   return taken;
@@ -268,7 +296,7 @@ void lower_linear_ops(Ir *ir) {
     } else if (kind == OP_LINEAR_UNPACK) {
       replace_op(op, build_lanes(&b, operand(op, 0)));
     } else if (!ir->inner && has_attr(op, MARK_CONTENDED)) {
-      add_contended(&b, operand(op, 0), operand(op, 1), NULL);
+      add_contended(&b, op, operand(op, 0), operand(op, 1));
       mlirOperationDestroy(op);
     } else if (kind == OP_CALL && ir->inner) {
       open_runtime_call(ir, op);
@@ -277,6 +305,9 @@ void lower_linear_ops(Ir *ir) {
       replace_op(op, lowered.ptr ? VALUES(lowered) : NO_VALUES);
     }
   }
+  EACH_OF (call, ir->gpu ? nested_ops_of_kind(ir, ir->module, OP_CALL) : (Ops){0})
+    if (calls_function(ir, call, OWNER_FUNCTION))
+      mlirOperationDestroy(call);
   EACH (function, functions)
     if (kind_of(ir, function) == OP_FUNCTION &&
         IS_NULL(mlirBlockGetNextInRegion(function_body(function))))

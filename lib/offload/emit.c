@@ -23,8 +23,9 @@ static bool link_used(Arena *arena, LLVMModuleRef module, const char *path) {
     return false;
   Strings offered = {0};
   EACH_FUNCTION (function, library) {
-    remove_note(function, "target-cpu");
-    remove_note(function, "target-features");
+    /* LLVM would not inline across these. */
+    EACH_OF (note, LIST(Strings, const char *, "target-cpu", "target-features", "no-builtins"))
+      remove_note(function, note);
     if (LLVMIsDeclaration(function) || has_local_linkage(function))
       continue;
     LLVMSetLinkage(function, LLVMLinkOnceODRLinkage);
@@ -81,6 +82,7 @@ bool finish_device_code(Arena *arena, LLVMModuleRef module, const char *libdevic
     return complain("'%s' needs CUDA's libdevice, which is missing: " CUDA_ADVICE, needed);
   if (needed && !link_used(arena, module, libdevice))
     return false;
+
   LLVMTargetMachineRef machine = create_machine(module);
   if (!machine)
     return false;

@@ -62,8 +62,7 @@ static LLVMValueRef spell_shuffle(Arena *arena, LLVMBuilderRef b, LLVMValueRef c
       1, "");
 }
 
-/* Null for a call that stays. The lanes of a warp may come to a barrier of cooperative groups from
- * different places, as to those of a gradient. */
+/* Null for a call that stays. */
 static LLVMValueRef spell_call(Arena *arena, LLVMBuilderRef b, LLVMValueRef call) {
   static const char shuffle[] = "llvm.nvvm.shfl.sync.";
   const char *name = name_of(LLVMGetCalledValue(call));
@@ -79,15 +78,7 @@ static LLVMValueRef spell_call(Arena *arena, LLVMBuilderRef b, LLVMValueRef call
     return build_lane_id(arena, b);
   if (starts_with(name, "llvm.nvvm.ldu.global."))
     return LLVMBuildLoad2(b, LLVMTypeOf(call), LLVMGetOperand(call, 0), "");
-  if (!same_text(name, "llvm.nvvm.barrier.cta.sync.all") &&
-      !same_text(name, "llvm.nvvm.barrier.cta.sync.aligned.all"))
-    return NULL;
-  LLVMValueRef number = LLVMIsAConstantInt(LLVMGetOperand(call, 0));
-  if (strstr(name, "aligned") || !number || !LLVMIsNull(number))
-    return NULL;
-  LLVMValueRef wait = build_runtime_call(arena, b, "__adlir_wait_in_sweep", NULL, (LlvmValues){0});
-  add_attribute(LLVMGetCalledValue(wait), "convergent", 0);
-  return wait;
+  return NULL;
 }
 
 /* Arrays of dynamic shared memory all start at the same place. */
@@ -215,9 +206,53 @@ static void shuffle_as_float(Arena *arena, LLVMValueRef call) {
   replace_instruction(call, got);
 }
 
+/* The lanes of a warp may come to a barrier of cooperative groups from different places, as to
+ * those of a gradient. */
+static void spell_barriers(Arena *arena, LLVMModuleRef part) {
+  EACH_OF (call, calls_of(arena, part, "llvm.nvvm.barrier.cta.sync.all")) {
+    if (!LLVMIsAConstantInt(LLVMGetOperand(call, 0)) || !LLVMIsNull(LLVMGetOperand(call, 0)))
+      continue;
+    LLVMBuilderRef b = llvm_builder_before(call);
+    LLVMValueRef wait =
+        build_runtime_call(arena, b, "__adlir_wait_in_sweep", NULL, (LlvmValues){0});
+    add_attribute(LLVMGetCalledValue(wait), "convergent", 0);
+    LLVMDisposeBuilder(b);
+    replace_instruction(call, wait);
+  }
+}
+
+static bool is_narrow(LLVMValueRef value) {
+  return is_kind(LLVMTypeOf(value), LLVMHalfTypeKind) ||
+         is_kind(LLVMTypeOf(value), LLVMBFloatTypeKind);
+}
+
+/* Rounding to 16 bits and back has the derivative 1, as rounding to a float has. */
+static void pass_through_rounding(Arena *arena, LLVMValueRef widened) {
+  LLVMValueRef narrow = under(widened, LLVMFPExt), exact = under(narrow, LLVMFPTrunc);
+  if (!exact || !is_narrow(narrow))
+    return;
+  LLVMBuilderRef b = llvm_builder_before(widened);
+  LLVMTypeRef type = LLVMTypeOf(exact);
+  LLVMValueRef fixed = build_runtime_call(
+      arena, b, is_double(exact) ? "adlir_detach_rounded_double" : "adlir_detach_rounded_float",
+      type, LLVM_VALUES(exact));
+  LLVMValueRef rounded = LLVMBuildFPExt(b, LLVMBuildFPTrunc(b, fixed, LLVMTypeOf(narrow), ""),
+                                        LLVMTypeOf(widened), "");
+  LLVMValueRef zero =
+      LLVMBuildFPCast(b, LLVMBuildFSub(b, fixed, exact, ""), LLVMTypeOf(widened), "");
+  LLVMValueRef is_finite = LLVMBuildFCmp(b, LLVMRealORD, zero, zero, "");
+  LLVMValueRef passed =
+      LLVMBuildSelect(b, is_finite, LLVMBuildFSub(b, rounded, zero, ""), rounded, "");
+  LLVMDisposeBuilder(b);
+  replace_instruction(widened, passed);
+}
+
 bool retype_device_values(Arena *arena, LLVMModuleRef part) {
-  if (!LLVMGetNamedFunction(part, "__adlir_shuffle_int"))
+  if (!is_device_module(part))
     return true;
+  spell_barriers(arena, part);
+  EACH_OF (one, all_instructions(arena, part))
+    pass_through_rounding(arena, one);
   LlvmValues joins = {0};
   EACH_OF (one, all_instructions(arena, part))
     if (is_operation(one, LLVMOr))

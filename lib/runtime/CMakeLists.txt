@@ -52,7 +52,7 @@ set(device --target=nvptx64-nvidia-cuda -march=sm_75 -nogpulib -ffreestanding
            -Wno-unknown-cuda-version -Xclang -target-feature -Xclang +ptx81)
 file(GLOB_RECURSE models CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ../models/*.c)
 bitcode(models "-fPIC" ${models})
-bitcode(models-device "${device}" ../models/libc.c)
+bitcode(models-device "${device}" ../models/libc.c ../models/libdevice.c)
 file(GLOB on_device CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} offload/device/*.c)
 list(REMOVE_ITEM on_device offload/device/builtins.c)
 bitcode(runtime-device "${device}" ${shared} ${on_device})

@@ -36,6 +36,7 @@ typedef struct {
   Timeline timeline;
   Map histories; /* Node -> History. The aliased ones share the entry of the program itself. */
   Map awaited;   /* The nodes that messages arrive in. */
+  Map owners;    /* Of a kernel whose threads do not wait for each other. */
   bool rereads;  /* Aliased memory is read in a loop. */
   bool ordered;  /* Threads hand data over at events. */
   Stability found;
@@ -140,9 +141,9 @@ static bool is_aliased(const Survey *t, Step step, Role role) {
 /* Not a store of a pointer, whose shadow would have to be taken back with it; nor one to a stack
  * that is gone by then, or in a function that has no reverse sweep. */
 static bool can_undo(Survey *t, Step step) {
-  if (!t->rereads || !is_aliased(t, step, ROLE_STORE) || !is_plain(step.op) || t->ir->device ||
-      t->ir->inner || t->p->split || runs_in_team(t->p, step.function) ||
-      is_repeated(&t->timeline, step.op))
+  if (!t->rereads || !is_aliased(t, step, ROLE_STORE) || !is_plain(step.op) ||
+      (t->ir->device && !map_get(&t->owners, step.op.ptr)) || t->ir->inner || t->p->split ||
+      runs_in_team(t->p, step.function) || is_repeated(&t->timeline, step.op))
     return false;
   Value value = operand(step.op, 0);
   Cell cell = cell_of(t->p, operand(step.op, 1));
@@ -358,10 +359,19 @@ static void judge_reads(Survey *t) {
   }
 }
 
+static bool waits_for_others(const Program *p) {
+  EACH (step, p->steps)
+    if (step.role == ROLE_BARRIER)
+      return true;
+  return false;
+}
+
 Stability find_stability(const Program *p) {
   Survey t = {p, p->ir, make_timeline(p)};
   find_passing(&t);
   survey_reads(&t);
+  if (t.ir->gpu && t.rereads && !waits_for_others(p))
+    t.owners = find_owned_accesses(p, NULL, NULL);
   survey_writes(&t);
   judge_reads(&t);
   EACH (step, p->steps)

@@ -7,3 +7,16 @@
 /* Maps the address of each load of which something is known to a value of ad.load's `sharing`. On
  * the host that is every address that the threads of a team may share. */
 Map find_sharing(const Program *p);
+
+/* Of the loads, or the stores, of an object in which each thread has bytes of its own. */
+typedef struct {
+  int number;
+  const char *sharing;
+} Owner;
+
+/* Takes an owner's number, and whether the launch is as its proof assumes. Lowering removes it. */
+#define OWNER_FUNCTION "__adlir_owner"
+
+/* Maps a kernel's accesses to their Owner. Given a builder at the start of the root's version, and
+ * the values of its parameters, it calls OWNER_FUNCTION for each. */
+Map find_owned_accesses(const Program *p, const Builder *b, const Map *values);

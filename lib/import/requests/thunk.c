@@ -208,6 +208,7 @@ static bool is_kernel(Arena *arena, LLVMValueRef function) {
          get_note(arena, function, NOTE_ENTRY) || get_note(arena, function, NOTE_KERNEL);
 }
 
+/* No pointer may come twice, so that a launch can tell whether the shadows overlap. */
 static bool is_uniform(const Thunk *t) {
   LLVMValueRef call = t->request->call;
   if (!is_kernel(t->arena, function_of(call)))
@@ -216,9 +217,15 @@ static bool is_uniform(const Thunk *t) {
     if (is_call(one) && one != call && !LLVMIsAIntrinsicInst(one) &&
         !starts_with(name_of(LLVMGetCalledValue(one)), "__adlir_"))
       return false;
-  EACH_OF (argument, call_arguments(t->arena, call))
-    if (!is_same_for_all_threads(t->arena, argument))
+  Map pointers = {0};
+  EACH_OF (argument, call_arguments(t->arena, call)) {
+    LLVMValueRef home =
+        LLVMIsALoadInst(argument) ? without_casts(LLVMGetOperand(argument, 0)) : argument;
+    if (!is_same_for_all_threads(t->arena, argument) ||
+        (is_kind(LLVMTypeOf(argument), LLVMPointerTypeKind) && !LLVMIsAConstant(home) &&
+         !map_add(t->arena, &pointers, home)))
       return false;
+  }
   return true;
 }
 

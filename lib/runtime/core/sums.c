@@ -20,6 +20,13 @@ void __adlir_set_contended(bool on) { contended = on; }
                                                                                                    \
   void __adlir_add_uniform_##Real(Real *sum, Real term) { __adlir_add_##Real(sum, term); }         \
                                                                                                    \
+  Real __adlir_take_##Real(Real *adjoint, AdExclusion exclusion) {                                 \
+    (void)exclusion;                                                                               \
+    Real zero = 0, taken;                                                                          \
+    __atomic_exchange(adjoint, &zero, &taken, __ATOMIC_RELAXED);                                   \
+    return taken;                                                                                  \
+  }                                                                                                \
+                                                                                                   \
   void __adlir_add_exclusive_##Real(Real *sum, Real term, AdExclusion exclusion) {                 \
     (void)exclusion;                                                                               \
     __adlir_add_##Real(sum, term);                                                                 \

@@ -156,16 +156,23 @@ static void finish_argument(Offload *o, Argument *argument) {
   argument->scratch = (Block){0};
 }
 
+/* A kernel that makes a request of its own has its shadows among its buffers. */
+static bool may_be_shadow(const AdTask *task, const Argument *argument) {
+  return argument->kind != VALUE && argument->place.whole.begin && !argument->is_zeros &&
+         strchr("ow", task->kernel->uses[argument - task->arguments]);
+}
+
 static bool are_shadows_apart(const AdTask *task) {
-  bool any = false;
-  for (const Argument *one = task->arguments; one < task->arguments + task->count; one++) {
-    any |= one->kind == ADJOINT;
-    for (const Argument *other = task->arguments; one->kind == ADJOINT && other < one; other++)
-      if (other->kind == ADJOINT && !other->is_zeros && !one->is_zeros && one->place.whole.begin &&
-          other->place.whole.begin == one->place.whole.begin)
+  bool derived = false;
+  for (size_t i = 0; i < task->count; i++)
+    derived |= task->arguments[i].kind == ADJOINT;
+  for (const Argument *one = task->arguments; one < task->arguments + task->count; one++)
+    for (const Argument *other = task->arguments; other < one; other++)
+      if (may_be_shadow(task, one) && may_be_shadow(task, other) &&
+          other->place.whole.begin == one->place.whole.begin &&
+          (!derived || (one->kind == ADJOINT && other->kind == ADJOINT)))
         return false;
-  }
-  return any;
+  return task->kernel->depths || derived;
 }
 
 /* CUDA code waits by itself, but for the gradients that it does not know of. */
@@ -197,6 +204,17 @@ static void launch(Offload *o, AdTask *task) {
   free((void *)launch.arguments);
 }
 
+/* A kernel may not have the address of a __constant__ variable for a pointer. */
+static void copy_if_constant(Offload *o, Argument *argument, char use) {
+  enum { MOST_CONSTANT_BYTES = 64 << 10 };
+  Place place = argument->place;
+  if (argument->kind != BUFFER || use != 'r' || argument->given == place.address ||
+      argument->address != place.address || place.whole.size > MOST_CONSTANT_BYTES)
+    return;
+  argument->scratch = __adlir_copy_to_scratch(o, place.whole);
+  argument->address = argument->scratch.begin + (place.address - place.whole.begin);
+}
+
 static void run(Offload *o, AdTask *task, bool kept) {
   if (!o->device && !task->kernel->on_host)
     __adlir_stop(o, "it came as PTX or CUDA, so it needs a GPU");
@@ -207,6 +225,8 @@ static void run(Offload *o, AdTask *task, bool kept) {
   }
   if (kept)
     __adlir_go_back(o, task);
+  for (size_t i = 0; i < task->count; i++)
+    copy_if_constant(o, &task->arguments[i], task->kernel->uses[i]);
   launch(o, task);
   if (kept)
     __adlir_come_back(o, task);

@@ -43,6 +43,13 @@ static void store(Thread *thread, const Instruction *instruction) {
   Operands sources = elements(thread, instruction, 1);
   unsigned size = (unsigned)instruction->type.bits / 8;
   bool atomic = is_strong(instruction) && locate(operand_value(thread, 0)).space != LOCAL;
+  uint64_t offset = operand_value(thread, 0);
+  const Region *region = resolve(thread, instruction->space, &offset,
+                                 size * (unsigned)sources.count, atomic ? ATOMIC_WRITE : WRITE);
+  thread->rewrites = true;
+  EACH (source, sources)
+    thread->rewrites &= !memcmp(region->data + offset + source_at * size,
+                                &(uint64_t){value_of(thread, &source)}, size);
   unsigned char *data =
       reach(thread, operand_value(thread, 0), size * (unsigned)sources.count,
             atomic ? ATOMIC_WRITE : WRITE, thread->block->launch->statistics.stored);

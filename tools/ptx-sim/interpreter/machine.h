@@ -26,6 +26,7 @@ struct Thread {
   VEC(Frame) frames;
   Regions locals;
   uint64_t stack_bytes, recursion_bytes;
+  bool rewrites;  /* Its store leaves the bytes as they are. */
   unsigned fence; /* The number of its last. */
   bool carry;
   uint64_t met[WARP_SIZE]; /* Each lane's accesses before this time are visible to the thread. */

@@ -1,6 +1,6 @@
 /* Finds data races, whichever way the threads happened to take turns. Two accesses race if one
  * writes, they are not both atomic, and no barrier of their block or warp lies between them, nor a
- * fence of each thread. */
+ * fence of each thread. Two stores of one value do not. */
 #include "machine.h"
 
 #include <stdlib.h>
@@ -69,7 +69,8 @@ static void check_history(Thread *thread, const Region *region, const History *h
   for (int other = 0; other < ACCESS_KINDS; other++) {
     Access earlier =
         conflicts[kind][other] ? farthest(thread, history->accesses[other]) : (Access){0};
-    if (distance(thread, earlier) != ORDERED)
+    if (distance(thread, earlier) != ORDERED &&
+        !(kind == WRITE && other == WRITE && thread->rewrites))
       fault(thread, FAULT_OTHER,
             "data race at offset %lu of %s '%s': this %s meets the %s at PTX line %d by %s", offset,
             space_name(region->space), region->name, access_name(kind),

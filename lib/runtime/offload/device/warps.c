@@ -25,6 +25,14 @@ double __adlir_shuffle_double(double value, int lane, unsigned mask) {
   return value;
 }
 
+/* With the lane whose number differs in this bit, in a whole warp. */
+static float exchange_float(float value, int bit) {
+  return __nvvm_shfl_sync_bfly_f32(~0U, value, bit, WARP - 1);
+}
+static double exchange_double(double value, int bit) {
+  return __adlir_shuffle_double(value, own_lane() ^ bit, ~0U);
+}
+
 static bool has_lane(unsigned lanes, int lane) {
   return lane >= 0 && lane < WARP && lanes >> lane & 1;
 }
@@ -40,6 +48,12 @@ static bool is_one_row(AdExclusion exclusion) {
   return __nvvm_read_ptx_sreg_ntid_y() * __nvvm_read_ptx_sreg_ntid_z() == 1 &&
          (exclusion == AD_WITHIN_BLOCK ||
           __nvvm_read_ptx_sreg_nctaid_y() * __nvvm_read_ptx_sreg_nctaid_z() == 1);
+}
+
+static bool is_own(AdExclusion exclusion) {
+  bool apart = __nvvm_ldg_ui(&__adlir_launch_state.shadows_apart);
+  return exclusion <= AD_IF_APART ? is_one_row(exclusion) && (exclusion != AD_IF_APART || apart)
+                                  : exclusion == AD_OWN || (exclusion == AD_OWN_IF_APART && apart);
 }
 
 /* A shuffle's transpose takes a round for each distinct lane offset, of which a shift or a
@@ -65,6 +79,13 @@ static bool is_one_row(AdExclusion exclusion) {
       return;                                                                                      \
     }                                                                                              \
     unsigned peers = __nvvm_match_any_sync_i64(__nvvm_activemask(), (long long)sum);               \
+    if (peers == ~0U) {                                                                            \
+      _Pragma("unroll") for (int bit = WARP / 2; bit; bit /= 2) term +=                            \
+          exchange_##Real(term, bit);                                                              \
+      if (!own_lane())                                                                             \
+        __atomic_fetch_add(sum, term, __ATOMIC_RELAXED);                                           \
+      return;                                                                                      \
+    }                                                                                              \
     int size = aligned_size(peers);                                                                \
     Real total = size ? term : 0;                                                                  \
     for (int bit = size / 2; bit; bit /= 2)                                                        \
@@ -76,11 +97,23 @@ static bool is_one_row(AdExclusion exclusion) {
   }                                                                                                \
                                                                                                    \
   void __adlir_add_exclusive_##Real(Real *sum, Real term, AdExclusion exclusion) {                 \
-    if (is_one_row(exclusion) && (exclusion != AD_IF_APART || __adlir_launch_state.shadows_apart)) \
+    if (is_own(exclusion))                                                                         \
       *sum += term;                                                                                \
     else                                                                                           \
       __adlir_add_##Real(sum, term);                                                               \
   }
 
+#define DEFINE_TAKE(Real)                                                                          \
+  Real __adlir_take_##Real(Real *adjoint, AdExclusion exclusion) {                                 \
+    Real zero = 0, taken;                                                                          \
+    if (exclusion == AD_OWN || __nvvm_isspacep_local(adjoint))                                     \
+      taken = *adjoint, *adjoint = 0;                                                              \
+    else                                                                                           \
+      __atomic_exchange(adjoint, &zero, &taken, __ATOMIC_RELAXED);                                 \
+    return taken;                                                                                  \
+  }
+
+DEFINE_TAKE(float)
+DEFINE_TAKE(double)
 DEFINE_FOR(float)
 DEFINE_FOR(double)
