@@ -110,7 +110,8 @@ void lower_library_calls(Ir *ir) {
       lower_library(ir, op, &places);
     else if (is_own_call(ir, op))
       lower_own_call(ir, op);
-    else if (role == ROLE_NATIVE && (has_loop_form(ir, op) || starts_with(text_attr(ir, op, "callee"), ALWAYS_PREFIX)))
+    else if (role == ROLE_NATIVE &&
+             (has_loop_form(ir, op) || starts_with(text_attr(ir, op, "callee"), ALWAYS_PREFIX)))
       call_by_own_name(ir, op);
     else if (role == ROLE_ACCESS || role == ROLE_ROUTINE || is_loop_form(ir, op))
       mlirOperationDestroy(op);

@@ -8,8 +8,8 @@
  *   runtime, and take AdOperands and the same integers.
  *
  * Sparsity patterns and higher orders cannot analyse those. For them, the calls of functions named
- * adlir_loops_* stay, in place of the routine and its rules; in all other requests they go. A routine
- * that is called as __adlir_always_NAME stays beside them. */
+ * adlir_loops_* stay, in place of the routine and its rules; in all other requests they go. A
+ * routine that is called as __adlir_always_NAME stays beside them. */
 #pragma once
 
 #include "model.h"

@@ -12,11 +12,13 @@
 /* Each is what mpi.h has, and what Adlir takes it for. */
 #define FACTS(X)                                                                                   \
   X(MPI_IN_PLACE, IN_PLACE)                                                                        \
-  X(MPI_STATUS_IGNORE, STATUS_IGNORE) X(MPI_ANY_SOURCE, ANY_SOURCE) X(MPI_PROC_NULL, PROC_NULL) X( \
-      MPI_ROOT, ROOT) X(MPI_UNDEFINED, UNDEFINED) X(MPI_TAG_UB, TAG_UB) X(MPI_COMBINER_NAMED,      \
-                                                                          COMBINER_NAMED)          \
-      X(MPI_THREAD_MULTIPLE, 3) X(MPI_WIN_FLAVOR_CREATE, 1) X(MPI_WIN_FLAVOR_DYNAMIC, 3) X(        \
-          MPI_WIN_FLAVOR_SHARED, 4) X(MPI_WIN_BASE, EITHER(7, 0x66000001))                         \
+  X(MPI_STATUS_IGNORE, STATUS_IGNORE)                                                              \
+  X(MPI_ANY_SOURCE, ANY_SOURCE)                                                                    \
+  X(MPI_PROC_NULL, PROC_NULL)                                                                      \
+  X(MPI_ROOT, ROOT) X(MPI_UNDEFINED, UNDEFINED) X(MPI_TAG_UB, TAG_UB) X(                           \
+      MPI_COMBINER_NAMED, COMBINER_NAMED) X(MPI_THREAD_MULTIPLE, 3) X(MPI_WIN_FLAVOR_CREATE, 1)    \
+      X(MPI_WIN_FLAVOR_DYNAMIC, 3) X(MPI_WIN_FLAVOR_SHARED, 4) X(MPI_WIN_BASE,                     \
+                                                                 EITHER(7, 0x66000001))            \
           X(MPI_WIN_SIZE, EITHER(8, 0x66000003)) X(MPI_WIN_CREATE_FLAVOR, EITHER(10, 0x66000007))  \
               X(MPI_Win_c2f(MPI_WIN_NULL),                                                         \
                 EITHER(0, 0x20000000)) X(MPI_Request_c2f(MPI_REQUEST_NULL), FORTRAN_REQUEST_NULL)  \

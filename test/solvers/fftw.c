@@ -127,7 +127,8 @@ static void check_arguments(void) {
     wanted[i] = 2 * cos(M_PI * (i % 5 + 0.5) * (int)(i / 5) / 5);
   expect_arrays("forward", jacobian, wanted, 25, 1e-14);
   double adjoint[5] = {0}, seed[5] = {0, 0, 1};
-  __enzyme_autodiff((void *)on_arguments, enzyme_dup, in, adjoint, enzyme_dup, out, seed, enzyme_const, plan);
+  __enzyme_autodiff((void *)on_arguments, enzyme_dup, in, adjoint, enzyme_dup, out, seed,
+                    enzyme_const, plan);
   expect_arrays("reverse", adjoint, wanted + 10, 5, 1e-14);
   fftw_destroy_plan(plan);
 }

@@ -61,12 +61,14 @@ static inline void reflectors(Case *c) {
   int m = c->m, n = c->n, k = m < n ? m : n, left = variant < 2;
   if (routine == 6) {
     c->info = LAPACKE_dgeqrf(layout, m, n, a, ROOM, s);
-    c->info |= LAPACKE_dormqr(layout, left ? 'L' : 'R', c->trans, left ? m : 2, left ? 2 : m, k, a, ROOM, s, b, ROOM);
+    c->info |= LAPACKE_dormqr(layout, left ? 'L' : 'R', c->trans, left ? m : 2, left ? 2 : m, k, a,
+                              ROOM, s, b, ROOM);
     c->info |= LAPACKE_dorgqr(layout, m, variant ? m : k, k, a, ROOM, s);
   }
   if (routine == 7) {
     c->info = LAPACKE_dgelqf(layout, m, n, a, ROOM, s);
-    c->info |= LAPACKE_dormlq(layout, left ? 'L' : 'R', c->trans, left ? n : 2, left ? 2 : n, k, a, ROOM, s, b, ROOM);
+    c->info |= LAPACKE_dormlq(layout, left ? 'L' : 'R', c->trans, left ? n : 2, left ? 2 : n, k, a,
+                              ROOM, s, b, ROOM);
     c->info |= LAPACKE_dorglq(layout, k, n, k, a, ROOM, s);
   }
   if (routine == 8)
@@ -88,7 +90,7 @@ static inline void bands(Case *c) {
     c->info = LAPACKE_dptsv(layout, n, 2, d, l, b, ROOM);
   for (int i = 0; routine == 12 && i < n; i++)
     AT(a, 4 - i % 2, i) += 4, AT(a, 2, i) += 3 * (i % 2);
-if (routine == 12) {
+  if (routine == 12) {
     c->info = LAPACKE_dgbsv(layout, n, 2, 1, 2, a, ROOM, c->pivots, b, ROOM);
     c->info |= LAPACKE_dgbtrs(layout, c->trans, n, 2, 1, 1, a, ROOM, c->pivots, b, ROOM);
   }
@@ -112,11 +114,15 @@ static inline void spectra(Case *c) {
   if (routine == 14)
     c->info = LAPACKE_dsyev(layout, variant < 3 ? 'V' : 'N', c->triangle, n, a, ROOM, s);
   if (routine == 15)
-    c->info = LAPACKE_dsyevr(layout, variant < 3 ? 'V' : 'N', 'I', c->triangle, n, a, ROOM, 0, 0, 2, 3, 0, &found, s, b, ROOM, c->pivots);
+    c->info = LAPACKE_dsyevr(layout, variant < 3 ? 'V' : 'N', 'I', c->triangle, n, a, ROOM, 0, 0, 2,
+                             3, 0, &found, s, b, ROOM, c->pivots);
   if (routine == 16)
-    c->info = LAPACKE_dgesvd(layout, "ASNN"[variant], "SNAN"[variant], m, n, a, ROOM, s, b, ROOM, c->c, ROOM, (double[ROOM]){0});
+    c->info = LAPACKE_dgesvd(
+        layout, "ASNN"[variant], "SNAN" [variant], m, n, a, ROOM, s, b, ROOM, c -> c, ROOM,
+        (double[ROOM]) { 0 });
   if (routine == 17)
-    c->info = LAPACKE_dgesdd(layout, variant < 3 ? 'O' : 'S', m, n, a, ROOM, s, b, ROOM, c->c, ROOM);
+    c->info =
+        LAPACKE_dgesdd(layout, variant < 3 ? 'O' : 'S', m, n, a, ROOM, s, b, ROOM, c->c, ROOM);
   if (routine == 18)
     c->info = LAPACKE_dgelsd(layout, m, n, 2, a, ROOM, b, ROOM, s, 1e-9, &found);
   for (int i = 0; routine == 15 && i < ROOM; i++)
@@ -128,13 +134,18 @@ static inline void spectra(Case *c) {
 
 #define FAMILY(family)                                                                             \
   static double of_##family(const double *x, int n) {                                              \
-    Case c = {.triangle = "LU"[variant % 2], .trans = "NT"[variant % 2], .m = "5646"[variant] - '0', .n = 5}; \
+    Case c = {.triangle = "LU"[variant % 2],                                                       \
+              .trans = "NT"[variant % 2],                                                          \
+              .m = "5646"[variant] - '0',                                                          \
+              .n = 5};                                                                             \
     fill(c.a, x, 1, routine >= 3 && routine <= 5 ? 5 : 0.5);                                       \
     fill(c.b, x, 2, 0);                                                                            \
     for (int i = 0; i < 3 * ROOM; i++)                                                             \
       c.s[i] = cos(i * i) * x[i % n];                                                              \
     family(&c);                                                                                    \
-    return c.info ? NAN : weigh(c.a, CELLS) + weigh(c.b, CELLS) + weigh(c.c, CELLS) + weigh(c.s, 4 * ROOM); \
+    return c.info                                                                                  \
+               ? NAN                                                                               \
+               : weigh(c.a, CELLS) + weigh(c.b, CELLS) + weigh(c.c, CELLS) + weigh(c.s, 4 * ROOM); \
   }                                                                                                \
   ORDERS(of_##family)
 FAMILY(factors)
@@ -147,7 +158,10 @@ int main(void) {
     for (variant = 0; variant < 4; variant++)
       for (layout = LAPACK_ROW_MAJOR; layout <= LAPACK_COL_MAJOR; layout++) {
         int before = failures;
-        (routine < 6 ? check_of_factors : routine < 9 ? check_of_reflectors : routine < 14 ? check_of_bands : check_of_spectra)();
+        (routine < 6    ? check_of_factors
+         : routine < 9  ? check_of_reflectors
+         : routine < 14 ? check_of_bands
+                        : check_of_spectra)();
         if (failures > before)
           printf("in routine %d, variant %d, layout %d\n", routine, variant, layout);
       }

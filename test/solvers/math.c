@@ -3,7 +3,8 @@
 #include "Inputs/orders.h"
 
 static double bessels(const double *x, int n) {
-  return jn(2, x[0]) * yn(n / 2, 3 * x[1]) + jn(-3, 5 * x[2]) * (double)(jnl(0, x[3]) * ynl(1, x[4]));
+  return jn(2, x[0]) * yn(n / 2, 3 * x[1]) +
+         jn(-3, 5 * x[2]) * (double)(jnl(0, x[3]) * ynl(1, x[4]));
 }
 ORDERS(bessels)
 
@@ -21,7 +22,8 @@ static double scalings(const double *x, int n) {
   sincosl(x[6], &sine, &cosine);
   return significand(n * x[0]) * scalb(x[1], 3) + drem(5 * x[2], x[3]) * nextup(x[4]) +
          nextdown(x[5]) * nexttoward(copy, 9) + gamma(x[0]) + (double)(sine * cosine) +
-         (double)(lgammal_r(-x[1], &sign) * remquol(7 * x[2], x[4], &quotient) * scalblnl(x[3], 2)) +
+         (double)(lgammal_r(-x[1], &sign) * remquol(7 * x[2], x[4], &quotient) *
+                  scalblnl(x[3], 2)) +
          dmull(x[0], x[1]) * daddl(x[2], x[3]) + dsqrtl(x[4]) * ddivl(x[5], x[6]) +
          dfmal(x[7], x[0], dsubl(x[1], x[2])) + x[3] * (llogb(x[2]) + totalorder(x + 1, x) + sign);
 }

@@ -1,12 +1,14 @@
-// Rules of one line, and rules for functions of structs. The functions have no IR, so only their rules
-// can give the derivatives.
+// Rules of one line, and rules for functions of structs. The functions have no IR, so only their
+// rules can give the derivatives.
 // RUN: clang -O2 -c %S/Inputs/foreign.c -o %t.o
 // RUN: ad-cc -O0 -I%inputs %s %t.o -lm -o %t && %t
 // RUN: not ad-cc -O2 -DREFUSED -I%inputs %s %t.o -lm -o %t 2>&1 | FileCheck %s
 #include "Inputs/foreign.h"
 #include "Inputs/orders.h"
 
-static double by_base(double base, int n, double shift) { return n * foreign_power(base, n - 1, shift); }
+static double by_base(double base, int n, double shift) {
+  return n * foreign_power(base, n - 1, shift);
+}
 static double by_shift(double base, int n, double shift) { return -by_base(base, n, shift); }
 AD_PARTIALS(foreign_power, by_base, by_shift);
 
@@ -14,7 +16,8 @@ static double area_by_x(Pair p) { return p.y; }
 static double area_by_y(Pair p) { return p.x; }
 AD_PARTIALS(area, area_by_x, area_by_y);
 
-AD_LINEAR_RULE(differences, sums, (const double *x, double *y, int n, double scale), x, n, y, n - 1);
+AD_LINEAR_RULE(differences, sums, (const double *x, double *y, int n, double scale), x, n, y,
+               n - 1);
 AD_LINEAR_RULE(reverse_floats, reverse_floats, (int n, float *x), x, n, x, n);
 
 static double one_liners(const double *x, int n) {
@@ -59,15 +62,20 @@ static double by_partials(const double *x, int n) {
 }
 ORDERS(by_partials)
 
-static void turn_forward(Pair *out, Pair *tangent, Pair p, Pair dp, double by, double dby, Triple t, const Triple *dt) {
+static void turn_forward(Pair *out, Pair *tangent, Pair p, Pair dp, double by, double dby, Triple t,
+                         const Triple *dt) {
   *out = turn(p, by, t);
   *tangent = (Pair){dp.y * by + p.y * dby, dp.x * t.z + p.x * dt->z};
 }
 AD_FORWARD_RULE(turn, turn_forward);
 
-static void turn_first(Pair *out, Pair *adjoint, Pair p, Pair *dp, double by, Triple t, Triple *dt) { *out = turn(p, by, t); }
+static void turn_first(Pair *out, Pair *adjoint, Pair p, Pair *dp, double by, Triple t,
+                       Triple *dt) {
+  *out = turn(p, by, t);
+}
 
-static double turn_second(Pair *out, const Pair *adjoint, Pair p, Pair *dp, double by, Triple t, Triple *dt) {
+static double turn_second(Pair *out, const Pair *adjoint, Pair p, Pair *dp, double by, Triple t,
+                          Triple *dt) {
   dp->y += adjoint->x * by;
   dp->x += adjoint->y * t.z;
   dt->z += adjoint->y * p.x;

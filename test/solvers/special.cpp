@@ -1,5 +1,5 @@
-// C++17's special functions, at the round numbers where their library takes shortcuts. The reference
-// is differences of their long double forms, and for the Hessian of the gradient.
+// C++17's special functions, at the round numbers where their library takes shortcuts. The
+// reference is differences of their long double forms, and for the Hessian of the gradient.
 // RUN: ad-c++ -std=c++17 -O1 -I%inputs %s -o %t && %t 2>&1 | count 0
 #include "verify.h"
 

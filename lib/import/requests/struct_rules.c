@@ -189,11 +189,12 @@ static LlvmTypes flat_types(const Flattening *f, int column) {
 }
 
 static void store_member(const Rules *r, LLVMValueRef record, Leaf member, LLVMValueRef value) {
-  LLVMSetAlignment(LLVMBuildStore(r->builder, value, build_byte_offset(r->builder, record, member.offset)), 1);
+  LLVMSetAlignment(
+      LLVMBuildStore(r->builder, value, build_byte_offset(r->builder, record, member.offset)), 1);
 }
 
-/* Puts a wrapper's parameters together again. Each struct is followed by a shadow with the same integers, unless the
- * column is PARTIALS. `next` ends at the first parameter that is left. */
+/* Puts a wrapper's parameters together again. Each struct is followed by a shadow with the same
+ * integers, unless the column is PARTIALS. `next` ends at the first parameter that is left. */
 static Arguments gather_arguments(const Flattening *f, int column, LLVMValueRef *next) {
   Rules *r = f->r;
   Arguments arguments = {0};

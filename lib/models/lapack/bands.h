@@ -1,13 +1,11 @@
-/* Tridiagonal and banded systems. The factors of a band have rules. All else takes linear time, and is
- * differentiated as loops. */
+/* Tridiagonal and banded systems. The factors of a band have rules. All else takes linear time, and
+ * is differentiated as loops. */
 #pragma once
 
 #include "factors.h"
 
 /* Where a routine's outputs are these arrays, the loops work on copies of them. */
 INLINE View row_of(Real *copies, ptrdiff_t n, int which) { return column(copies + which * n, n); }
-
-
 
 INLINE Real *saves_diagonals(ptrdiff_t n, Real *below, Real *diagonal, Real *above) {
   Real *copies = new_reals(4 * n);
@@ -83,7 +81,9 @@ INLINE void apply_multipliers(View l, ptrdiff_t below, const int *pivots, bool t
 
 #define DIAGONALS(S) REALS(S, l) REALS(S, d) REALS(S, u)
 #define GTSV(S) INTEGER(S, n) INTEGER(S, count) DIAGONALS(S) MATRIX_OF(S, b)
-BEFORE(gtsv, GTSV) { return (Saved){saves_diagonals(extent(n), l, d, u), saves(DENSE(b, n, count))}; }
+BEFORE(gtsv, GTSV) {
+  return (Saved){saves_diagonals(extent(n), l, d, u), saves(DENSE(b, n, count))};
+}
 
 /* It leaves the second diagonal of U where the lower one was. */
 AFTER(gtsv, GTSV) {
@@ -191,7 +191,8 @@ MODELS(ptsv, ptsv, PTSV)
 
 /* A band whose diagonal is in that row, as the matrix that it stands for. */
 INLINE View unfolded(View band, ptrdiff_t diagonal_row, int form) {
-  return (View){&IN(band, diagonal_row, 0), band.columns, band.columns, band.down, band.across - band.down, form};
+  return (View){&IN(band, diagonal_row, 0), band.columns, band.columns, band.down,
+                band.across - band.down,    form};
 }
 
 #define WIDTHS(S) INTEGER(S, below) INTEGER(S, above)
@@ -204,7 +205,8 @@ BEFORE(gbtrf, GBTRF) {
 
 LOOPS(clear_fill)(Real *band, ptrdiff_t rows, ptrdiff_t columns, ptrdiff_t below) {
   for (ptrdiff_t j = 0; j < columns; j++)
-    for (ptrdiff_t i = extent(rows - 1 - below - j); i < below; i++) band[j * rows + i] = 0;
+    for (ptrdiff_t i = extent(rows - 1 - below - j); i < below; i++)
+      band[j * rows + i] = 0;
 }
 
 AFTER(gbtrf, GBTRF) {
@@ -212,13 +214,15 @@ AFTER(gbtrf, GBTRF) {
   if (info >= 0) {
     __adlir_lapack(PIVOTS(pivots, least(m, n)), NOTHING, DESCRIBED(band), BAND_LU, m, below, above);
     adlir_loops_clear_fill(saved.first, band.rows, n, below);
-    adlir_loops_eliminate(saved.first + below + above, 1, band.rows - 1, m, n, pivots, below, below + above, true);
+    adlir_loops_eliminate(saved.first + below + above, 1, band.rows - 1, m, n, pivots, below,
+                          below + above, true);
   }
   overwritten(band, saved.first, info >= 0);
 }
 MODELS(gbtrf, gbtrf, GBTRF)
 
-#define GBSV(S) INTEGER(S, n) WIDTHS(S) INTEGER(S, count) MATRIX_OF(S, a) INTEGERS(S, pivots) MATRIX_OF(S, b)
+#define GBSV(S)                                                                                    \
+  INTEGER(S, n) WIDTHS(S) INTEGER(S, count) MATRIX_OF(S, a) INTEGERS(S, pivots) MATRIX_OF(S, b)
 #define GBTRS(S) LETTER(S, trans) GBSV(S)
 BEFORE(gbtrs, GBTRS) {
   use(LU_BAND, false);
@@ -227,7 +231,8 @@ BEFORE(gbtrs, GBTRS) {
 }
 
 AFTER(gbtrs, GBTRS) {
-  View x = packed(saved.second, DENSE(b, n, count)), factors = unfolded(LU_BAND, below + above, UPPER);
+  View x = packed(saved.second, DENSE(b, n, count)),
+       factors = unfolded(LU_BAND, below + above, UPPER);
   bool transposed = !is_letter(trans, 'n');
   if (!info && !transposed)
     apply_multipliers(factors, below, pivots, false, x);
@@ -240,7 +245,8 @@ AFTER(gbtrs, GBTRS) {
 MODELS(gbtrs, gbtrs, GBTRS)
 
 BEFORE(gbsv, GBSV) {
-  return (Saved){gbtrf_before(layout, n, n, below, above, a, a_leading, pivots).first, saves(DENSE(b, n, count))};
+  return (Saved){gbtrf_before(layout, n, n, below, above, a, a_leading, pivots).first,
+                 saves(DENSE(b, n, count))};
 }
 
 AFTER(gbsv, GBSV) {
@@ -258,7 +264,8 @@ INLINE View band_triangle(View band, char triangle) {
 BEFORE(pbtrf, PBTRF) { return (Saved){overwrites(HALF_BAND), NULL}; }
 
 AFTER(pbtrf, PBTRF) {
-  View band = HALF_BAND, l = flipped(band_triangle(packed(saved.first, band), triangle), is_letter(triangle, 'u'));
+  View band = HALF_BAND,
+       l = flipped(band_triangle(packed(saved.first, band), triangle), is_letter(triangle, 'u'));
   if (!info) {
     __adlir_lapack(NOTHING, NOTHING, DESCRIBED(band), BAND_CHOLESKY, triangle_of(triangle), 0, 0);
     adlir_loops_cholesky(STRIDED(l), n, width);
@@ -267,7 +274,8 @@ AFTER(pbtrf, PBTRF) {
 }
 MODELS(pbtrf, pbtrf, PBTRF)
 
-#define BAND_SYSTEM(S) INTEGER(S, n) INTEGER(S, width) INTEGER(S, count) MATRIX_OF(S, a) MATRIX_OF(S, b)
+#define BAND_SYSTEM(S)                                                                             \
+  INTEGER(S, n) INTEGER(S, width) INTEGER(S, count) MATRIX_OF(S, a) MATRIX_OF(S, b)
 #define PBSV(S) LETTER(S, triangle) BAND_SYSTEM(S)
 BEFORE(pbtrs, PBSV) {
   use(HALF_BAND, false);
@@ -291,12 +299,15 @@ AFTER(pbsv, PBSV) {
 MODELS(pbsv, pbsv, PBSV)
 
 #define TBTRS(S) LETTER(S, triangle) LETTER(S, trans) LETTER(S, diagonal) BAND_SYSTEM(S)
-BEFORE(tbtrs, TBTRS) { return pbtrs_before(layout, triangle, n, width, count, a, a_leading, b, b_leading); }
+BEFORE(tbtrs, TBTRS) {
+  return pbtrs_before(layout, triangle, n, width, count, a, a_leading, b, b_leading);
+}
 
 AFTER(tbtrs, TBTRS) {
   View t = flipped(band_triangle(HALF_BAND, triangle), !is_letter(trans, 'n'));
   if (!info)
-    substitute(with_form(t, t.form | (is_letter(diagonal, 'u') ? UNIT : 0)), width, packed(saved.second, DENSE(b, n, count)));
+    substitute(with_form(t, t.form | (is_letter(diagonal, 'u') ? UNIT : 0)), width,
+               packed(saved.second, DENSE(b, n, count)));
   adopts(DENSE(b, n, count), saved.second, !info);
 }
 MODELS(tbtrs, tbtrs, TBTRS)

@@ -4,7 +4,8 @@
 #include "names.h"
 
 /* `x` has no gaps. */
-LOOPS(substitute)(STRIDED_PARAMETERS(a), int form, Real *x, ptrdiff_t n, ptrdiff_t columns, ptrdiff_t leading) {
+LOOPS(substitute)(STRIDED_PARAMETERS(a), int form, Real *x, ptrdiff_t n, ptrdiff_t columns,
+                  ptrdiff_t leading) {
   substitute((View){a, n, n, a_down, a_across, form}, n, (View){x, n, columns, 1, leading, WHOLE});
 }
 
@@ -21,8 +22,6 @@ static __attribute__((noinline)) Real *adlir_loops_identity(ptrdiff_t rows, ptrd
     e[i * rows + i] = 1;
   return e;
 }
-
-
 
 INLINE void loops_solve(View a, int form, Real *x, ptrdiff_t columns) {
   adlir_loops_substitute(STRIDED(a), form, x, a.rows, columns, a.rows);
@@ -64,7 +63,8 @@ MODELS(getrf2, getrf, GETRF)
 
 #define GESV(S) INTEGER(S, n) INTEGER(S, count) MATRIX_OF(S, a) INTEGERS(S, pivots) MATRIX_OF(S, b)
 BEFORE(gesv, GESV) {
-  return (Saved){getrf_before(layout, n, n, a, a_leading, pivots).first, overwrites(DENSE(b, n, count))};
+  return (Saved){getrf_before(layout, n, n, a, a_leading, pivots).first,
+                 overwrites(DENSE(b, n, count))};
 }
 
 AFTER(gesv, GESV) {
@@ -89,7 +89,8 @@ AFTER(getrs, GETRS) {
   View v = DENSE(a, n, n), x = DENSE(b, n, count);
   bool transposed = !is_letter(trans, 'n');
   if (!info) {
-    __adlir_lapack(PIVOTS(pivots, v.rows), DESCRIBED(v), DESCRIBED(x), LU_SOLVE, transposed, false, 0);
+    __adlir_lapack(PIVOTS(pivots, v.rows), DESCRIBED(v), DESCRIBED(x), LU_SOLVE, transposed, false,
+                   0);
     loops_lu_solve(v, pivots, transposed, saved.first, count);
   }
   overwritten(x, saved.first, !info);
@@ -166,9 +167,12 @@ BEFORE(potri, POTRF) {
 AFTER(potri, POTRF) { overwritten(FACTOR, saved.first, !info); }
 MODELS(potri, potri, POTRF)
 
-#define TRIANGLE with_form(DENSE(a, n, n), triangle_of(triangle) | (is_letter(diagonal, 'u') ? UNIT : 0))
-#define TRTRS(S) \
-  LETTER(S, triangle) LETTER(S, trans) LETTER(S, diagonal) INTEGER(S, n) INTEGER(S, count) MATRIX_OF(S, a) MATRIX_OF(S, b)
+#define TRIANGLE                                                                                   \
+  with_form(DENSE(a, n, n), triangle_of(triangle) | (is_letter(diagonal, 'u') ? UNIT : 0))
+#define TRTRS(S)                                                                                   \
+  LETTER(S, triangle)                                                                              \
+  LETTER(S, trans)                                                                                 \
+  LETTER(S, diagonal) INTEGER(S, n) INTEGER(S, count) MATRIX_OF(S, a) MATRIX_OF(S, b)
 BEFORE(trtrs, TRTRS) {
   use(TRIANGLE, false);
   return (Saved){overwrites(DENSE(b, n, count)), NULL};
@@ -228,11 +232,12 @@ static __attribute__((noinline)) Real *adlir_loops_householder(Real *at, ptrdiff
   return scalars;
 }
 
-LOOPS(reflect)(STRIDED_PARAMETERS(v), const Real *scalars, ptrdiff_t count, bool transposed, Real *c,
-               ptrdiff_t m, ptrdiff_t n) {
+LOOPS(reflect)(STRIDED_PARAMETERS(v), const Real *scalars, ptrdiff_t count, bool transposed,
+               Real *c, ptrdiff_t m, ptrdiff_t n) {
   for (ptrdiff_t step = 0; step < count; step++) {
     ptrdiff_t k = transposed ? step : count - 1 - step;
-    reflect((View){v, m, count, v_down, v_across, WHOLE}, k, scalars[k], (View){c, m, n, 1, m, WHOLE});
+    reflect((View){v, m, count, v_down, v_across, WHOLE}, k, scalars[k],
+            (View){c, m, n, 1, m, WHOLE});
   }
 }
 
@@ -266,8 +271,11 @@ INLINE Saved applies_q(View v, Real *scalars, bool transposed, View c) {
 
 #define GEQRF(S) INTEGER(S, m) INTEGER(S, n) MATRIX_OF(S, a) REALS(S, scalars) WORK(S)
 #define ORGQR(S) INTEGER(S, m) INTEGER(S, n) INTEGER(S, k) MATRIX_OF(S, a) REALS(S, scalars) WORK(S)
-#define ORMQR(S) \
-  LETTER(S, side) LETTER(S, trans) INTEGER(S, m) INTEGER(S, n) INTEGER(S, k) MATRIX_OF(S, a) REALS(S, scalars) MATRIX_OF(S, c) WORK(S)
+#define ORMQR(S)                                                                                   \
+  LETTER(S, side)                                                                                  \
+  LETTER(S, trans)                                                                                 \
+  INTEGER(S, m)                                                                                    \
+  INTEGER(S, n) INTEGER(S, k) MATRIX_OF(S, a) REALS(S, scalars) MATRIX_OF(S, c) WORK(S)
 /* A product from the right is one of the transposes from the left. */
 #define OPERAND flipped(DENSE(c, m, n), !is_letter(side, 'l'))
 
@@ -286,7 +294,8 @@ INLINE Saved applies_q(View v, Real *scalars, bool transposed, View c) {
                                                                                                    \
   BEFORE(apply, ORMQR) {                                                                           \
     View v = flip ? flipped(DENSE(a, k, OPERAND.rows), true) : DENSE(a, OPERAND.rows, k);          \
-    return applies_q(v, scalars, (is_letter(trans, 'n') != is_letter(side, 'l')) != flip, OPERAND); \
+    return applies_q(v, scalars, (is_letter(trans, 'n') != is_letter(side, 'l')) != flip,          \
+                     OPERAND);                                                                     \
   }                                                                                                \
   AFTER(apply, ORMQR) { overwritten(OPERAND, saved.first, !info); }                                \
   MODELS(apply, apply, ORMQR)
@@ -306,10 +315,13 @@ LOOPS(least_squares)(Real *a, ptrdiff_t m, ptrdiff_t n, bool transposed, Real *b
   free(scalars);
 }
 
-#define GELS(S) \
-  LETTER(S, trans) INTEGER(S, m) INTEGER(S, n) INTEGER(S, count) MATRIX_OF(S, a) MATRIX_OF(S, b) WORK(S)
+#define GELS(S)                                                                                    \
+  LETTER(S, trans)                                                                                 \
+  INTEGER(S, m) INTEGER(S, n) INTEGER(S, count) MATRIX_OF(S, a) MATRIX_OF(S, b) WORK(S)
 #define TALL flipped(DENSE(a, m, n), m < n)
-BEFORE(gels, GELS) { return (Saved){overwrites(TALL), overwrites(DENSE(b, greatest(m, n), count))}; }
+BEFORE(gels, GELS) {
+  return (Saved){overwrites(TALL), overwrites(DENSE(b, greatest(m, n), count))};
+}
 
 AFTER(gels, GELS) {
   View v = TALL, x = DENSE(b, v.rows, count);
@@ -324,25 +336,32 @@ AFTER(gels, GELS) {
 MODELS(gels, gels, GELS)
 
 /* These two only move numbers, and have no `info` in Fortran. */
-INLINE void copy_part(int layout, char triangle, int m, int n, Real *a, int a_leading, Real *b, int b_leading) {
+INLINE void copy_part(int layout, char triangle, int m, int n, Real *a, int a_leading, Real *b,
+                      int b_leading) {
   View from = DENSE(a, m, n), to = DENSE(b, m, n);
   for (ptrdiff_t j = 0; j < n; j++)
-    for (ptrdiff_t i = is_letter(triangle, 'l') ? j : 0; i < (is_letter(triangle, 'u') ? least(j + 1, m) : m); i++)
+    for (ptrdiff_t i = is_letter(triangle, 'l') ? j : 0;
+         i < (is_letter(triangle, 'u') ? least(j + 1, m) : m); i++)
       IN(to, i, j) = IN(from, i, j);
 }
 
-MODEL_ATTRIBUTES void FORTRAN_NAME(adlir_model_, lacpy)(char *triangle, int *m, int *n, Real *a, int *lda, Real *b, int *ldb) {
+MODEL_ATTRIBUTES void FORTRAN_NAME(adlir_model_, lacpy)(char *triangle, int *m, int *n, Real *a,
+                                                        int *lda, Real *b, int *ldb) {
   copy_part(BY_COLUMNS, *triangle, *m, *n, a, *lda, b, *ldb);
 }
 
-MODEL_ATTRIBUTES int C_NAME(adlir_model_, lacpy)(int layout, char triangle, int m, int n, Real *a, int lda, Real *b, int ldb) {
+MODEL_ATTRIBUTES int C_NAME(adlir_model_, lacpy)(int layout, char triangle, int m, int n, Real *a,
+                                                 int lda, Real *b, int ldb) {
   copy_part(layout, triangle, m, n, a, lda, b, ldb);
   return 0;
 }
 
-MODEL_ATTRIBUTES void FORTRAN_NAME(adlir_model_, laset)(char *triangle, int *m, int *n, Real *beside, Real *diagonal, Real *a, int *lda) {
+MODEL_ATTRIBUTES void FORTRAN_NAME(adlir_model_, laset)(char *triangle, int *m, int *n,
+                                                        Real *beside, Real *diagonal, Real *a,
+                                                        int *lda) {
   View v = dense(BY_COLUMNS, a, *m, *n, *lda);
   for (ptrdiff_t j = 0; j < v.columns; j++)
-    for (ptrdiff_t i = is_letter(*triangle, 'l') ? j : 0; i < (is_letter(*triangle, 'u') ? least(j + 1, v.rows) : v.rows); i++)
+    for (ptrdiff_t i = is_letter(*triangle, 'l') ? j : 0;
+         i < (is_letter(*triangle, 'u') ? least(j + 1, v.rows) : v.rows); i++)
       IN(v, i, j) = i == j ? *diagonal : *beside;
 }

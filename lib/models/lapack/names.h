@@ -1,9 +1,10 @@
 /* Gives a routine of LAPACK's its models: under its Fortran name, and LAPACKE's two.
  *
- * A routine's parameters are a macro over the kinds below. Its model is two functions of them, which
- * come before and after the library's own call, and do not run for a query of the workspace. That call
- * stays in every request, so values, pivots and `info` are always the library's. Where rules will not
- * do, loops run on copies of the inputs, and the outputs adopt the copies' derivatives. */
+ * A routine's parameters are a macro over the kinds below. Its model is two functions of them,
+ * which come before and after the library's own call, and do not run for a query of the workspace.
+ * That call stays in every request, so values, pivots and `info` are always the library's. Where
+ * rules will not do, loops run on copies of the inputs, and the outputs adopt the copies'
+ * derivatives. */
 #pragma once
 
 #include "models/blas/operations.h"
@@ -97,26 +98,31 @@ typedef struct {
 } Saved;
 
 #define BEFORE(name, PARAMETERS) INLINE Saved name##_before(int layout PARAMETERS(OWN))
-#define AFTER(name, PARAMETERS) INLINE void name##_after(Saved saved, int info, int layout PARAMETERS(OWN))
+#define AFTER(name, PARAMETERS)                                                                    \
+  INLINE void name##_after(Saved saved, int info, int layout PARAMETERS(OWN))
 
 #define AROUND(name, PARAMETERS, call)                                                             \
   Saved saved = asks ? (Saved){0} : name##_before(layout PARAMETERS(PASS));                        \
   int info = call;                                                                                 \
   if (!asks)                                                                                       \
-    name##_after(saved, info, layout PARAMETERS(PASS))
+  name##_after(saved, info, layout PARAMETERS(PASS))
 
-#define FORTRAN_MODEL(name, stem, PARAMETERS, LEAD, FIRST) \
-  void FORTRAN_NAME(__adlir_always_, name)(LEAD(FORTRAN) PARAMETERS(FORTRAN) int *, size_t, size_t, size_t);     \
-  MODEL_ATTRIBUTES void FORTRAN_NAME(adlir_model_, name)(LEAD(FORTRAN) PARAMETERS(FORTRAN) int *info_at) {       \
-    int layout = FIRST, status = 0;                                                           \
+#define FORTRAN_MODEL(name, stem, PARAMETERS, LEAD, FIRST)                                         \
+  void FORTRAN_NAME(__adlir_always_, name)(LEAD(FORTRAN) PARAMETERS(FORTRAN) int *, size_t,        \
+                                           size_t, size_t);                                        \
+  MODEL_ATTRIBUTES void FORTRAN_NAME(adlir_model_,                                                 \
+                                     name)(LEAD(FORTRAN) PARAMETERS(FORTRAN) int *info_at) {       \
+    int layout = FIRST, status = 0;                                                                \
     bool asks = false;                                                                             \
     PARAMETERS(LOAD) PARAMETERS(USE) __adlir_updates(&status, sizeof status);                      \
     AROUND(stem, PARAMETERS,                                                                       \
-           (FORTRAN_NAME(__adlir_always_, name)(LEAD(PASS_FORTRAN) PARAMETERS(PASS_FORTRAN) & status, 1, 1, 1), status)); \
+           (FORTRAN_NAME(__adlir_always_,                                                          \
+                         name)(LEAD(PASS_FORTRAN) PARAMETERS(PASS_FORTRAN) & status, 1, 1, 1),     \
+            status));                                                                              \
     *info_at = info;                                                                               \
   }
 
-#define C_MODELS(name, stem, PARAMETERS) \
+#define C_MODELS(name, stem, PARAMETERS)                                                           \
   int C_NAME(__adlir_always_, name)(int PARAMETERS(PLAIN));                                        \
   MODEL_ATTRIBUTES int C_NAME(adlir_model_, name)(int layout PARAMETERS(PLAIN)) {                  \
     bool asks = false;                                                                             \
@@ -134,11 +140,11 @@ typedef struct {
 
 /* `stem` names the two functions, which several routines may share. */
 #define NO_LEAD(S)
-#define MODELS(name, stem, PARAMETERS) \
+#define MODELS(name, stem, PARAMETERS)                                                             \
   FORTRAN_MODEL(name, stem, PARAMETERS, NO_LEAD, BY_COLUMNS) C_MODELS(name, stem, PARAMETERS)
 /* For a routine that has no matrix. LAPACKE passes its order where the others have their layout. */
 #define ORDER(S) INTEGER(S, layout)
-#define ORDER_FIRST(name, PARAMETERS) \
+#define ORDER_FIRST(name, PARAMETERS)                                                              \
   FORTRAN_MODEL(name, name, PARAMETERS, ORDER, *layout_at) C_MODELS(name, name, PARAMETERS)
 
 INLINE ptrdiff_t extent(ptrdiff_t n) { return n > 0 ? n : 0; }
@@ -149,7 +155,8 @@ INLINE int triangle_of(char letter) { return is_letter(letter, 'u') ? UPPER : LO
 
 INLINE View dense(int layout, Real *a, ptrdiff_t rows, ptrdiff_t columns, ptrdiff_t leading) {
   bool by_rows = layout == BY_ROWS;
-  return (View){a, extent(rows), extent(columns), by_rows ? leading : 1, by_rows ? 1 : leading, WHOLE};
+  return (View){a,    extent(rows), extent(columns), by_rows ? leading : 1, by_rows ? 1 : leading,
+                WHOLE};
 }
 
 INLINE View column(Real *x, ptrdiff_t count) { return dense(BY_COLUMNS, x, count, 1, 1); }
@@ -203,7 +210,8 @@ static __attribute__((noinline)) Real *adlir_loops_save(STRIDED_PARAMETERS(a), p
   return saved_copy((View){a, rows, columns, a_down, a_across, form});
 }
 
-LOOPS(adopt)(STRIDED_PARAMETERS(a), ptrdiff_t rows, ptrdiff_t columns, int form, Real *saved, bool worked) {
+LOOPS(adopt)(STRIDED_PARAMETERS(a), ptrdiff_t rows, ptrdiff_t columns, int form, Real *saved,
+             bool worked) {
   View to = {a, rows, columns, a_down, a_across, form};
   if (worked)
     adopt(to, packed(saved, to));
@@ -221,8 +229,12 @@ INLINE void overwritten(View v, Real *saved, bool worked) {
   adlir_loops_adopt(STRIDED(v), v.rows, v.columns, v.form, saved, worked);
 }
 
-INLINE void reads_integers(const int *at, ptrdiff_t count) { __adlir_reads(at, count * (ptrdiff_t)sizeof *at); }
-INLINE void writes_integers(int *at, ptrdiff_t count) { __adlir_updates(at, count * (ptrdiff_t)sizeof *at); }
+INLINE void reads_integers(const int *at, ptrdiff_t count) {
+  __adlir_reads(at, count * (ptrdiff_t)sizeof *at);
+}
+INLINE void writes_integers(int *at, ptrdiff_t count) {
+  __adlir_updates(at, count * (ptrdiff_t)sizeof *at);
+}
 
 INLINE void exchange_rows(View a, ptrdiff_t row, ptrdiff_t other, ptrdiff_t first, ptrdiff_t end) {
   for (ptrdiff_t j = first; j < end; j++) {
@@ -246,8 +258,8 @@ INLINE void substitute(View a, ptrdiff_t width, View x) {
 }
 
 /* With the library's pivots. Those of a band leave earlier columns alone. */
-LOOPS(eliminate)(STRIDED_PARAMETERS(at), ptrdiff_t m, ptrdiff_t n, const int *pivots, ptrdiff_t below,
-                 ptrdiff_t above, bool is_band) {
+LOOPS(eliminate)(STRIDED_PARAMETERS(at), ptrdiff_t m, ptrdiff_t n, const int *pivots,
+                 ptrdiff_t below, ptrdiff_t above, bool is_band) {
   View a = {at, m, n, at_down, at_across, WHOLE};
   for (ptrdiff_t k = 0; k < least(m, n); k++) {
     ptrdiff_t end = least(n, k + above + 1);

@@ -1,6 +1,6 @@
 /* Symmetric eigenproblems, the singular value decomposition, and least squares by it. The routines
- * destroy their matrix and have outputs that may be absent. So the rules go from a copy of the matrix to
- * one block of results, whose derivatives the outputs adopt. */
+ * destroy their matrix and have outputs that may be absent. So the rules go from a copy of the
+ * matrix to one block of results, whose derivatives the outputs adopt. */
 #pragma once
 
 #include "bands.h"
@@ -14,9 +14,12 @@ INLINE void copy_values(View to, View from) {
 INLINE View square(Real *at, ptrdiff_t n) { return (View){at, n, n, 1, n, WHOLE}; }
 
 /* c = a' b, or a b */
-static __attribute__((noinline)) Real *adlir_loops_multiplied(Real *a, bool transposed, Real *b, ptrdiff_t rows, ptrdiff_t terms, ptrdiff_t columns) {
+static __attribute__((noinline)) Real *adlir_loops_multiplied(Real *a, bool transposed, Real *b,
+                                                              ptrdiff_t rows, ptrdiff_t terms,
+                                                              ptrdiff_t columns) {
   Real *c = new_reals(rows * columns);
-  adlir_loops_product(1, a, transposed ? terms : 1, transposed ? 1 : rows, b, 1, terms, c, 1, rows, rows, columns, terms, WHOLE, WHOLE);
+  adlir_loops_product(1, a, transposed ? terms : 1, transposed ? 1 : rows, b, 1, terms, c, 1, rows,
+                      rows, columns, terms, WHOLE, WHOLE);
   return c;
 }
 
@@ -27,13 +30,15 @@ LOOPS(refine)(Real *a, ptrdiff_t n, Real *w, Real *v) {
     tolerance = fmax(tolerance, repeat_tolerance(sizeof(Real)) * fabs(DETACHED(w[i])));
   for (size_t round = 0; round < __adlir_order(); round++) {
     Real *moved = adlir_loops_multiplied(a, false, v, n, n, n);
-    Real *s = adlir_loops_multiplied(v, true, moved, n, n, n), *g = adlir_loops_multiplied(v, true, v, n, n, n);
+    Real *s = adlir_loops_multiplied(v, true, moved, n, n, n),
+         *g = adlir_loops_multiplied(v, true, v, n, n, n);
     for (ptrdiff_t i = 0; i < n; i++)
       w[i] = s[i * n + i] / g[i * n + i];
     for (ptrdiff_t j = 0; j < n; j++)
       for (ptrdiff_t i = 0; i < n; i++) {
         /* Between equal values this is a tie, of which the program is told. */
-        Real gap = w[j] - w[i], tested = gap - DETACHED(gap) + (i == j || fabs(DETACHED(gap)) > tolerance);
+        Real gap = w[j] - w[i],
+             tested = gap - DETACHED(gap) + (i == j || fabs(DETACHED(gap)) > tolerance);
         if (tested == 0 || i == j)
           s[j * n + i] = ((i == j ? 3 : 0) - g[j * n + i]) / 2;
         else
@@ -81,18 +86,25 @@ BEFORE(syev, SYEV) {
 }
 
 AFTER(syev, SYEV) {
-  found_eigen(saved.first, extent(n), column(w, n), DENSE(a, n, is_letter(job, 'v') ? n : 0), !info);
+  found_eigen(saved.first, extent(n), column(w, n), DENSE(a, n, is_letter(job, 'v') ? n : 0),
+              !info);
 }
 MODELS(syev, syev, SYEV)
 MODELS(syevd, syev, SYEVD)
 
 #define CHOICE(S)                                                                                  \
-  NUMBER(S, low) NUMBER(S, high) INTEGER(S, first) INTEGER(S, last) NUMBER(S, tolerance)           \
-  INTEGERS(S, found) REALS(S, w) MATRIX_OF(S, z)
-#define SYEVR(S) \
-  LETTER(S, job) LETTER(S, range) LETTER(S, triangle) INTEGER(S, n) MATRIX_OF(S, a) CHOICE(S) INTEGERS(S, support) WORK(S) INTEGER_WORK(S)
+  NUMBER(S, low)                                                                                   \
+  NUMBER(S, high)                                                                                  \
+  INTEGER(S, first)                                                                                \
+  INTEGER(S, last) NUMBER(S, tolerance) INTEGERS(S, found) REALS(S, w) MATRIX_OF(S, z)
+#define SYEVR(S)                                                                                   \
+  LETTER(S, job)                                                                                   \
+  LETTER(S, range)                                                                                 \
+  LETTER(S, triangle)                                                                              \
+  INTEGER(S, n) MATRIX_OF(S, a) CHOICE(S) INTEGERS(S, support) WORK(S) INTEGER_WORK(S)
 BEFORE(syevr, SYEVR) {
-  ptrdiff_t most = is_letter(range, 'i') ? last - first + 1 : n, vectors = is_letter(job, 'v') ? most : 0;
+  ptrdiff_t most = is_letter(range, 'i') ? last - first + 1 : n,
+            vectors = is_letter(job, 'v') ? most : 0;
   writes_integers(found, 1);
   writes_integers(support, 2 * extent(vectors));
   use(column(w, most), true);
@@ -102,11 +114,13 @@ BEFORE(syevr, SYEVR) {
 
 AFTER(syevr, SYEVR) {
   int count = info ? 0 : *found;
-  found_eigen(saved.first, extent(n), column(w, count), DENSE(z, n, is_letter(job, 'v') ? count : 0), !info);
+  found_eigen(saved.first, extent(n), column(w, count),
+              DENSE(z, n, is_letter(job, 'v') ? count : 0), !info);
 }
 MODELS(syevr, syevr, SYEVR)
 
-/* The right vectors are those of A' A. Further left ones stay orthonormal, and turn no more than that.
+/* The right vectors are those of A' A. Further left ones stay orthonormal, and turn no more than
+ * that.
  */
 LOOPS(singular)(Real *a, ptrdiff_t m, ptrdiff_t n, Real *s, ptrdiff_t columns, ptrdiff_t has_v) {
   Real *v = s + n, *u = v + n * n, *rest = u + m * n;
@@ -159,7 +173,8 @@ INLINE View vectors_of(char job, View own, View a) {
   return v;
 }
 
-#define SIDES(S) INTEGER(S, m) INTEGER(S, n) MATRIX_OF(S, a) REALS(S, s) MATRIX_OF(S, u) MATRIX_OF(S, vt) WORK(S)
+#define SIDES(S)                                                                                   \
+  INTEGER(S, m) INTEGER(S, n) MATRIX_OF(S, a) REALS(S, s) MATRIX_OF(S, u) MATRIX_OF(S, vt) WORK(S)
 #define GESVD(S) LETTER(S, left_job) LETTER(S, right_job) SIDES(S) EXTRA(S, unconverged)
 #define LEFT vectors_of(left_job, DENSE(u, m, m), DENSE(a, m, n))
 #define RIGHT vectors_of(right_job, flipped(DENSE(vt, n, n), true), flipped(DENSE(a, m, n), true))
@@ -173,25 +188,30 @@ BEFORE(gesvd, GESVD) {
 
 AFTER(gesvd, GESVD) {
   if (!info && least(m, n))
-    found_singular(packed(saved.first, TALL), column(s, least(m, n)), m < n ? RIGHT : LEFT, m < n ? LEFT : RIGHT);
+    found_singular(packed(saved.first, TALL), column(s, least(m, n)), m < n ? RIGHT : LEFT,
+                   m < n ? LEFT : RIGHT);
   free(saved.first);
 }
 MODELS(gesvd, gesvd, GESVD)
 
 /* With O, the longer side's vectors overwrite the matrix. */
 #define GESDD(S) LETTER(S, job) SIDES(S) FIXED_WORK(S, 8 * least(m, n))
-#define BOTH_JOBS is_letter(job, 'o') && m < n ? 'S' : job, is_letter(job, 'o') && m >= n ? 'S' : job
+#define BOTH_JOBS                                                                                  \
+  is_letter(job, 'o') && m < n ? 'S' : job, is_letter(job, 'o') && m >= n ? 'S' : job
 #define DECOMPOSED m, n, a, a_leading, s, u, u_leading, vt, vt_leading
 BEFORE(gesdd, GESDD) { return gesvd_before(layout, BOTH_JOBS, DECOMPOSED); }
 AFTER(gesdd, GESDD) { gesvd_after(saved, info, layout, BOTH_JOBS, DECOMPOSED); }
 MODELS(gesdd, gesdd, GESDD)
 
 /* The rows after the solution have the residual's length, and no other meaning. */
-LOOPS(pseudo_solve)(Real *a, ptrdiff_t m, ptrdiff_t n, Real *b, ptrdiff_t count, Real *results, int rank) {
+LOOPS(pseudo_solve)(Real *a, ptrdiff_t m, ptrdiff_t n, Real *b, ptrdiff_t count, Real *results,
+                    int rank) {
   if (rank < least(m, n))
-    __adlir_fail("error: least squares without full rank has only first derivatives [ad-unsupported]");
+    __adlir_fail(
+        "error: least squares without full rank has only first derivatives [ad-unsupported]");
   ptrdiff_t rows = greatest(m, n);
-  Real *tall = saved_copy(flipped((View){a, m, n, 1, m, WHOLE}, m < n)), *x = new_reals(rows * count);
+  Real *tall = saved_copy(flipped((View){a, m, n, 1, m, WHOLE}, m < n)),
+       *x = new_reals(rows * count);
   copy((View){x, rows, count, 1, rows, WHOLE}, (View){b, m, count, 1, m, WHOLE});
   adlir_loops_least_squares(tall, rows, least(m, n), m < n, x, count);
   for (ptrdiff_t j = 0; j < count; j++) {
@@ -218,10 +238,12 @@ BEFORE(gelsy, GELSY) {
 
 AFTER(gelsy, GELSY) {
   View x = DENSE(b, greatest(m, n), count), results = packed(new_reals(x.rows * x.columns), x);
-  View matrix = packed(saved.first, DENSE(a, m, n)), given = packed(saved.second, DENSE(b, m, count));
+  View matrix = packed(saved.first, DENSE(a, m, n)),
+       given = packed(saved.second, DENSE(b, m, count));
   if (!info) {
     copy_values(results, x);
-    __adlir_lapack(DESCRIBED(matrix), DESCRIBED(given), DESCRIBED(results), PSEUDO_SOLVE, *rank, 0, 0);
+    __adlir_lapack(DESCRIBED(matrix), DESCRIBED(given), DESCRIBED(results), PSEUDO_SOLVE, *rank, 0,
+                   0);
     adlir_loops_pseudo_solve(matrix.at, m, n, given.at, count, results.at, *rank);
   }
   adopts(x, results.at, !info);

@@ -65,7 +65,7 @@ static Real weight_of(ptrdiff_t kind, ptrdiff_t at, ptrdiff_t length) {
 }
 
 static Transform packed_form(Transform t, bool transposed) {
- t.sign = transposed ? -t.sign : t.sign;
+  t.sign = transposed ? -t.sign : t.sign;
   for (int i = t.batch_rank; transposed && i < t.rank; i++)
     if (t.family == REAL || (t.family != COMPLEX && i == t.rank - 1))
       t.axes[i].kind = partner_of(t.axes[i].kind);
@@ -170,13 +170,15 @@ static Real factor_at(const Transform *t, Move move, int axis, ptrdiff_t at) {
 }
 
 /* Of reals that are side by side. */
-static inline void move_run(Move move, Real *restrict array, Real *restrict packed, ptrdiff_t count, Real factor) {
+static inline void move_run(Move move, Real *restrict array, Real *restrict packed, ptrdiff_t count,
+                            Real factor) {
   for (ptrdiff_t i = 0; move == ADD && i < count; i++)
     array[i] += factor * packed[i];
   for (ptrdiff_t i = 0; move == TAKE && i < count; i++)
     packed[i] = factor * array[i];
   if (move == COPY_IN || move == COPY_OUT)
-    memcpy(move == COPY_IN ? packed : array, move == COPY_IN ? array : packed, (size_t)count * sizeof *array);
+    memcpy(move == COPY_IN ? packed : array, move == COPY_IN ? array : packed,
+           (size_t)count * sizeof *array);
   if (move == CLEAR || move == TAKE)
     memset(array, 0, (size_t)count * sizeof *array);
 }
@@ -223,7 +225,8 @@ static bool fits_plan(const Operator *o, void *in, void *out) {
 
 /* The bytes of one side of a pull, if our plan can work on it where it is; else 0. */
 static size_t direct_bytes(const Transform *t, const Packed *p, int side, Real *array) {
-  bool fits = !FFTW(alignment_of)(array) && (t->family == COMPLEX || (t->family != REAL && !is_complex(t, side)));
+  bool fits = !FFTW(alignment_of)(array) &&
+              (t->family == COMPLEX || (t->family != REAL && !is_complex(t, side)));
   for (int i = 0; i < t->rank; i++)
     fits &= t->axes[i].strides[side] == p->own.axes[i].strides[!side];
   return fits ? (size_t)__adlir_fftw_span(t, side) * sizeof *array : 0;
@@ -237,7 +240,8 @@ static bool is_zero(const void *bytes, size_t count) {
 static void pull_back(Operator *o, Real *in, Real *out) {
   const Transform *t = &o->problem.transform;
   Packed *p = packed_for(o, true);
-  size_t given = in == out ? 0 : direct_bytes(t, p, OUTPUT, out), sum = in == out ? 0 : direct_bytes(t, p, INPUT, in);
+  size_t given = in == out ? 0 : direct_bytes(t, p, OUTPUT, out),
+         sum = in == out ? 0 : direct_bytes(t, p, INPUT, in);
   bool overwrites = sum && is_zero(in, sum);
   Real *room = take_room(p), *terms = room + output_offset(p);
   if (!given)

@@ -1,8 +1,8 @@
 /* QR by Householder's reflectors, and least squares by it.
  *
  * With the reflectors as the columns of V and their scalars on the diagonal of D, their product is
- * Q = I - V (I + D N)^-1 D V', where N is the part of V' V above the diagonal. In the other direction,
- * V is the lower factor of Q - I, whose pivots are -D. */
+ * Q = I - V (I + D N)^-1 D V', where N is the part of V' V above the diagonal. In the other
+ * direction, V is the lower factor of Q - I, whose pivots are -D. */
 #include "steps.h"
 
 #pragma clang diagnostic ignored "-Wunused-parameter" /* All rules have one signature. */
@@ -44,7 +44,8 @@ static void assign_reflectors(List *list, Dual a, Dual scalars, Dual q) {
   for (ptrdiff_t i = 0; i < k; i++)
     add(top.value, i, i, -1);
   top = __adlir_solution_of(list, constant(block(a, 0, 0, k, k)), LOWER | UNIT, top);
-  Dual factors = {__adlir_copy_of(list, constant(column_range(a, 0, k)), LOWER | UNIT).value, q.shadow};
+  Dual factors = {__adlir_copy_of(list, constant(column_range(a, 0, k)), LOWER | UNIT).value,
+                  q.shadow};
   __adlir_add_multiple(row_range(factors, 0, k).value, UPPER | UNIT, 1, top.value);
   for (ptrdiff_t i = 0; i < k; i++)
     set(factors.value, i, i, -get(scalars.value, i, 0));
@@ -57,12 +58,14 @@ static void assign_reflectors(List *list, Dual a, Dual scalars, Dual q) {
 
 static void factor(List *list, Dual a, Dual scalars, Dual q) {
   ptrdiff_t k = rows_of(scalars), n = columns_of(a);
-  Dual r = __adlir_copy_of(list, constant(block(a, 0, 0, k, k)), UPPER), rest = column_range(a, k, n);
+  Dual r = __adlir_copy_of(list, constant(block(a, 0, 0, k, k)), UPPER),
+       rest = column_range(a, k, n);
   for (ptrdiff_t i = 0; i < k; i++)
     if (get(r.value, i, i) == 0)
       __adlir_warn(list, "this matrix lacks full rank, so its factors have no derivative");
   list->doubt = "a column is 0 below the diagonal, where its reflector has no derivative";
-  Dual dq = flipped(__adlir_solution_of(list, flipped(r), LOWER, flipped(slope_of(column_range(a, 0, k)))));
+  Dual dq = flipped(
+      __adlir_solution_of(list, flipped(r), LOWER, flipped(slope_of(column_range(a, 0, k)))));
   Dual turn = __adlir_product_of(list, flipped(q), dq), upper = __adlir_copy_of(list, turn, UPPER);
   __adlir_step_add(list, upper, UPPER | UNIT, 1, flipped(turn));
   __adlir_accumulate(list, dq, -1, q, upper);
@@ -100,9 +103,7 @@ static Dual scalars_of(List *list, Dual a) {
   return scalars;
 }
 
-static Dual new_slope(List *list, Dual b) {
-  return __adlir_copy_of(list, slope_of(b), WHOLE);
-}
+static Dual new_slope(List *list, Dual b) { return __adlir_copy_of(list, slope_of(b), WHOLE); }
 
 /* The rows after the solution hold the residual in Q's other columns. */
 static void solve_tall(List *list, Dual a, Dual scalars, Dual q, Dual b) {
@@ -121,7 +122,8 @@ static void solve_tall(List *list, Dual a, Dual scalars, Dual q, Dual b) {
     factor(list, a, scalars, q);
   if (m > n) {
     /* Q' b is Q' (b - A x) below the solution, so the part of b that A reaches drops out. */
-    Dual rest = reflected(list, reflectors_of(list, a, scalars), true, (Dual){residual.value, defect.shadow});
+    Dual rest = reflected(list, reflectors_of(list, a, scalars), true,
+                          (Dual){residual.value, defect.shadow});
     assign(list, row_range(b, n, m), WHOLE, row_range(rest, n, m));
   }
   assign(list, row_range(b, 0, n), WHOLE, dx);
@@ -130,7 +132,8 @@ static void solve_tall(List *list, Dual a, Dual scalars, Dual q, Dual b) {
 /* The shortest x whose product with the transpose is the first rows of b. It is A z. */
 static void solve_wide(List *list, Dual a, Dual scalars, Dual q, Dual b) {
   ptrdiff_t n = columns_of(a);
-  Dual r = constant(block(a, 0, 0, n, n)), x = constant(b), defect = new_slope(list, row_range(b, 0, n));
+  Dual r = constant(block(a, 0, 0, n, n)), x = constant(b),
+       defect = new_slope(list, row_range(b, 0, n));
   Dual z = __adlir_solution_of(list, r, UPPER, __adlir_product_of(list, flipped(q), x));
   __adlir_accumulate(list, defect, -1, flipped(slope_of(a)), x);
   __adlir_step_solve(list, flipped(r), LOWER, defect);
@@ -143,7 +146,8 @@ static void solve_wide(List *list, Dual a, Dual scalars, Dual q, Dual b) {
 }
 
 /* The solution's derivative does not go through the reflectors', which may not exist. */
-void __adlir_least_squares_rule(List *list, Dual none, Dual a, Dual b, const ptrdiff_t integers[3]) {
+void __adlir_least_squares_rule(List *list, Dual none, Dual a, Dual b,
+                                const ptrdiff_t integers[3]) {
   if (!columns_of(a) || get(a.value, 0, 0) == 0) { /* For a matrix of zeros, the solution is 0. */
     __adlir_step_scale(list, b, WHOLE, 0);
     return;

@@ -1,7 +1,7 @@
 /* Symmetric eigenproblems and the singular value decomposition, by first-order perturbation.
  *
- * Within a cluster of equal values the vectors are given no turn, which is right for whatever depends
- * on the cluster as a whole. Where that may not hold, the program is told. */
+ * Within a cluster of equal values the vectors are given no turn, which is right for whatever
+ * depends on the cluster as a whole. Where that may not hold, the program is told. */
 #include "steps.h"
 
 #include "runtime/core/platform.h"
@@ -13,7 +13,8 @@
 typedef const void *In;
 #define BOTH(name, ...) void s##name##_(__VA_ARGS__), d##name##_(__VA_ARGS__)
 BOTH(syevd, In, In, In, void *, In, void *, void *, In, void *, In, void *, size_t, size_t);
-BOTH(gesdd, In, In, In, void *, In, void *, void *, In, void *, In, void *, In, void *, void *, size_t);
+BOTH(gesdd, In, In, In, void *, In, void *, void *, In, void *, In, void *, In, void *, void *,
+     size_t);
 #define ROUTINE(name, size) ((size) == sizeof(float) ? s##name##_ : d##name##_)
 #define INTEGER(n) (&(int){(int)(n)})
 
@@ -67,8 +68,8 @@ void __adlir_complete_eigen(ptrdiff_t size, const void *matrix, ptrdiff_t n, voi
   free(v.values), free(w.values), free(work), free(integers);
 }
 
-/* `own` and `other` are the two sides of our decomposition. The program's `given` may differ from the
- * first in signs and within clusters, and the second has to follow. */
+/* `own` and `other` are the two sides of our decomposition. The program's `given` may differ from
+ * the first in signs and within clusters, and the second has to follow. */
 static void follow(AdMatrix target, AdMatrix other, AdMatrix own, AdMatrix given) {
   AdMatrix turn = new_copy(NULL, own.size, own.columns, own.columns);
   __adlir_add_product(turn, 1, transposed(own), given);
@@ -143,12 +144,14 @@ static Dual completed(List *list, Dual results) {
 void __adlir_eigen_rule(List *list, Dual a, Dual none, Dual results, const ptrdiff_t integers[3]) {
   ptrdiff_t n = rows_of(a);
   results = completed(list, results);
-  __adlir_complete_eigen(list->size, a.value.values, n, results.value.values, integers[0], integers[1]);
+  __adlir_complete_eigen(list->size, a.value.values, n, results.value.values, integers[0],
+                         integers[1]);
   Dual w = reshaped(results, 0, n, 1), v = reshaped(results, n, n, n);
   list->doubt = IF_USED_APART("eigenvalues");
   AdMatrix gaps = inverse_gaps(list, w.value, -1);
   forget_others(gaps, integers[0]);
-  Dual p = __adlir_product_of(list, flipped(constant(v)), __adlir_product_of(list, slope_of(a), constant(v)));
+  Dual p = __adlir_product_of(list, flipped(constant(v)),
+                              __adlir_product_of(list, slope_of(a), constant(v)));
   assign(list, w, WHOLE, diagonal(p));
   __adlir_step_alike(list, w, gaps);
   __adlir_step_weigh(list, p, gaps);
@@ -162,8 +165,8 @@ typedef struct {
 
 static Decomposition decomposition_in(Dual results, ptrdiff_t m, ptrdiff_t n, ptrdiff_t columns) {
   Dual u = reshaped(results, n + n * n, m, columns > n ? columns : n);
-  return (Decomposition){reshaped(results, 0, n, 1), reshaped(results, n, n, n), column_range(u, 0, n),
-                         column_range(u, n, columns_of(u))};
+  return (Decomposition){reshaped(results, 0, n, 1), reshaped(results, n, n, n),
+                         column_range(u, 0, n), column_range(u, n, columns_of(u))};
 }
 
 /* For each of `rows`, the singular values' inverses or ones, with NaN for a value of 0. */
@@ -188,8 +191,9 @@ static void turn_rest(List *list, Decomposition d) {
   AdMatrix undefined = inverse_gaps(list, __adlir_temporary(list, count, 1, true, false).value, 1);
   Dual turn = __adlir_copy_of(list, within, WHOLE);
   if (!list->reverse)
-    __adlir_warn(list, "the basis of a null space is arbitrary; the derivative is right only if the "
-                       "result does not depend on it");
+    __adlir_warn(list,
+                 "the basis of a null space is arbitrary; the derivative is right only if the "
+                 "result does not depend on it");
   __adlir_step_weigh(list, turn, undefined);
   __adlir_step_product(list, d.rest, WHOLE, 1, constant(d.rest), WHOLE, turn);
   __adlir_step_product(list, d.rest, WHOLE, -1, constant(d.rest), WHOLE, flipped(turn));
@@ -204,10 +208,12 @@ static Dual weighed_part(List *list, Dual p, int sign, AdMatrix weights) {
 }
 
 /* The part of U' dA V that is not symmetric turns U against V, which equal values do not hinder. */
-void __adlir_singular_rule(List *list, Dual a, Dual none, Dual results, const ptrdiff_t integers[3]) {
+void __adlir_singular_rule(List *list, Dual a, Dual none, Dual results,
+                           const ptrdiff_t integers[3]) {
   ptrdiff_t m = rows_of(a), n = columns_of(a), columns = integers[0];
   results = completed(list, results);
-  __adlir_complete_singular(list->size, a.value.values, m, n, results.value.values, columns, integers[1]);
+  __adlir_complete_singular(list->size, a.value.values, m, n, results.value.values, columns,
+                            integers[1]);
   Decomposition d = decomposition_in(results, m, n, columns);
   list->doubt = IF_USED_APART("singular values") ", or one is 0";
   AdMatrix gaps = inverse_gaps(list, d.s.value, -1);
@@ -243,10 +249,12 @@ static Dual pseudo_inverse(List *list, Dual a, ptrdiff_t rank) {
                             results.value.values, 0, false);
   Decomposition d = decomposition_in(results, m, n, n);
   if (rank < n)
-    __adlir_warn(list, "this matrix lacks full rank; the derivative is right only along changes that "
-                       "keep its rank");
+    __adlir_warn(list,
+                 "this matrix lacks full rank; the derivative is right only along changes that "
+                 "keep its rank");
   for (ptrdiff_t j = 0; j < n; j++)
-    __adlir_scale(column_range(d.v, j, j + 1).value, WHOLE, j < rank ? 1 / get(d.s.value, j, 0) : 0);
+    __adlir_scale(column_range(d.v, j, j + 1).value, WHOLE,
+                  j < rank ? 1 / get(d.s.value, j, 0) : 0);
   return __adlir_product_of(list, d.v, flipped(d.u));
 }
 
@@ -256,7 +264,8 @@ static void stretch_rest(List *list, Dual rest, Dual residual, Dual defect) {
     Dual r = column_range(residual, j, j + 1), own = column_range(rest, j, j + 1);
     double squares = __adlir_inner_product(r.value, WHOLE, r.value);
     Dual growth = __adlir_product_of(list, flipped(r), column_range(defect, j, j + 1));
-    __adlir_step_product(list, own, WHOLE, squares > 0 ? 1 / squares : 0, constant(own), WHOLE, growth);
+    __adlir_step_product(list, own, WHOLE, squares > 0 ? 1 / squares : 0, constant(own), WHOLE,
+                         growth);
   }
 }
 
@@ -272,8 +281,10 @@ void __adlir_pseudo_solve_rule(List *list, Dual a, Dual b, Dual all, const ptrdi
   __adlir_step_add(list, defect, WHOLE, 1, b);
   __adlir_accumulate(list, defect, -1, da, constant(x));
   stretch_rest(list, row_range(all, n, rows_of(all)), residual, defect);
-  Dual pushed = __adlir_product_of(list, flipped(da), __adlir_product_of(list, flipped(inverse), constant(x)));
-  __adlir_accumulate(list, defect, 1, flipped(inverse), __adlir_product_of(list, flipped(da), residual));
+  Dual pushed = __adlir_product_of(list, flipped(da),
+                                   __adlir_product_of(list, flipped(inverse), constant(x)));
+  __adlir_accumulate(list, defect, 1, flipped(inverse),
+                     __adlir_product_of(list, flipped(da), residual));
   __adlir_accumulate(list, defect, -1, constant(a), pushed);
   __adlir_step_add(list, x, WHOLE, 1, pushed);
   __adlir_step_product(list, x, WHOLE, 1, inverse, WHOLE, defect);

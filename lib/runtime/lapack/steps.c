@@ -44,7 +44,8 @@ static void run_product(const List *list, const Step *s) {
   (list->reverse ? __adlir_product_adjoint : __adlir_product_tangent)(&o, s->a_form, s->c_form);
 }
 
-void __adlir_step_product(List *list, Dual c, int c_form, double alpha, Dual a, int a_form, Dual b) {
+void __adlir_step_product(List *list, Dual c, int c_form, double alpha, Dual a, int a_form,
+                          Dual b) {
   if ((varies(a) || varies(b)) && columns_of(a))
     append(list, (Step){run_product, c, a, b, c_form, a_form, alpha});
 }
@@ -156,8 +157,8 @@ static AdMatrix new_matrix(List *list, ptrdiff_t rows, ptrdiff_t columns, bool e
   AdMatrix m = {NULL, list->size, rows, columns, 1, rows ? rows : 1};
   if (!exists)
     return m;
-  list->blocks =
-      (void **)reserve((void *)list->blocks, &list->block_capacity, list->block_count + 1, sizeof(void *));
+  list->blocks = (void **)reserve((void *)list->blocks, &list->block_capacity,
+                                  list->block_count + 1, sizeof(void *));
   list->blocks[list->block_count++] = m.values = allocate((size_t)(rows * columns), (size_t)m.size);
   return m;
 }
@@ -198,7 +199,8 @@ Dual __adlir_product_of(List *list, Dual a, Dual b) {
 }
 
 Dual __adlir_solution_of(List *list, Dual a, int form, Dual b) {
-  Dual x = __adlir_temporary(list, rows_of(b), columns_of(b), b.value.values, varies(a) || varies(b));
+  Dual x =
+      __adlir_temporary(list, rows_of(b), columns_of(b), b.value.values, varies(a) || varies(b));
   add_to(list, x, WHOLE, b);
   if (x.value.values)
     __adlir_apply_triangle(x.value, a.value, form, true);
@@ -229,24 +231,23 @@ static int written_form(Routine routine, const ptrdiff_t integers[3]) {
 
 static void run_rule(const AdOperands *o, bool reverse, bool pair, Routine routine,
                      const ptrdiff_t integers[3]) {
-  static Rule *const rules[ROUTINE_COUNT] = {
-      [LU] = __adlir_lu_rule,
-      [BAND_LU] = __adlir_band_lu_rule,
-      [CHOLESKY] = __adlir_cholesky_rule,
-      [BAND_CHOLESKY] = __adlir_band_cholesky_rule,
-      [LU_SOLVE] = __adlir_lu_solve_rule,
-      [CHOLESKY_SOLVE] = __adlir_cholesky_solve_rule,
-      [TRIANGULAR_SOLVE] = __adlir_triangular_solve_rule,
-      [LU_INVERSE] = __adlir_lu_inverse_rule,
-      [CHOLESKY_INVERSE] = __adlir_cholesky_inverse_rule,
-      [TRIANGULAR_INVERSE] = __adlir_triangular_inverse_rule,
-      [QR] = __adlir_qr_rule,
-      [FORM_Q] = __adlir_form_q_rule,
-      [APPLY_Q] = __adlir_apply_q_rule,
-      [LEAST_SQUARES] = __adlir_least_squares_rule,
-      [PSEUDO_SOLVE] = __adlir_pseudo_solve_rule,
-      [EIGEN] = __adlir_eigen_rule,
-      [SINGULAR] = __adlir_singular_rule};
+  static Rule *const rules[ROUTINE_COUNT] = {[LU] = __adlir_lu_rule,
+                                             [BAND_LU] = __adlir_band_lu_rule,
+                                             [CHOLESKY] = __adlir_cholesky_rule,
+                                             [BAND_CHOLESKY] = __adlir_band_cholesky_rule,
+                                             [LU_SOLVE] = __adlir_lu_solve_rule,
+                                             [CHOLESKY_SOLVE] = __adlir_cholesky_solve_rule,
+                                             [TRIANGULAR_SOLVE] = __adlir_triangular_solve_rule,
+                                             [LU_INVERSE] = __adlir_lu_inverse_rule,
+                                             [CHOLESKY_INVERSE] = __adlir_cholesky_inverse_rule,
+                                             [TRIANGULAR_INVERSE] = __adlir_triangular_inverse_rule,
+                                             [QR] = __adlir_qr_rule,
+                                             [FORM_Q] = __adlir_form_q_rule,
+                                             [APPLY_Q] = __adlir_apply_q_rule,
+                                             [LEAST_SQUARES] = __adlir_least_squares_rule,
+                                             [PSEUDO_SOLVE] = __adlir_pseudo_solve_rule,
+                                             [EIGEN] = __adlir_eigen_rule,
+                                             [SINGULAR] = __adlir_singular_rule};
   Dual second = operand(o, 1), output = operand(o, 2);
   List list = {o->position, NULL, output.value.size, reverse};
   if (o->muted) {

@@ -1,5 +1,5 @@
-/* LU, Cholesky, and their solves and inverses. Each step of an elimination works with finished parts
- * of the factors, so its derivative needs no value that the routine has not left behind. */
+/* LU, Cholesky, and their solves and inverses. Each step of an elimination works with finished
+ * parts of the factors, so its derivative needs no value that the routine has not left behind. */
 #include "steps.h"
 
 #include <string.h>
@@ -72,7 +72,8 @@ void __adlir_lu_rule(List *list, Dual pivots, Dual none, Dual a, const ptrdiff_t
   __adlir_eliminate(list, a);
 }
 
-/* A band that is stored by columns, with its diagonal in that row, as the matrix that it stands for.
+/* A band that is stored by columns, with its diagonal in that row, as the matrix that it stands
+ * for.
  */
 static Dual unfolded(Dual band, ptrdiff_t diagonal_row, ptrdiff_t rows) {
   Dual a = block(band, diagonal_row, 0, rows, columns_of(band));
@@ -80,13 +81,16 @@ static Dual unfolded(Dual band, ptrdiff_t diagonal_row, ptrdiff_t rows) {
   return a;
 }
 
-/* The band's first rows are room for what pivoting fills in. Its pivots leave earlier columns alone.
+/* The band's first rows are room for what pivoting fills in. Its pivots leave earlier columns
+ * alone.
  */
-void __adlir_band_lu_rule(List *list, Dual pivots, Dual none, Dual band, const ptrdiff_t integers[3]) {
+void __adlir_band_lu_rule(List *list, Dual pivots, Dual none, Dual band,
+                          const ptrdiff_t integers[3]) {
   ptrdiff_t m = integers[0], below = integers[1], above = below + integers[2], n = columns_of(band);
   list->doubt = SINGULAR_FACTORS;
   for (ptrdiff_t i = 0; i < below; i++)
-    __adlir_step_scale(list, column_range(row_range(band, i, i + 1), least(above - i, n), n), WHOLE, 0);
+    __adlir_step_scale(list, column_range(row_range(band, i, i + 1), least(above - i, n), n), WHOLE,
+                       0);
   Dual copy = __adlir_copy_of(list, band, WHOLE), a = unfolded(copy, above, m);
   for (ptrdiff_t j = 0; j < least(m, n); j++) {
     ptrdiff_t width = least(above + 1, n - j);
@@ -116,7 +120,8 @@ static void factor_symmetric(List *list, Dual l) {
   factor_symmetric(list, block(l, h, h, rows_of(l) - h, rows_of(l) - h));
 }
 
-void __adlir_cholesky_rule(List *list, Dual none, Dual nothing, Dual l, const ptrdiff_t integers[3]) {
+void __adlir_cholesky_rule(List *list, Dual none, Dual nothing, Dual l,
+                           const ptrdiff_t integers[3]) {
   if (!has_zero_shadow(l, LOWER))
     factor_symmetric(list, l);
 }
@@ -132,7 +137,8 @@ void __adlir_band_cholesky_rule(List *list, Dual none, Dual nothing, Dual band,
 }
 
 /* x has become the solution of (first second) x = b. */
-static void solve_twice(List *list, Dual first, int first_form, Dual second, int second_form, Dual x) {
+static void solve_twice(List *list, Dual first, int first_form, Dual second, int second_form,
+                        Dual x) {
   Dual between = slope_of(x);
   if (varies(first)) {
     between.value = __adlir_copy_of(list, constant(x), WHOLE).value;
@@ -160,21 +166,24 @@ void __adlir_lu_solve_rule(List *list, Dual pivots, Dual a, Dual x, const ptrdif
   __adlir_step_pivot(list, x, pivots_in(pivots), 0, n, true);
 }
 
-/* dx -= dA x, for a symmetric A, by columns of its triangle. The rule of BLAS would make it dense. */
+/* dx -= dA x, for a symmetric A, by columns of its triangle. The rule of BLAS would make it dense.
+ */
 static void subtract_symmetric(List *list, Dual l, Dual x) {
   ptrdiff_t n = rows_of(l), h = n / 2;
   if (n <= 32) {
     __adlir_step_product(list, x, WHOLE, -1, slope_of(l), LOWER | SYMMETRIC, constant(x));
     return;
   }
-  Dual below = slope_of(block(l, h, 0, n - h, h)), top = row_range(x, 0, h), rest = row_range(x, h, n);
+  Dual below = slope_of(block(l, h, 0, n - h, h)), top = row_range(x, 0, h),
+       rest = row_range(x, h, n);
   subtract_symmetric(list, block(l, 0, 0, h, h), top);
   __adlir_step_product(list, rest, WHOLE, -1, below, WHOLE, constant(top));
   __adlir_step_product(list, top, WHOLE, -1, flipped(below), WHOLE, constant(rest));
   subtract_symmetric(list, block(l, h, h, n - h, n - h), rest);
 }
 
-void __adlir_cholesky_solve_rule(List *list, Dual none, Dual l, Dual x, const ptrdiff_t integers[3]) {
+void __adlir_cholesky_solve_rule(List *list, Dual none, Dual l, Dual x,
+                                 const ptrdiff_t integers[3]) {
   if (integers[1]) {
     subtract_symmetric(list, l, x);
     l = constant(l);
@@ -182,14 +191,18 @@ void __adlir_cholesky_solve_rule(List *list, Dual none, Dual l, Dual x, const pt
   solve_twice(list, l, LOWER, flipped(l), UPPER, x);
 }
 
-void __adlir_triangular_solve_rule(List *list, Dual none, Dual a, Dual x, const ptrdiff_t integers[3]) {
+void __adlir_triangular_solve_rule(List *list, Dual none, Dual a, Dual x,
+                                   const ptrdiff_t integers[3]) {
   __adlir_step_solve(list, a, (int)integers[0], x);
 }
 
-static Dual identity_like(List *list, Dual a) { return __adlir_identity(list, rows_of(a), rows_of(a)); }
+static Dual identity_like(List *list, Dual a) {
+  return __adlir_identity(list, rows_of(a), rows_of(a));
+}
 
 /* A routine that finds its matrix singular leaves it as it is. */
-void __adlir_lu_inverse_rule(List *list, Dual pivots, Dual none, Dual a, const ptrdiff_t integers[3]) {
+void __adlir_lu_inverse_rule(List *list, Dual pivots, Dual none, Dual a,
+                             const ptrdiff_t integers[3]) {
   if (has_zero_pivot(a, rows_of(a)))
     return;
   Dual x = identity_like(list, a);

@@ -25,7 +25,7 @@ typedef struct {
   AdSparse *matrix;
   Plan *plan;
   double gap, size; /* Between the outputs of the runs so far, and the largest of them. */
- bool is_last; /* No later call will hold its trace against this one. */
+  bool is_last;     /* No later call will hold its trace against this one. */
 } Job;
 
 static void forget_pattern(AdSparse *matrix) {
@@ -197,8 +197,8 @@ static void update_pattern(Job *job, AdSweep *trace) {
       __adlir_trace_pattern(&job->call, trace, plan->x, plan->dx, plan->dy, &plan->trace, &found);
   memcpy(plan->outputs, job->call.y, job->call.m * sizeof(double));
   if (job->is_last)
- forget_trace(&plan->trace);
-if (!changed || (matrix->row_start && covers(matrix, &found))) {
+    forget_trace(&plan->trace);
+  if (!changed || (matrix->row_start && covers(matrix, &found))) {
     forget_pattern(&found);
     return;
   }
@@ -240,7 +240,8 @@ static bool runs_are_alike(Job *job, AdSweep *trace, double tolerance) {
   return job->matrix->discoveries == discoveries;
 }
 
-static bool find_matrix(bool is_last, int threaded, const AdCall *call, AdSweep *trace, AdSweep *forward, AdSweep *reverse, AdSparse *matrix) {
+static bool find_matrix(bool is_last, int threaded, const AdCall *call, AdSweep *trace,
+                        AdSweep *forward, AdSweep *reverse, AdSparse *matrix) {
   if (!matrix->plan || matrix->rows != call->m || matrix->columns != call->n) {
     ad_free_sparse(matrix);
     *matrix = (AdSparse){call->m, call->n, .plan = new_plan(call->n, call->m)};
@@ -255,12 +256,14 @@ static bool find_matrix(bool is_last, int threaded, const AdCall *call, AdSweep 
   return runs_are_alike(&job, trace, ADLIR_REPEAT_TOLERANCE(threaded));
 }
 
-void __adlir_sparse_at(const char *complaint, int threaded, const AdCall *call, AdSweep *trace, AdSweep *forward, AdSweep *reverse, AdSparse *matrix) {
+void __adlir_sparse_at(const char *complaint, int threaded, const AdCall *call, AdSweep *trace,
+                       AdSweep *forward, AdSweep *reverse, AdSparse *matrix) {
   if (!find_matrix(false, threaded, call, trace, forward, reverse, matrix))
     __adlir_fail(complaint);
 }
 
-bool __adlir_sparse_once(const AdCall *call, AdSweep *trace, AdSweep *forward, AdSweep *reverse, AdSparse *matrix) {
+bool __adlir_sparse_once(const AdCall *call, AdSweep *trace, AdSweep *forward, AdSweep *reverse,
+                         AdSparse *matrix) {
   bool repeatable = find_matrix(true, true, call, trace, forward, reverse, matrix);
   ad_free_sparse(&(AdSparse){.plan = matrix->plan});
   matrix->plan = NULL;

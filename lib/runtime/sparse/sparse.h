@@ -37,4 +37,5 @@ static inline size_t row_length(const AdSparse *matrix, size_t row) {
 }
 
 /* As __adlir_sparse_at, but it keeps only the matrix. Gives false if the runs differ. */
-bool __adlir_sparse_once(const AdCall *call, AdSweep *trace, AdSweep *forward, AdSweep *reverse, AdSparse *matrix);
+bool __adlir_sparse_once(const AdCall *call, AdSweep *trace, AdSweep *forward, AdSweep *reverse,
+                         AdSparse *matrix);

@@ -1,10 +1,20 @@
 /* What foreign.c has, which clang compiles so that it has no IR. */
 #pragma once
 
-typedef struct { double x, y; } Pair;
-typedef struct { double x, y, z; } Triple;
-typedef struct { int count; float weight; } Mixed;
-typedef struct { double *at; long count; } Span;
+typedef struct {
+  double x, y;
+} Pair;
+typedef struct {
+  double x, y, z;
+} Triple;
+typedef struct {
+  int count;
+  float weight;
+} Mixed;
+typedef struct {
+  double *at;
+  long count;
+} Span;
 
 void step_pendulum(const double *old, double stiffness, double *state);
 double foreign_power(double base, int n, double shift), area(Pair p), total(Span s);

@@ -20,7 +20,8 @@ static inline void expect_arrays(const char *name, const double *got, const doub
 }
 
 /* The first `rows` of the Hessian. */
-static inline void judge_hessian(const char *name, Gradient *gradient, const double *got, int rows) {
+static inline void judge_hessian(const char *name, Gradient *gradient, const double *got,
+                                 int rows) {
   const double step = 1e-5;
   double wanted[INPUTS * INPUTS], above[INPUTS], below[INPUTS];
   for (int i = 0; i < rows; i++) {
@@ -35,23 +36,23 @@ static inline void judge_hessian(const char *name, Gradient *gradient, const dou
   expect_arrays(name, got, wanted, rows * INPUTS, 1e-6);
 }
 
-#define ORDERS(f) \
-  static void gradient_##f(const double *x, double *gradient) { \
-    ad_gradient(f(ad_input(x, INPUTS), INPUTS), gradient); \
-  } \
-  static void check_##f(void) { \
-    Trial at = begin_trial(); \
-    double hessian[INPUTS * INPUTS]; \
-    gradient_##f(at.x, at.reverse); \
-    for (int i = 0; i < INPUTS; i++) { \
-      double direction[INPUTS] = {0}; \
-      direction[i] = 1; \
-      at.reverse[i] *= 2; \
-      ad_jvp(f(ad_input(at.x, INPUTS), INPUTS), direction, at.forward + i); \
-      ad_hvp(f(ad_input(at.x, INPUTS), INPUTS), direction, hessian + i * INPUTS); \
-    } \
-    judge(#f, f, &at, 1e-4, 1e-8); \
-    judge_hessian(#f ", Hessian", gradient_##f, hessian, INPUTS); \
+#define ORDERS(f)                                                                                  \
+  static void gradient_##f(const double *x, double *gradient) {                                    \
+    ad_gradient(f(ad_input(x, INPUTS), INPUTS), gradient);                                         \
+  }                                                                                                \
+  static void check_##f(void) {                                                                    \
+    Trial at = begin_trial();                                                                      \
+    double hessian[INPUTS * INPUTS];                                                               \
+    gradient_##f(at.x, at.reverse);                                                                \
+    for (int i = 0; i < INPUTS; i++) {                                                             \
+      double direction[INPUTS] = {0};                                                              \
+      direction[i] = 1;                                                                            \
+      at.reverse[i] *= 2;                                                                          \
+      ad_jvp(f(ad_input(at.x, INPUTS), INPUTS), direction, at.forward + i);                        \
+      ad_hvp(f(ad_input(at.x, INPUTS), INPUTS), direction, hessian + i * INPUTS);                  \
+    }                                                                                              \
+    judge(#f, f, &at, 1e-4, 1e-8);                                                                 \
+    judge_hessian(#f ", Hessian", gradient_##f, hessian, INPUTS);                                  \
   }
 
 #endif

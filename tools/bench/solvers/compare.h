@@ -60,8 +60,8 @@ static int compare(Case c) {
   double plain_memory = peak_megabytes(), plain = INFINITY, derived = INFINITY;
   for (int round = 0; round < 30; round++) {
     for (int i = 0; i < c.n; i++)
- gradient[i] = 0;
-double start = seconds();
+      gradient[i] = 0;
+    double start = seconds();
     function(x, c.n);
     double middle = seconds();
     c.gradient(x, c.n, gradient);

@@ -9,7 +9,7 @@
 #include <lapacke.h>
 #include <string.h>
 
-enum { ORDER = 1000, AREA = ORDER * ORDER, LENGTH = 1 << 16 };
+enum { ORDER = 1000, AREA = ORDER * ORDER };
 
 static inline double solved(const double *x, int symmetric) {
   double *a = malloc(AREA * sizeof *a), b[ORDER], sum = 0;
@@ -51,15 +51,22 @@ static void by_fft_gradient(const double *x, int n, double *gradient) {
   __enzyme_autodiff((void *)spectrum, x, gradient, modes, seeds, n);
 }
 
-int main(void) {
-  openblas_set_num_threads(1);
-  modes = fftw_alloc_real(4 * LENGTH);
-  seeds = memset(modes + (2 * LENGTH), 0, 2 * LENGTH * sizeof *seeds);
-  plan = fftw_plan_dft_1d(LENGTH, (fftw_complex *)seeds, (fftw_complex *)modes, FFTW_FORWARD, FFTW_ESTIMATE);
-  int wrong = compare((Case){"FFT 65536", by_fft, by_fft_gradient, 2 * LENGTH, 2.2});
-  wrong |= compare((Case){"dposv 1000", by_cholesky, by_cholesky_gradient, AREA + ORDER, 1.5});
-  wrong |= compare((Case){"dgesv 1000", by_lu, by_lu_gradient, AREA + ORDER, 1.5});
+static int compare_transform(const char *name, int length) {
+  size_t reals = 2 * (size_t)length;
+  modes = fftw_alloc_real(2 * reals);
+  seeds = memset(modes + reals, 0, reals * sizeof *seeds);
+  plan = fftw_plan_dft_1d(length, (fftw_complex *)seeds, (fftw_complex *)modes, FFTW_FORWARD,
+                          FFTW_ESTIMATE);
+  int wrong = compare((Case){name, by_fft, by_fft_gradient, 2 * length, 2.2});
   fftw_destroy_plan(plan);
   fftw_free(modes);
   return wrong;
+}
+
+int main(void) {
+  openblas_set_num_threads(1);
+  int wrong = compare_transform("FFT 2^16", 1 << 16);
+  wrong |= compare((Case){"dposv 1000", by_cholesky, by_cholesky_gradient, AREA + ORDER, 1.5});
+  wrong |= compare((Case){"dgesv 1000", by_lu, by_lu_gradient, AREA + ORDER, 1.5});
+  return wrong | compare_transform("FFT 2^20", 1 << 20);
 }
