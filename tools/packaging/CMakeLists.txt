@@ -12,6 +12,9 @@ foreach(header ${headers})
   configure_file(${PROJECT_SOURCE_DIR}/${header} ${CMAKE_BINARY_DIR}/${header} COPYONLY)
 endforeach()
 
+file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/share/adlir)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include/rust ${CMAKE_BINARY_DIR}/share/adlir/rust SYMBOLIC)
+
 install(TARGETS ad-cc ad-cxx ad-flang ad-opt ad-translate DESTINATION bin)
 install(TARGETS adlir DESTINATION lib)
 install(DIRECTORY ${CMAKE_BINARY_DIR}/include DESTINATION .)
