@@ -36,6 +36,17 @@ static int coordinate_read_by(const Ir *ir, Op op) {
   return -1;
 }
 
+/* LLVM may have each arm of an if compute the same index. */
+static void merge_arms(Ranges *ranges, Op op) {
+  Ir *ir = ranges->ir;
+  EACH_OF (output, results(ir, op)) {
+    Polynomial first = polynomial_of(ranges, arm_yields(ir, op, 0).items[output_at]);
+    if (!first.unknown &&
+        are_equal(ir->arena, first, polynomial_of(ranges, arm_yields(ir, op, 1).items[output_at])))
+      *RECORD(ir->arena, &ranges->polynomials, output.ptr, Polynomial) = first;
+  }
+}
+
 Grid open_grid(const Program *p) {
   Ir *ir = p->ir;
   Grid grid = {p, mlirBlockCreate(0, NULL, NULL), .ranges = {ir, .modular = true}};
@@ -54,6 +65,9 @@ Grid open_grid(const Program *p) {
     *RECORD(ir->arena, &grid.ranges.polynomials, result(step.op, 0).ptr, Polynomial) =
         atom_polynomial(ir->arena, grid.coordinates[which]);
   }
+  EACH (step, p->steps)
+    if (kind_of(ir, step.op) == OP_IF)
+      merge_arms(&grid.ranges, step.op);
   return grid;
 }
 
@@ -331,6 +345,7 @@ static void undo_division(Proof *p, Places places, Value digit) {
     if (!d.is_remainder || !proves(p, place.facts, d.dividend))
       return;
   Polynomial varying = minus(p, d.dividend, uniform_part(p, d.dividend));
+  p->may_assume = uniform_part(p, d.dividend).terms.count;
   Values inner = digits_of(p, varying);
   bool single =
       inner.count == 1 && are_equal(p->arena, varying, atom_polynomial(p->arena, inner.items[0]));
@@ -352,9 +367,13 @@ static void read_digits(Proof *p, Places places) {
         PUSH(p->arena, found, digit);
   }
   APPEND(p->arena, p->known, found);
-  p->may_assume = true;
-  EACH (digit, found)
+  EACH (digit, found) {
     undo_division(p, places, digit);
+    Op flip = defined_by(p->ir, digit, OP_XOR);
+    if (flip.ptr && is_uniform_at(p, operand(flip, 1), DEEPEST))
+      read_digits(p, with_number(p, places, polynomial_of(&p->grid->ranges, operand(flip, 0))));
+  }
+  p->may_assume = true;
 }
 
 static bool is_known(const Proof *p, Places places, Value coordinate) {

@@ -79,7 +79,7 @@ static bool is_own(AdExclusion exclusion) {
       return;                                                                                      \
     }                                                                                              \
     unsigned peers = __nvvm_match_any_sync_i64(__nvvm_activemask(), (long long)sum);               \
-    if (peers == ~0U) {                                                                            \
+    if (__builtin_expect(peers == ~0U, true)) {                                                    \
       _Pragma("unroll") for (int bit = WARP / 2; bit; bit /= 2) term +=                            \
           exchange_##Real(term, bit);                                                              \
       if (!own_lane())                                                                             \
@@ -97,7 +97,7 @@ static bool is_own(AdExclusion exclusion) {
   }                                                                                                \
                                                                                                    \
   void __adlir_add_exclusive_##Real(Real *sum, Real term, AdExclusion exclusion) {                 \
-    if (is_own(exclusion))                                                                         \
+    if (__builtin_expect(is_own(exclusion), true))                                                 \
       *sum += term;                                                                                \
     else                                                                                           \
       __adlir_add_##Real(sum, term);                                                               \
@@ -106,7 +106,7 @@ static bool is_own(AdExclusion exclusion) {
 #define DEFINE_TAKE(Real)                                                                          \
   Real __adlir_take_##Real(Real *adjoint, AdExclusion exclusion) {                                 \
     Real zero = 0, taken;                                                                          \
-    if (exclusion == AD_OWN || __nvvm_isspacep_local(adjoint))                                     \
+    if (__builtin_expect(exclusion == AD_OWN, true) || __nvvm_isspacep_local(adjoint))             \
       taken = *adjoint, *adjoint = 0;                                                              \
     else                                                                                           \
       __atomic_exchange(adjoint, &zero, &taken, __ATOMIC_RELAXED);                                 \
