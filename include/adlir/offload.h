@@ -118,6 +118,8 @@ void *__adlir_device_fill(void *target, int byte, size_t bytes);
 size_t __adlir_device_variable(const void *placeholder);
 /* Waits for the device, unless that is the default stream, which the runtime itself uses. */
 void __adlir_device_wait(const void *stream);
+/* Adds the bytes to the state of the checkpointed loop that is running, if one is. */
+void __adlir_device_touch(const void *memory, size_t bytes);
 /* As their namesakes in adlir/runtime.h. */
 void __adlir_device_copy_pointers(char *target, const char *source, size_t bytes,
                                   const char *pattern);

@@ -64,7 +64,7 @@ static int64_t inner_mirror_level(const Program *p) {
 
 static bool uses_devices(const Program *p) {
   EACH (step, p->steps)
-    if (kind_of(p->ir, step.op) == OP_LAUNCH || is_device_call(p->ir, step.op))
+    if (uses_device(p->ir, step.op))
       return true;
   return false;
 }
@@ -252,12 +252,6 @@ static bool is_kept_by_mirror(const Linearizer *l, Value pointer) {
 static bool is_mallocs(const Effect *effect) {
   return contains(LIST(Strings, const char *, "malloc", "calloc", "aligned_alloc", "memalign"),
                   effect->name);
-}
-
-/* The shadow of such a block stays with the mirror of buffers. */
-static bool is_for_devices(const Ir *ir, Op op) {
-  return is_device_call(ir, op) || calls_function(ir, op, "ad_alloc") ||
-         calls_function(ir, op, "ad_free");
 }
 
 void linearize_allocate(Linearizer *l, const Builder *b, Op op) {

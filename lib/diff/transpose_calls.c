@@ -102,6 +102,8 @@ static bool is_replayed(const Ir *ir, Op op) {
 
 void forward_call(Transposer *t, const Builder *b, Op op) {
   Ir *ir = t->ir;
+  if (!has_reverse(t->form) && keeps_launch(ir, op))
+    return;
   if (kind_of(ir, op) == OP_STEPS)
     forward_steps(t, b, op);
   else if (!has_reverse(t->form) || is_replayed(ir, op))

@@ -129,3 +129,20 @@ bool is_device_call(const Ir *ir, Op op) {
   return op.ptr && kind_of(ir, op) == OP_CALL && has_attr(op, "callee") &&
          starts_with(text_attr(ir, op, "callee"), "__adlir_device_");
 }
+bool is_for_devices(const Ir *ir, Op op) {
+  return is_device_call(ir, op) || calls_function(ir, op, "ad_alloc") ||
+         calls_function(ir, op, "ad_free");
+}
+
+bool uses_device(const Ir *ir, Op op) {
+  return kind_of(ir, op) == OP_LAUNCH || is_device_call(ir, op);
+}
+
+bool keeps_launch(const Ir *ir, Op op) {
+  EACH_OF (launch, kind_of(ir, op) == OP_RULE_CALL
+                       ? nested_ops_of_kind(ir, callee_of(ir, op), OP_LAUNCH)
+                       : (Ops){0})
+    if (result_count(launch))
+      return true;
+  return false;
+}

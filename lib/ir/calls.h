@@ -59,4 +59,9 @@ void rewind_around(Ir *ir, Op call);
 
 bool calls_function(const Ir *ir, Op op, const char *name);
 /* It allocates, copies, fills or frees memory that may be a device's. */
-bool is_device_call(const Ir *ir, Op op);
+bool is_device_call(const Ir *ir, Op op); /* It is such a call, or one of ad_alloc or ad_free. */
+bool is_for_devices(const Ir *ir, Op op);
+/* It is a launch, or such a call. */
+bool uses_device(const Ir *ir, Op op);
+/* The ad.rule_call that has the reverse sweep run a launch's gradient, and does nothing else. */
+bool keeps_launch(const Ir *ir, Op op);

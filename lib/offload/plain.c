@@ -226,6 +226,24 @@ static bool is_narrow(LLVMValueRef value) {
          is_kind(LLVMTypeOf(value), LLVMBFloatTypeKind);
 }
 
+/* NVIDIA's headers widen a bfloat16 by a shift. */
+static void widen_bfloat(LLVMValueRef real) {
+  LLVMValueRef shift =
+      is_kind(LLVMTypeOf(real), LLVMFloatTypeKind) ? under(real, LLVMBitCast) : NULL;
+  LLVMValueRef by =
+      is_operation(shift, LLVMShl) ? LLVMIsAConstantInt(LLVMGetOperand(shift, 1)) : NULL;
+  LLVMValueRef bits =
+      by && LLVMConstIntGetZExtValue(by) == 16 ? under(LLVMGetOperand(shift, 0), LLVMZExt) : NULL;
+  if (!bits || LLVMGetIntTypeWidth(LLVMTypeOf(bits)) != 16)
+    return;
+  LLVMBuilderRef b = llvm_builder_before(real);
+  LLVMValueRef narrow = under(bits, LLVMBitCast);
+  narrow = LLVMBuildBitCast(b, narrow ? narrow : bits,
+                            LLVMBFloatTypeInContext(LLVMGetValueContext(real)), "");
+  replace_instruction(real, LLVMBuildFPExt(b, narrow, LLVMTypeOf(real), ""));
+  LLVMDisposeBuilder(b);
+}
+
 /* Rounding to 16 bits and back has the derivative 1, as rounding to a float has. */
 static void pass_through_rounding(Arena *arena, LLVMValueRef widened) {
   LLVMValueRef narrow = under(widened, LLVMFPExt), exact = under(narrow, LLVMFPTrunc);
@@ -251,6 +269,8 @@ bool retype_device_values(Arena *arena, LLVMModuleRef part) {
   if (!is_device_module(part))
     return true;
   spell_barriers(arena, part);
+  EACH_OF (one, all_instructions(arena, part))
+    widen_bfloat(one);
   EACH_OF (one, all_instructions(arena, part))
     pass_through_rounding(arena, one);
   LlvmValues joins = {0};

@@ -1,6 +1,7 @@
 /* Has each effect of a step happen once. A step that runs again skips it, and takes what it gave
  * from a log. dialects/Effects.td says which functions those are. */
 #include "analysis/roles.h"
+#include "ir/calls.h"
 #include "ir/motion.h"
 #include "ir/report.h"
 #include "schedule/checkpoint.h"
@@ -12,7 +13,8 @@ static bool is_own_runtime(const char *name) {
   return contains(LIST(Strings, const char *, "__adlir_owned_shadow", "__adlir_usable_size",
                        "__adlir_spare_size", "__adlir_plan_shadow", "__adlir_store_mixed",
                        "__adlir_reuse_block", "__adlir_adopt_block", "__adlir_drop_block",
-                       "__adlir_is_replay", "__adlir_replay", "__adlir_limit_snapshots"),
+                       "__adlir_is_replay", "__adlir_replay", "__adlir_limit_snapshots",
+                       "__adlir_device_touch"),
                   name);
 }
 
@@ -51,7 +53,8 @@ static bool is_string_stream(Ir *ir, Value address) {
 /* Code without a body is logged if nothing shows that it writes what a step reads. */
 static Replay replay_of(Ir *ir, Op op) {
   const Effect *effect = effect_of(ir, op);
-  if (is_own_runtime(callee_name(ir, op)) || kind_of(ir, op) == OP_FENCE)
+  if (is_own_runtime(callee_name(ir, op)) || kind_of(ir, op) == OP_FENCE ||
+      kind_of(ir, op) == OP_LAUNCH)
     return ReplayAgain;
   if (effect && effect->replay == ReplayStream && is_string_stream(ir, operand(op, 0)))
     return ReplayAgain;
@@ -75,6 +78,8 @@ static bool reads_foreign_memory(const Steps *s) {
     bool open = has_attr(op, MARK_SPACE) && integer_attr(op, MARK_SPACE) == 0;
     bool global =
         operand_count(op) && defined_by(s->ir, base_of(s->ir, operand(op, 0)), OP_ADDRESS_OF).ptr;
+    if (uses_device(s->ir, op))
+      return true;
     if (kind_of(s->ir, op) == OP_LOAD && (open || global || !has_attr(op, MARK_SPACE)) &&
         !has_attr(op, MARK_STABLE) && !has_attr(op, MARK_UNDOABLE))
       return true;
@@ -154,8 +159,11 @@ static const char *structure_obstacle(const Ir *ir, Op op) {
   OpKind kind = kind_of(ir, op);
   if (kind == OP_STEPS || kind == OP_CHECKPOINTED)
     return "a loop inside it is checkpointed";
-  if (kind == OP_RULE_CALL || kind == OP_REVERSE_ONLY_CALL || kind == OP_UNDO || kind == OP_LAUNCH)
-    return "a step has a custom rule or a launch";
+  if ((kind == OP_RULE_CALL && !keeps_launch(ir, op)) || kind == OP_REVERSE_ONLY_CALL ||
+      kind == OP_UNDO)
+    return "a step has a custom rule";
+  if (ir->inner && uses_device(ir, op))
+    return "in an inner request, a step uses a device";
   return kind == OP_PARALLEL && has_attr(op, "nested") ? "a step has nested parallel regions"
                                                        : NULL;
 }

@@ -3,6 +3,7 @@
  * leaves their floats alone. */
 #include "adlir/runtime.h"
 #include "analysis/library.h"
+#include "ir/calls.h"
 #include "ir/forms.h"
 #include "ir/motion.h"
 #include "schedule/checkpoint.h"
@@ -74,6 +75,10 @@ static const char *state_obstacle(const Steps *s, Op op) {
   const char *block = text_attr(ir, op, MARK_BLOCK);
   if (hides_adjoints(ir, op))
     return "a step writes memory that holds now a float and now something else";
+  if ((is_allocation(ir, op) || is_free(ir, op)) && is_for_devices(ir, op))
+    return "a step allocates or frees a buffer";
+  if (has_attr(op, MARK_ON_DEVICE) && strpbrk(text_attr(ir, op, "pattern"), "pmw"))
+    return "a step copies pointers to or from a buffer";
   if (has_attr(op, MARK_PASSING) || !(is_allocation(ir, op) || is_free(ir, op)))
     return NULL;
   if (ir->inner && is_allocation(ir, op) &&
@@ -109,6 +114,10 @@ static void touch(const Steps *s, Op op, Value address, Value bytes) {
   if (is_own_variable(s, address))
     return;
   Builder b = builder_before(s->ir, op);
+  if (is_device_call(s->ir, op)) {
+    build_external_call(&b, "__adlir_device_touch", (Type){0}, VALUES(address, bytes));
+    return;
+  }
   Op notice = build_touch(&b, address, bytes);
   if (has_attr(op, MARK_HIDDEN) && kind_of(s->ir, op) == OP_STORE)
     set_mark(notice, MARK_HIDDEN);

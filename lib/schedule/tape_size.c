@@ -52,7 +52,7 @@ bool needs_tape(Ir *ir, Op loop) {
   return e.saves;
 }
 
-enum { GUESSED_COUNT = 32, GUESSED_CALL = 256 };
+enum { GUESSED_COUNT = 32, GUESSED_CALL = 256, GUESSED_LAUNCH = 1 << 24 };
 
 static Polynomial kept_entries(Ranges *r, Op keep, Op outermost) {
   Polynomial count = multiply(r->ir->arena, polynomial_of(r, operand(keep, ROWS_MEMBER)),
@@ -66,6 +66,8 @@ static Polynomial entries_in(Ranges *r, Op op, Op outermost) {
   Arena *arena = r->ir->arena;
   if (kind_of(r->ir, op) == OP_KEEP)
     return kept_entries(r, op, outermost);
+  if (keeps_launch(r->ir, op))
+    return number_polynomial(arena, GUESSED_LAUNCH);
   if (is_linear_call(r->ir, op))
     return number_polynomial(arena, GUESSED_CALL);
   bool repeats = is_loop(r->ir, op);

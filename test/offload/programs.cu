@@ -2,6 +2,8 @@
 // REQUIRES: cuda-toolkit
 // RUN: %compile-cuda -O2 && %t
 #include <adlir.h>
+#include <adlir/offload.h>
+#include <initializer_list>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -123,6 +125,32 @@ static double kept_buffers(const double *x, int) {
   return weigh(work[1]);
 }
 
+__global__ void relax(const double *u, double *next, const double *source) {
+  int i = threadIdx.x;
+  next[i] = u[i] + 0.05 * (source[i] * sin(u[(i + 1) % N]) - u[i]);
+}
+
+// The source is overwritten after the loop, and the host takes part in each step.
+template <bool insists> static double many_steps(const double *x, int) {
+  double *u = (double *)upload(x, BYTES), *next = (double *)upload(x, BYTES);
+  double *source = (double *)upload(x, BYTES), sum = 0;
+  static volatile int count = 40;
+  for (int step = 0, steps = count; step < steps; step++) {
+    if (insists)
+      ad_checkpoint(0);
+    relax<<<1, N>>>(u, next, source);
+    cudaMemcpy(u, next, BYTES, cudaMemcpyDeviceToDevice);
+    double first;
+    cudaMemcpy(&first, u, sizeof first, cudaMemcpyDeviceToHost);
+    sum += first * first;
+  }
+  relax<<<1, N>>>(u, source, next);
+  sum += weigh(source);
+  for (double *buffer : {u, next, source})
+    cudaFree(buffer);
+  return sum;
+}
+
 typedef double Objective(const double *, int);
 static const double point[N] = {0.83, 0.41, 1.27, 0.59, 1.04, 0.36, 0.72, 1.15};
 static const double direction[N] = {1, -2, 0.5, 3, -1, 0.25, 2, -0.5};
@@ -195,5 +223,18 @@ int main() {
   CHECK(managed_and_streams);
   CHECK(pointers_in_memory);
   CHECK(kept_buffers);
+  // Each launch runs twice without checkpoints, once as its gradient.
+  size_t launches[2];
+  for (size_t budget : {0, 5000}) {
+    double x[N], gradient[N] = {};
+    move(x, direction, 0);
+    ad_set_tape_budget(budget);
+    launches[budget > 0] = -ad_offload_report().launches;
+    __enzyme_autodiff(many_steps<false>, x, gradient, 0);
+    launches[budget > 0] += ad_offload_report().launches;
+  }
+  failures += launches[0] != 2 * 41 || launches[1] <= launches[0];
+  check_first_order<many_steps<false>>("within a budget");
+  check_first_order<many_steps<true>>("checkpointed");
   return failures || cudaGetLastError();
 }

@@ -215,7 +215,7 @@ void __adlir_checkpoints_step(AdCheckpoints *c, size_t step) {
 size_t __adlir_checkpoints_seek(AdCheckpoints *c, size_t step, AdState *journal) {
   bool turns = !c->reversing;
   for (size_t i = 0; turns && i < c->state->piece_count; i++)
-    __adlir_touch(journal, c->state->pieces[i].begin, (ptrdiff_t)c->state->pieces[i].size);
+    __adlir_touch_piece(journal, c->state->pieces[i]);
   if (turns && c->pool)
     __adlir_pool_touch(c->pool, journal);
   c->reversing = true;

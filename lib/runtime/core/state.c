@@ -55,18 +55,21 @@ static AdPage *page_of(AdState *state, const char *address) {
   return *slot;
 }
 
-static void add_bytes(AdState *state, char *begin, size_t bytes) {
+static void add_piece(AdState *state, AdPiece piece) {
   AdPiece *last = state->piece_count ? &state->pieces[state->piece_count - 1] : NULL;
-  if (!last || last->begin + last->size != begin) {
+  if (!last || last->begin + last->size != piece.begin || last->copier || piece.copier) {
     state->pieces =
         reserve(state->pieces, &state->piece_capacity, state->piece_count + 1, sizeof *last);
     last = &state->pieces[state->piece_count++];
-    *last = (AdPiece){begin};
+    *last = (AdPiece){piece.begin, 0, piece.copier};
   }
-  last->size += bytes;
-  state->initial = reserve(state->initial, &state->capacity, state->size + bytes, 1);
-  memcpy(state->initial + state->size, begin, bytes);
-  state->size += bytes;
+  last->size += piece.size;
+  state->initial = reserve(state->initial, &state->capacity, state->size + piece.size, 1);
+  if (piece.copier)
+    piece.copier(state->initial + state->size, piece.begin, piece.size);
+  else
+    memcpy(state->initial + state->size, piece.begin, piece.size);
+  state->size += piece.size;
 }
 
 /* The bits for the bytes from `begin` to `end`, or to the end of its word. */
@@ -101,7 +104,7 @@ static const AdPage *add_in_page(AdState *state, char *begin, const char *end, b
     for (uint64_t left = saves ? fresh : 0, beyond; left; left &= beyond) {
       beyond = left + (left & -left);
       int first = __builtin_ctzll(left), stop = beyond ? __builtin_ctzll(beyond) : WORD_BITS;
-      add_bytes(state, next_word(begin) - WORD_BITS + first, (size_t)(stop - first));
+      add_piece(state, (AdPiece){next_word(begin) - WORD_BITS + first, (size_t)(stop - first)});
     }
     atomic_store_explicit(&page->bits[word_of(begin)], page->bits[word_of(begin)] | fresh,
                           memory_order_release);
@@ -137,13 +140,30 @@ void __adlir_touch(AdState *state, char *begin, ptrdiff_t bytes) {
   touch(state, begin, bytes > 0 ? (size_t)bytes : 0, true);
 }
 
+void __adlir_touch_piece(AdState *state, AdPiece piece) {
+  if (!piece.copier) {
+    touch(state, piece.begin, piece.size, true);
+    return;
+  }
+  pthread_mutex_lock(&state->lock);
+  bool known = false;
+  for (size_t i = 0; i < state->piece_count; i++)
+    known |= state->pieces[i].begin == piece.begin;
+  if (!known)
+    add_piece(state, piece);
+  pthread_mutex_unlock(&state->lock);
+}
+
 void __adlir_state_exempt(AdState *state, char *begin, size_t bytes) {
   touch(state, begin, bytes, false);
 }
 
 void __adlir_state_save(const AdState *state, char *copy) {
   for (size_t i = 0; i < state->piece_count; copy += state->pieces[i++].size)
-    memcpy(copy, state->pieces[i].begin, state->pieces[i].size);
+    if (state->pieces[i].copier)
+      state->pieces[i].copier(copy, state->pieces[i].begin, state->pieces[i].size);
+    else
+      memcpy(copy, state->pieces[i].begin, state->pieces[i].size);
 }
 
 /* Memory that the loop only reads may be read-only, and a piece may overlap it. */
@@ -161,6 +181,10 @@ void __adlir_state_restore(const AdState *state, const char *copy, size_t size) 
     AdPiece piece = state->pieces[i];
     size_t kept = size > at ? size - at : 0;
     kept = kept < piece.size ? kept : piece.size;
+    if (piece.copier) {
+      piece.copier(piece.begin, (kept ? copy : state->initial) + at, piece.size);
+      continue;
+    }
     if (kept)
       put_back(piece.begin, copy + at, kept);
     put_back(piece.begin + kept, state->initial + at + kept, piece.size - kept);

@@ -7,9 +7,11 @@
 
 typedef struct AdPage AdPage;
 typedef struct AdPages AdPages;
+typedef void *AdCopier(void *target, const void *source, size_t bytes);
 typedef struct {
   char *begin;
   size_t size;
+  AdCopier *copier; /* For a device's memory; otherwise null. */
 } AdPiece;
 
 struct AdState {
@@ -24,6 +26,8 @@ struct AdState {
 };
 
 AdState *__adlir_state_open(void);
+/* A device's piece is a whole allocation. */
+void __adlir_touch_piece(AdState *state, AdPiece piece);
 /* Has later touches of these bytes do nothing. */
 void __adlir_state_exempt(AdState *state, char *begin, size_t bytes);
 /* `copy` has room for `size` bytes. */

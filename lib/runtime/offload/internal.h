@@ -134,3 +134,10 @@ void __adlir_run_on_gpu(Offload *o, const Launch *launch);
 void __adlir_run_builtin(Offload *o, const char *name, void *first, void *second, size_t count,
                          void *third);
 void __adlir_run_on_cpu(const Launch *launch, void (*kernel)(void **));
+
+/* Whether a checkpointed loop is running, whose state is to have what is touched. Of a place on the
+ * host it gets only `bytes`. */
+bool __adlir_in_steps(void);
+void __adlir_touch_place(Offload *o, Place place, Block bytes);
+/* Against the tape's budget. */
+void __adlir_count_version(size_t bytes);

@@ -274,12 +274,18 @@ void __adlir_task_free(AdTask *task) {
 
 void __adlir_task_launch(AdTask *task) {
   Offload *o = enter(task);
-  if (__adlir_has_versions())
+  bool in_steps = __adlir_in_steps();
+  if (in_steps || __adlir_has_versions())
     __adlir_find_holdings(o, task, false);
-  for (const Holding *one = task->holdings; one < task->holdings + task->holding_count; one++)
+  for (const Holding *one = task->holdings; one < task->holdings + task->holding_count; one++) {
+    if (in_steps && (one->is_read || one->is_written))
+      __adlir_touch_place(o, one->place, one->place.whole);
     if (one->is_written)
       __adlir_before_write(o, one->place);
+  }
   run(o, task, false);
+  if (in_steps)
+    __adlir_wait(o);
   __adlir_leave();
   __adlir_task_free(task);
 }

@@ -34,8 +34,10 @@ bool __adlir_has_versions(void) { return histories; }
 
 void __adlir_before_write(Offload *o, Place place) {
   const History *history = *link_of(place);
-  if (history && history->latest && !history->latest->copy.begin)
-    history->latest->copy = __adlir_copy_to_scratch(o, place.whole);
+  if (!history || !history->latest || history->latest->copy.begin)
+    return;
+  history->latest->copy = __adlir_copy_to_scratch(o, place.whole);
+  __adlir_count_version(place.whole.size);
 }
 
 /* A GPU compares where the memory is. */
