@@ -11,7 +11,7 @@
 auto refused(double *x) {
   return adlir::gradient([](double *at) { return *at; }, x);
 }
-#else
+#elif __cplusplus >= 202002L
 #include <Eigen/Core>
 #include <span>
 

@@ -52,14 +52,7 @@ pub fn jvp<X: Input + ?Sized, Y: Parameters, F: Fn(&View<X>) -> Y>(f: F, x: &X, 
     let (bound, output, mut y) = Bound::vector(f, x.to_owned());
     let (dx, mut dy) = (direction(dx, bound.n), vec![0.0; bound.m]);
     let call = bound.call(&mut y);
-    unsafe {
-        __enzyme_drive_jvp(
-            vector::<X::Owned, Y, F>,
-            &call,
-            dx.as_ptr(),
-            dy.as_mut_ptr(),
-        )
-    };
+    unsafe { __enzyme_drive_jvp(vector::<X::Owned, Y, F>, &call, dx.as_ptr(), dy.as_mut_ptr()) };
     (shaped(&output, &y), shaped(&output, &dy))
 }
 

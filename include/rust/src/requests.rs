@@ -43,13 +43,7 @@ impl<X: Parameters, Y: Parameters, F: Fn(&X::View) -> Y> Bound<F, X> {
     pub fn scalar(function: F, like: X) -> Self {
         let x = flatten(&like);
         let (n, m) = (x.len(), 1);
-        Self {
-            function,
-            like,
-            x,
-            n,
-            m,
-        }
+        Self { function, like, x, n, m }
     }
 
     /// Runs the function once, to learn the shape of its output.
@@ -130,10 +124,7 @@ impl<F: Fn(&[f64], &mut [f64])> Equations<F> {
     /// The arguments are those of its call.
     pub unsafe extern "C-unwind" fn run(u: *const f64, r: *mut f64, rest: *const c_void) -> f64 {
         let Self(residual, n) = &*rest.cast::<Self>();
-        residual(
-            std::slice::from_raw_parts(u, *n),
-            std::slice::from_raw_parts_mut(r, *n),
-        );
+        residual(std::slice::from_raw_parts(u, *n), std::slice::from_raw_parts_mut(r, *n));
         0.0
     }
 }

@@ -23,11 +23,7 @@ pub struct Matrix {
 impl Matrix {
     pub(crate) fn zeros(rows: usize, columns: usize) -> Self {
         let length = rows.checked_mul(columns).expect("the matrix is too large");
-        Self {
-            rows,
-            columns,
-            values: vec![0.0; length],
-        }
+        Self { rows, columns, values: vec![0.0; length] }
     }
 
     pub fn row(&self, row: usize) -> &[f64] {

@@ -285,8 +285,9 @@ static bool read_mode(Cursor *c) {
 /* A pointer to a member function is two integers: its address, and an offset to add to `this`. */
 static LLVMValueRef read_member_function(Cursor *c, LLVMValueRef address) {
   if (!LLVMIsAConstantExpr(address) || LLVMGetConstOpcode(address) != LLVMPtrToInt ||
-      c->next == c->count || !LLVMIsNull(argument_at(c, c->next++)))
+      c->next == c->count || !LLVMIsNull(argument_at(c, c->next)))
     return NULL;
+  c->next++;
   return without_casts(LLVMGetOperand(address, 0));
 }
 

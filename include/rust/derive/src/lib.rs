@@ -64,11 +64,7 @@ fn read_field(mut tokens: &[TokenTree], number: usize, named: bool) -> Result<Fi
         true => (tokens[0].to_string(), text(&tokens[2..])),
         false => (number.to_string(), text(tokens)),
     };
-    Ok(Field {
-        name,
-        kind,
-        constant,
-    })
+    Ok(Field { name, kind, constant })
 }
 
 /// The parameters without their defaults, and their names.
@@ -96,10 +92,7 @@ fn read_body(tokens: &[TokenTree]) -> Result<(Vec<Field>, Vec<String>), String> 
         fields
             .map(|(number, tokens)| read_field(tokens, number, named))
             .collect::<Result<_, _>>()?,
-        split(clause.get(1..).unwrap_or(&[]), ',')
-            .into_iter()
-            .map(text)
-            .collect(),
+        split(clause.get(1..).unwrap_or(&[]), ',').into_iter().map(text).collect(),
     ))
 }
 
@@ -112,12 +105,7 @@ fn expand(tokens: &[TokenTree]) -> Result<String, String> {
     let (declared, names) = read_generics(rest.get(1..close).unwrap_or(&[]));
     let (fields, mut bounds) = read_body(&rest[close + (close > 0) as usize..])?;
     let (mut visits, mut values) = (String::new(), String::new());
-    for Field {
-        name,
-        kind,
-        constant,
-    } in &fields
-    {
+    for Field { name, kind, constant } in &fields {
         let (bound, value) = if *constant {
             ("::core::clone::Clone", format!("clone(&self.{name})"))
         } else {
