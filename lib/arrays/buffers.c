@@ -149,6 +149,11 @@ void bufferize(Ir *ir) {
       refuse_to_lower(ir, op);
   if (ir->failed)
     return;
+  EACH_OF (op, nested_ops(ir, ir->module))
+    if (is_named(op, "bufferization.to_tensor") && !has_attr(op, "restrict")) {
+      set_mark(op, "restrict"); /* MLIR's analysis needs that, and a copy at once makes it true. */
+      snapshot_view(ir, op);
+    }
   run_passes(ir, bufferization);
   hide_own_buffers(ir);
   Ops owners = {0};

@@ -259,6 +259,13 @@ Value copy_tensor(const Builder *b, Value tensor) {
       0);
 }
 
+Value snapshot_view(Ir *ir, Op to_tensor) {
+  Builder b = builder_after_value(ir, result(to_tensor, 0));
+  Value copy = copy_tensor(&b, result(to_tensor, 0));
+  mlirValueReplaceAllUsesExcept(result(to_tensor, 0), copy, 1, (Op[]){definition(copy)});
+  return copy;
+}
+
 /* In a descriptor, the pointer that is freed comes before all the pieces. */
 static Attrs piece_position(const Ir *ir, int piece, int rank) {
   if (piece < 2)

@@ -76,6 +76,8 @@ Value read_element(const Builder *b, Value array, Values indices);
 Value view_as_tensor(const Builder *b, Value memref);
 /* In a buffer of its own, which is filled here and now. */
 Value copy_tensor(const Builder *b, Value tensor);
+/* Has the users of such a view take a copy of it. */
+Value snapshot_view(Ir *ir, Op to_tensor);
 
 /* A ranked memref as values of the llvm dialect: its pointer, offset, extents and strides. */
 Values split_memref(const Builder *b, Value memref);

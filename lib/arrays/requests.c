@@ -91,9 +91,7 @@ static void copy_changing_views(Derivative *d) {
   EACH_OF (op, nested_ops(d->ir, d->function)) {
     if (!is_named(op, "bufferization.to_tensor") || !is_overwritten(d, op, operand(op, 0)))
       continue;
-    Builder b = builder_after_value(d->ir, result(op, 0));
-    Value copy = copy_tensor(&b, result(op, 0));
-    mlirValueReplaceAllUsesExcept(result(op, 0), copy, 1, (Op[]){definition(copy)});
+    Value copy = snapshot_view(d->ir, op);
     if (varies(d, result(op, 0)))
       mark_varied(d, copy);
   }

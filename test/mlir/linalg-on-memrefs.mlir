@@ -109,7 +109,7 @@ func.func @views(%x: memref<2x3xf64>, %y: memref<2x3xf64>) {
 }
 
 func.func @as_tensors(%x: memref<?xf64>, %y: memref<?xf64>) {
-  %a = bufferization.to_tensor %x restrict : memref<?xf64> to tensor<?xf64>
+  %a = bufferization.to_tensor %x : memref<?xf64> to tensor<?xf64>
   %b = math.sin %a : tensor<?xf64>
   %c = arith.mulf %a, %b : tensor<?xf64>
   bufferization.materialize_in_destination %c in writable %y : (tensor<?xf64>, memref<?xf64>) -> ()
