@@ -155,7 +155,8 @@ class Plan:
         binder = self.binder
         values = binder.convert(arguments)
         for at, _ in self._vectors:  # A shadow that is its own primal would stand for none.
-            if any(_is_same_memory(values[at], values[one]) for one in self.node.active):
+            others = (values[one] for one, _ in self._arrays if one != at)
+            if any(_is_same_memory(values[at], other) for other in others):
                 values[at] = values[at].copy()
         words = values.copy()
         for at in binder.indirect:

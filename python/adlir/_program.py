@@ -142,7 +142,8 @@ def _locate_undefined(
 def make_bundle(
     shop: Workshop, sources: Sequence[Source], options: Options
 ) -> tuple[Files, set[str]]:
-    inputs, read, declarations, entries = [], set(), [], {}
+    inputs, read, declarations = [], set(), []
+    entries: dict[str, dict[str, Any]] = {}
     for number, source in enumerate(sources):
         path, headers = to_bitcode(shop, source, options.flags, shop.folder / f"{number}.bc")
         inputs.append(path)
