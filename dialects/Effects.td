@@ -87,7 +87,7 @@ def Output : Effect<"Inspect", "r", "Print, wait, or ask the system", [
 def Draw : Effect<"Inspect", "r", "Give the time, a random number or a character", [
   "rand", "srand", "random", "srandom", "drand48", "[lm]rand48", "srand48", "arc4random", "arc4random_uniform",
   "clock", "_ZNSt6chrono3_V2*_clock3nowEv", "_FortranACpuTime", "_FortranASystemClockCount*",
-  "omp_get_wti*", "getchar", "getc", "fgetc", "feof"]>;
+  "_R*19hashmap_random_keys", "omp_get_wti*", "getchar", "getc", "fgetc", "feof"]>;
 let written = 4 in
 def Seed : Effect<"Inspect", "w", "Draw a random number from a seed", ["rand_r"]>;
 let written = 6 in
