@@ -44,7 +44,7 @@ INLINE double zeta_series(double s) {
   static const double series[] = {1.0 / 12,          -1.0 / 720,
                                   1.0 / 30240,       -1.0 / 1209600,
                                   1.0 / 47900160,    -691.0 / 1307674368000,
-                                  1.0 / 74724249600, -3617.0 / 10670622842880000};
+                                  1.0 / 74724249600, -3617.0 / 10670622842880000.0};
   double last = exp(-s * log(DIRECT)), term = last * s / DIRECT;
   double sum = 1 + last * (DIRECT / (s - 1) + 0.5);
   for (int k = 2; k < DIRECT; k++)

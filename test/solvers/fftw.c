@@ -124,7 +124,7 @@ static void check_arguments(void) {
   fftw_plan plan = fftw_plan_r2r_1d(5, in, out, FFTW_REDFT10, FFTW_ESTIMATE);
   ad_jacobian(on_arguments(ad_input(in, 5), ad_output(out, 5), plan), jacobian);
   for (int i = 0; i < 25; i++)
-    wanted[i] = 2 * cos(M_PI * (i % 5 + 0.5) * (int)(i / 5) / 5);
+    wanted[i] = 2 * cos(M_PI * (i % 5 + 0.5) * floor(i / 5.0) / 5);
   expect_arrays("forward", jacobian, wanted, 25, 1e-14);
   double adjoint[5] = {0}, seed[5] = {0, 0, 1};
   __enzyme_autodiff((void *)on_arguments, enzyme_dup, in, adjoint, enzyme_dup, out, seed,

@@ -74,7 +74,7 @@ static double spectral(const double *x, int result) {
   double squares = 0, root = 0;
   for (int k = 0; k < 3; k++) {
     squares += w[k] * w[k];
-    root += sqrt(w[k]) * a[k][0] * a[k][1];
+    root += sqrtf(w[k]) * a[k][0] * a[k][1];
   }
   return result == SQUARES       ? squares
          : result == LAST_VECTOR ? a[2][0] * a[2][0] * 0.5
@@ -93,7 +93,7 @@ int main(int count, char **arguments) {
     int n = which == 'f' ? MOST : 3;
     return ad_gradient(chain(ad_input(&x, 1), n, n + (which == 'c'), which == 'c', 0), slopes);
   }
-  setbuf(stdout, NULL);
+  setvbuf(stdout, NULL, _IONBF, 0);
   int ties[6];
   for (int wrong = 0; wrong < 2; wrong++) {
     ad_gradient(chain(ad_input(&x, 1), 3, 3, 1, wrong ? 0.01 : 1e-9), slopes);

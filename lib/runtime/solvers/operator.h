@@ -37,7 +37,7 @@ static inline size_t open_operator(AdOperator *map, const AdOperatorKind *kind) 
 }
 
 /* A reverse sweep holds an operator until its tape closes. The drop takes it as `first`. */
-void __adlir_hold_operator(size_t map);
+void __adlir_hold_operator(size_t address);
 AdDeallocator __adlir_drop_operator;
 /* A push from `source` to `target`, or a pull. Either may be null. */
-void __adlir_operate(size_t map, size_t pulls, void *source, void *target);
+void __adlir_operate(size_t address, size_t pulls, void *source, void *target);
