@@ -70,7 +70,7 @@ def Look : Effect<"Inspect", "r", "Compare or measure", [
   "llvm.intr.annotation", "llvm.intr.prefetch", "llvm.intr.stacksave", "llvm.intr.assume",
   "llvm.intr.lifetime.start", "llvm.intr.lifetime.end", "__adlir_fail",
   "__adlir_coordinate", "_R*___rust_no_alloc_shim_is_unstable*", "_ZNKSt8__detail20_Prime_rehash_policy*",
-  "__adlir_d_*", "llvm.fpto[su]i.sat.*",
+  "__adlir_d_*", "__adlir_iterations",  "llvm.fpto[su]i.sat.*",
   "_ZSt11_Hash_bytesPKvmm", "llvm.x86.*.movmsk.*", "llvm.x86.*.cvt*2*dq*",
   "llvm.x86.*.cvt*2si*", "llvm.x86.*comi*", "llvm.x86.*test*",
   "ilaenv_", "[sd]lamch_", "LAPACKE_[sd]lamch", "cblas_i[sd]amax", "i[sd]amax_", "openblas_[gs]et_num_threads"]>;

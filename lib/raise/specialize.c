@@ -159,6 +159,12 @@ static bool answer_order(Specializer *s, Op op, bool muted) {
   return true;
 }
 
+/* Each derivative that is taken adds the second operand to the count. */
+static void add_iterations(Ir *ir, Op call) {
+  Builder b = builder_before(ir, call);
+  mlirOperationSetOperand(call, 0, build_binary(&b, OP_ADD, operand(call, 0), operand(call, 1)));
+}
+
 /* A loop over the orders mostly has one round. As a loop, it would be planned for many. */
 static void unroll_single_rounds(Ir *ir, Op function) {
   Ops loops = nested_ops_of_kind(ir, function, OP_FOR);
@@ -227,6 +233,8 @@ static Op specialize(Specializer *s, Op function, Context context, bool is_root,
   EACH (op, ops) {
     mlirOperationSetLocation(op, unscoped_location(op));
     has_rounds |= calls_function(ir, op, "__adlir_order");
+    if (!muted && calls_function(ir, op, "__adlir_iterations"))
+      add_iterations(ir, op);
     if (!erase_hint(op) && !erase_other_form(s, op) && !answer_order(s, op, muted))
       specialize_op(s, op, contexts.items[op_at], muted || has_attr(op, MARK_MUTED));
   }

@@ -29,6 +29,9 @@ static double boxed(double x) {
 long __enzyme_iter(long, long);
 static double times_count(double x) { return x * static_cast<double>(__enzyme_iter(3, 2)); }
 
+static double squared(double x) { return x * times_count(x); }
+static double slope_of_squared(double x) { return __enzyme_autodiff<double>((void *)squared, x); }
+
 static double product(const double *x, const double *y) { return *x * *y; }
 
 int main() {
@@ -42,6 +45,9 @@ int main() {
 
   assert(__enzyme_autodiff<double>((void *)boxed, 4.0) == 3);
   assert(times_count(1) == 3 && __enzyme_autodiff<double>((void *)times_count, 1.0) == 5);
+
+  assert(slope_of_squared(1) == 10 &&
+         __enzyme_autodiff<double>((void *)slope_of_squared, 1.0) == 14);
 
   double a = 2, b = 7, da = 0, db = 0;
   __enzyme_autodiff<void>((void *)product, enzyme_dup, &a, &b, enzyme_interleave, &da, &db);

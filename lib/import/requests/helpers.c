@@ -18,13 +18,15 @@ static LLVMValueRef build_iterations(Arena *arena, LLVMValueRef call, LlvmValues
       LLVMTypeOf(arguments.items[0]) != type || LLVMTypeOf(arguments.items[1]) != type)
     return NULL;
   LLVMBuilderRef b = llvm_builder_before(call);
-  LLVMValueRef order =
-      build_runtime_call(arena, b, "__adlir_order",
-                         LLVMInt64TypeInContext(LLVMGetValueContext(call)), (LlvmValues){0});
-  LLVMValueRef more = LLVMBuildMul(b, build_converted(b, order, type), arguments.items[1], "");
-  LLVMValueRef sum = LLVMBuildAdd(b, arguments.items[0], more, "");
+  LLVMTypeRef word = LLVMInt64TypeInContext(LLVMGetValueContext(call));
+  LLVMValueRef count =
+      build_runtime_call(arena, b, "__adlir_iterations", word,
+                         LLVM_VALUES(build_converted(b, arguments.items[0], word),
+                                     build_converted(b, arguments.items[1], word)));
+  make_pure(LLVMGetCalledValue(count));
+  count = build_converted(b, count, type);
   LLVMDisposeBuilder(b);
-  return sum;
+  return count;
 }
 
 static bool define_helper(Arena *arena, LLVMValueRef call, bool counts) {

@@ -1,4 +1,4 @@
-/* What import's forms of indirect calls, exceptions and threads need. */
+/* What import's forms of indirect calls, exceptions, threads and __enzyme_iter need. */
 #include "heap.h"
 #include "platform.h"
 
@@ -55,4 +55,10 @@ void __adlir_refuse_held_lock(const void *mutex) {
       __atomic_load_n(&state->__owner, __ATOMIC_RELAXED) == gettid())
     __adlir_fail("error: a thread that a request starts waits for a mutex that its starter holds; "
                  "unlock it before the start [ad-unsupported]");
+}
+
+size_t __adlir_iterations(size_t count, size_t more);
+size_t __adlir_iterations(size_t count, size_t more) {
+  (void)more;
+  return count;
 }
