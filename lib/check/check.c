@@ -469,7 +469,7 @@ static void check_device_globals(const Program *p) {
         p, p->request, "make the request in the host's code, or use an extern __shared__ array",
         "with the shadows of its variables, this kernel needs %lld bytes of static shared memory, "
         "which ends at 48 KiB [ad-unsupported]",
-        (long long)(bytes + shadow_bytes));
+        (long long)bytes + shadow_bytes);
 }
 
 /* Any barrier that the import has not made an offload.barrier. */

@@ -1,5 +1,6 @@
 #include "check/messages.h"
 
+#include "analysis/activity/timeline.h"
 #include "ir/forms.h"
 
 #include <stdarg.h>
@@ -245,9 +246,12 @@ static bool may_read(const Program *p, Step step, Op writer, const Node *node) {
   return false;
 }
 
-static bool is_read_elsewhere(const Program *p, Op writer, Value address) {
+static bool is_read_later(const Program *p, Op writer, Value address) {
+  Timeline timeline = make_timeline(p);
+  int written = moments_in(&timeline, writer, p->root).first;
   EACH (step, p->steps)
-    if (!SAME(step.op, writer) && may_read(p, step, writer, cell_of(p, address).node))
+    if (!SAME(step.op, writer) && may_read(p, step, writer, cell_of(p, address).node) &&
+        (runs_in_team(p, step.function) || moments_in(&timeline, step.op, p->root).last >= written))
       return true;
   return false;
 }
@@ -261,7 +265,7 @@ static bool is_spare_result(const Program *p, Op writer, Value address) {
                           cell_of(p, address).node != cell_of(p, operand(writer, 1)).node
                     : role == ROLE_ATOMIC;
   return floats && !has_attr(p->request, "derived") && !has_shadow(p, cell_of(p, address)) &&
-         !is_read_elsewhere(p, writer, address);
+         !is_read_later(p, writer, address);
 }
 
 void report_lost_store(const Program *p, Loss loss, Value address) {

@@ -42,7 +42,9 @@ LLVMModuleRef separate_kernels(Arena *arena, LLVMModuleRef program, bool *ok);
  * the shuffles of a float's bits into shuffles of the float. */
 void spell_device_code(Arena *arena, LLVMModuleRef part);
 bool retype_device_values(Arena *arena, LLVMModuleRef part);
-/* Has the calls of cudaLaunchKernel whose kernel is known stand for offload.launch. */
+/* These have the calls of cudaLaunchKernel whose kernel is known stand for offload.launch.
+ * Inlining, which comes between them, may merge two such calls, or show the kernel of another. */
+void redirect_cuda_launches(Arena *arena, LLVMModuleRef part);
 bool convert_cuda_launches(Arena *arena, LLVMModuleRef part);
 /* Removes the annotations and rules of a module whose requests are done. */
 void drop_registrations(Arena *arena, LLVMModuleRef module);

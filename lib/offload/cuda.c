@@ -254,8 +254,7 @@ LLVMModuleRef separate_cuda_kernels(Arena *arena, LLVMModuleRef program, bool *o
   return kernels;
 }
 
-bool convert_cuda_launches(Arena *arena, LLVMModuleRef part) {
-  bool any = false;
+void redirect_cuda_launches(Arena *arena, LLVMModuleRef part) {
   EACH_OF (call, calls_of(arena, part, "cudaLaunchKernel")) {
     LLVMValueRef stub = LLVMIsAFunction(LLVMGetOperand(call, STUB));
     const char *name = stub ? get_note(arena, stub, NOTE_LAUNCHER) : NULL;
@@ -263,6 +262,11 @@ bool convert_cuda_launches(Arena *arena, LLVMModuleRef part) {
       LLVMSetOperand(call, (unsigned)LLVMGetNumOperands(call) - 1,
                      LLVMGetNamedFunction(part, name));
   }
+}
+
+bool convert_cuda_launches(Arena *arena, LLVMModuleRef part) {
+  redirect_cuda_launches(arena, part);
+  bool any = false;
   EACH_FUNCTION (function, part)
     if (get_note(arena, function, NOTE_LAUNCHER) && get_note(arena, function, NOTE_THUNK)) {
       LLVMSetLinkage(function, LLVMInternalLinkage);

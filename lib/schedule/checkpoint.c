@@ -105,7 +105,7 @@ static void keep_stacks(Planner *p, Op loop) {
 
 static bool calls_out(const Ir *ir, Op loop) {
   return holds_kind(ir, loop, OP_LINEAR_CALL) || holds_kind(ir, loop, OP_PARALLEL) ||
-         holds_kind(ir, loop, OP_LIBRARY);
+         holds_kind(ir, loop, OP_LIBRARY) || holds_kind(ir, loop, OP_RULE_CALL);
 }
 
 /* An iteration does little. */

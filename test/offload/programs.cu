@@ -233,7 +233,8 @@ int main() {
     __enzyme_autodiff(many_steps<false>, x, gradient, 0);
     launches[budget > 0] += ad_offload_report().launches;
   }
-  failures += launches[0] != 2 * 41 || launches[1] <= launches[0];
+  if (launches[0] != 2 * 41 || launches[1] <= launches[0])
+    failures += printf("%zu launches, and %zu within a budget\n", launches[0], launches[1]);
   check_first_order<many_steps<false>>("within a budget");
   check_first_order<many_steps<true>>("checkpointed");
   return failures || cudaGetLastError();

@@ -85,6 +85,7 @@ static LLVMModuleRef simplified_clone(Arena *arena, LLVMModuleRef program,
   mute_regions(arena, part);
   prepare_fortran(arena, part);
   spell_device_code(arena, part);
+  redirect_cuda_launches(arena, part);
   bool ok =
       adapt_rules(arena, part) && run_llvm_passes(part, "globaldce", NULL) && check_limits(part);
   if (ok)

@@ -322,6 +322,21 @@ static LLVMValueRef fingerprint(const Thunk *t) {
   return print;
 }
 
+/* A program may declare its tape as a struct of bytes, which then starts with the address. */
+static LlvmValues as_bytes(const Thunk *t, LLVMValueRef tape, Leaves declared) {
+  LLVMTypeRef byte = LLVMInt8TypeInContext(t->context), word = LLVMInt64TypeInContext(t->context);
+  LlvmValues bytes = {0};
+  EACH (leaf, declared)
+    if (leaf.type != byte || declared.count < (int)sizeof(void *))
+      return bytes;
+  LLVMValueRef bits = declared.count ? LLVMBuildPtrToInt(t->builder, tape, word, "") : NULL;
+  for (int i = 0; i < declared.count; i++) {
+    PUSH(t->arena, bytes, LLVMBuildTrunc(t->builder, bits, byte, ""));
+    bits = LLVMBuildLShr(t->builder, bits, LLVMConstInt(word, 8, false), "");
+  }
+  return bytes;
+}
+
 /* The tape, and the result if the declared type has room for it, in the declared order. */
 static LlvmValues run_first_half(const Thunk *t) {
   LLVMValueRef tape = call_runtime(t, "__adlir_split_open", t->pointer, (LlvmValues){0});
@@ -331,6 +346,9 @@ static LlvmValues run_first_half(const Thunk *t) {
   LLVMValueRef resume = POP(all), frame = POP(all);
   call_runtime(t, "__adlir_split_suspend", NULL, LLVM_VALUES(tape, frame, resume, fingerprint(t)));
   Leaves declared = leaves_of(t->arena, t->module, returned_type(t->request->call));
+  LlvmValues bytes = t->request->buffer ? outputs : as_bytes(t, tape, declared);
+  if (bytes.count)
+    return bytes;
   if (t->request->buffer)
     LLVMSetAlignment(LLVMBuildStore(t->builder, tape, given(t, t->request->buffer)), 1);
   if (!t->request->buffer || (declared.count && declared.items[0].type == t->pointer))
@@ -345,7 +363,7 @@ static LlvmValues run_first_half(const Thunk *t) {
 static LlvmValues run_second_half(const Thunk *t) {
   const Request *request = t->request;
   LLVMValueRef tape = given(t, request->buffer ? request->buffer : request->tape);
-  if (request->buffer)
+  if (request->buffer || find_attribute(request->call, (unsigned)request->tape + 1, "byval"))
     LLVMSetAlignment(tape = LLVMBuildLoad2(t->builder, t->pointer, tape, ""), 1);
   LLVMTypeRef real = LLVMDoubleTypeInContext(t->context);
   LLVMValueRef seed = request->seed ? given(t, request->seed) : LLVMConstReal(real, 1);

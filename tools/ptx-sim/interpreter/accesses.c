@@ -67,7 +67,7 @@ static uint64_t add_reals(uint64_t old, uint64_t term, Type type, Space space) {
   return flush_subnormal(bits_of_type(sum, type), flushed);
 }
 
-static uint64_t combine(const Instruction *instruction, uint64_t old, uint64_t b, uint64_t c) {
+uint64_t combine(const Instruction *instruction, uint64_t old, uint64_t b, uint64_t c) {
   bool less = instruction->type.kind == 's' ? (int64_t)old < (int64_t)b : old < b;
   const struct {
     Modifier name;

@@ -104,6 +104,8 @@ int rounding_mode(const Instruction *instruction);
 typedef enum { READ, WRITE, ATOMIC_READ, ATOMIC_WRITE, ACCESS_KINDS } AccessKind;
 Region *resolve(Thread *thread, Space space, uint64_t *address, unsigned size, AccessKind kind);
 void record_access(Thread *thread, Region *region, uint64_t offset, unsigned size, AccessKind kind);
+/* What an atomic instruction makes of the integer `old`. */
+uint64_t combine(const Instruction *instruction, uint64_t old, uint64_t b, uint64_t c);
 void pass_fence(Thread *thread);
 void forget_accesses(Regions *regions);
 const char *access_name(AccessKind kind);

@@ -69,6 +69,18 @@ static Outcome match(const Thread *thread, Group group) {
   return (Outcome){all || HAS(thread->instruction, ANY) ? alike : 0, all};
 }
 
+static Outcome reduce(const Thread *thread, Group group) {
+  const Instruction *instruction = thread->instruction;
+  uint64_t all = 0;
+  for (unsigned lane = 0, count = 0; lane < WARP_SIZE; lane++) {
+    uint64_t own =
+        has_lane(group, lane) ? extend(operand_value(&group.lanes[lane], 1), instruction->type) : 0;
+    if (has_lane(group, lane))
+      all = count++ ? combine(instruction, all, own, 0) : own;
+  }
+  return (Outcome){all};
+}
+
 /* Each member comes to see what any of them saw. */
 static void order_accesses(Block *block, Group group) {
   uint64_t met[WARP_SIZE] = {0};
@@ -118,19 +130,20 @@ static void wait_to_converge(Thread *thread, const Instruction *instruction) {
   thread->state = CONVERGING;
 }
 
-enum { SHUFFLE, VOTE, MATCH, SYNCHRONIZE, ACTIVE_MASK };
+enum { SHUFFLE, VOTE, MATCH, REDUCE, SYNCHRONIZE, ACTIVE_MASK };
 const Opcode warp_opcodes[] = {
     [SHUFFLE] = {"shfl.sync", "b", "pvvvv", "up down bfly idx", .execute = wait_for_lanes},
     [VOTE] = {"vote.sync", "bp", "dvv", "all any uni ballot", .execute = wait_for_lanes},
     [MATCH] = {"match", "b", "pvv", "any all sync", .execute = wait_for_lanes},
+    [REDUCE] = {"redux.sync", "bsu", "dvv", "add min max and or xor", .execute = wait_for_lanes},
     [SYNCHRONIZE] = {"bar.warp.sync", "", "v", "", .execute = wait_for_lanes},
     [ACTIVE_MASK] = {"activemask", "b", "d", "", .execute = wait_to_converge},
     {0},
 };
 
 static bool release_named_lanes(Thread *thread) {
-  static Outcome (*const outcomes[])(const Thread *,
-                                     Group) = {[SHUFFLE] = shuffle, [VOTE] = vote, [MATCH] = match};
+  static Outcome (*const outcomes[])(const Thread *, Group) = {
+      [SHUFFLE] = shuffle, [VOTE] = vote, [MATCH] = match, [REDUCE] = reduce};
   Group group = live_warp(thread);
   group.members &= (uint32_t)last_operand(thread);
   for (unsigned lane = 0; lane < WARP_SIZE; lane++)
