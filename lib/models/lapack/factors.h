@@ -334,34 +334,3 @@ AFTER(gels, GELS) {
   overwritten(x, saved.second, !info);
 }
 MODELS(gels, gels, GELS)
-
-/* These two only move numbers, and have no `info` in Fortran. */
-INLINE void copy_part(int layout, char triangle, int m, int n, Real *a, int a_leading, Real *b,
-                      int b_leading) {
-  View from = DENSE(a, m, n), to = DENSE(b, m, n);
-  for (ptrdiff_t j = 0; j < n; j++)
-    for (ptrdiff_t i = is_letter(triangle, 'l') ? j : 0;
-         i < (is_letter(triangle, 'u') ? least(j + 1, m) : m); i++)
-      IN(to, i, j) = IN(from, i, j);
-}
-
-MODEL_ATTRIBUTES void FORTRAN_NAME(adlir_model_, lacpy)(char *triangle, int *m, int *n, Real *a,
-                                                        int *lda, Real *b, int *ldb) {
-  copy_part(BY_COLUMNS, *triangle, *m, *n, a, *lda, b, *ldb);
-}
-
-MODEL_ATTRIBUTES int C_NAME(adlir_model_, lacpy)(int layout, char triangle, int m, int n, Real *a,
-                                                 int lda, Real *b, int ldb) {
-  copy_part(layout, triangle, m, n, a, lda, b, ldb);
-  return 0;
-}
-
-MODEL_ATTRIBUTES void FORTRAN_NAME(adlir_model_, laset)(char *triangle, int *m, int *n,
-                                                        Real *beside, Real *diagonal, Real *a,
-                                                        int *lda) {
-  View v = dense(BY_COLUMNS, a, *m, *n, *lda);
-  for (ptrdiff_t j = 0; j < v.columns; j++)
-    for (ptrdiff_t i = is_letter(*triangle, 'l') ? j : 0;
-         i < (is_letter(*triangle, 'u') ? least(j + 1, v.rows) : v.rows); i++)
-      IN(v, i, j) = i == j ? *diagonal : *beside;
-}

@@ -97,27 +97,36 @@ MODELS(syevd, syev, SYEVD)
   NUMBER(S, high)                                                                                  \
   INTEGER(S, first)                                                                                \
   INTEGER(S, last) NUMBER(S, tolerance) INTEGERS(S, found) REALS(S, w) MATRIX_OF(S, z)
-#define SYEVR(S)                                                                                   \
-  LETTER(S, job)                                                                                   \
-  LETTER(S, range)                                                                                 \
-  LETTER(S, triangle)                                                                              \
-  INTEGER(S, n) MATRIX_OF(S, a) CHOICE(S) INTEGERS(S, support) WORK(S) INTEGER_WORK(S)
-BEFORE(syevr, SYEVR) {
-  ptrdiff_t most = is_letter(range, 'i') ? last - first + 1 : n,
-            vectors = is_letter(job, 'v') ? most : 0;
+#define SOME(S)                                                                                    \
+  LETTER(S, job) LETTER(S, range) LETTER(S, triangle) INTEGER(S, n) MATRIX_OF(S, a) CHOICE(S)
+#define SOME_ARGUMENTS                                                                             \
+  job, range, triangle, n, a, a_leading, low, high, first, last, tolerance, found, w, z, z_leading
+#define MOST (is_letter(range, 'i') ? last - first + 1 : n)
+BEFORE(some, SOME) {
   writes_integers(found, 1);
-  writes_integers(support, 2 * extent(vectors));
-  use(column(w, most), true);
-  use(DENSE(z, n, vectors), true);
+  use(column(w, MOST), true);
+  use(DENSE(z, n, is_letter(job, 'v') ? MOST : 0), true);
   return saves_symmetric(FACTOR);
 }
 
-AFTER(syevr, SYEVR) {
+AFTER(some, SOME) {
   int count = info ? 0 : *found;
   found_eigen(saved.first, extent(n), column(w, count),
               DENSE(z, n, is_letter(job, 'v') ? count : 0), !info);
 }
-MODELS(syevr, syevr, SYEVR)
+
+/* With vectors, the routine also writes `count` integers. */
+#define SOME_MODELS(name, PARAMETERS, count)                                                       \
+  BEFORE(name, PARAMETERS) {                                                                       \
+    writes_integers(notes, is_letter(job, 'v') ? extent(count) : 0);                               \
+    return some_before(layout, SOME_ARGUMENTS);                                                    \
+  }                                                                                                \
+  AFTER(name, PARAMETERS) { some_after(saved, info, layout, SOME_ARGUMENTS); }                     \
+  MODELS(name, name, PARAMETERS)
+#define SYEVR(S) SOME(S) INTEGERS(S, notes) WORK(S) INTEGER_WORK(S)
+#define SYEVX(S) SOME(S) WORK(S) FIXED_WORK(S, 5 * extent(n)) INTEGERS(S, notes)
+SOME_MODELS(syevr, SYEVR, 2 * MOST)
+SOME_MODELS(syevx, SYEVX, n)
 
 /* The right vectors are those of A' A. Further left ones stay orthonormal, and turn no more than
  * that.
