@@ -141,21 +141,6 @@ static void spell_out(Ir *ir, Op op) {
   mlirOperationDestroy(op);
 }
 
-/* MLIR takes a softmax apart only on tensors. */
-void decompose(Ir *ir, Op root) {
-  EACH_OF (op, nested_ops(ir, root)) {
-    if (!is_named(op, "linalg.softmax") || result_count(op))
-      continue;
-    Builder b = builder_before(ir, op);
-    Values tensors = VALUES(copy_tensor(&b, view_as_tensor(&b, operand(op, 0))),
-                            new_array_like(&b, true, operand(op, 1)));
-    Op twin = make_op(&b, op_name(op), TYPES(type_of(LAST(tensors))), tensors, attrs_of(ir, op));
-    copy_array(&b, result(twin, 0), operand(op, 1));
-    mlirOperationDestroy(op);
-  }
-  bridge_decompose(root);
-}
-
 static void lower_to_loops(Ir *ir) {
   decompose(ir, ir->module);
   bufferize(ir);

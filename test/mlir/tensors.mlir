@@ -214,3 +214,22 @@ func.func @parallel(%x: tensor<4x?xf64>, %s: f64) -> (tensor<4x?xf64>, f64) {
   }
   return %tiled, %product : tensor<4x?xf64>, f64
 }
+
+func.func @gathered(%x: tensor<?x2x3xf64>) -> (tensor<3x2xf64>, tensor<2x?x1x3xf64>) {
+  %pairs = arith.constant dense<[[2, 0], [0, 1], [2, 0]]> : tensor<3x2xindex>
+  %ones = arith.constant dense<[[1], [0]]> : tensor<2x1xi32>
+  %waves = math.sin %x : tensor<?x2x3xf64>
+  %a = tensor.gather %waves[%pairs] gather_dims([0, 2])
+    : (tensor<?x2x3xf64>, tensor<3x2xindex>) -> tensor<3x2xf64>
+  %b = tensor.gather %x[%ones] gather_dims([1])
+    : (tensor<?x2x3xf64>, tensor<2x1xi32>) -> tensor<2x?x1x3xf64>
+  return %a, %b : tensor<3x2xf64>, tensor<2x?x1x3xf64>
+}
+
+func.func @scattered(%x: tensor<2x?xf64>, %y: tensor<4x?xf64>) -> tensor<4x?xf64> {
+  %rows = arith.constant dense<[[3], [1]]> : tensor<2x1xi32>
+  %a = tensor.scatter %x into %y[%rows] scatter_dims([0]) unique
+    : (tensor<2x?xf64>, tensor<4x?xf64>, tensor<2x1xi32>) -> tensor<4x?xf64>
+  %b = arith.mulf %a, %y : tensor<4x?xf64>
+  return %b : tensor<4x?xf64>
+}

@@ -39,6 +39,14 @@ def arrays():
           %entry = tensor.extract %x[%n] : tensor<?xf64>
           return %both, %entry : tensor<?xf64>, f64
         }
+        func.func @moved(%x: tensor<4x3x2xf64>, %from: tensor<2x2xi64>, %to: tensor<2x2xi64>)
+            -> tensor<4x3x2xf64> {
+          %rows = tensor.gather %x[%from] gather_dims([0, 2])
+            : (tensor<4x3x2xf64>, tensor<2x2xi64>) -> tensor<2x1x3x1xf64>
+          %r = tensor.scatter %rows into %x[%to] scatter_dims([0, 2]) unique
+            : (tensor<2x1x3x1xf64>, tensor<4x3x2xf64>, tensor<2x2xi64>) -> tensor<4x3x2xf64>
+          return %r : tensor<4x3x2xf64>
+        }
         func.func @slope(%w: tensor<?x?xf64>, %x: tensor<?x?xf64>) -> tensor<?x?xf64> {
           %y, %dw = ad.gradient @layer(%w, %x) ["out", "const"]
             : (tensor<?x?xf64>, tensor<?x?xf64>) -> (tensor<?x?xf64>, tensor<?x?xf64>)
@@ -55,6 +63,14 @@ def test_tensors_in_both_modes(arrays):
     assert_allclose(dw, (seed * (1 - y * y)) @ x.T)
     assert_allclose(dx, w.T @ (seed * (1 - y * y)))
     assert_allclose(adlir.jvp(arrays.layer, (w, x), (w, None))[1], (1 - y * y) * (w @ x))
+
+
+def test_gathers_and_scatters_as_numpy_indexes(arrays):
+    x = random.random((4, 3, 2))
+    sources, targets = np.array([[3, 0], [1, 1]]), np.array([[1, 1], [2, 0]])
+    expected = x.copy()
+    expected[targets[:, 0], :, targets[:, 1]] = x[sources[:, 0], :, sources[:, 1]]
+    assert_allclose(arrays.moved(x, sources, targets), expected)
 
 
 def test_a_request_of_the_module(arrays):
