@@ -34,6 +34,8 @@ bool is_certain_value(Ir *ir, const Map *certain, Value value);
 const void *derivative_in(const Program *p, Value value);
 
 void check_routine(const Program *p, Op op);
+/* Warns of a write to what the transpose of a linear function will read. */
+void check_overwrites(const Program *p, Op routine);
 /* Refuses a request that has no differentiable input, or no differentiable output. */
 void check_ends(const Program *p);
 void check_threads(const Program *p);

@@ -31,4 +31,6 @@ void check_routine(const Program *p, Op op) {
   EACH (matrix, matrices)
     if (is_varied_call(p, op))
       check_matrix(p, op, matrix);
+  if (p->reverse && is_varied_call(p, op))
+    check_overwrites(p, op);
 }

@@ -43,8 +43,9 @@ typedef struct {
 } Survey;
 
 bool is_deferred_free(const Program *p, Op op) {
-  return p->reverse &&
-         (has_shadow(p, cell_of(p, operand(op, 0))) || SAME(enclosing_scope(p->ir, op), p->root));
+  Cell cell = cell_of(p, operand(op, 0));
+  return p->reverse && (has_shadow(p, cell) || has_flag(cell, NODE_KEPT) ||
+                        SAME(enclosing_scope(p->ir, op), p->root));
 }
 
 bool has_quality(const Stability *s, Op op, Quality quality) {
