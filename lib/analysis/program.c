@@ -61,6 +61,8 @@ Program *list_steps(Ir *ir, Op request) {
   EACH (function, p->functions)
     if (!collect_steps(p, function, function_body(function), &seen))
       return NULL;
+  EACH (step, p->steps)
+    p->uses_devices |= uses_device(ir, step.op);
   return p;
 }
 

@@ -31,6 +31,7 @@ typedef struct {
   Map in_team;   /* The functions that a team of threads may run. */
   Map shared;    /* Node that several of those threads may reach -> a value of `sharing`. */
   Map certain;   /* For the check: see check/certainty.c. */
+  bool uses_devices;
   bool tagged;   /* Some node is. */
   bool mirrored; /* A derivative is stored in memory that was there before the request. */
 } Program;

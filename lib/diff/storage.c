@@ -62,19 +62,12 @@ static int64_t inner_mirror_level(const Program *p) {
   return highest;
 }
 
-static bool uses_devices(const Program *p) {
-  EACH (step, p->steps)
-    if (uses_device(p->ir, step.op))
-      return true;
-  return false;
-}
-
 /* A lookup gives the same throughout one request, so it can be hoisted and repeated. But the halves
  * of split mode have different mirrors, and so have two runs of an inner request. */
 Value build_mirror(const Linearizer *l, const Builder *b, Value address) {
   Values inputs = VALUES(address, build_size(b, l->mirror_level), build_size(b, 0));
   Op call = (l->ir->inner || l->p->split ? build_external_call : build_pure_call)(
-      b, uses_devices(l->p) ? "__adlir_mirror_in_buffers" : "__adlir_mirror_in", l->ir->pointer,
+      b, l->p->uses_devices ? "__adlir_mirror_in_buffers" : "__adlir_mirror_in", l->ir->pointer,
       inputs);
   return own_in_lane(l, result(call, 0));
 }
@@ -148,7 +141,7 @@ void prepare_globals(Linearizer *l, const Builder *b) {
       build_clear(b, address, bytes);
   }
   clear_dynamic_shadow(l, b);
-  if (uses_mirror(l->p) && uses_devices(l->p))
+  if (uses_mirror(l->p) && l->p->uses_devices)
     build_external_call(b, "__adlir_clear_buffer_mirror", (Type){0},
                         VALUES(build_size(b, l->mirror_level)));
   if (uses_mirror(l->p) && ir->inner)
@@ -270,7 +263,7 @@ void linearize_allocate(Linearizer *l, const Builder *b, Op op) {
     return;
   }
   bool mirrored = is_kept_by_mirror(l, output);
-  if (mirrored && uses_devices(l->p) && is_for_devices(l->ir, op)) {
+  if (mirrored && l->p->uses_devices && is_for_devices(l->ir, op)) {
     set_shadow(l, output, build_mirror(l, b, primal(l, output)));
     return;
   }
@@ -301,7 +294,7 @@ void linearize_free(Linearizer *l, const Builder *b, Op op) {
   Values blocks = VALUES(inputs.items[0]);
   bool shadowed =
       has_shadow(l->p, cell_of(l->p, pointer)) &&
-      !(is_kept_by_mirror(l, pointer) && uses_devices(l->p) && is_for_devices(l->ir, op));
+      !(is_kept_by_mirror(l, pointer) && l->p->uses_devices && is_for_devices(l->ir, op));
   if (shadowed && is_kept_by_mirror(l, pointer)) {
     forget_block(l, b, pointer, shadow_of(l, pointer));
     if (!l->p->reverse && !l->ir->inner)
