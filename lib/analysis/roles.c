@@ -59,7 +59,9 @@ static void shuffle_moves(Ir *ir, Op op, Moves *moves) {
   }
 }
 
-/* Sets of the 4-byte lanes of an integer of up to 128 bits. */
+int64_t least_float_bytes(const Ir *ir) { return ir->gpu ? 2 : 4; }
+
+/* Sets of the lanes, each the size of the least float, of an integer of up to 128 bits. */
 typedef struct {
   unsigned live, full; /* Those that may be other than zero, and those that are all ones. */
 } Lanes;
@@ -74,15 +76,18 @@ static bool constant_lanes(Ir *ir, Value value, Lanes *lanes) {
     number = 10 * number + (unsigned)(*digit - '0');
   number = *text == '-' ? -number : number;
   *lanes = (Lanes){0};
-  for (int i = 0; i < value_size(ir, value) / 4; i++, number >>= 32) {
-    lanes->live |= (unsigned)((uint32_t)number != 0) << i;
-    lanes->full |= (unsigned)((uint32_t)number == UINT32_MAX) << i;
+  int64_t size = least_float_bytes(ir);
+  uint32_t ones = UINT32_MAX >> (32 - 8 * size);
+  for (int i = 0; i < value_size(ir, value) / size; i++, number >>= 8 * size) {
+    lanes->live |= (unsigned)((number & ones) != 0) << i;
+    lanes->full |= (unsigned)((number & ones) == ones) << i;
   }
   return true;
 }
 
 static unsigned live_lanes(Ir *ir, Value value, int depth) {
-  unsigned all = (1U << (value_size(ir, value) + 3) / 4) - 1;
+  int64_t size = least_float_bytes(ir);
+  unsigned all = (1U << (value_size(ir, value) + size - 1) / size) - 1;
   Lanes lanes;
   if (constant_lanes(ir, value, &lanes))
     return lanes.live;
@@ -97,17 +102,18 @@ static unsigned live_lanes(Ir *ir, Value value, int depth) {
   }
   int64_t bits;
   if ((kind != OP_SHL && kind != OP_LSHR) || !constant_integer(ir, operand(op, 1), &bits) ||
-      bits < 0 || bits >= 128 || bits % 32)
+      bits < 0 || bits >= 128 || bits % (8 * size))
     return all;
   unsigned shifted = live_lanes(ir, operand(op, 0), depth - 1);
-  return all & (kind == OP_SHL ? shifted << bits / 32 : shifted >> bits / 32);
+  return all & (kind == OP_SHL ? shifted << bits / 8 / size : shifted >> bits / 8 / size);
 }
 
 static void move_lanes(Ir *ir, Moves *moves, Value from, unsigned lanes) {
+  int64_t size = least_float_bytes(ir);
   for (int64_t first = 0, end = 0; lanes >> first; first = end + 1) {
     for (end = first; lanes >> end & 1;)
       end++;
-    add_move(ir, moves, (Move){from, 4 * first, 4 * first, 4 * (end - first)});
+    add_move(ir, moves, (Move){from, size * first, size * first, size * (end - first)});
   }
 }
 
@@ -131,12 +137,13 @@ static void integer_moves(Ir *ir, Op op, OpKind kind, Moves *moves) {
   int64_t size = value_size(ir, result(op, 0)), from_size = value_size(ir, from), bits;
   if (kind == OP_TRUNC || kind == OP_ZEXT || kind == OP_POINTER_TO_INT) {
     int64_t length = size < from_size ? size : from_size;
-    if (length % 4 == 0)
+    if (length % least_float_bytes(ir) == 0)
       add_move(ir, moves, (Move){from, 0, 0, length});
   } else if (kind == OP_AND || kind == OP_OR) {
-    if (size >= 8 && size <= 16)
+    if (size >= 2 * least_float_bytes(ir) && size <= 16)
       lane_moves(ir, op, kind, moves);
-  } else if (constant_integer(ir, operand(op, 1), &bits) && bits >= 0 && bits % 32 == 0) {
+  } else if (constant_integer(ir, operand(op, 1), &bits) && bits >= 0 &&
+             bits % (8 * least_float_bytes(ir)) == 0) {
     int64_t bytes = bits / 8;
     add_move(ir, moves,
              (Move){from, kind == OP_SHL ? 0 : bytes, kind == OP_SHL ? bytes : 0, size - bytes});

@@ -74,3 +74,6 @@ Op build_release(const Builder *b, Op free, Values inputs);
 
 /* What a call of an allocator asks for with these operands; null if it does not say. */
 Value build_allocated_bytes(const Builder *b, Op allocation, Values inputs);
+
+/* No smaller piece of an integer can hold a derivative. */
+int64_t least_float_bytes(const Ir *ir);

@@ -124,7 +124,8 @@ static void check_store(const Program *p, Op op) {
 static bool is_untypable(const Program *p, Cell cell, int64_t length) {
   Pattern pattern = pattern_at(p, cell, length);
   return p->reverse && pattern.ambiguous && has_shadow(p, cell) &&
-         (!has_flag(cell, NODE_TAGGED) || (pattern.kinds & (HOLDS_OTHER_FLOAT | HOLDS_F80)));
+         (!has_flag(cell, NODE_TAGGED) ||
+          (pattern.kinds & (HOLDS_OTHER_FLOAT | HOLDS_F80 | HOLDS_NARROW)));
 }
 
 static void check_copy(const Program *p, Op op) {
@@ -321,7 +322,11 @@ static void check_atomic(const Program *p, Op op) {
   Cell cell = cell_of(p, operand(op, 0));
   Value value = operand(op, operand_count(op) - 1);
   unsigned kinds = window_kinds(value_window(p, value));
-  if (is_atomic_sum(p->ir, op)) {
+  if (p->reverse && has_attr(p->request, "derived") && mlirValueGetFirstUse(result(op, 0)).ptr)
+    refuse(p, op, "compute it in a kernel of its own, or make the request in the kernel",
+           "a gradient runs its kernel again, when this atomic update may give another result "
+           "[ad-unsupported]");
+  else if (is_atomic_sum(p->ir, op)) {
     if (carries_derivative(p, value) && origin_of(p, operand(op, 0)) == ORIGIN_CONSTANT)
       report_lost_store(p, (Loss){op, VALUES(value), value.ptr}, operand(op, 0));
   } else if (carries_derivative(p, value) || ((kinds & HOLDS_FLOAT) && holds_varied(p, cell)) ||

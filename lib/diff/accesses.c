@@ -200,7 +200,13 @@ static void separate_uses(Linearizer *l, const Builder *b, Op op, Value place, P
   if (part.kind != HOLDS_POINTER) {
     if ((kinds_at(cell, 0) | kinds_at(shifted(cell, -4), 0)) & HOLDS_POINTER)
       mark_retyping(
-          l, build_store(b, build_null(b, part.kind == HOLDS_F32 ? l->ir->i32 : l->ir->i64), place),
+          l,
+          build_store(b,
+                      build_null(b, mlirIntegerTypeGet(l->ir->context,
+                                                       8 * (unsigned)(kind_size(part.kind) < 8
+                                                                          ? kind_size(part.kind)
+                                                                          : 8))),
+                      place),
           operand(op, 1));
   } else if (window_kinds(window_at(l->p, cell, 8)) & HOLDS_FLOAT) {
     mark_retyping(l, build_shadow_copy(l, b, operand(op, 1), VALUES(place), build_size(b, 8), "|b"),

@@ -27,6 +27,9 @@ Parts needed_parts(const Linearizer *l, Value value) {
 Type channel_type(const Linearizer *l, Value value, Part part) {
   if (part.kind == HOLDS_POINTER)
     return is_pointer(value) ? type_of(value) : l->ir->pointer;
+  if (part.kind & HOLDS_NARROW)
+    return bridge_linear_type(
+        (part.kind == HOLDS_F16 ? mlirF16TypeGet : mlirBF16TypeGet)(l->ir->context));
   return bridge_linear_type(part.kind == HOLDS_F32   ? l->ir->f32
                             : part.kind == HOLDS_F80 ? l->ir->f80
                                                      : l->ir->f64);

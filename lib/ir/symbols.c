@@ -199,9 +199,11 @@ Op build_call(const Builder *b, OpKind kind, Op callee, Types types, Values inpu
 
 const char *runtime_name(const Ir *ir, const char *verb, Type type) {
   return format(ir->arena, "__adlir_%s_%s", verb,
-                SAME(type, ir->f32)   ? "float"
-                : SAME(type, ir->f64) ? "double"
-                                      : "int");
+                SAME(type, ir->f32)     ? "float"
+                : SAME(type, ir->f64)   ? "double"
+                : mlirTypeIsAF16(type)  ? "half"
+                : mlirTypeIsABF16(type) ? "bfloat"
+                                        : "int");
 }
 
 Op declare_external(const Builder *b, const char *name, Type type, Types parameters) {

@@ -70,11 +70,12 @@ static void read_registrations_of(Unit *u, LLVMValueRef registrar) {
   }
 }
 
-/* A copy of it in another module would not hold the same. */
+/* A copy of it in another module would not hold the same. threadIdx and the like, which are weak,
+ * hold nothing. */
 static bool is_variable(const Unit *u, LLVMValueRef symbol) {
   return LLVMIsAGlobalVariable(symbol) &&
          LLVMGetPointerAddressSpace(LLVMTypeOf(symbol)) != SPACE_SHARED &&
-         !marks_arguments(u->arena, symbol) &&
+         LLVMGetLinkage(symbol) != LLVMExternalWeakLinkage && !marks_arguments(u->arena, symbol) &&
          (!LLVMIsGlobalConstant(symbol) || map_get(&u->placeholders, symbol));
 }
 

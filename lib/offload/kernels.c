@@ -326,6 +326,9 @@ void prepare_cuda_kernels(Arena *arena, LLVMModuleRef module, const char *arch) 
   EACH_FUNCTION (function, module)
     if (!LLVMIsDeclaration(function))
       port_function(function, arch);
+  EACH_FUNCTION (function, module)
+    if (get_note(arena, function, NOTE_KERNEL)) /* clang marks every kernel so. */
+      remove_attribute(function, "noinline");
   EACH_OF (kernel, launched_kernels(arena, module))
     LLVMSetFunctionCallConv(kernel, LLVMPTXKernelCallConv);
 }

@@ -226,6 +226,26 @@ static bool is_narrow(LLVMValueRef value) {
          is_kind(LLVMTypeOf(value), LLVMBFloatTypeKind);
 }
 
+/* The runtime's copies know no halves, but the analysis follows them through an integer. */
+static void copy_as_integer(LLVMValueRef copy) {
+  LLVMValueRef length =
+      LLVMIsAMemCpyInst(copy) ? LLVMIsAConstantInt(LLVMGetOperand(copy, 2)) : NULL;
+  uint64_t bytes = length ? LLVMConstIntGetZExtValue(length) : 0;
+  if (bytes != 2 && bytes != 4)
+    return;
+  LLVMBuilderRef b = llvm_builder_before(copy);
+  LLVMValueRef bits =
+      LLVMBuildLoad2(b, LLVMIntTypeInContext(LLVMGetValueContext(copy), 8 * (unsigned)bytes),
+                     LLVMGetOperand(copy, 1), "");
+  LLVMValueRef accesses[] = {LLVMBuildStore(b, bits, LLVMGetOperand(copy, 0)), bits};
+  for (unsigned i = 0; i < 2; i++) {
+    LLVMAttributeRef alignment = find_attribute(copy, i + 1, "align");
+    LLVMSetAlignment(accesses[i], alignment ? (unsigned)LLVMGetEnumAttributeValue(alignment) : 1);
+  }
+  LLVMDisposeBuilder(b);
+  LLVMInstructionEraseFromParent(copy);
+}
+
 /* NVIDIA's headers widen a bfloat16 by a shift. */
 static void widen_bfloat(LLVMValueRef real) {
   LLVMValueRef shift =
@@ -269,6 +289,8 @@ bool retype_device_values(Arena *arena, LLVMModuleRef part) {
   if (!is_device_module(part))
     return true;
   spell_barriers(arena, part);
+  EACH_OF (one, all_instructions(arena, part))
+    copy_as_integer(one);
   EACH_OF (one, all_instructions(arena, part))
     widen_bfloat(one);
   EACH_OF (one, all_instructions(arena, part))

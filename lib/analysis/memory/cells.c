@@ -12,6 +12,8 @@ Cell global_cell(const Program *p, Op global) { return cell_of(p, (Value){global
 unsigned scalar_kind(const Ir *ir, Type type) {
   if (SAME(type, ir->f80))
     return HOLDS_F80;
+  if (ir->gpu && (mlirTypeIsAF16(type) || mlirTypeIsABF16(type)))
+    return mlirTypeIsAF16(type) ? HOLDS_F16 : HOLDS_BF16;
   if (mlirTypeIsAFloat(type))
     return SAME(type, ir->f32) ? HOLDS_F32 : SAME(type, ir->f64) ? HOLDS_F64 : HOLDS_OTHER_FLOAT;
   return is_pointer_type(type) ? HOLDS_POINTER : 0;
@@ -26,11 +28,13 @@ bool accesses_as_integer(Op access) {
   return false;
 }
 
-/* Where members have folded together, the source's own word that this one is an integer. */
+/* Where members have folded together, the source's own word that this one is an integer. CUDA's
+ * halves are declared so too. */
 bool is_declared_integer(const Program *p, Op access) {
   return is_integer(accessed_value(p->ir, access)) &&
          has_flag(cell_of(p, accessed_address(p->ir, access)), NODE_SMEARED) &&
-         accesses_as_integer(access);
+         accesses_as_integer(access) &&
+         !(kinds_at(cell_of(p, accessed_address(p->ir, access)), 0) & HOLDS_NARROW);
 }
 
 Nodes reachable_nodes(const Program *p, Cell cell) {

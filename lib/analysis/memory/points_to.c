@@ -25,7 +25,7 @@ static void seed_value(Program *p, Cell cell, Type type) {
 static Cell value_cell(Program *p, Value value) {
   Cell known = cell_of(p, value);
   if (known.node || is_float(value) || is_constant(p->ir, value) ||
-      stored_size(p->ir, type_of(value)) < 4)
+      stored_size(p->ir, type_of(value)) < least_float_bytes(p->ir))
     return known;
   Cell cell = *cell_slot(p, value.ptr) = new_cell(&p->shapes);
   if (!is_pointer(value))
@@ -49,7 +49,7 @@ static void place_value(Program *p, Value value, int64_t offset, Cell place, int
     unify(shapes, value_cell(p, value), pointee(shapes, place));
   else if (kind)
     add_kinds(shapes, place, length == stored_size(p->ir, type_of(value)) ? kind : 0);
-  else if (length < 4)
+  else if (length < least_float_bytes(p->ir))
     add_kinds(shapes, place, HOLDS_INTEGER);
   else
     add_copy(shapes, shifted(value_cell(p, value), offset), place, length);

@@ -76,7 +76,7 @@ static const Layout *parse_layout(Program *p, const char *text) {
 }
 
 static unsigned row_kind(Row row) {
-  static const char letters[] = "fdpi";
+  static const char letters[] = "fdpi..hb"; /* In the order of Holds. */
   const char *letter = strchr(letters, row.what);
   return letter ? 1U << (letter - letters) : 0;
 }
@@ -89,6 +89,7 @@ static bool agrees(Cell cell, Rows rows) {
     unsigned known = kinds_at(shifted(cell, row.offset), 0), allowed = 0;
     for (int i = 0; known && i < rows.count; i++)
       allowed |= rows.items[i].offset == row.offset ? row_kind(rows.items[i]) : 0;
+    allowed |= allowed & HOLDS_NARROW ? HOLDS_INTEGER : 0;
     if (row.what == 'r' ? node->period && row.a && node->period % row.a
                         : allowed && !(known & allowed))
       return false;

@@ -297,6 +297,8 @@ static void apply_stride(Shapes *shapes, Cell cell, int64_t stride) {
 int64_t kind_size(unsigned kind) {
   if (kind == HOLDS_F80)
     return 10;
+  if (kind & HOLDS_NARROW)
+    return 2;
   return kind == HOLDS_F64 || kind == HOLDS_POINTER ? 8 : kind == HOLDS_F32 ? 4 : 1;
 }
 
@@ -327,7 +329,7 @@ static bool is_declared(Cell cell, int64_t at) {
 
 static void copy_field(Shapes *shapes, CellPair copy, int64_t at) {
   unsigned kinds = kinds_at(copy.a, at);
-  for (unsigned kind = HOLDS_F32; kind <= HOLDS_F80; kind <<= 1)
+  for (unsigned kind = HOLDS_F32; kind <= HOLDS_BF16; kind <<= 1)
     if (copy.length != UNKNOWN_LENGTH && at + kind_size(kind) > copy.length)
       kinds &= ~kind;
 

@@ -15,8 +15,11 @@ typedef enum {
   HOLDS_INTEGER = 8,
   HOLDS_OTHER_FLOAT = 16, /* half, __float128: no derivative can be kept in one. */
   HOLDS_F80 = 32,
-  HOLDS_FLOAT = HOLDS_F32 | HOLDS_F64 | HOLDS_F80 | HOLDS_OTHER_FLOAT,
-  HOLDS_ANY = 63
+  HOLDS_F16 = 64, /* On a GPU, these two are not among the others. */
+  HOLDS_BF16 = 128,
+  HOLDS_NARROW = HOLDS_F16 | HOLDS_BF16,
+  HOLDS_FLOAT = HOLDS_F32 | HOLDS_F64 | HOLDS_F80 | HOLDS_OTHER_FLOAT | HOLDS_NARROW,
+  HOLDS_ANY = 255
 } Holds;
 
 typedef enum {

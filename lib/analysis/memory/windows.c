@@ -10,7 +10,8 @@
 static bool straddles(Cell cell, int64_t at, int64_t edge) {
   unsigned kinds = kinds_at(cell, at);
   return ((kinds & (HOLDS_F64 | HOLDS_POINTER)) && at + 8 > edge) ||
-         ((kinds & HOLDS_F32) && at + 4 > edge) || ((kinds & HOLDS_F80) && at + 10 > edge);
+         ((kinds & HOLDS_F32) && at + 4 > edge) || ((kinds & HOLDS_F80) && at + 10 > edge) ||
+         ((kinds & HOLDS_NARROW) && at + 2 > edge);
 }
 
 Window window_at(const Program *p, Cell cell, int64_t length) {
@@ -21,7 +22,7 @@ Window window_at(const Program *p, Cell cell, int64_t length) {
     window.partial |= straddles(cell, at, 0);
   for (int64_t at = 0, end = 0; at < length; at++) {
     unsigned kinds = kinds_at(cell, at) & ~HOLDS_INTEGER;
-    for (unsigned kind = HOLDS_F32; kind <= HOLDS_F80; kind <<= 1)
+    for (unsigned kind = HOLDS_F32; kind <= HOLDS_BF16; kind <<= 1)
       if ((kinds & kind) && at + kind_size(kind) > length) {
         window.partial = true;
         kinds &= ~kind;
@@ -78,7 +79,8 @@ static Pattern spell_each(const Program *p, Cell cell, int64_t length) {
   Arena *arena = p->ir->arena;
   Window window = window_at(p, cell, length);
   Pattern pattern = {.kinds = window_kinds(window),
-                     .ambiguous = window.ambiguous || (window_kinds(window) & HOLDS_OTHER_FLOAT)};
+                     .ambiguous = window.ambiguous ||
+                                  (window_kinds(window) & (HOLDS_OTHER_FLOAT | HOLDS_NARROW))};
   Bytes text = {0};
   for (int64_t at = 0, next = 0, unknown = 0; at < length;) {
     while (next < window.parts.count && window.parts.items[next].offset < at)
@@ -89,7 +91,7 @@ static Pattern spell_each(const Program *p, Cell cell, int64_t length) {
     /* An integer and the padding after it are at most 8 bytes before the next known thing. */
     unknown = kinds_at(cell, at) ? 0 : unknown + 1;
     pattern.incomplete |= unknown >= 8 || (unknown && !at);
-    at += kind_size(part.kind);
+    at += part.kind & HOLDS_NARROW ? 1 : kind_size(part.kind);
   }
   pattern.text = arena_string(arena, text.items, (size_t)text.count);
   return pattern;

@@ -3,6 +3,7 @@
  *
  * The description is a list of rows "type what offset a b;":
  *   f, d, i   a float, a double, or something without a derivative, at `offset`
+ *   h, b      a half, or a bfloat16
  *   p         a pointer to type `a`
  *   s         an array of `a` bytes, in steps of `b`
  *   r         the type is `a` bytes long
@@ -146,6 +147,15 @@ static void describe_scalar(Describer *d, LLVMMetadataRef type, int64_t offset) 
     add_row(d, "ifd"[real ? size / 4 : 0], offset + i * size, 0, 0);
 }
 
+/* CUDA keeps these floats in a struct with an integer. 0 for any other. */
+static char narrow_letter(LLVMMetadataRef type) {
+  size_t length;
+  const char *name = LLVMDITypeGetName(type, &length);
+  return length == strlen("__half") && starts_with(name, "__half")                 ? 'h'
+         : length == strlen("__nv_bfloat16") && starts_with(name, "__nv_bfloat16") ? 'b'
+                                                                                   : 0;
+}
+
 static void describe(Describer *d, LLVMMetadataRef type, int64_t offset);
 
 static void describe_member(Describer *d, LLVMMetadataRef member, int64_t offset) {
@@ -218,6 +228,8 @@ static void describe(Describer *d, LLVMMetadataRef type, int64_t offset) {
     add_row(d, 'i', offset, 0, 0);
   else if (tag == TAG_ARRAY)
     describe_array(d, type, offset);
+  else if (tag == TAG_STRUCTURE && narrow_letter(type))
+    add_row(d, narrow_letter(type), offset, 0, 0);
   else if (tag == TAG_STRUCTURE || tag == TAG_CLASS || tag == TAG_UNION)
     describe_members(d, type, offset);
 }

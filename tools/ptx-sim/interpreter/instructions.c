@@ -24,6 +24,8 @@ Type type_named(const char *name) {
   for (int i = 0; i < COUNT_OF(types); i++)
     if (same_text(name, types[i].name))
       return (Type){*name, types[i].bits};
+  if (same_text(name, "f16x2") || same_text(name, "bf16x2"))
+    return (Type){'f', 16, *name == 'b', true};
   return same_text(name, "bf16") ? (Type){'f', 16, true} : (Type){0};
 }
 
@@ -47,7 +49,8 @@ static bool apply_suffix(Instruction *instruction, const char *suffix) {
   if (type.kind) {
     instruction->type = instruction->type.kind ? instruction->type : type;
     instruction->source_type = type;
-    return strchr(instruction->opcode->types, type.kind);
+    return strchr(instruction->opcode->types, type.kind) &&
+           !(type.is_pair && instruction->opcode->execute);
   }
   if (space_named(suffix) != GENERIC)
     instruction->space = space_named(suffix);

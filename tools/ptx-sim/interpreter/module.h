@@ -17,6 +17,7 @@ typedef struct {
   char kind;
   int bits;
   bool is_brain_float;
+  bool is_pair; /* A word holds two. */
 } Type;
 
 typedef enum {

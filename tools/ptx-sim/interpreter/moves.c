@@ -104,6 +104,6 @@ const Opcode move_opcodes[] = {
     {"setp", "busf", "dvv", "eq ne lt le gt ge lo ls hi hs equ neu ltu leu gtu geu num nan ftz",
      compare},
     {"selp", "busf", "dvvv", "", choose},
-    {"cvt", "usf", "dv", "rn rz rm rp rni rzi rmi rpi ftz sat", convert},
+    {"cvt", "usf", "dv?v", "rn rz rm rp rni rzi rmi rpi ftz sat", convert},
     {0},
 };

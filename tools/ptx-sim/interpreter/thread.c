@@ -92,13 +92,34 @@ static Inputs read_inputs(Thread *thread, const Instruction *instruction) {
   return in;
 }
 
+static uint64_t compute_one(const Inputs *in) {
+  const Opcode *opcode = in->instruction->opcode;
+  return opcode->compute ? opcode->compute(in) : apply_real_function(in);
+}
+
+/* A conversion has an operand for each half, of which the upper comes first. */
+static uint64_t compute_pair(Inputs in) {
+  uint64_t both = 0;
+  for (int shift = 0; shift <= 16; shift += 16) {
+    Inputs one = in;
+    if (in.instruction->source_type.is_pair) {
+      one.a = low_bits(in.raw[0] >> shift, 16);
+      one.b = low_bits(in.raw[1] >> shift, 16);
+      one.c = low_bits(in.raw[2] >> shift, 16);
+    } else {
+      one.a = one.raw[0] = in.raw[!shift];
+    }
+    both |= low_bits(compute_one(&one), 16) << shift;
+  }
+  return both;
+}
+
 static void compute(Thread *thread, const Instruction *instruction) {
-  const Opcode *opcode = instruction->opcode;
   Inputs in = read_inputs(thread, instruction);
   int mode = rounding_mode(instruction);
   if (mode != FE_TONEAREST)
     fesetround(mode);
-  uint64_t result = opcode->compute ? opcode->compute(&in) : apply_real_function(&in);
+  uint64_t result = instruction->type.is_pair ? compute_pair(in) : compute_one(&in);
   if (mode != FE_TONEAREST)
     fesetround(FE_TONEAREST);
   assign(thread, instruction->operands.items, result);
