@@ -85,7 +85,18 @@ bool differentiate_host(LLVMModuleRef program, const PipelineOptions *options) {
   return done;
 }
 
+/* MLIR may bring such a marker its variable as a block's argument, which LLVM does not allow. */
+static void drop_lifetimes(LLVMModuleRef program) {
+  Arena arena = {0};
+  EACH_OF (marker, calls_of(&arena, program, "llvm.lifetime.start.p0"))
+    LLVMInstructionEraseFromParent(marker);
+  EACH_OF (marker, calls_of(&arena, program, "llvm.lifetime.end.p0"))
+    LLVMInstructionEraseFromParent(marker);
+  arena_free(&arena);
+}
+
 LLVMModuleRef differentiate_device(LLVMModuleRef program, const PipelineOptions *options) {
+  drop_lifetimes(program);
   MlirContext context = create_context();
   LLVMContextRef home = LLVMGetModuleContext(program);
   LLVMModuleRef lowered =

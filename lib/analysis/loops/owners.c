@@ -442,6 +442,26 @@ static Polynomials with_divisions(Proof *p, Polynomials facts, Polynomial a) {
   return facts;
 }
 
+/* Each of the tests that a condition joins with "and". */
+static Polynomials with_conjuncts(const Proof *p, Polynomials facts, Value condition) {
+  Op op = definition(condition);
+  int64_t otherwise = 1;
+  if (op.ptr && kind_of(p->ir, op) == OP_SELECT)
+    constant_integer(p->ir, operand(op, 2), &otherwise);
+  if (op.ptr && (kind_of(p->ir, op) == OP_AND || !otherwise))
+    return with_conjuncts(p, with_conjuncts(p, facts, operand(op, 0)), operand(op, 1));
+  return with_condition(&p->grid->ranges, facts, condition, true);
+}
+
+static Polynomials with_guards(const Proof *p, Polynomials facts, Op op) {
+  for (Op around; !is_function(p->ir, around = parent_op(op)); op = around)
+    if (kind_of(p->ir, around) == OP_IF &&
+        SAME(mlirOperationGetBlock(op), region_block(around, 0)) &&
+        IS_NULL(defined_by(p->ir, operand(around, 0), OP_ICMP)))
+      facts = with_conjuncts(p, facts, operand(around, 0));
+  return facts;
+}
+
 /* What lets a loop go on has held for each iteration but the first. */
 static Polynomials with_loop_tests(const Proof *p, Polynomials facts, Op op) {
   Ranges *ranges = &p->grid->ranges;
@@ -503,7 +523,8 @@ bool prove_owned(Grid *grid, Touches touches, bool within_block, Polynomials *co
   EACH (touch, touches) {
     Polynomials facts =
         with_loop_tests(&p, facts_in(&grid->ranges, mlirOperationGetBlock(touch.op)), touch.op);
-    places.items[touch_at].facts = with_divisions(&p, facts, places.items[touch_at].offset);
+    places.items[touch_at].facts =
+        with_divisions(&p, with_guards(&p, facts, touch.op), places.items[touch_at].offset);
   }
   int coordinates = within_block ? AD_BLOCK_ID : AD_BLOCK_DIM, assumed = p.conditions.count;
   Map single = {0};

@@ -1,6 +1,6 @@
 // Requests in the host code of a CUDA program, through launches and the runtime's memory.
 // REQUIRES: cuda-toolkit
-// RUN: %compile-cuda -O2 && %t
+// RUN: %compile-cuda -O2 %S/Inputs/other-file.cu && %t
 #include <adlir.h>
 #include <adlir/offload.h>
 #include <initializer_list>
@@ -118,10 +118,12 @@ static double pointers_in_memory(const double *x, int) {
 
 // Its buffers outlive the request, and have no shadows of the program's own.
 static double *work[2];
+void launch_in_other_file(double *u, int count);
 
 static double kept_buffers(const double *x, int) {
   cudaMemcpy(work[0], x, BYTES, cudaMemcpyHostToDevice);
   diffuse<<<1, N>>>(work[0], work[1], 0.3);
+  launch_in_other_file(work[1], N);
   return weigh(work[1]);
 }
 
@@ -225,7 +227,7 @@ int main() {
   CHECK(kept_buffers);
   // Each launch runs twice without checkpoints, once as its gradient.
   size_t launches[2];
-  for (size_t budget : {0, 5000}) {
+  for (size_t budget : {0, 6000}) {
     double x[N], gradient[N] = {};
     move(x, direction, 0);
     ad_set_tape_budget(budget);
