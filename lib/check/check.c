@@ -281,6 +281,14 @@ static void refuse_again(const Program *p, Op op) {
          "this derivative cannot be differentiated again [ad-unsupported]");
 }
 
+/* flang calls its runtime behind tests of its own, which the user cannot see. */
+static bool is_unknown_intrinsic(const Program *p, Op callee, Values suspects) {
+  bool any = false;
+  EACH (suspect, suspects)
+    any |= carries_derivative(p, suspect) || is_certain_value(p->ir, &p->certain, suspect);
+  return any && callee.ptr && starts_with(symbol_name(p->ir, callee), "_Fortran");
+}
+
 static void check_opaque(const Program *p, Op op) {
   Ir *ir = p->ir;
   if (kind_of(ir, op) == OP_CUSTOM || kind_of(ir, op) == OP_LAUNCH) {
@@ -302,8 +310,11 @@ static void check_opaque(const Program *p, Op op) {
       PUSH(ir->arena, loss.suspects, input);
     loss.lost = loss.lost ? loss.lost : lost;
   }
-  if (loss.lost)
-    report_loss(p, loss, "cannot differentiate through %s [ad-no-derivative]", what);
+  const char *text = format(ir->arena, "cannot differentiate through %s [ad-no-derivative]", what);
+  if (is_unknown_intrinsic(p, callee, loss.suspects))
+    refuse_losing(p, op, loss.lost, loss.hint, text);
+  else if (loss.lost)
+    report_loss(p, loss, "%s", text);
   if (!loss.lost || !is_certain(p, loss))
     check_exposed_globals(p, op, callee, what);
 }

@@ -1,5 +1,5 @@
 # Compiled functions under JAX's transformations, against the same functions in jax.numpy.
-# RUN: env JAX_PLATFORMS=cpu JAX_ENABLE_X64=1 %pytest
+# RUN: export JAX_PLATFORMS=cpu JAX_ENABLE_X64=1; %pytest
 import adlir
 import adlir.jax
 import jax
