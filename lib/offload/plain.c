@@ -98,6 +98,9 @@ void spell_device_code(Arena *arena, LLVMModuleRef part) {
   if (!is_device_module(part))
     return;
   merge_dynamic_shared(arena, part);
+  LLVMValueRef coordinate = LLVMGetNamedFunction(part, "__adlir_coordinate");
+  if (coordinate) /* A loop's step that is an extent then leaves the loop. */
+    add_attribute(coordinate, "speculatable", 0);
   EACH_OF (one, all_instructions(arena, part)) {
     if (!is_call(one))
       continue;

@@ -2,7 +2,8 @@
 // would report a race if a proof were wrong.
 // REQUIRES: ptxas, ptx-interpreter
 // RUN: %compile-kernels && env ADLIR_DEVICE=cpu %t
-// RUN: env ADLIR_DEVICE=gpu ADLIR_PTX_STATISTICS=1 %t 2>&1 | grep -A1 _gradient_ | FileCheck %s
+// RUN: env ADLIR_DEVICE=gpu ADLIR_PTX_STATISTICS=1 %t 2>%t.log
+// RUN: grep -A3 _gradient_ %t.log | FileCheck %s
 #include <adlir.h>
 #include <math.h>
 #include <stdio.h>
@@ -60,6 +61,13 @@ KERNEL(long_rows) {
   y[ad_global_id(0)] = sum;
 }
 
+KERNEL(dot) {
+  double sum = 0;
+  for (int j = 0; j < n; j++)
+    sum += x[j] * x[N - 1 - j];
+  y[ad_global_id(0)] = sum;
+}
+
 KERNEL(one_word) { y[ad_block_id(0)] = x[ad_block_id(0)] * x[n]; }
 
 static double *x, *dx, *y, *dy;
@@ -109,21 +117,45 @@ CASE(check_cube, cube, ad_shape(2, 1, 2), ad_shape(2, 4, 2), side / 2)
 CASE(check_planes_apart, two_planes, 2, SIDE / 2, side)
 CASE(check_planes_overlap, two_planes, 2, SIDE, side)
 CASE(check_long_rows, long_rows, 1, SIDE - 1, side)
+CASE(check_dot, dot, 1, 2, side *SIDE)
 CASE(check_one_word, one_word, 2, 40, side)
 
 int main(void) {
   x = ad_alloc(sizeof(double[N])), dx = ad_alloc(sizeof(double[N]));
   y = ad_alloc(sizeof(double[N])), dy = ad_alloc(sizeof(double[N]));
-  // CHECK: reversal
+  // CHECK: k_reversal_
+  // CHECK-NEXT: global: 0 atomics
   check_reversal();
+  // CHECK: k_rotation_
+  // CHECK-NEXT: global: 0 atomics
   check_rotation();
+  // CHECK: k_transposition_
+  // CHECK-NEXT: global: 0 atomics
   check_transposition();
+  // CHECK: k_softmax_
+  // CHECK-NEXT: global: 0 atomics
   check_softmax();
+  // CHECK: k_block_rows_
+  // CHECK-NEXT: global: 0 atomics
   check_block_rows();
+  // CHECK: k_cube_
+  // CHECK-NEXT: global: 0 atomics
   check_cube();
+  // CHECK: k_two_planes_
+  // CHECK-NEXT: global: 0 atomics
   check_planes_apart();
+  // CHECK: k_two_planes_
+  // CHECK-NEXT: global: {{[1-9][0-9]*}} atomics
   check_planes_overlap();
+  // CHECK: k_long_rows_
+  // CHECK-NEXT: global: {{[1-9][0-9]*}} atomics
   check_long_rows();
+  // CHECK: k_one_word_
+  // CHECK-NEXT: global: {{[1-9][0-9]*}} atomics
   check_one_word();
+  // It saves no input, though y may overlap x.
+  // CHECK: k_dot_
+  // CHECK: local: 0 atomics, {{[0-9]?[0-9]}} bytes loaded
+  check_dot();
   return failures;
 }

@@ -224,11 +224,12 @@ static Monomial rank_of(const Proof *p, Monomial term, Value digit) {
   return rank;
 }
 
-static bool is_above(Monomial term, Monomial stride) {
+/* Strides that do not divide each other are put below as long as that needs no condition. */
+static bool is_above(const Proof *p, Monomial term, Monomial stride) {
   Monomial rest;
   if (divide_atoms(term, stride, &rest))
     return rest.degree || llabs(term.factor) > stride.factor;
-  return term.degree >= stride.degree;
+  return term.degree > stride.degree || (term.degree == stride.degree && p->may_assume);
 }
 
 static Monomial common_divisor(Monomial a, Monomial b) {
@@ -246,7 +247,7 @@ static Polynomial lower_part(const Proof *p, Polynomial rest, Value digit, Monom
                              Monomial *radix) {
   Polynomial lower = {0};
   EACH (term, rest.terms)
-    if (!is_above(rank_of(p, term, digit), stride))
+    if (!is_above(p, rank_of(p, term, digit), stride))
       lower = plus_term(p, lower, term);
     else
       *radix = common_divisor(stride_of(p, term), radix->factor ? *radix : stride_of(p, term));
