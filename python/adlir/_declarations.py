@@ -14,6 +14,7 @@ from typing import Any
 
 DECLARES_ARRAYS = re.compile(rb"[(,]\s*(?:[\w:<>]+[\s*]+)+\w+\s*\[\s*[^\]\s]|#\s*include\s*\"")
 _OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "//"}
+_BRACKETED_NAME = re.compile(r"^[^\[(]*\([*&][^()]*?(\w+)\).*")  # As in double (*f)(double).
 _CONSTANT = re.compile(
     r"^\s*(?:(\w+) = (\d+),?|.*\bconst(?:expr)? [\w: ]+ (\w+) = (\d+)\w*;)$", re.M
 )
@@ -21,7 +22,7 @@ _CONSTANT = re.compile(
 
 @dataclass(frozen=True)
 class Declaration:
-    """`arrays` has a "shape" for each that has one, and "input" for Fortran's intent(in)."""
+    """`arrays` has a "shape" for each that has one, and Fortran's "input" and "output"."""
 
     name: str
     parameters: tuple[str, ...]
@@ -74,7 +75,8 @@ def read_c(listing: str) -> Iterator[Declaration]:
     for one in _CONSTANT.finditer(listing):
         values.setdefault(one[1] or one[3], set()).add(one[2] or one[4])
     for name, listed in re.findall(r"^[^=(\n]*?(\w+)\((.*\[.*)\)[^()\n]*[{;]$", listing, re.M):
-        found = [re.search(r"(\w*)((?:\[.*\])?)$", one.strip()) for one in _split(listed, ",")]
+        named = [_BRACKETED_NAME.sub(r"\1", one.strip()) for one in _split(listed, ",")]
+        found = [re.search(r"(\w*)((?:\[.*\])?)$", one) for one in named]
         parameters = tuple(one[1] if one else "" for one in found)
         constants = {k: min(v) for k, v in values.items() if len(v) == 1 and k not in parameters}
         arrays = {}
@@ -106,6 +108,7 @@ def read_fortran(listing: str) -> Iterator[Declaration]:
             arrays[dummy] = {
                 "shape": [_fortran_extent(one) for one in _split(shape[1], ",")] if shape else [],
                 "input": "INTENT(IN)" in attributes,
+                "output": "INTENT(OUT)" in attributes,
             }
         yield Declaration(name, (), arrays)
 

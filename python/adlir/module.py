@@ -153,8 +153,9 @@ class Function:
         if not kwargs and len(args) == self._arity:
             return self._call(args + self._bound)
         arguments = self._shapes.arrange(args, kwargs)
-        made = [arguments[at] for at in self._shapes.complete(arguments)]
+        allocated = self._shapes.complete(arguments)
         result = self._call((*arguments, *self._bound))
+        made = [arguments[at] if arguments[at].ndim else arguments[at].item() for at in allocated]
         given = made if self.signature.result.kind == "void" else [result, *made]
         return tuple(given) if len(given) > 1 else given[0] if given else None
 

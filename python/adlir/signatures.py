@@ -144,7 +144,8 @@ def with_declarations(signature: Signature, declared: dict[str, Any]) -> Signatu
         if one.shape and len(shape) == len(one.shape):
             shape = tuple(old or new for old, new in zip(one.shape, shape, strict=True))
         written = one.written and not facts.get("input")
-        parameters.append(replace(one, shape=shape or one.shape, written=written))
+        scalar = () if facts.get("output") and one.type.reference else one.shape
+        parameters.append(replace(one, shape=shape or scalar, written=written))
     return replace(signature, parameters=tuple(parameters))
 
 
@@ -229,6 +230,7 @@ class TypeTable:
     def _number(self, node: dict[str, Any]) -> Type:
         letter = _ENCODINGS.get(node["encoding"].removeprefix("DW_ATE_"), "u")
         size = node["bits"] // 8
+        letter = "i" if letter == "b" and size > 1 else letter  # Fortran's logical.
         if size not in _SIZES[letter]:
             return Type(node["name"], "opaque")
         return Type(node["name"], "number", np.dtype(f"{letter}{size}"))

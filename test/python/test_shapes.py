@@ -31,6 +31,7 @@ double plain(const double *x, long n) { return x[n - 1]; }
 double cube(double x) { return x * x * x; }
 double half(double x) { return x / 2; }
 double twice(double (*g)(double), double x) { return g(g(x)); }
+double last(double (*g)(double), int n, const double x[n]) { return g(x[n - 1]); }
 """
 FORTRAN = """
 module shapes
@@ -40,6 +41,13 @@ contains
     real(8), intent(in) :: a(m, n), w(0:n - 1)
     real(8), intent(out) :: b(m, n)
     b = a**2*spread(w, 1, m)
+  end subroutine
+  subroutine moments(x, centred, mean, square)
+    real(8), intent(in) :: x(:)
+    logical, intent(in) :: centred
+    real(8), intent(out) :: mean, square
+    mean = sum(x)/size(x)
+    square = sum((x - merge(mean, 0d0, centred))**2)
   end subroutine
   function column_sums(a) result(sums)
     real(8), intent(in) :: a(:, :)
@@ -102,7 +110,13 @@ def test_fortran_gets_column_major_arrays(m):
     assert_close(adlir.vjp(m.column_sums)(A, X)[1], 3 * A**2 * X)
 
 
+def test_fortran_takes_logicals_and_gives_scalars(m):
+    assert m.moments(A[0], True) == (2, 2) and m.moments(A[0], False) == (2, 14)
+    assert_close(adlir.grad(m.moments, outputs="square")(X, False), 2 * X)
+
+
 def test_callbacks_are_differentiated(m):
+    assert_close(adlir.grad(m.last)(m.cube, X), [0, 0, 75])
     slope = adlir.grad(m.twice)
     assert (slope(m.cube, 2.0), slope(m.half, 2.0)) == (9 * 2**8, 0.25)
 
