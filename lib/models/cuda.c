@@ -35,6 +35,7 @@ INLINE bool is_in_variable(const void *symbol, size_t offset, size_t bytes) {
 }
 
 #pragma clang diagnostic ignored "-Wunused-parameter"
+// NOLINTBEGIN(misc-unused-parameters): the signatures are CUDA's.
 
 int MODEL(cudaMalloc)(void **memory, size_t bytes) {
   return allocate(memory, bytes, AD_DEVICE_MEMORY);
@@ -118,3 +119,4 @@ int MODEL(cudaMemcpyFromSymbol)(void *target, const char *symbol, size_t bytes, 
                                 int kind) {
   return adlir_model_cudaMemcpyFromSymbolAsync(target, symbol, bytes, offset, kind, NULL);
 }
+// NOLINTEND(misc-unused-parameters)

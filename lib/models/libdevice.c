@@ -1,5 +1,5 @@
-/* The functions of CUDA's libdevice that have no rule. Each keeps the library's own value, and takes
- * its derivatives from a formula. */
+/* The functions of CUDA's libdevice that have no rule. Each keeps the library's own value, and
+ * takes its derivatives from a formula. */
 #include "model.h"
 
 #ifdef __NVPTX__
@@ -8,10 +8,11 @@
 #define NV(name) __nv_##name
 #define LIBRARY(name) __adlir_own___nv_##name
 #define DECLARE(Real, f)                                                                           \
-  PURE Real NV(exp##f)(Real), NV(log##f)(Real), NV(sqrt##f)(Real), NV(rsqrt##f)(Real), NV(cbrt##f)(Real), \
-      NV(tan##f)(Real), NV(tanh##f)(Real), NV(erfc##f)(Real), NV(sinpi##f)(Real), NV(cospi##f)(Real), NV(rint##f)(Real), \
-      NV(pow##f)(Real, Real), NV(hypot##f)(Real, Real), NV(exp10##f)(Real), NV(remainder##f)(Real, Real), \
-      NV(j0##f)(Real), NV(j1##f)(Real), NV(y0##f)(Real), NV(y1##f)(Real), adlir_bessel##f(Real, Real), \
+  PURE Real NV(exp##f)(Real), NV(log##f)(Real), NV(sqrt##f)(Real), NV(rsqrt##f)(Real),             \
+      NV(cbrt##f)(Real), NV(tan##f)(Real), NV(tanh##f)(Real), NV(erfc##f)(Real),                   \
+      NV(sinpi##f)(Real), NV(cospi##f)(Real), NV(rint##f)(Real), NV(pow##f)(Real, Real),           \
+      NV(hypot##f)(Real, Real), NV(exp10##f)(Real), NV(remainder##f)(Real, Real), NV(j0##f)(Real), \
+      NV(j1##f)(Real), NV(y0##f)(Real), NV(y1##f)(Real), adlir_bessel##f(Real, Real),              \
       adlir_neumann##f(Real, Real);
 DECLARE(float, f)
 DECLARE(double, )
@@ -21,7 +22,9 @@ DECLARE(double, )
   Real MODEL(name)(Real x) { return VALUED(LIBRARY(name)(DETACHED(x)), (Real)(formula)); }
 #define TWO(Real, name, formula)                                                                   \
   PURE Real LIBRARY(name)(Real, Real);                                                             \
-  Real MODEL(name)(Real x, Real y) { return VALUED(LIBRARY(name)(DETACHED(x), DETACHED(y)), formula); }
+  Real MODEL(name)(Real x, Real y) {                                                               \
+    return VALUED(LIBRARY(name)(DETACHED(x), DETACHED(y)), formula);                               \
+  }
 #define THREE(Real, name, formula)                                                                 \
   PURE Real LIBRARY(name)(Real, Real, Real);                                                       \
   Real MODEL(name)(Real x, Real y, Real z) {                                                       \
@@ -35,11 +38,12 @@ DECLARE(double, )
 
 /* The operations with a rounding mode of their own. */
 #define ROUNDED(KIND, Real, name, formula)                                                         \
-  KIND(Real, name##_rn, formula) KIND(Real, name##_rz, formula) KIND(Real, name##_rd, formula) KIND(Real, name##_ru, formula)
+  KIND(Real, name##_rn, formula)                                                                   \
+  KIND(Real, name##_rz, formula) KIND(Real, name##_rd, formula) KIND(Real, name##_ru, formula)
 #define ARITHMETIC(Real, letter, f)                                                                \
   ROUNDED(TWO, Real, letter##add, x + y)                                                           \
   ROUNDED(TWO, Real, letter##sub, x - y)                                                           \
-  ROUNDED(TWO, Real, letter##mul, (x) * (y))                                                           \
+  ROUNDED(TWO, Real, letter##mul, (x) * (y))                                                       \
   ROUNDED(TWO, Real, letter##div, x / y)                                                           \
   ROUNDED(ONE, Real, letter##rcp, 1 / x)                                                           \
   ROUNDED(ONE, Real, letter##sqrt, NV(sqrt##f)(x))                                                 \
@@ -113,7 +117,8 @@ void MODEL(fast_sincosf)(float x, float *sine, float *cosine) {
   /* I0' = I1 and I1' = I0 - I1 / x. */                                                            \
   PURE Real LIBRARY(cyl_bessel_i0##f)(Real), LIBRARY(cyl_bessel_i1##f)(Real);                      \
   INLINE Real modified_bessel##f(Real x, int order) {                                              \
-    Real values[] = {LIBRARY(cyl_bessel_i0##f)(DETACHED(x)), LIBRARY(cyl_bessel_i1##f)(DETACHED(x))}; \
+    Real values[] = {LIBRARY(cyl_bessel_i0##f)(DETACHED(x)),                                       \
+                     LIBRARY(cyl_bessel_i1##f)(DETACHED(x))};                                      \
     Real first = values[0], second = values[1];                                                    \
     for (int round = 0; round < 3; round++) {                                                      \
       Real slope = first - (DETACHED(x) == 0 ? (Real)0.5 : second / x);                            \

@@ -244,7 +244,7 @@ static LLVMValueRef call_libdevice(Reader *r, const char *name, LlvmValues input
 static LLVMValueRef compute(Reader *r, const char *opcode, LlvmValues in) {
   static const struct {
     const char *opcode;
-    LLVMOpcode of_floats, of_integers;
+    unsigned of_floats, of_integers; /* An LLVMOpcode, or 0. */
   } binary[] = {{"add", LLVMFAdd, LLVMAdd}, {"sub", LLVMFSub, LLVMSub}, {"mul", LLVMFMul},
                 {"div", LLVMFDiv},          {"and", 0, LLVMAnd},        {"or", 0, LLVMOr},
                 {"xor", 0, LLVMXor}};
