@@ -332,3 +332,8 @@ Value build_allocated_bytes(const Builder *b, Op allocation, Values inputs) {
   }
   return bytes;
 }
+
+bool is_atomic_take(const Ir *ir, Op op) {
+  return kind_of(ir, op) == OP_ATOMIC_RMW && has_attr(op, MARK_CONTENDED) &&
+         integer_attr(op, "bin_op") == ATOMIC_EXCHANGE;
+}

@@ -77,3 +77,5 @@ Value build_allocated_bytes(const Builder *b, Op allocation, Values inputs);
 
 /* No smaller piece of an integer can hold a derivative. */
 int64_t least_float_bytes(const Ir *ir);
+/* The exchange by which an inner request's kernel takes an adjoint, and leaves zero. */
+bool is_atomic_take(const Ir *ir, Op op);

@@ -333,6 +333,8 @@ static void check_atomic(const Program *p, Op op) {
   Cell cell = cell_of(p, operand(op, 0));
   Value value = operand(op, operand_count(op) - 1);
   unsigned kinds = window_kinds(value_window(p, value));
+  if (is_atomic_take(p->ir, op) && !p->reverse)
+    return;
   if (p->reverse && has_attr(p->request, "derived") && mlirValueGetFirstUse(result(op, 0)).ptr)
     refuse(p, op, "compute it in a kernel of its own, or make the request in the kernel",
            "a gradient runs its kernel again, when this atomic update may give another result "

@@ -129,7 +129,9 @@ static Value load_tangent(Linearizer *l, const Builder *b, Op op, Part part) {
     arms[1] = begin_arm(b);
   }
   Value place = build_offset(&arms[0].builder, shadow_of(l, address), part.offset);
-  Value tangent = build_value(&arms[0].builder, OP_LINEAR_LOAD, type, VALUES(place));
+  Value tangent =
+      build_value(&arms[0].builder, is_atomic_take(l->ir, op) ? OP_LINEAR_TAKE : OP_LINEAR_LOAD,
+                  type, VALUES(place));
   describe_shadow_access(l, definition(tangent), address, part);
   set_owner(l, definition(tangent), op);
   if (IS_NULL(test))
@@ -383,6 +385,8 @@ void linearize_atomic(Linearizer *l, const Builder *b, Op op) {
   mark_passing(l, clone_op(b, op, &l->values), operand(op, 0));
   Value address = operand(op, 0), term = operand(op, 1);
   Part whole = {0, scalar_kind(l->ir, type_of(term))};
+  if (is_atomic_take(l->ir, op) && may_have_shadow(l, address))
+    set_channel(l, result(op, 0), whole, load_tangent(l, b, op, whole));
   Value tangent = is_atomic_sum(l->ir, op) ? find_channel(l, term, whole) : NO_VALUE;
   if (IS_NULL(tangent) || !may_have_shadow(l, address))
     return;

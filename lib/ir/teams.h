@@ -8,7 +8,7 @@
 #define SHARED_BY_MAKER "maker"
 #define SHARED_ATOMICALLY "atomic"
 /* The numbers of an llvm.atomicrmw's `bin_op` and `ordering`. */
-enum { ATOMIC_FLOAT_ADD = 11, ATOMIC_RELAXED = 2 };
+enum { ATOMIC_EXCHANGE = 0, ATOMIC_FLOAT_ADD = 11, ATOMIC_RELAXED = 2 };
 /* The alias space of records on the tape. Arrays there count down from it. */
 enum { RECORD_SPACE = -1 };
 /* The spaces of the tape's arrays follow that one. Those of copies and of the runtime lie far

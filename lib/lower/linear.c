@@ -3,6 +3,7 @@
  * primal's arithmetic keeps the flags that the user gave it. */
 #include "adlir/runtime.h"
 #include "analysis/loops/races.h"
+#include "analysis/roles.h"
 #include "ir/control.h"
 #include "ir/motion.h"
 #include "ir/report.h"
@@ -192,6 +193,15 @@ static Value lower_shuffle(const Builder *b, Op op) {
   return result(build_external_call(b, name, type, operands(b->ir, op)), 0);
 }
 
+/* An outer request knows these, but not the runtime's functions. */
+static Value build_atomic(const Builder *b, Op op, int update, Value address, Value value) {
+  return result(build_op(b, OP_ATOMIC_RMW, TYPES(type_of(value)), VALUES(address, value),
+                         ATTRS({"bin_op", mlirIntegerAttrGet(b->ir->i64, update)},
+                               {"ordering", mlirIntegerAttrGet(b->ir->i64, ATOMIC_RELAXED)},
+                               {MARK_CONTENDED, attr_of(op, "contended")})),
+                0);
+}
+
 static Value lower_accumulate(const Builder *b, Op op) {
   Value term = operand(op, 0), address = operand(op, 1);
   if (has_attr(op, "tagged")) {
@@ -210,10 +220,7 @@ static Value lower_accumulate(const Builder *b, Op op) {
   }
   if (b->ir->device ? b->ir->inner && has_attr(op, "contended")
                     : has_attr(op, "sharing") && !is_shared_by_team(b->ir, op)) {
-    build_op(b, OP_ATOMIC_RMW, TYPES(type_of(term)), VALUES(address, term),
-             ATTRS({"bin_op", mlirIntegerAttrGet(b->ir->i64, ATOMIC_FLOAT_ADD)},
-                   {"ordering", mlirIntegerAttrGet(b->ir->i64, ATOMIC_RELAXED)},
-                   {MARK_CONTENDED, attr_of(op, "contended")}));
+    build_atomic(b, op, ATOMIC_FLOAT_ADD, address, term);
     return NO_VALUE;
   }
   if (has_attr(op, "contended")) {
@@ -241,8 +248,10 @@ static Value lower_take(const Builder *b, Op op) {
     Values inputs = VALUES(build_flat_pointer(b, address));
     return result(build_external_call(b, "__adlir_take_mixed", b->ir->f64, inputs), 0);
   }
-  if (b->ir->device && !b->ir->inner && has_attr(op, "contended"))
-    return take_contended(b, op);
+  if (b->ir->device && has_attr(op, "contended"))
+    return b->ir->inner ? build_atomic(b, op, ATOMIC_EXCHANGE, address,
+                                       build_float(b, type_of(result(op, 0)), 0))
+                        : take_contended(b, op);
   Value taken = lower_load(b, op);
   in_space_of(op, build_store(b, zero_like(b, taken), address));
   return taken;
@@ -295,6 +304,8 @@ void lower_linear_ops(Ir *ir) {
       take_mark(op, "linear");
     } else if (kind == OP_LINEAR_UNPACK) {
       replace_op(op, build_lanes(&b, operand(op, 0)));
+    } else if (!ir->inner && is_atomic_take(ir, op)) {
+      replace_op(op, VALUES(take_contended(&b, op)));
     } else if (!ir->inner && has_attr(op, MARK_CONTENDED)) {
       add_contended(&b, op, operand(op, 0), operand(op, 1));
       mlirOperationDestroy(op);

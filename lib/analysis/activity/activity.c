@@ -186,7 +186,7 @@ static void connect_varied(Program *p, Step step) {
         connect_marks(p, VARIED, operand(op, i).ptr, result(op, 0).ptr);
   } else if (step.role == ROLE_MOVE) {
     connect_moves(p, op);
-  } else if (step.role == ROLE_LOAD && !is_declared_integer(p, op)) {
+  } else if ((step.role == ROLE_LOAD && !is_declared_integer(p, op)) || is_atomic_take(p->ir, op)) {
     connect_load(p, op);
   } else if (step.role == ROLE_STORE) {
     connect_store(p, op);

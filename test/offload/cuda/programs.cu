@@ -116,6 +116,23 @@ static double pointers_in_memory(const double *x, int) {
   return result;
 }
 
+__global__ void square_sum(const double *u, double *squares) {
+  double sum = u[threadIdx.x] + blockIdx.x;
+  for (int bit = N / 2; bit; bit /= 2)
+    sum += __shfl_xor_sync(0xff, sum, bit);
+  squares[blockIdx.x] = sum * sum / 100;
+}
+
+// All lanes store the same.
+static double one_word(const double *x, int) {
+  double *u = (double *)upload(x, BYTES), *squares = (double *)upload(x, BYTES);
+  square_sum<<<2, N>>>(u, squares);
+  double result = weigh(squares);
+  cudaFree(u);
+  cudaFree(squares);
+  return result;
+}
+
 // Its buffers outlive the request, and have no shadows of the program's own.
 static double *work[2];
 void launch_in_other_file(double *u, int count);
@@ -225,6 +242,7 @@ int main() {
   CHECK(managed_and_streams);
   CHECK(pointers_in_memory);
   CHECK(kept_buffers);
+  CHECK(one_word);
   // Each launch runs twice without checkpoints, once as its gradient.
   size_t launches[2];
   for (size_t budget : {0, 6000}) {
