@@ -66,8 +66,7 @@ static Strings clang_command(const Driver *d) {
                          "--end-no-unused-arguments"};
   APPEND(d->arena, command, ((Strings){added, COUNT_OF(added), 0}));
   /* The newer driver would have another program run the link. */
-  if (!contains(d->arguments, "-fgpu-rdc") && !contains(d->arguments, "--offload-new-driver") &&
-      !contains(d->arguments, "-fopenmp"))
+  if (!contains(d->arguments, "-fgpu-rdc") && !contains(d->arguments, "--offload-new-driver"))
     APPEND(d->arena, command,
            LIST(Strings, const char *, "--start-no-unused-arguments", "--no-offload-new-driver",
                 "--end-no-unused-arguments"));

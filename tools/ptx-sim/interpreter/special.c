@@ -41,27 +41,30 @@ static const struct {
   const char *name;
   uint64_t (*read)(const Thread *thread, int argument);
   int argument;
-} registers[] = {{"%tid.x", thread_id, 0},
-                 {"%tid.y", thread_id, 1},
-                 {"%tid.z", thread_id, 2},
-                 {"%ntid.x", block_size, 0},
-                 {"%ntid.y", block_size, 1},
-                 {"%ntid.z", block_size, 2},
-                 {"%ctaid.x", block_id, 0},
-                 {"%ctaid.y", block_id, 1},
-                 {"%ctaid.z", block_id, 2},
-                 {"%nctaid.x", grid_size, 0},
-                 {"%nctaid.y", grid_size, 1},
-                 {"%nctaid.z", grid_size, 2},
-                 {"%dynamic_smem_size", dynamic_shared_size},
-                 {"%laneid", remainder_by, WARP_SIZE},
-                 {"%warpid", quotient_by, WARP_SIZE},
-                 {"WARP_SZ", constant, WARP_SIZE},
-                 {"%lanemask_eq", lane_mask, OWN},
-                 {"%lanemask_lt", lane_mask, BELOW},
-                 {"%lanemask_le", lane_mask, BELOW | OWN},
-                 {"%lanemask_gt", lane_mask, ABOVE},
-                 {"%lanemask_ge", lane_mask, ABOVE | OWN}};
+} registers[] = {
+    {"%tid.x", thread_id, 0},
+    {"%tid.y", thread_id, 1},
+    {"%tid.z", thread_id, 2},
+    {"%ntid.x", block_size, 0},
+    {"%ntid.y", block_size, 1},
+    {"%ntid.z", block_size, 2},
+    {"%ctaid.x", block_id, 0},
+    {"%ctaid.y", block_id, 1},
+    {"%ctaid.z", block_id, 2},
+    {"%nctaid.x", grid_size, 0},
+    {"%nctaid.y", grid_size, 1},
+    {"%nctaid.z", grid_size, 2},
+    {"%dynamic_smem_size", dynamic_shared_size},
+    /* Cooperative groups read it. There is no such memory here, so an access faults. */
+    {"%reserved_smem_offset_1", constant, 1 << 20},
+    {"%laneid", remainder_by, WARP_SIZE},
+    {"%warpid", quotient_by, WARP_SIZE},
+    {"WARP_SZ", constant, WARP_SIZE},
+    {"%lanemask_eq", lane_mask, OWN},
+    {"%lanemask_lt", lane_mask, BELOW},
+    {"%lanemask_le", lane_mask, BELOW | OWN},
+    {"%lanemask_gt", lane_mask, ABOVE},
+    {"%lanemask_ge", lane_mask, ABOVE | OWN}};
 
 int find_special_register(const char *name) {
   for (int i = 0; i < COUNT_OF(registers); i++)
