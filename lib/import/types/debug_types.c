@@ -147,13 +147,14 @@ static void describe_scalar(Describer *d, LLVMMetadataRef type, int64_t offset) 
     add_row(d, "ifd"[real ? size / 4 : 0], offset + i * size, 0, 0);
 }
 
-/* CUDA keeps these floats in a struct with an integer. 0 for any other. */
 static char narrow_letter(LLVMMetadataRef type) {
   size_t length;
   const char *name = LLVMDITypeGetName(type, &length);
-  return length == strlen("__half") && starts_with(name, "__half")                 ? 'h'
-         : length == strlen("__nv_bfloat16") && starts_with(name, "__nv_bfloat16") ? 'b'
-                                                                                   : 0;
+  if (length == strlen("__half") && starts_with(name, "__half"))
+    return 'h';
+  if (length == strlen("__nv_bfloat16") && starts_with(name, "__nv_bfloat16"))
+    return 'b';
+  return 0;
 }
 
 static void describe(Describer *d, LLVMMetadataRef type, int64_t offset);
