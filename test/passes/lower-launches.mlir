@@ -5,7 +5,7 @@
 // CHECK-SAME: %[[P:[a-z0-9_]+]]: !llvm.ptr, %[[SHADOW:[a-z0-9_]+]]: !llvm.ptr
 // CHECK: %[[TASK:[a-z0-9_]+]] = llvm.call @__adlir_task_open(
 // CHECK: llvm.call @__adlir_task_set_buffer(%[[TASK]], %{{.*}}, %[[P]])
-// CHECK: llvm.call @__adlir_task_set_shadow(%[[TASK]], %{{.*}}, %[[SHADOW]])
+// CHECK: llvm.call @__adlir_task_set_shadow_of(%[[TASK]], %{{.*}}, %[[SHADOW]],
 // CHECK: llvm.call @__adlir_task_set_value(%[[TASK]],
 // CHECK: llvm.call @__adlir_task_launch(%[[TASK]])
 // CHECK-NEXT: return

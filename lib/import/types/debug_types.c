@@ -147,6 +147,7 @@ static void describe_scalar(Describer *d, LLVMMetadataRef type, int64_t offset) 
     add_row(d, "ifd"[real ? size / 4 : 0], offset + i * size, 0, 0);
 }
 
+/* CUDA keeps these floats in a struct with an integer. 0 for any other. */
 static char narrow_letter(LLVMMetadataRef type) {
   size_t length;
   const char *name = LLVMDITypeGetName(type, &length);
