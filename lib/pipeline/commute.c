@@ -150,7 +150,8 @@ static Op request_gradient(const Commuter *c, Op call, const char *needs, bool e
   int seen = 0;
   EACH (input, all) {
     bool paired = seen < selects.count && SAME(input, result(selects.items[seen], 0));
-    Op crossed = selects.items[(seen + c->pairs.count) % selects.count];
+    Op crossed =
+        selects.items[seen < c->pairs.count ? seen + c->pairs.count : seen % c->pairs.count];
     APPEND(ir->arena, inputs,
            paired ? VALUES(operand(definition(input), 1), operand(crossed, 2)) : VALUES(input));
     activity =

@@ -5,24 +5,15 @@
 #include <math.h>
 #include <stdio.h>
 
-#define EACH_OP(X)                                                                                 \
-  X(neg, -z)                                                                                       \
-  X(conj, conj(z))                                                                                 \
-  X(exp, cexp(z))                                                                                  \
-  X(expm1, cexp(z) - 1)                                                                            \
-  X(log, clog(z))                                                                                  \
-  X(log1p, clog(1 + z))                                                                            \
-  X(sqrt, csqrt(z))                                                                                \
-  X(rsqrt, 1 / csqrt(z))                                                                           \
-  X(sin, csin(z))                                                                                  \
-  X(cos, ccos(z))                                                                                  \
-  X(tan, ctan(z))                                                                                  \
-  X(tanh, ctanh(z))                                                                                \
-  X(sign, z / cabs(z))                                                                             \
-  X(add, z + w)                                                                                    \
-  X(sub, z - w) X(mul, z *w) X(div, z / w) X(pow, cpow(z, w))                                      \
-      X(atan2, -I *clog((w + I * z) / csqrt(w * w + z * z))) X(abs, cabs(z) * (1 + I))             \
-          X(angle, carg(z) * (1 + I)) X(powi, z * z * z)
+// clang-format off
+#define EACH_OP(X) \
+  X(neg, -z) X(conj, conj(z)) X(exp, cexp(z)) X(expm1, cexp(z) - 1) X(log, clog(z)) \
+  X(log1p, clog(1 + z)) X(sqrt, csqrt(z)) X(rsqrt, 1 / csqrt(z)) X(sin, csin(z)) X(cos, ccos(z)) \
+  X(tan, ctan(z)) X(tanh, ctanh(z)) X(sign, z / cabs(z)) X(add, z + w) X(sub, z - w) \
+  X(mul, z * w) X(div, z / w) X(pow, cpow(z, w)) \
+  X(atan2, -I * clog((w + I * z) / csqrt(w * w + z * z))) X(abs, cabs(z) * (1 + I)) \
+  X(angle, carg(z) * (1 + I)) X(powi, z * z * z)
+// clang-format on
 
 #define DEFINE(name, formula)                                                                      \
   void name##_check(double a, double b, double *out);                                              \

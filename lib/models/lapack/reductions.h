@@ -53,10 +53,11 @@ INLINE Real *mapped_values(View h, View x) {
   return y.at;
 }
 
-#define SYGV(S)                                                                                    \
-  INTEGER(S, kind)                                                                                 \
-  LETTER(S, job) LETTER(S, triangle) INTEGER(S, n) MATRIX_OF(S, a) MATRIX_OF(S, b) REALS(S, w)     \
-      WORK(S)
+// clang-format off
+#define SYGV(S) \
+  INTEGER(S, kind) LETTER(S, job) LETTER(S, triangle) INTEGER(S, n) MATRIX_OF(S, a) \
+  MATRIX_OF(S, b) REALS(S, w) WORK(S)
+// clang-format on
 #define SYGVD(S) SYGV(S) INTEGER_WORK(S)
 BEFORE(sygv, SYGV) {
   return (Saved){syev_before(layout, job, triangle, n, a, a_leading, w).first,
