@@ -87,7 +87,7 @@ void __adlir_task_set_kernel(AdTask *task, const char *full_name, const char *sh
 void __adlir_task_set_shape(AdTask *task, long, long, long, long, long, long);
 void __adlir_task_set_value(AdTask *task, size_t index, const void *value, size_t size);
 void __adlir_task_set_buffer(AdTask *task, size_t index, const void *pointer);
-/* Of an earlier argument. It may be that same pointer, which then has no shadow. */
+/* Of an earlier argument. That has none if this is null, or is an adjoint at the same address. */
 void __adlir_task_set_shadow_of(AdTask *task, size_t index, const void *pointer, size_t partner,
                                 int is_adjoint);
 /* The host's doubles to which the threads add their adjoints of scalars. */

@@ -155,7 +155,9 @@ typedef struct {
   char *values;
   ptrdiff_t size, rows, columns, down, across;
   char *shadow; /* Null, or equal to `values`, if there is none. */
-  char *kept;   /* A copy of the values without gaps; null if they are still there. */
+  /* A copy of the values without gaps; null if they are still there. If it is `values`, they are
+   * their own tangents. */
+  char *kept;
 } AdMatrix;
 /* Which entries of a product's first factor exist, or of its sums. Each row of a lower triangle is
  * longer by one, and the last is whole; each of an upper one starts later by one. */

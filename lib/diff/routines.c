@@ -37,6 +37,14 @@ static Value build_keep(Linearizer *l, const Builder *b, Matrix matrix, Values m
   return copy;
 }
 
+/* The runtime takes a shadow that equals its primal for none, unless it is told otherwise. */
+static Value build_own_tangent(const Linearizer *l, const Builder *b, Value address) {
+  Value values = primal(l, address), null = build_null(b, l->ir->pointer);
+  if (l->p->reverse || l->ir->inner || origin_of(l->p, address) != ORIGIN_SHADOWED)
+    return null;
+  return build_select(b, build_compare(b, EQ, shadow_of(l, address), values), values, null);
+}
+
 static Values routine_inputs(Linearizer *l, const Builder *b, Op op, Matrices matrices) {
   Ir *ir = l->ir;
   const unsigned *stable = map_get(&l->stability.stable_matrices, op.ptr);
@@ -45,7 +53,9 @@ static Values routine_inputs(Linearizer *l, const Builder *b, Op op, Matrices ma
   EACH (matrix, matrices) {
     Values members = {given.items + matrix.first, SHADOW_MEMBER, 0};
     bool keeps = stable && !(*stable >> matrix_at & 1) && needs_values(l, op, matrices, matrix);
-    Value kept = keeps ? build_keep(l, b, matrix, members) : null;
+    Value kept = keeps                      ? build_keep(l, b, matrix, members)
+                 : is_active(l, op, matrix) ? build_own_tangent(l, b, matrix.address)
+                                            : null;
     APPEND(ir->arena, inputs, members);
     APPEND(ir->arena, inputs,
            VALUES(is_active(l, op, matrix) ? shadow_of(l, matrix.address) : null, kept));

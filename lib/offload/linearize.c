@@ -27,6 +27,13 @@ static void add_input(const Linearizer *l, Derived *d, Value input, bool written
   PUSH(l->ir->arena, d->inputs, input);
 }
 
+/* Null where there is none, since an array may be its own tangent. */
+static Value launched_shadow(const Linearizer *l, const Builder *b, Value pointer) {
+  Value shadow = shadow_of(l, pointer),
+        test = l->p->reverse ? NO_VALUE : shadow_test(l, b, pointer);
+  return test.ptr ? build_select(b, test, shadow, build_null(b, type_of(shadow))) : shadow;
+}
+
 static Derived derive(const Linearizer *l, const Builder *b, Op op) {
   Ir *ir = l->ir;
   Values all = operands(ir, op);
@@ -47,7 +54,7 @@ static Derived derive(const Linearizer *l, const Builder *b, Op op) {
     else if (activity == 'd' && tangent.ptr)
       add_input(l, &d, build_value(b, OP_LINEAR_UNWRAP, type_of(value), VALUES(tangent)), false);
     else if (activity == 'd')
-      add_input(l, &d, shadow_of(l, value), written || l->p->reverse);
+      add_input(l, &d, launched_shadow(l, b, value), written || l->p->reverse);
   }
   return d;
 }

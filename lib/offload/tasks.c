@@ -63,8 +63,26 @@ static void serialise_all(const Builder *b, Value task, KernelName name, Values 
     call_on_task(b, "set_shared", task, VALUES(arguments.items[0], build_size(b, parts)));
 }
 
+/* Release 0.1 passes a pointer that has no tangent as its own. */
+static void clear_missing_tangents(const Builder *b, Op launch) {
+  int count = operand_count(launch) - LAUNCH_EXTENTS;
+  EACH_OF (parameter, kernel_parameters(b->ir->arena, launched_name(b->ir, launch), count)) {
+    int at = LAUNCH_EXTENTS + parameter_at;
+    if (parameter.partner < 0 || parameter_at >= count || !is_pointer(operand(launch, at)))
+      continue;
+    Value tangent = operand(launch, at),
+          primal = operand(launch, LAUNCH_EXTENTS + parameter.partner);
+    mlirOperationSetOperand(launch, at,
+                            build_select(b, build_compare(b, NE, tangent, primal), tangent,
+                                         build_null(b, type_of(tangent))));
+  }
+}
+
 static const char *lower_launch(Ir *ir, Op op) {
   Builder b = builder_before(ir, op);
+  const char *mode = text_attr(ir, op, "derivative");
+  if (mode && same_text(mode, "tangent"))
+    clear_missing_tangents(&b, op);
   KernelName name = launched_name(ir, op);
   const char *full = full_kernel_name(ir->arena, name);
   Values opening = VALUES(build_address(&b, declare_variable(ir, image_name(name.entry))),

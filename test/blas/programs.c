@@ -181,7 +181,23 @@ static void check_pullback(void) {
   ad_free_pullback(pullback);
 }
 
+double __enzyme_fwddiff(void *, ...);
+
+static double quadratic(const double *x) {
+  double square[4] = {0};
+  for (int i = 0; i < 2; i++)
+    cblas_dgemv(ROWS, AS_IS, 2, 2, 1, x, 2, x + 2 * i, 1, 0, square + 2 * i, 1);
+  return square[1] + cblas_ddot(4, x, 1, x, 1);
+}
+
+/* Along x itself, the slope of a quadratic form is twice its value. */
+static void check_own_tangent(void) {
+  Trial t = begin_trial();
+  EXPECT(__enzyme_fwddiff((void *)quadratic, t.x, t.x), 2 * quadratic(t.x));
+}
+
 int main(void) {
+  check_own_tangent();
   workspace = malloc(2 * sizeof *workspace);
   VERIFY(aliased);
   VERIFY(unset_output);

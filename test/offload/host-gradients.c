@@ -72,11 +72,26 @@ static AD_KERNEL void slopes(double *x) {
   x[ad_thread_id(0)] = slope;
 }
 
+double __enzyme_fwddiff(void *, ...);
+
+static AD_KERNEL void add_squares(const double *x, double *sum) {
+  ad_atomic_add(sum, x[ad_thread_id(0)] * x[ad_thread_id(0)]);
+}
+
+static double squares(const double *x) {
+  double *sum = ad_alloc(sizeof *sum);
+  ad_launch(1, 3, add_squares(x, sum));
+  double result = *sum;
+  ad_free(sum);
+  return result;
+}
+
 int main(void) {
   weights = ad_alloc(CELLS * sizeof *weights);
   for (int i = 0; i < CELLS; i++)
     weights[i] = 1 + i % 3;
   VERIFY(simulate);
+  EXPECT(__enzyme_fwddiff((void *)squares, weights, weights), 2 * (1 + 4 + 9));
 
   rounds = 1500;
   Trial trial = begin_trial();

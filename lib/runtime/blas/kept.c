@@ -8,7 +8,7 @@ static bool is_by_rows(AdMatrix m) {
 }
 
 AdMatrix __adlir_kept_values(AdMatrix m) {
-  return m.kept ? packed_like(m, m.kept, is_by_rows(m)) : m;
+  return m.kept && m.kept != m.values ? packed_like(m, m.kept, is_by_rows(m)) : m;
 }
 
 /* Copies or compares each contiguous run; gives false at the first that differs. */

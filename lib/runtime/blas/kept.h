@@ -20,4 +20,6 @@ static inline char *element(AdMatrix m, ptrdiff_t row, ptrdiff_t column) {
   return m.values + (row * m.down + column * m.across) * m.size;
 }
 
-static inline bool has_shadow(AdMatrix m) { return m.shadow && m.shadow != m.values; }
+static inline bool has_shadow(AdMatrix m) {
+  return m.shadow && (m.shadow != m.values || m.kept == m.values);
+}

@@ -106,7 +106,8 @@ void __adlir_task_set_shadow_of(AdTask *task, size_t index, const void *pointer,
   shadow->is_shadow = true;
   shadow->partner = partner;
   shadow->given = pointer;
-  if (primal->place.whole.begin && (primal->is_zeros || !pointer || pointer == primal->given)) {
+  bool missing = !pointer || (is_adjoint && pointer == primal->given);
+  if (primal->place.whole.begin && (primal->is_zeros || missing)) {
     if (!primal->is_zeros && strchr("ow", task->kernel->uses[partner]))
       __adlir_stop(o, "derivative is lost in what it writes to a buffer that has no shadow "
                       "[ad-lost-derivative]");
