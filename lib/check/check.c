@@ -519,6 +519,36 @@ static void check_barriers(const Program *p) {
   }
 }
 
+static bool reads_texture(const Ir *ir, Op op) {
+  const char *intrinsic = text_attr(ir, op, "intrin"), *assembly = text_attr(ir, op, "asm_string");
+  if (intrinsic)
+    return matches_any(intrinsic, LIST(Strings, const char *, "*.tex.*", "*.tld4.*", "*.suld.*"));
+  return assembly && matches_any(assembly, LIST(Strings, const char *, "tex.*", "tld4.*", "suld.*",
+                                                "*[[:space:]{;]tex.*"));
+}
+
+/* Every use of the value, or of its parts, is in ad_detach(). */
+static bool is_detached(Ir *ir, Value value) {
+  EACH_USE (use, value) {
+    Op user = mlirOpOperandGetOwner(use);
+    if (kind_of(ir, user) != OP_DETACH &&
+        !(moves_of(ir, user).count && is_detached(ir, result(user, 0))))
+      return false;
+  }
+  return true;
+}
+
+/* A texture's handle does not say what memory is behind it. */
+static void check_textures(const Program *p) {
+  EACH (step, p->steps)
+    if (reads_texture(p->ir, step.op) && !has_attr(step.op, MARK_MUTED) && result_count(step.op) &&
+        !is_detached(p->ir, result(step.op, 0)))
+      warn(
+          p->ir, step.op,
+          "a texture or a surface is read as a constant, even if its memory has a derivative; read "
+          "through a pointer, or wrap the value in ad_detach() [ad-lost-derivative]");
+}
+
 void check_request(Ir *ir, Op request) {
   Program *p = analyze_request(ir, request);
   if (!p)
@@ -529,8 +559,10 @@ void check_request(Ir *ir, Op request) {
   check_boundary(p);
   check_threads(p);
   check_round_trips(p);
-  if (p->ir->device)
+  if (p->ir->device) {
     check_device_globals(p);
+    check_textures(p);
+  }
   if (p->ir->device && p->reverse)
     check_barriers(p);
   EACH (step, p->steps) {

@@ -1,6 +1,5 @@
 #include "check/messages.h"
 
-#include "analysis/activity/timeline.h"
 #include "ir/forms.h"
 
 #include <stdarg.h>
@@ -19,7 +18,7 @@ static const char *parameter_name(const Program *p, int at) {
   return format(p->ir->arena, "argument %d of '%s'", at + 1, display_name(p->ir, p->root));
 }
 
-static bool leads_to(const Program *p, Value pointer, const void *node) {
+bool leads_to(const Program *p, Value pointer, const void *node) {
   EACH_OF (one, reachable_nodes(p, cell_of(p, pointer)))
     if (one == node)
       return true;
@@ -223,51 +222,6 @@ static void report_marked_store(const Program *p, Loss loss, Op place) {
                notes);
 }
 
-static bool are_apart(const Program *p, Op store, Op load) {
-  if (role_of(p->ir, store) != ROLE_STORE || !is_float(operand(store, 0)))
-    return false;
-  Cell written = cell_of(p, operand(store, 1)), read = cell_of(p, operand(load, 0));
-  int64_t stored = stored_size(p->ir, type_of(operand(store, 0))),
-          loaded = stored_size(p->ir, type_of(result(load, 0)));
-  return !has_flag(read, NODE_SMEARED) && stored <= 8 && loaded <= 8 &&
-         (written.offset + stored <= read.offset || read.offset + loaded <= written.offset);
-}
-
-static bool may_read(const Program *p, Step step, Op writer, const Node *node) {
-  if (step.role == ROLE_LOAD)
-    return cell_of(p, operand(step.op, 0)).node == node && !are_apart(p, writer, step.op);
-  if (step.role == ROLE_COPY || (step.role == ROLE_ATOMIC && !is_atomic_sum(p->ir, step.op)))
-    return cell_of(p, operand(step.op, step.role == ROLE_COPY)).node == node;
-  bool unseen = step.role == ROLE_OPAQUE || step.role == ROLE_NATIVE || step.role == ROLE_ROUTINE ||
-                step.role == ROLE_ACCESS;
-  EACH_OF (input, unseen ? operands(p->ir, step.op) : NO_VALUES)
-    if (leads_to(p, input, node))
-      return true;
-  return false;
-}
-
-static bool is_read_later(const Program *p, Op writer, Value address) {
-  Timeline timeline = make_timeline(p);
-  int written = moments_in(&timeline, writer, p->root).first;
-  EACH (step, p->steps)
-    if (!SAME(step.op, writer) && may_read(p, step, writer, cell_of(p, address).node) &&
-        (runs_in_team(p, step.function) || moments_in(&timeline, step.op, p->root).last >= written))
-      return true;
-  return false;
-}
-
-/* What a launch writes, the host's request may go on to read. */
-static bool is_spare_result(const Program *p, Op writer, Value address) {
-  Role role = role_of(p->ir, writer);
-  bool floats = role == ROLE_STORE ? is_float(operand(writer, 0))
-                : role == ROLE_COPY
-                    ? !(node_kinds(cell_of(p, address).node) & HOLDS_POINTER) &&
-                          cell_of(p, address).node != cell_of(p, operand(writer, 1)).node
-                    : role == ROLE_ATOMIC;
-  return floats && !has_attr(p->request, "derived") && !has_shadow(p, cell_of(p, address)) &&
-         !is_read_later(p, writer, address);
-}
-
 void report_lost_store(const Program *p, Loss loss, Value address) {
   Op place = marked_place(p, address);
   if (place.ptr) {
@@ -285,6 +239,7 @@ void report_lost_store(const Program *p, Loss loss, Value address) {
          "this store to %s, drops a derivative; wrap the value in ad_detach() if that is intended "
          "[ad-lost-derivative]",
          target);
+    watch_spare_result(p, loss.op, address, target);
     return;
   }
   loss.hint = "give that memory a shadow, or wrap the value in ad_detach() if that is intended";

@@ -27,6 +27,10 @@ void report_loss(const Program *p, Loss loss, const char *pattern, ...)
 
 /* Only warns where a constant argument gets a result that the request makes no more use of. */
 void report_lost_store(const Program *p, Loss loss, Value address);
+bool is_spare_result(const Program *p, Op writer, Value address);
+/* Stops the program if it reads such a result through another constant argument. */
+void watch_spare_result(const Program *p, Op writer, Value address, const char *target);
+bool leads_to(const Program *p, Value pointer, const void *node);
 Map find_certain(const Program *p);
 bool is_certain_value(Ir *ir, const Map *certain, Value value);
 

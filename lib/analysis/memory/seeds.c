@@ -12,6 +12,12 @@ static Type innermost_element(Type type) {
   return type;
 }
 
+/* CUDA's headers declare a 16-bit float as a struct of one such integer. */
+static bool may_be_half(Ir *ir, Type record) {
+  return ir->gpu && member_count(record) == 1 && mlirTypeIsAInteger(member_type(record, 0)) &&
+         size_of(ir, record) == least_float_bytes(ir);
+}
+
 static void seed_member(Program *p, Cell cell, Type type) {
   Type element = innermost_element(type);
   if (!SAME(element, type))
@@ -36,7 +42,7 @@ void seed_type(Program *p, Cell cell, Type type) {
   if (mlirLLVMStructTypeIsOpaque(element))
     return;
   add_record(&p->shapes, cell, size_of(ir, element));
-  for (int64_t i = 0; i < member_count(element); i++)
+  for (int64_t i = 0; i < member_count(element) && !may_be_half(ir, element); i++)
     seed_member(p, shifted(cell, member_offset(ir, element, i)), member_type(element, i));
 }
 
