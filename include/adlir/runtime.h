@@ -161,7 +161,7 @@ typedef struct {
 } AdMatrix;
 /* Which entries of a product's first factor exist, or of its sums. Each row of a lower triangle is
  * longer by one, and the last is whole; each of an upper one starts later by one. */
-typedef enum { AD_BAND_LOWER = 1, AD_BAND_UPPER = 2, AD_BAND_OF_SUMS = 4 } AdBand;
+typedef enum { AD_BAND_NONE, AD_BAND_LOWER = 1, AD_BAND_UPPER = 2, AD_BAND_OF_SUMS = 4 } AdBand;
 /* What the derivative of a routine gets, before its integers. */
 typedef struct {
   const char *position;

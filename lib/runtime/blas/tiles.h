@@ -37,7 +37,7 @@ NAME(tile_of)(int vectors, bool fuses, bool in_order, const Real *a, ptrdiff_t a
         sums[i][j] = ((NAME(Vector) *)(c + i * down))[j];
       else
         __builtin_prefetch(c + i * down + j * LANES, 1);
-  for (ptrdiff_t k = 0; k < terms; k++)
+  for (ptrdiff_t k = 0; k < terms; k++) {
 #pragma unroll
     for (int i = 0; i < TILE_ROWS; i++)
 #pragma unroll
@@ -48,6 +48,7 @@ NAME(tile_of)(int vectors, bool fuses, bool in_order, const Real *a, ptrdiff_t a
         sums[i][j] =
             fuses ? a[i * a_down + k * a_across] * factors + sums[i][j] : rounded + sums[i][j];
       }
+  }
 #pragma unroll
   for (int i = 0; i < TILE_ROWS; i++)
 #pragma unroll
