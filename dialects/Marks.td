@@ -44,6 +44,12 @@ def APPROXIMATE : Hint<"ad.approximate", "UnitAttr", [], "No decision depends on
 def VECTOR : Hint<"ad.vector", "UnitAttr", [], "libmvec has this function">;
 def WATCHED : Hint<"offload.watched", "UnitAttr", ["offload.launch"],
                    "Until its task has run, only the runtime writes a device's memory">;
+def ALONE : Hint<"offload.alone", "UnitAttr", ["ad.gradient", "ad.tangent"],
+                 "It is all that its kernel does, and Adlir's runtime launches that">;
+def APART : Hint<"offload.apart", "IntegerAttr", ["ad.gradient", "ad.pullback"],
+                 "Its launch has only this many axes, and what it writes overlaps no other argument">;
+def UNSTAGED : Hint<"offload.unstaged", "UnitAttr", ["ad.gradient", "ad.pullback"],
+                    "It reads global memory in place of shared, which pays only if it gathers">;
 def ROW : Hint<"ad.row", "StringAttr", [], "It is the address of a row of this array on the tape">;
 def ELEMENT : Hint<"ad.element", "TypeAttr", [], "The element type of that array">;
 
@@ -148,6 +154,7 @@ def NOTE_WIDTH : Note<"width", "MLIR">;
 def NOTE_SPARSITY : Note<"sparsity", "FLAG">;
 def NOTE_SPLIT : Note<"split", "FLAG">;
 def NOTE_UNIFORM : Note<"uniform", "FLAG">;
+def NOTE_ALONE : Note<"alone", "FLAG", "offload.alone">;
 def NOTE_DERIVED : Note<"derived", "FLAG">;
 def NOTE_EXISTING : Note<"existing", "FLAG">;
 def NOTE_VARIABLE : Note<"variable", "TEXT", "name">;

@@ -72,6 +72,7 @@ typedef struct {
   const char *depths;  /* For each argument a digit: how many pointers it follows from there. */
   size_t shared_bytes; /* Of the arrays that it has in dynamic shared memory. */
   size_t needs;
+  size_t record_bytes; /* That each thread leaves for a second launch, which gathers; or 0. */
 } AdKernel;
 
 /* A program's kernels. Both lists end with a null. */
@@ -137,6 +138,11 @@ typedef struct {
    * blocks for later ones. Without it they take the device's heap. */
   char *pool;
   size_t pool_size, pool_used, slot_count;
+  /* 0 if the kernel may write an allocation that another argument is in too. Else 1, and 1 more for
+   * each of the last two axes, from z down, along which the launch has a single thread. */
+  unsigned fit;
+  unsigned gathers; /* This is the second launch. */
+  char *records;    /* What the threads of the first leave for it. */
 } AdLaunchState;
 
 /* The most local memory that a GPU thread's tape may take, in bytes. */

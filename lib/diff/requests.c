@@ -137,7 +137,11 @@ static Values build_gradient(Linearizer *l, const Builder *b, Values inputs) {
   Types types = select_types(ir, returned_by(ir, version), false);
   int first_adjoint = types.count;
   APPEND(ir->arena, types, adjoint_types(l));
-  Values given = results(ir, build_call(b, OP_PULLBACK, version, types, inputs));
+  Op pullback = build_call(b, OP_PULLBACK, version, types, inputs);
+  EACH_OF (hint, LIST(Strings, const char *, MARK_APART, MARK_UNSTAGED))
+    if (has_attr(l->p->request, hint) && request_width(l->p->request) == 1)
+      set_attr(pullback, hint, attr_of(l->p->request, hint));
+  Values given = results(ir, pullback);
   Values outputs = {given.items, returned_by(ir, l->p->root).count, 0};
   APPEND(ir->arena, outputs, out_adjoints(l, b, values_from(given, first_adjoint)));
   return outputs;

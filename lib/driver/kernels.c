@@ -121,6 +121,11 @@ static const char *finish_for_gpu(const Image *image, LLVMModuleRef module) {
   LlvmValues kernels = kernels_in(image, module);
   bool splits = LLVMGetNamedFunction(module, "__adlir_split_open");
   bound_blocks(image, kernels);
+  EACH (kernel, kernels) {
+    size_t bytes = record_bytes_of(image->arena, kernel),
+           *most = &image->facts[kernel_at].record_bytes;
+    *most = bytes > *most ? bytes : *most;
+  }
   bool ok = finish_device_code(image->arena, module, NULL, image->options->tape_bytes) &&
             check_symbols(image, module) && gather_facts(image, kernels_in(image, module), splits);
   return ok ? assembly_of(image->arena, module) : NULL;
@@ -175,7 +180,8 @@ static void add_description(const Image *image, int at, LlvmValues *words) {
   if (!image->is_cuda)
     LLVMSetLinkage(LAST(*words), LLVMInternalLinkage);
   PUSH(arena, *words, define_text(image->program, launched.depths));
-  const size_t numbers[] = {image->facts[at].shared_bytes, image->facts[at].needs};
+  const size_t numbers[] = {image->facts[at].shared_bytes, image->facts[at].needs,
+                            image->facts[at].record_bytes};
   for (int i = 0; i < COUNT_OF(numbers); i++)
     PUSH(arena, *words,
          LLVMConstIntToPtr(LLVMConstInt(LLVMInt64TypeInContext(context), numbers[i], false),

@@ -16,9 +16,9 @@
 #include <float.h>
 #include <math.h>
 
-static Value build_arithmetic(const Builder *b, OpKind kind, Values inputs) {
-  const char *flags = kind == OP_FLOAT_ADD ? "#arith.fastmath<reassoc,nsz,contract>"
-                                           : "#arith.fastmath<nsz,contract>";
+static Value build_arithmetic(const Builder *b, OpKind kind, Values inputs, bool any_order) {
+  const char *flags =
+      any_order ? "#arith.fastmath<reassoc,nsz,contract>" : "#arith.fastmath<nsz,contract>";
   Named fastmath = {"fastmath", parse_attr(b->ir, flags)};
   return result(build_op(b, kind, TYPES(type_of(inputs.items[0])), inputs, ATTRS(fastmath)), 0);
 }
@@ -44,7 +44,7 @@ static Value lower_slice(const Builder *b, Op op) {
 static Value lower_zero(const Builder *b, Op op) { return zero_like(b, result(op, 0)); }
 
 static Value lower_add(const Builder *b, Op op) {
-  return build_arithmetic(b, OP_FLOAT_ADD, operands(b->ir, op));
+  return build_arithmetic(b, OP_FLOAT_ADD, operands(b->ir, op), true);
 }
 
 /* Unlike arithmetic on an infinity, this cannot trap. */
@@ -73,7 +73,8 @@ static Value lower_scale(const Builder *b, Op op) {
     factor = build_splat(b, factor, (int)member_count(type_of(value)));
   Value left = plain || has_attr(op, MARK_BOUNDED) ? value : masked_by(b, value, factor);
   return build_arithmetic(b, OP_FLOAT_MUL,
-                          VALUES(left, plain ? factor : masked_by(b, factor, value)));
+                          VALUES(left, plain ? factor : masked_by(b, factor, value)),
+                          b->ir->gpu && plain);
 }
 
 static Value lower_select(const Builder *b, Op op) {
@@ -150,19 +151,13 @@ static Value lower_store(const Builder *b, Op op) {
 /* An AdExclusion; null if the op's function does not know one. */
 static Value build_exclusion(const Builder *b, Op op) {
   Ir *ir = b->ir;
-  int64_t number;
-  EACH_OF (call, has_attr(op, "owner") ? nested_ops_of_kind(ir, enclosing_function(ir, op), OP_CALL)
-                                       : (Ops){0})
-    if (calls_function(ir, call, OWNER_FUNCTION) &&
-        constant_integer(ir, operand(call, 0), &number) && number == integer_attr(op, "owner") &&
-        is_available(operand(call, 1), op))
-      return build_select(b, operand(call, 1),
-                          build_integer(b, ir->i32,
-                                        same_text(text_attr(ir, op, "sharing"), "apart")
-                                            ? AD_OWN_IF_APART
-                                            : AD_OWN),
-                          build_integer(b, ir->i32, AD_NOT_OWN));
-  return NO_VALUE;
+  Op call = find_owner(ir, op);
+  if (IS_NULL(call) || !hoist(ir, operand(call, 1), op))
+    return NO_VALUE;
+  bool if_apart = same_text(text_attr(ir, op, "sharing"), "apart");
+  return build_select(b, operand(call, 1),
+                      build_integer(b, ir->i32, if_apart ? AD_OWN_IF_APART : AD_OWN),
+                      build_integer(b, ir->i32, AD_NOT_OWN));
 }
 
 static void add_contended(const Builder *b, Op op, Value address, Value term) {
@@ -228,7 +223,8 @@ static Value lower_accumulate(const Builder *b, Op op) {
     return NO_VALUE;
   }
   Value old = read_shadow(b, op, type_of(term), address);
-  in_space_of(op, build_store(b, build_arithmetic(b, OP_FLOAT_ADD, VALUES(old, term)), address));
+  in_space_of(op,
+              build_store(b, build_arithmetic(b, OP_FLOAT_ADD, VALUES(old, term), true), address));
   return NO_VALUE;
 }
 

@@ -3,6 +3,7 @@
  * gives is not finite. A scale by a steep slope keeps its tests, and a stretch that it may feed
  * first looks at the derivatives that it is given, so that nothing traps. A loop that may be
  * vectorised is left alone, since the branch would prevent that. */
+#include "lower/unmask.h"
 #include "analysis/loops/footprint.h"
 #include "analysis/ranges.h"
 #include "ir/motion.h"
@@ -26,7 +27,7 @@ typedef struct {
   Map arrays; /* Function -> the variable that its slow paths compute in. */
 } Unmasker;
 
-static bool is_masked(const Ir *ir, Op op) {
+bool is_masked(const Ir *ir, Op op) {
   double number;
   return kind_of(ir, op) == OP_LINEAR_SCALE &&
          !(constant_float(ir, operand(op, 1), &number) && isfinite(number) && number != 0);
@@ -84,11 +85,11 @@ static Values inputs_of(const Ir *ir, const Stretch *s, bool only_scaled) {
   return inputs;
 }
 
-static Values build_unmasked(const Builder *b, const Stretch *s, Values outputs) {
+static Values copy_stretch(const Builder *b, const Stretch *s, Values outputs, bool masked) {
   Map values = {0};
   EACH (entry, s->arithmetic.entries) {
     Op copy = clone_op(b, (Op){(void *)entry.key}, &values);
-    if (kind_of(b->ir, copy) == OP_LINEAR_SCALE)
+    if (!masked && kind_of(b->ir, copy) == OP_LINEAR_SCALE)
       set_mark(copy, MARK_FINITE);
   }
   return mapped_values(b->ir, &values, outputs);
@@ -179,7 +180,7 @@ static Values build_masked(Unmasker *u, const Builder *b, const Stretch *s, Valu
 }
 
 /* A sum is finite only if its terms are, and then it is zero when scaled by zero. */
-static Value build_all_finite(const Builder *b, Values values) {
+Value build_all_finite(const Builder *b, Values values) {
   Ir *ir = b->ir;
   Map sums = {0};
   EACH (value, values) {
@@ -223,12 +224,14 @@ static Value build_quietly_finite(const Builder *b, Values values) {
                              build_float(b, ir->f64, INFINITY));
 }
 
+static bool may_trap(const Ir *ir, const Stretch *s) { return !ir->gpu && s->bounded < s->scales; }
+
 /* Gives the outputs, and then whether they are right. */
 static Values build_attempt(const Builder *b, const Stretch *s, Values outputs) {
   Ir *ir = b->ir;
-  bool looks_first = s->bounded < s->scales;
+  bool looks_first = may_trap(ir, s);
   Arm tried = looks_first ? begin_arm(b) : (Arm){*b};
-  tried.yields = build_unmasked(&tried.builder, s, outputs);
+  tried.yields = copy_stretch(&tried.builder, s, outputs, false);
   Value finite = build_all_finite(&tried.builder, tried.yields);
   PUSH(ir->arena, tried.yields, finite);
   if (!looks_first)
@@ -245,7 +248,7 @@ static Values build_attempt(const Builder *b, const Stretch *s, Values outputs) 
 
 /* Each test is two instructions, and so is looking at an input. */
 static bool pays(const Ir *ir, const Stretch *s) {
-  int looks = s->bounded < s->scales ? 2 * inputs_of(ir, s, true).count : 0;
+  int looks = may_trap(ir, s) ? 2 * inputs_of(ir, s, true).count : 0;
   return s->scales >= SHORTEST &&
          4 * s->scales - 2 * s->bounded >= looks + outputs_of(ir, s).count + SHORTEST;
 }
@@ -274,7 +277,8 @@ static void unmask(Unmasker *u, const Stretch *s, Op end) {
   Arm usual = begin_arm(&b), again = begin_arm(&b);
   usual.yields = build_attempt(&b, s, outputs);
   Value right = POP(usual.yields);
-  again.yields = build_masked(u, &again.builder, s, outputs, end);
+  again.yields = ir->gpu ? copy_stretch(&again.builder, s, outputs, true)
+                         : build_masked(u, &again.builder, s, outputs, end);
   Op choice = build_if(&b, build_expected(&b, right, true), usual, again);
   EACH (output, outputs)
     mlirValueReplaceAllUsesOfWith(output, result(choice, output_at));
@@ -352,7 +356,7 @@ static void unmask_block(Unmasker *u, Block block) {
     if (pays(u->ir, &s))
       unmask(u, &s, op);
     s = (Stretch){0};
-    if (!is_doomed(u->ir, op) && !may_be_vectorized(u->ir, op))
+    if (!is_doomed(u->ir, op) && !(u->ir->gpu ? unmask_loop : may_be_vectorized)(u->ir, op))
       EACH_INNER_BLOCK (inner, op)
         unmask_block(u, inner);
   }
@@ -360,7 +364,8 @@ static void unmask_block(Unmasker *u, Block block) {
 
 void unmask_scales(Ir *ir) {
   Unmasker u = {ir, {ir}};
-  EACH_OF (function, ir->device ? (Ops){0} : module_functions(ir))
+
+  EACH_OF (function, ir->device && !ir->gpu ? (Ops){0} : module_functions(ir))
     if (kind_of(ir, function) == OP_FUNCTION) {
       restore_scales(ir, function);
       unmask_block(&u, function_body(function));

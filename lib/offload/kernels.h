@@ -27,6 +27,11 @@ void prepare_cuda_kernels(Arena *arena, LLVMModuleRef module, const char *arch);
 /* The functions and variables that a symbol leads to, itself included. */
 LlvmValues symbols_under(Arena *arena, LLVMValueRef symbol);
 
+/* Takes the size of a thread's record, and gives the address of the first. */
+#define RECORD_FUNCTION "__adlir_launch_records"
+/* Before the device's runtime is linked. */
+size_t record_bytes_of(Arena *arena, LLVMValueRef kernel);
+
 /* These are for finished device code. */
 
 /* A letter of AdKernel's `uses` for each parameter. */

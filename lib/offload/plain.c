@@ -306,5 +306,5 @@ bool retype_device_values(Arena *arena, LLVMModuleRef part) {
     join_shuffles(arena, bits);
   EACH_OF (call, calls_of(arena, part, "__adlir_shuffle_int"))
     shuffle_as_float(arena, call);
-  return run_llvm_passes(part, "function(instsimplify,dce)", NULL);
+  return run_llvm_passes(part, "function(instsimplify,dce,lcssa)", NULL);
 }

@@ -18,6 +18,14 @@ LlvmValues symbols_under(Arena *arena, LLVMValueRef symbol) {
   return symbols;
 }
 
+size_t record_bytes_of(Arena *arena, LLVMValueRef kernel) {
+  EACH_OF (call, calls_of(arena, LLVMGetGlobalParent(kernel), RECORD_FUNCTION))
+    EACH_OF (symbol, symbols_under(arena, kernel))
+      if (symbol == function_of(call))
+        return LLVMConstIntGetZExtValue(LLVMGetOperand(call, 0));
+  return 0;
+}
+
 const char *uses_of(Arena *arena, LLVMValueRef kernel) {
   char *uses = NEW_ARRAY(arena, char, LLVMCountParams(kernel) + 1);
   for (unsigned i = 0; i < LLVMCountParams(kernel); i++)

@@ -6,6 +6,7 @@
  * reverse sweep, which knows the adjoints, runs it again, fused.
  *
  * This pass puts each piece in an ad.fused or an ad.replayed. ad-transpose does the rest. */
+#include "analysis/loops/races.h"
 #include "analysis/loops/sums.h"
 #include "ir/report.h"
 #include "ir/teams.h"
@@ -188,6 +189,7 @@ static bool is_repeatable(Scope *s, const Piece *piece) {
 /* Each iteration gives its own terms, which are added outside it. */
 static void fuse_loop(Scope *s, Op op) {
   Ir *ir = s->ir;
+  repeat_owners(ir, op);
   Loop loop = loop_of(ir, op);
   Op last = terminator(loop.body), end = begin_loop_tail(ir, &loop);
   Builder start = builder_at_start(ir, loop.body, location_of(op)), b = builder_before(ir, last);
@@ -328,10 +330,14 @@ static void make_piece(Scope *s, Op op, bool replayed) {
 static void fuse_in_root(Fuser *f, Root root) {
   Ir *ir = f->ir;
   Scope s = {f, ir, root, {ir}, accesses_in(&f->footprints, root.function)};
-  if (traits_of(s.all) & MIXED)
+  if ((traits_of(s.all) & MIXED) || (ir->gpu && reaches_kind(ir, root.function, NULL, OP_BARRIER)))
     return;
   mark_early_stores(&s);
   plan_pieces(&s);
+  /* An adjoint that is taken early holds a register. */
+  EACH (access, s.all)
+    if (ir->gpu && !s.fused.entries.count)
+      take_mark(access.op, "early");
   EACH (entry, s.fused.entries)
     make_piece(&s, (Op){(void *)entry.key}, false);
   EACH (entry, s.replayed.entries)
@@ -341,7 +347,8 @@ static void fuse_in_root(Fuser *f, Root root) {
 void fuse_sweeps(Ir *ir) {
   Fuser f = {ir, {ir}};
   count_calls(&f, ir->module);
-  EACH_OF (pullback, ir->device ? (Ops){0} : nested_ops_of_kind(ir, ir->module, OP_PULLBACK))
+  EACH_OF (pullback,
+           ir->device && !ir->gpu ? (Ops){0} : nested_ops_of_kind(ir, ir->module, OP_PULLBACK))
     add_root(&f, pullback, true);
   EACH (root, f.roots)
     fuse_in_root(&f, root);

@@ -18,7 +18,7 @@ static bool is_flat_body(const Ir *ir, Op function) {
 void inline_iterations(Ir *ir) {
   EACH_OF (call, nested_ops_of_kind(ir, ir->module, OP_FUNCTION_CALL))
     if (is_loop(ir, parent_op(call)) &&
-        kind_of(ir, mlirOperationGetNextInBlock(call)) == OP_TAPE_REWIND &&
+        (ir->gpu || kind_of(ir, mlirOperationGetNextInBlock(call)) == OP_TAPE_REWIND) &&
         is_flat_body(ir, referenced_symbol(ir, call)))
       inline_call(ir, call);
   erase_unused_functions(ir);

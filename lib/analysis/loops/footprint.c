@@ -211,10 +211,10 @@ static void add_library(Collector *c, Op op) {
 /* These functions of the runtime change none of the program's memory before the reverse sweep ends.
  */
 static bool is_bookkeeping(const char *name) {
-  return matches_any(name,
-                     LIST(Strings, const char *, "__adlir_checkpoints_limit",
-                          "__adlir_checkpoints_touch", "__adlir_request_*", "__adlir_note_place",
-                          "__adlir_loop_open", "__adlir_loop_length", "__adlir_loop_end"));
+  return matches_any(name, LIST(Strings, const char *, "__adlir_checkpoints_limit",
+                                "__adlir_checkpoints_touch", "__adlir_request_*",
+                                "__adlir_note_place", "__adlir_loop_open", "__adlir_loop_length",
+                                "__adlir_loop_end", "__adlir_owner", "__adlir_launch_records"));
 }
 
 static void add_other(Collector *c, Op op) {

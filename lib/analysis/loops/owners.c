@@ -8,7 +8,7 @@
 
 #include <stdlib.h>
 
-enum { AXES = 3, DEEPEST = 8, MOST_BASES = 4 };
+enum { DEEPEST = 8, MOST_BASES = 4 };
 
 static const char *const coordinate_names[] = {"offload.thread_id", "offload.block_id",
                                                "offload.block_dim", "offload.grid_dim"};
@@ -29,7 +29,15 @@ typedef struct {
   Values known;
 } Proof;
 
-static int coordinate_read_by(const Ir *ir, Op op) {
+Value build_coordinate(const Builder *b, int which) {
+  Ir *ir = b->ir;
+  Attrs axis = ATTRS({"axis", string_attr(ir, format(ir->arena, "%c", 'x' + which % AXES))});
+  return result(
+      build_named(b, coordinate_names[which / AXES], TYPES(ir->i32), NO_VALUES, axis, (Blocks){0}),
+      0);
+}
+
+int coordinate_read_by(const Ir *ir, Op op) {
   for (int i = 0; i < COUNT_OF(coordinate_names); i++)
     if (same_text(op_name(op), coordinate_names[i]))
       return AXES * i + *text_attr(ir, op, "axis") - 'x';
@@ -47,16 +55,16 @@ static void merge_arms(Ranges *ranges, Op op) {
   }
 }
 
+bool has_uniform_arguments(const Program *p) {
+  return has_attr(p->request, "uniform") || has_attr(p->request, MARK_APART);
+}
+
 Grid open_grid(const Program *p) {
   Ir *ir = p->ir;
   Grid grid = {p, mlirBlockCreate(0, NULL, NULL), .ranges = {ir, .modular = true}};
   Builder b = builder_at_end(ir, grid.prelude, location_of(p->root));
-  for (int i = 0; i < AD_LANE_ID; i++) {
-    Attrs axis = ATTRS({"axis", string_attr(ir, format(ir->arena, "%c", 'x' + i % AXES))});
-    grid.coordinates[i] = result(
-        build_named(&b, coordinate_names[i / AXES], TYPES(ir->i32), NO_VALUES, axis, (Blocks){0}),
-        0);
-  }
+  for (int i = 0; i < AD_LANE_ID; i++)
+    grid.coordinates[i] = build_coordinate(&b, i);
   EACH (step, p->steps) {
     int which = coordinate_read_by(ir, step.op);
     if (which < 0)
@@ -85,7 +93,7 @@ static bool is_argument(const Proof *p, Value atom) {
 static bool is_uniform_at(const Proof *p, Value value, int depth) {
   Op op = definition(value);
   if (IS_NULL(op))
-    return is_argument(p, value) && has_attr(p->grid->p->request, "uniform");
+    return is_argument(p, value) && has_uniform_arguments(p->grid->p);
   if (coordinate_of(p, value) >= 0)
     return coordinate_of(p, value) >= AD_BLOCK_DIM;
   bool uniform =
@@ -391,8 +399,10 @@ static bool is_known(const Proof *p, Places places, Value coordinate) {
 static bool tells_threads(Proof *p, Places places, int coordinates, Map *single) {
   p->known = NO_VALUES;
   read_digits(p, places);
+  Op request = p->grid->p->request;
+  int64_t axes = has_attr(request, MARK_APART) ? integer_attr(request, MARK_APART) : AXES;
   for (int i = 0; i < coordinates; i++) {
-    if (is_known(p, places, p->grid->coordinates[i]))
+    if (i % AXES >= axes || is_known(p, places, p->grid->coordinates[i]))
       continue;
     if (p->grid->is_read[i])
       return false;
@@ -536,6 +546,15 @@ bool prove_owned(Grid *grid, Touches touches, bool within_block, Polynomials *co
   assume_single(&p, single);
   *conditions = p.conditions;
   return owned;
+}
+
+bool prove_below(Grid *grid, Op op, Polynomial number, Polynomial limit, Polynomials *conditions) {
+  Proof p = {grid, grid->p->ir, grid->p->ir->arena, true};
+  assume_grid(&p, (Places){0});
+  Place place = {number, 1, facts_in(&grid->ranges, mlirOperationGetBlock(op))};
+  bool below = require_within(&p, place, number, limit);
+  APPEND(p.arena, *conditions, p.conditions);
+  return below;
 }
 
 static Value build_atom(const Builder *b, const Map *values, Value atom) {

@@ -93,26 +93,29 @@ static int count_owners(const Ir *ir) {
   return count;
 }
 
+static void build_owner(const Builder *b, int number, Value holds) {
+  build_external_call(b, OWNER_FUNCTION, (Type){0}, VALUES(build_size(b, number), holds));
+}
+
 /* Arguments that a kernel stores to are taken not to overlap. */
 static void find_owners(Grid *grid, Role role, const Builder *b, const Map *values, Map *owners) {
   const Program *p = grid->p;
   Accesses all = find_accesses(p, role);
+  bool may_overlap = all.parameters > 1 && !has_attr(p->request, MARK_APART);
   EACH (entry, all.objects.entries) {
     const Object *object = entry.value;
     Polynomials conditions;
-    if (all.spoiled || !(object->shared || has_attr(p->request, "uniform")) ||
+    if (all.spoiled || !(object->shared || has_uniform_arguments(p)) ||
         !prove_owned(grid, object->touches, object->shared, &conditions))
       continue;
     Owner *owner = NEW(p->ir->arena, Owner);
-    *owner = (Owner){count_owners(p->ir), object->shared                            ? "block"
-                                          : all.parameters > 1 && role == ROLE_LOAD ? "apart"
-                                                                                    : "grid"};
+    *owner = (Owner){count_owners(p->ir), object->shared                     ? "block"
+                                          : may_overlap && role == ROLE_LOAD ? "apart"
+                                                                             : "grid"};
     EACH (touch, object->touches)
       map_put(p->ir->arena, owners, touch.op.ptr, owner);
     if (b)
-      build_external_call(
-          b, OWNER_FUNCTION, (Type){0},
-          VALUES(build_size(b, owner->number), build_conditions(b, values, conditions)));
+      build_owner(b, owner->number, build_conditions(b, values, conditions));
   }
 }
 
@@ -123,6 +126,51 @@ Map find_owned_accesses(const Program *p, const Builder *b, const Map *values) {
   find_owners(&grid, ROLE_STORE, b, values, &owners);
   close_grid(&grid);
   return owners;
+}
+
+void own_linear_loads(Ir *ir, Op pullback, Ops loads) {
+  Program p = {ir, pullback, referenced_symbol(ir, pullback)};
+  EACH_OF (op, nested_ops(ir, p.root))
+    PUSH(ir->arena, p.steps, (Step){op, p.root});
+  Touches touches = {0};
+  EACH (load, loads)
+    PUSH(ir->arena, touches,
+         (Touch){load, operand(load, 0), stored_size(ir, lanes_type(type_of(result(load, 0))))});
+  Grid grid = open_grid(&p);
+  Polynomials conditions;
+  if (loads.count && prove_owned(&grid, touches, false, &conditions)) {
+    Builder b = builder_at_start(ir, function_body(p.root), location_of(p.root));
+    int number = count_owners(ir);
+    Map values = {0};
+    map_values(ir, &values, block_arguments(ir, b.block), block_arguments(ir, b.block));
+    build_owner(&b, number, build_conditions(&b, &values, conditions));
+    EACH (load, loads) {
+      set_attr(load, "sharing", string_attr(ir, "grid"));
+      set_attr(load, "owner", mlirIntegerAttrGet(ir->i64, number));
+    }
+  }
+  close_grid(&grid);
+}
+
+Op find_owner(const Ir *ir, Op access) {
+  int64_t number;
+  EACH_OF (call, has_attr(access, "owner")
+                     ? nested_ops_of_kind(ir, enclosing_function(ir, access), OP_CALL)
+                     : (Ops){0})
+    if (calls_function(ir, call, OWNER_FUNCTION) &&
+        constant_integer(ir, operand(call, 0), &number) && number == integer_attr(access, "owner"))
+      return call;
+  return (Op){0};
+}
+
+void repeat_owners(Ir *ir, Op loop) {
+  Builder b = builder_at_start(ir, loop_of(ir, loop).body, location_of(loop));
+  Map calls = {0};
+  EACH_OF (op, ir->gpu ? nested_ops(ir, loop) : (Ops){0}) {
+    Op call = find_owner(ir, op);
+    if (call.ptr && map_add(ir->arena, &calls, call.ptr))
+      clone_op(&b, call, &(Map){0});
+  }
 }
 
 Map find_sharing(const Program *p) {

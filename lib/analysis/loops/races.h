@@ -20,3 +20,9 @@ typedef struct {
 /* Maps a kernel's accesses to their Owner. Given a builder at the start of the root's version, and
  * the values of its parameters, it calls OWNER_FUNCTION for each. */
 Map find_owned_accesses(const Program *p, const Builder *b, const Map *values);
+/* The same after linearizing, for all the loads of one shadow that overlaps no other. */
+void own_linear_loads(Ir *ir, Op pullback, Ops loads);
+/* The first such call for a linear access in its function, or null. */
+Op find_owner(const Ir *ir, Op access);
+/* For a loop whose body is to become a function. */
+void repeat_owners(Ir *ir, Op loop);

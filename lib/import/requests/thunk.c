@@ -229,6 +229,27 @@ static bool is_uniform(const Thunk *t) {
   return true;
 }
 
+static bool is_own_variable(LLVMValueRef address) {
+  return LLVMIsAAllocaInst(without_casts(address));
+}
+
+/* Of a uniform request. A derived kernel only goes on to add up the adjoints of its scalars. */
+static bool is_alone(const Thunk *t, bool is_derived) {
+  LLVMValueRef call = t->request->call, kernel = function_of(call);
+  bool alone = LLVMCountBasicBlocks(kernel) == 1 &&
+               (get_note(t->arena, kernel, NOTE_ENTRY) || get_note(t->arena, kernel, NOTE_KERNEL));
+  EACH_OF (argument, call_arguments(t->arena, call))
+    alone &= !is_kind(LLVMTypeOf(argument), LLVMPointerTypeKind) || !LLVMIsAConstant(argument) ||
+             LLVMIsAFunction(argument) || marker_name(t->arena, without_casts(argument));
+  EACH_OF (one, is_derived ? (LlvmValues){0} : instructions_of(t->arena, kernel))
+    if (is_call(one))
+      alone &= one == call || starts_with(name_of(LLVMGetCalledValue(one)), "llvm.lifetime.");
+    else
+      alone &= !LLVMIsAAtomicRMWInst(one) && !LLVMIsAAtomicCmpXchgInst(one) &&
+               (!LLVMIsAStoreInst(one) || is_own_variable(LLVMGetOperand(one, 1)));
+  return alone;
+}
+
 static void describe_request(const Thunk *t, LLVMValueRef marker) {
   const Request *request = t->request;
   Arena *arena = t->arena;
@@ -252,6 +273,8 @@ static void describe_request(const Thunk *t, LLVMValueRef marker) {
     set_note(marker, NOTE_DERIVED, "");
   if (is_uniform(t))
     set_note(marker, NOTE_UNIFORM, "");
+  if (is_uniform(t) && is_alone(t, entry && *entry))
+    set_note(marker, NOTE_ALONE, "");
   if (request->sparsity)
     set_note(marker, NOTE_SPARSITY, "");
   if (is_split(request))

@@ -24,7 +24,7 @@ struct Module {
   const char *text;
   uintptr_t registers; /* The most for a thread, or 0. */
   void *handle, *state_address;
-  unsigned shadows_apart; /* As its state has it. */
+  AdLaunchState state; /* As it was last set. */
   Function *functions;
 };
 
@@ -178,16 +178,51 @@ static void open_pool(Offload *o, const Launch *launch, AdLaunchState *state) {
   state->pool_used = slot_bytes;
 }
 
-static void set_state(Offload *o, Module *module, const Launch *launch) {
-  AdLaunchState state = {.shadows_apart = launch->shadows_apart};
-  bool tapes = launch->kernel->needs & AD_NEEDS_POOL;
-  if (!module->state_address || (!tapes && module->shadows_apart == state.shadows_apart))
+static unsigned fit_of(const Launch *launch) {
+  bool flat = launch->grid.z * launch->block.z == 1;
+  return launch->buffers_apart ? 1U + flat + (flat && launch->grid.y * launch->block.y == 1) : 0;
+}
+
+/* Threads use up the pool, so a state that has one is always set again. */
+static void set_state(const Offload *o, Module *module, AdLaunchState state) {
+  const AdLaunchState *old = &module->state;
+  if (!module->state_address ||
+      (!state.pool && old->shadows_apart == state.shadows_apart && old->fit == state.fit &&
+       old->gathers == state.gathers && old->records == state.records))
     return;
-  if (tapes)
-    open_pool(o, launch, &state);
-  module->shadows_apart = state.shadows_apart;
+  module->state = state;
   __adlir_require(o, o->cuda.copy(module->state_address, &state, sizeof state),
                   "running an earlier one");
+}
+
+static void start(const Offload *o, const Function *function, const Launch *launch) {
+  AdShape grid = launch->grid, block = launch->block;
+  size_t shared_bytes = launch->shared_bytes + launch->kernel->shared_bytes;
+  __adlir_require(o,
+                  o->cuda.launch(function->handle, (unsigned)grid.x, (unsigned)grid.y,
+                                 (unsigned)grid.z, (unsigned)block.x, (unsigned)block.y,
+                                 (unsigned)block.z, (unsigned)shared_bytes, NULL, launch->arguments,
+                                 NULL),
+                  "launching it, or running an earlier one");
+}
+
+static void run_launches(Offload *o, Module *module, const Function *function,
+                         const Launch *launch) {
+  AdLaunchState state = {.shadows_apart = launch->shadows_apart, .fit = fit_of(launch)};
+  if (launch->kernel->needs & AD_NEEDS_POOL)
+    open_pool(o, launch, &state);
+  size_t bytes =
+      state.fit ? launch->kernel->record_bytes * volume(launch->grid) * volume(launch->block) : 0;
+  Block records = bytes ? __adlir_take_scratch(o, bytes) : (Block){0};
+  state.records = records.begin;
+  set_state(o, module, state);
+  start(o, function, launch);
+  if (!bytes)
+    return;
+  state.gathers = true;
+  set_state(o, module, state);
+  start(o, function, launch);
+  __adlir_give_scratch(o, records);
 }
 
 void __adlir_run_on_gpu(Offload *o, const Launch *launch) {
@@ -197,18 +232,10 @@ void __adlir_run_on_gpu(Offload *o, const Launch *launch) {
   if (function->parameters != strlen(kernel->uses))
     __adlir_stop(o, "it takes %zu arguments, but is given %zu", function->parameters,
                  strlen(kernel->uses));
-  size_t shared_bytes = launch->shared_bytes + kernel->shared_bytes;
-  allow_shared_bytes(o, function, shared_bytes);
+  allow_shared_bytes(o, function, launch->shared_bytes + kernel->shared_bytes);
   if (kernel->needs & AD_NEEDS_STACK)
     allow_recursion(o);
-  set_state(o, module, launch);
-  AdShape grid = launch->grid, block = launch->block;
-  __adlir_require(o,
-                  o->cuda.launch(function->handle, (unsigned)grid.x, (unsigned)grid.y,
-                                 (unsigned)grid.z, (unsigned)block.x, (unsigned)block.y,
-                                 (unsigned)block.z, (unsigned)shared_bytes, NULL, launch->arguments,
-                                 NULL),
-                  "launching it, or running an earlier one");
+  run_launches(o, module, function, launch);
 }
 
 void __adlir_run_builtin(Offload *o, const char *name, void *first, void *second, size_t count,

@@ -125,7 +125,7 @@ typedef struct {
   AdShape grid, block;
   void **arguments;
   size_t shared_bytes;
-  bool shadows_apart;
+  bool shadows_apart, buffers_apart;
 } Launch;
 
 /* It does not wait for the kernel. */

@@ -176,6 +176,15 @@ static bool are_shadows_apart(const AdTask *task) {
   return task->kernel->depths || derived;
 }
 
+static bool are_buffers_apart(const AdTask *task) {
+  const Argument *end = task->arguments + task->count;
+  for (const Argument *one = task->arguments; one < end; one++)
+    for (const Argument *other = task->arguments; may_be_shadow(task, one) && other < end; other++)
+      if (other != one && !other->is_zeros && other->place.whole.begin == one->place.whole.begin)
+        return false;
+  return task->kernel->depths;
+}
+
 /* CUDA code waits by itself, but for the gradients that it does not know of. */
 static bool is_waited_for(const AdTask *task) {
   bool waits = task->kernel->on_host || !task->kernel->depths;
@@ -191,7 +200,8 @@ static void launch(Offload *o, AdTask *task) {
                    task->block,
                    (void **)allocate(task->count, sizeof(void *)),
                    task->shared_bytes,
-                   are_shadows_apart(task)};
+                   are_shadows_apart(task),
+                   are_buffers_apart(task)};
   for (size_t i = 0; i < task->count; i++)
     launch.arguments[i] = task->arguments[i].value;
   bool empty = !task->grid.x || !task->grid.y || !task->grid.z;

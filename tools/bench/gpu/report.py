@@ -43,10 +43,12 @@ def assembled(build: Path, ptx: Path) -> Rows:
 
 def executed(log: str) -> Rows:
     """Instructions, global and shared atomics, and bytes moved in global and in local memory."""
-    rows = {}
+    rows: Rows = {}
     for case, version, counts in re.findall(rf"{NAME}\w+': (.*\n.*\n.*\n.*)", log):
         n = [int(number) for number in re.findall(r"\d+", counts)]
-        rows[case, version] = [n[0], n[1], n[4], n[2] + n[3], n[8] + n[9]]
+        row = [n[0], n[1], n[4], n[2] + n[3], n[8] + n[9]]
+        earlier = rows.get((case, version), [0] * len(row))  # A gradient may launch twice.
+        rows[case, version] = [a + b for a, b in zip(earlier, row, strict=True)]
     return rows
 
 
