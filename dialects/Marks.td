@@ -60,6 +60,7 @@ class Fact<string name, string type, list<string> on, string summary>
 def MUTED : Fact<"ad.muted", "UnitAttr", [],
                  "It runs inside `ad_no_diff`, so it drops derivatives without an error">;
 def CROSSED : Fact<"ad.crossed", "UnitAttr", ["llvm.freeze"], "It chooses between an array and its adjoint, while `ad-commute` runs">;
+def LEAST : Fact<"ad.least", "UnitAttr", ["llvm.freeze"], "It holds if it does in every lane, while `ad-linearize` runs">;
 def SEARCH : Fact<"ad.search", "UnitAttr", [], "It holds where bisection has found no smooth root">;
 def GUARD : Fact<"ad.guard", "UnitAttr", [],
                  "It belongs to an inner request's derivative, and chooses no path of the program">;

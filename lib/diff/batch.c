@@ -26,9 +26,8 @@ static bool is_widened_call(const Ir *ir, Op op) {
 }
 
 /* The program goes on with the least of the lanes' answers. */
-
-static bool measures_shadow(const Ir *ir, Op op) {
-  return calls_function(ir, op, "__adlir_usable_size");
+static bool takes_least(const Ir *ir, Op op) {
+  return calls_function(ir, op, "__adlir_usable_size") || has_attr(op, MARK_LEAST);
 }
 
 static void add_edge(Batch *batch, Value from, Value to) {
@@ -61,7 +60,7 @@ static void link_op(Batch *batch, Op op) {
   } else if (mlirOperationGetNumRegions(op) && !is_closure(ir, op)) {
     EACH_OF (link, links_of(ir, op, is_loop(ir, op) ? ROLE_LOOP : ROLE_IF))
       add_edge(batch, link.from, link.to);
-  } else if (!measures_shadow(ir, op) && kind_of(ir, op) != OP_LAUNCH) {
+  } else if (!takes_least(ir, op) && kind_of(ir, op) != OP_LAUNCH) {
     EACH (output, outputs) {
       if (has_attr(op, MARK_LANES) || kind_of(ir, op) == OP_LINEAR_UNWRAP)
         map_add(ir->arena, &batch->repeated, output.ptr);
@@ -84,14 +83,20 @@ static void find_repeated(Batch *batch) {
   }
 }
 
+/* A derivative whose lanes are iterations already is repeated instead. */
+static bool becomes_vector(const Batch *batch, Value value) {
+  return is_linear(value) && batch->vectors && bridge_linear_width(type_of(value)) == 1;
+}
+
 static int copy_count(const Batch *batch, Value value) {
-  bool repeated = is_linear(value) ? !batch->vectors : map_get(&batch->repeated, value.ptr) != NULL;
+  bool repeated = is_linear(value) ? !becomes_vector(batch, value)
+                                   : map_get(&batch->repeated, value.ptr) != NULL;
   return repeated ? batch->width : 1;
 }
 
 static Type copy_type(const Batch *batch, Value value) {
-  bool wide = is_linear(value) && batch->vectors;
-  return wide ? bridge_wide_type(type_of(value), (unsigned)batch->width) : type_of(value);
+  return becomes_vector(batch, value) ? bridge_wide_type(type_of(value), (unsigned)batch->width)
+                                      : type_of(value);
 }
 
 static Value copy_of(const Batch *batch, Value value, int lane) {
@@ -180,6 +185,7 @@ static void batch_loop(Batch *batch, const Builder *b, Op op) {
                   : build_counted_loop(b, &body, copy_of(batch, loop.count, 0), initial, next);
   if (loop.proceed.ptr)
     PUSH(batch->ir->arena, *new_copies(batch, loop.count), copy.count);
+  copy_loop_hints(op, copy.op);
   bind(batch, loop.results, loop.carried, copy.results);
 }
 
@@ -212,7 +218,7 @@ static void batch_call(Batch *batch, const Builder *b, Op op) {
 }
 
 static Values lanes_of(const Batch *batch, const Builder *b, Value value) {
-  if (!is_linear(value) || !batch->vectors)
+  if (!becomes_vector(batch, value))
     return *(Values *)map_get(&batch->copies, value.ptr);
   Types types = {0};
   while (types.count < batch->width)
@@ -233,9 +239,9 @@ static void name_own_twin(Batch *batch, Op address, int lane) {
 static void gather_result(Batch *batch, const Builder *b, Op op, Value output) {
   Values *copies = new_copies(batch, output);
   Value whole = copies->items[0];
-  if (is_linear(output) && batch->vectors)
+  if (becomes_vector(batch, output))
     whole = build_value(b, OP_LINEAR_PACK, copy_type(batch, output), *copies);
-  else if (!measures_shadow(batch->ir, op))
+  else if (!takes_least(batch->ir, op))
     return;
   EACH (copy, *copies)
     if (!is_linear(output))
@@ -270,6 +276,7 @@ static void repeat_op(Batch *batch, const Builder *b, Op op) {
     Op copy = clone_with_operands(b, op, inputs);
     if (lane) /* The first lane's keeps it, for ad-merge-lanes. */
       take_mark(copy, MARK_LANES);
+    take_mark(copy, MARK_LEAST);
     set_observed_lane(ir, copy, lane, batch->width);
     if (kind_of(ir, op) == OP_ADDRESS_OF)
       name_own_twin(batch, copy, lane);
@@ -295,6 +302,7 @@ static bool is_repeated(const Batch *batch, Op op) {
 static void keep_op(Batch *batch, const Builder *b, Op op) {
   Values inputs = operands(batch->ir, op), outputs = results(batch->ir, op);
   Op copy = clone_with_operands(b, op, spread(batch, inputs, inputs));
+  take_mark(copy, MARK_LEAST);
   EACH (output, outputs)
     mlirValueSetType(result(copy, output_at), copy_type(batch, output));
   bind(batch, outputs, outputs, results(batch->ir, copy));

@@ -156,7 +156,7 @@ static Values build_whole(Linearizer *l, const Builder *b, Values inputs) {
 }
 
 /* The request for one lane becomes a function, which is then widened. */
-static Values build_wide(Linearizer *l, const Builder *b, Values inputs) {
+static Values build_wide(Linearizer *l, const Builder *b, Values inputs, Tuner *tune) {
   Ir *ir = l->ir;
   Op entry = begin_function(ir, l->p->root, "entry");
   Builder inside = builder_at_end(ir, function_body(entry), b->location);
@@ -167,6 +167,7 @@ static Values build_wide(Linearizer *l, const Builder *b, Values inputs) {
       PUSH(ir->arena, partners, add_argument(&inside, type_of(parameter)));
   }
   finish_function(&inside, entry, build_whole(l, &inside, block_arguments(ir, inside.block)));
+  tune(ir, entry, request_width(l->p->request));
   Op wide = widen_function(ir, entry, request_width(l->p->request), partners);
   set_mark(wide, "no_inline");
   return results(
@@ -220,7 +221,7 @@ static Values build_split(Linearizer *l, const Builder *b, Values inputs) {
   return results(ir, build_call(b, OP_FUNCTION_CALL, entry, types_of(ir, outputs), inputs));
 }
 
-static void linearize_request(Ir *ir, Op request) {
+static void linearize_request(Ir *ir, Op request, Tuner *tune) {
   Program *p = analyze_request(ir, request);
   if (!p)
     return;
@@ -236,16 +237,16 @@ static void linearize_request(Ir *ir, Op request) {
     if (has_attr(request, "sparsity"))
       trace_sets(ir, (Op){entry.value});
   Builder b = builder_before(ir, request);
-  bool wide = request_width(request) > 1;
-  replace_op(request, (l.p->split ? build_split
-                       : wide     ? build_wide
-                                  : build_whole)(&l, &b, operands(ir, request)));
+  Values inputs = operands(ir, request);
+  replace_op(request, l.p->split                   ? build_split(&l, &b, inputs)
+                      : request_width(request) > 1 ? build_wide(&l, &b, inputs, tune)
+                                                   : build_whole(&l, &b, inputs));
 }
 
-void linearize_requests(Ir *ir) {
+void linearize_requests(Ir *ir, Tuner *tune) {
   if (!ir->inner)
     settle_slopes(ir);
   EACH_OF (request, chosen_requests(ir))
-    linearize_request(ir, request);
+    linearize_request(ir, request, tune);
   erase_unused_functions(ir);
 }

@@ -68,13 +68,6 @@ static void forward_if(Transposer *t, const Builder *b, Op op) {
   map_values(t->ir, &t->forward, others_only(t->ir, results(t->ir, op)), results(t->ir, copy));
 }
 
-static void copy_length_hints(Op from, Op to) {
-  static const char *const hints[] = {MARK_SHORT, MARK_RARITY};
-  for (int i = 0; i < COUNT_OF(hints); i++)
-    if (has_attr(from, hints[i]))
-      set_attr(to, hints[i], attr_of(from, hints[i]));
-}
-
 static void forward_loop(Transposer *t, const Builder *b, Op op) {
   Loop loop = loop_of(t->ir, op);
   Builder body = begin_loop_like(b, &loop, &t->forward);
@@ -83,7 +76,7 @@ static void forward_loop(Transposer *t, const Builder *b, Op op) {
   Loop copy = build_loop_like(b, &body, &loop, &t->forward, forward_values(t, loop.initial),
                               forward_values(t, loop.next));
   map_values(t->ir, &t->forward, others_only(t->ir, loop.results), copy.results);
-  copy_length_hints(op, copy.op);
+  copy_loop_hints(op, copy.op);
 }
 
 static void forward_copy(Transposer *t, const Builder *b, Op op) {
@@ -353,7 +346,7 @@ static void reverse_loop(Transposer *t, const Builder *b, Op op) {
   Values next = adjoints_or_zeros(t, &body, linear_only(ir, loop.carried));
   Loop reversed = build_counted_loop(b, &body, recall(t, b, loop.count), initial, next);
   set_mark(reversed.op, MARK_REVERSE);
-  copy_length_hints(op, reversed.op);
+  copy_loop_hints(op, reversed.op);
   add_adjoints(t, b, linear_only(ir, loop.initial), reversed.results);
 }
 

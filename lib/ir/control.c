@@ -157,3 +157,10 @@ Op begin_loop_tail(Ir *ir, const Loop *loop) {
                             build_exact(&b, OP_ARITH_ADD, ir->i64, VALUES(loop->index, one)));
   return definition(one);
 }
+
+void copy_loop_hints(Op from, Op to) {
+  static const char *const hints[] = {MARK_SHORT, MARK_RARITY, MARK_INTERLEAVED};
+  for (int i = 0; i < COUNT_OF(hints); i++)
+    if (has_attr(from, hints[i]))
+      set_attr(to, hints[i], attr_of(from, hints[i]));
+}

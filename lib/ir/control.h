@@ -54,3 +54,5 @@ Op build_abort_if(const Builder *b, Value condition, const Builder *stop);
 Builder take_body(Ir *ir, Op op);
 /* What an arm of an scf.if yields. */
 Values arm_yields(const Ir *ir, Op op, int arm);
+/* What is known of a loop's length, and whether its iterations run side by side already. */
+void copy_loop_hints(Op from, Op to);

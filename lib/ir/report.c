@@ -44,7 +44,7 @@ static void print_once(Ir *ir, Op op, const char *severity, const char *text) {
 void remark(Ir *ir, Op op, const char *pattern, ...) {
   va_list arguments;
   va_start(arguments, pattern);
-  if (has_attr(ir->module, MARK_REPORT))
+  if (has_attr(ir->module, MARK_REPORT) && source_position(location_of(op)).ptr)
     print_once(ir, op, "remark", format_list(ir->arena, pattern, arguments));
   va_end(arguments);
 }

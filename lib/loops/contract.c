@@ -22,11 +22,13 @@ typedef struct {
 typedef struct {
   const Contraction *c;
   Ir *ir;
+  Scope scope;
   bool reverse;
   Type type;
   int64_t size;
   Array a, b, sums;
   Map values;
+  Values blocks;
 } Emitter;
 
 static Value fixed(const Emitter *e, const Builder *b, Polynomial a) {
@@ -50,13 +52,20 @@ static Polynomial span_of(const Emitter *e, const Array *m) {
   return bytes;
 }
 
-static Value build_temporary(const Builder *b, Value bytes, int64_t space) {
-  Value memory = build_scratch(b, bytes, ALIGNMENT);
+/* Forward mode has no tape, and frees it after the epilogue. */
+static Value build_temporary(Emitter *e, const Builder *b, Value bytes, int64_t space) {
+  Value memory = e->reverse
+                     ? build_scratch(b, bytes, ALIGNMENT)
+                     : result(build_external_call(b, "malloc", e->ir->pointer, VALUES(bytes)), 0);
   set_space(b->ir, definition(memory), space);
+  if (e->reverse)
+    return memory;
+  build_failure_if(b, build_is_null(b, memory), "out of memory in a derivative");
+  PUSH(e->ir->arena, e->blocks, memory);
   return memory;
 }
 
-static Array place_array(const Emitter *e, const Builder *b, Array m, const Walk *walk,
+static Array place_array(Emitter *e, const Builder *b, Array m, const Walk *walk,
                          const Walk *shadow, bool varies) {
   m.model = walk->access;
   m.kept = build_null(b, e->ir->pointer);
@@ -65,9 +74,10 @@ static Array place_array(const Emitter *e, const Builder *b, Array m, const Walk
   for (Axis axis = ROWS; m.model.ptr && axis < AXES; axis++)
     m.strides[axis] = walk->strides[axis];
   m.bytes = fixed(e, b, span_of(e, &m));
-  m.values = m.model.ptr ? build_start(e, b, walk) : build_temporary(b, m.bytes, m.space);
-  m.shadow =
-      m.model.ptr || !varies ? build_start(e, b, shadow) : build_temporary(b, m.bytes, m.space - 1);
+  m.values = m.model.ptr ? build_start(e, b, walk) : build_temporary(e, b, m.bytes, m.space);
+  m.shadow = m.model.ptr || !varies
+                 ? build_start(e, b, shadow)
+                 : own_in_direction(e->scope, build_temporary(e, b, m.bytes, m.space - 1));
   if (IS_NULL(m.model) && varies)
     set_mark(build_clear(b, m.shadow, m.bytes), MARK_UNSEEN);
   return m;
@@ -297,6 +307,8 @@ static Values emit_fast_path(Emitter *e, const Builder *b) {
   e->values = (Map){0};
   if (has_work(c, &c->epilogue))
     emit_phase(e, b, c->nest.top, true);
+  EACH (block, e->blocks)
+    build_external_call(b, "free", (Type){0}, VALUES(block));
   return mapped_values(e->ir, &e->values, results(e->ir, c->nest.top));
 }
 
@@ -385,7 +397,7 @@ static Value build_condition(const Emitter *e, const Builder *b) {
   Value all = build_integer(b, e->ir->i1, 1);
   EACH (test, tests)
     all = build_binary(b, OP_AND, all, build_value(b, OP_FREEZE, e->ir->i1, VALUES(test)));
-  return all;
+  return build_unanimous(b, e->scope, all);
 }
 
 static bool is_small(const Contraction *c) {
@@ -399,9 +411,9 @@ static bool is_small(const Contraction *c) {
   return volume < LEAST_VOLUME;
 }
 
-static void contract(const Contraction *c, bool reverse) {
+static void contract(const Contraction *c, Scope scope, bool reverse) {
   Ir *ir = c->ir;
-  Emitter e = {c, ir, reverse, type_of(c->a.value), size_of(ir, type_of(c->a.value))};
+  Emitter e = {c, ir, scope, reverse, type_of(c->a.value), size_of(ir, type_of(c->a.value))};
   Builder b = builder_before(ir, c->nest.top);
   Value condition = build_condition(&e, &b);
   Arm fast = begin_arm(&b), plain = begin_arm(&b);
@@ -418,7 +430,7 @@ static void contract(const Contraction *c, bool reverse) {
 
 /* Gives whether the loop was the innermost of a contraction, whose other loops it then drops from
  * `loops`. */
-static bool try_loop(Footprints *footprints, Ops *loops, bool reverse) {
+static bool try_loop(Footprints *footprints, Ops *loops, Scope scope, bool reverse) {
   Ir *ir = footprints->ir;
   Op op = POP(*loops);
   Contraction c = {ir, {&(Ranges){ir}, .sweeps_top = true}};
@@ -429,31 +441,25 @@ static bool try_loop(Footprints *footprints, Ops *loops, bool reverse) {
     remark(ir, c.nest.top, "not tiled: the product cannot be taken out of the loops around it");
     return false;
   }
-  if (!reverse && !(c.a.walk.access.ptr && c.b.walk.access.ptr && c.c.access.ptr)) {
-    remark(ir, c.nest.top, "not tiled: forward mode has no tape for its matrices");
-    return false;
-  }
+
   while (loops->count && is_inside(LAST(*loops), c.nest.top))
     loops->count--;
-  contract(&c, reverse);
+  contract(&c, scope, reverse);
   return true;
 }
 
-void contract_loops(Ir *ir) {
-  if (ir->device || has_attr(ir->module, MARK_TRAP))
+void contract_loops(Ir *ir, Scope scope) {
+  if (has_attr(ir->module, MARK_TRAP))
     return;
   Map taped = taped_functions(ir);
-  CallWalk all = {ir};
-  EACH_OF (function, module_functions(ir))
-    walk_calls(&all, function);
   Footprints footprints = {ir};
   int count = 0;
-  EACH (function, all.functions) {
+  EACH_OF (function, functions_in(ir, scope)) {
     Ops loops = {0};
     EACH_OF (op, own_ops(ir, function))
       if (kind_of(ir, op) == OP_FOR)
         PUSH(ir->arena, loops, op);
     while (loops.count && count < MOST_PRODUCTS)
-      count += try_loop(&footprints, &loops, map_get(&taped, function.ptr));
+      count += try_loop(&footprints, &loops, scope, map_get(&taped, function.ptr));
   }
 }

@@ -190,9 +190,9 @@ static void hoist_from(Footprints *footprints, Op loop) {
 }
 
 /* What an outermost loop reads decides whether it is fused or checkpointed, so those stay. */
-void hoist_invariants(Ir *ir) {
+void hoist_invariants(Ir *ir, Scope scope) {
   Footprints footprints = {ir};
-  EACH_OF (loop, ir->device ? (Ops){0} : nested_ops_of_kind(ir, ir->module, OP_FOR))
+  EACH_OF (loop, loops_in(ir, scope))
     if (is_canonical_loop(ir, loop) && !holds_loop(ir, loop) && !is_outermost_loop(ir, loop) &&
         holds_kind(ir, loop, OP_LINEAR_LOAD))
       hoist_from(&footprints, loop);

@@ -1,17 +1,32 @@
 /* Transformations of loops, and of the lanes of wide requests. */
 #pragma once
 
-#include "ir/ir.h"
+#include "ir/build.h"
+
+/* The code that a transformation takes: a module, or what the entry of a wide request calls. That
+ * is still the code for one direction, which will be repeated for each. */
+typedef struct {
+  Op root;
+  int directions;
+} Scope;
+
+/* Callees come first, and a request's functions right before the one that makes it. */
+Ops functions_in(Ir *ir, Scope scope);
+Ops loops_in(Ir *ir, Scope scope);
+/* Whether a test of addresses holds in all directions. */
+Value build_unanimous(const Builder *b, Scope scope, Value test);
+/* Gives each direction a shadow of its own. */
+Value own_in_direction(Scope scope, Value shadow);
 
 void merge_lane_shadows(Ir *ir);
 /* The bytes in the function's widest vectors. */
 int register_bytes(const Ir *ir, Op function);
-void hoist_invariants(Ir *ir);
+void hoist_invariants(Ir *ir, Scope scope);
 /* Hands the matrix products in linearized loops to the runtime. */
-void contract_loops(Ir *ir);
-void peel_loops(Ir *ir);
+void contract_loops(Ir *ir, Scope scope);
+void peel_loops(Ir *ir, Scope scope);
 /* Runs the iterations of linearized loops in lanes, where that pays. */
-void widen_loops(Ir *ir);
+void widen_loops(Ir *ir, Scope scope);
 /* The first takes only outermost loops that write nothing, which stay easy to fuse. */
 void interleave_sums(Ir *ir);
 void interleave_nests(Ir *ir);

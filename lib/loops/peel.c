@@ -202,10 +202,10 @@ static int size_if_plain(const Ir *ir, Op loop) {
   return linear && trips >= FEWEST_TRIPS && is_canonical_loop(ir, loop) ? size : 0;
 }
 
-void peel_loops(Ir *ir) {
+void peel_loops(Ir *ir, Scope scope) {
   int spent = 0;
-  EACH_OF (op, ir->device ? (Ops){0} : nested_ops_of_kind(ir, ir->module, OP_FOR)) {
-    int size = holds_loop(ir, op) ? 0 : size_if_plain(ir, op);
+  EACH_OF (op, loops_in(ir, scope)) {
+    int size = holds_loop(ir, op) || has_attr(op, MARK_SHORT) ? 0 : size_if_plain(ir, op);
     if (!size || size > LARGEST_LOOP || spent + size > GROWTH_LIMIT)
       continue;
     Peeler p = {ir, {ir}, loop_of(ir, op)};
@@ -216,6 +216,6 @@ void peel_loops(Ir *ir) {
     if (p.bounds.count)
       peel(&p);
   }
-  if (spent)
-    erase_dead_ops(ir, ir->module);
+  EACH_OF (function, spent ? functions_in(ir, scope) : (Ops){0})
+    erase_dead_ops(ir, function);
 }

@@ -25,6 +25,7 @@ typedef struct {
 
 typedef struct {
   Ir *ir;
+  Scope scope;
   Surroundings around;
   VEC(Choice) chosen;
 } Chooser;
@@ -75,6 +76,7 @@ static const char *make_plan(Chooser *c, Choice choice, WidePlan *p) {
                     choice.loop,  loop_of(ir, copy),
                     choice.lanes, (double)choice.lanes / choice.native};
     p->nest = (Nest){ranges, copy};
+    p->scope = c->scope;
     const char *obstacle = plan_lanes(p, &c->around);
     if (split || !split_serial_branches(p))
       return obstacle;
@@ -88,13 +90,15 @@ static Choice choose_lanes(Chooser *c, Op op) {
       kind_of(ir, op) == OP_FOR && is_canonical_loop(ir, op) && count_work(ir, op) <= LARGEST_LOOP
           ? widest_derivative(ir, op)
           : 0;
-  if (!size || has_attr(op, MARK_SHORT) || vectorizes_alone(ir, &c->around.ranges, op))
+  if (!size || has_attr(op, MARK_SHORT) ||
+      vectorizes_alone(&c->around.ranges, c->scope.directions, op))
     return (Choice){0};
   int native = (int)(register_bytes(ir, outer_function(ir, op)) / size);
   Choice best = {0};
   const char *obstacle = "it is too short";
-  for (int lanes = native; lanes <= (holds_loop(ir, op) ? MOST_REGISTERS : 1) * native &&
-                           lanes <= MOST_LANES && 1.5 * lanes <= guessed_trips(ir, op);
+  for (int lanes = native;
+       lanes <= (holds_loop(ir, op) && c->scope.directions == 1 ? MOST_REGISTERS : 1) * native &&
+       lanes <= MOST_LANES && 1.5 * lanes <= guessed_trips(ir, op);
        lanes *= 2) {
     Choice choice = {op, lanes, native};
     WidePlan p;
@@ -123,7 +127,7 @@ static double choose_under(Chooser *c, Op op) {
   if (!choice.lanes)
     return trips * inner;
 
-  double plain = scalar_cost(ir, &c->around.ranges, op), wide = choice.cost;
+  double plain = scalar_cost(&c->around.ranges, c->scope.directions, op), wide = choice.cost;
   if (wide * least_gain > plain || wide > plain - inner) {
     remark(ir, op, "not run in lanes: %s",
            wide * least_gain <= plain ? "an inner loop gains as much"
@@ -141,7 +145,7 @@ static int growth_of(const WidePlan *p) {
     growth += (p->lanes - 1) * (1 + count_work(p->ir, (Op){(void *)entry.key}));
   EACH (site, p->sites)
     growth += site->pace == PACE_GATHERED ? p->lanes : 0;
-  return growth;
+  return growth * (1 + p->scope.directions) / 2;
 }
 
 static void carry_out(Chooser *c, Choice choice, int *spent) {
@@ -158,9 +162,10 @@ static void carry_out(Chooser *c, Choice choice, int *spent) {
   mlirOperationDestroy(p.loop.op);
 }
 
-static void widen_function(Footprints *footprints, Op function, bool has_tape, int *spent) {
+static void widen_function(Footprints *footprints, Scope scope, Op function, bool has_tape,
+                           int *spent) {
   Ir *ir = footprints->ir;
-  Chooser c = {ir, {footprints, has_tape, {ir}, accesses_in(footprints, function)}};
+  Chooser c = {ir, scope, {footprints, has_tape, {ir}, accesses_in(footprints, function)}};
   if (c.around.all.count <= MOST_ACCESSES)
     choose_under(&c, function);
   EACH (choice, c.chosen) {
@@ -177,27 +182,21 @@ static void widen_function(Footprints *footprints, Op function, bool has_tape, i
     erase_dead_ops(ir, function);
 }
 
-void widen_loops(Ir *ir) {
-  if (ir->device || has_attr(ir->module, MARK_TRAP))
+void widen_loops(Ir *ir, Scope scope) {
+  if (has_attr(ir->module, MARK_TRAP))
     return;
   Map taped = taped_functions(ir);
-  CallWalk all = {ir};
-  EACH_OF (function, module_functions(ir))
-    if (kind_of(ir, function) == OP_LLVM_FUNCTION)
-      walk_calls(&all, function);
-  EACH_OF (function, module_functions(ir))
-    walk_calls(&all, function);
+  Ops functions = functions_in(ir, scope);
   Footprints footprints = {ir};
   int spent = 0, in_all = 0;
-  /* A request's functions come right before the one that makes it. */
-  EACH (function, all.functions)
+  EACH (function, functions)
     if (kind_of(ir, function) == OP_LLVM_FUNCTION)
       in_all += spent, spent = 0;
     else if (in_all < MOST_GROWTH && holds_kind(ir, function, OP_FOR))
-      widen_function(&footprints, function, map_get(&taped, function.ptr), &spent);
+      widen_function(&footprints, scope, function, map_get(&taped, function.ptr), &spent);
   /* With this note LLVM splits AVX-512's vectors in two. Functions that pass them must agree on it.
    */
-  EACH (function, all.functions)
+  EACH (function, functions)
     if (spent + in_all && kind_of(ir, function) == OP_FUNCTION)
       remove_function_note(ir, function, "min-legal-vector-width");
 }

@@ -8,6 +8,7 @@
 
 #include "analysis/loops/footprint.h"
 #include "loops/hull.h"
+#include "loops/loops.h"
 
 enum { MOST_LANES = 16 };
 
@@ -65,6 +66,7 @@ typedef struct {
   Map privates; /* The base of scratch memory -> its allocation, in the loop or before it. */
   VEC(Check) checks;
   Nest nest;
+  Scope scope;
 } WidePlan;
 
 /* Whether the value can be computed before the plan's loop starts. */
@@ -109,9 +111,9 @@ Value emit_packed_load(const WidePlan *p, const Builder *b, const Site *site, Va
 
 /* Rough times of one iteration: in lanes, and of an op as it is, without the loops inside it. */
 double wide_cost(const WidePlan *p, bool second_round);
-double scalar_cost(Ir *ir, Ranges *ranges, Op op);
+double scalar_cost(Ranges *ranges, int directions, Op op);
 /* Whether ad-vectorize will take it. */
-bool vectorizes_alone(Ir *ir, Ranges *ranges, Op loop);
+bool vectorizes_alone(Ranges *ranges, int directions, Op loop);
 double guessed_trips(const Ir *ir, Op loop);
 
 /* Puts the loop in lanes in front of the plain one, which keeps the iterations that are left. */

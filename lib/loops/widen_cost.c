@@ -1,6 +1,7 @@
 /* Rough times of both sweeps, in instructions. Integers and addresses count with their accesses. */
 #include "ir/motion.h"
 #include "ir/tables.h"
+#include "loops/vectorizer.h"
 #include "loops/widen.h"
 
 #include <math.h>
@@ -43,8 +44,9 @@ static double own_cost(Ir *ir, Op op) {
   return !rule ? costs[kind_of(ir, op)] : calls_libm(ir, op) ? LIBM : rule->cheap ? 1.5 : DIVIDE;
 }
 
-bool vectorizes_alone(Ir *ir, Ranges *ranges, Op op) {
-  if (kind_of(ir, op) != OP_FOR || holds_loop(ir, op))
+bool vectorizes_alone(Ranges *ranges, int directions, Op op) {
+  Ir *ir = ranges->ir;
+  if (directions > 1 || kind_of(ir, op) != OP_FOR || holds_loop(ir, op))
     return false;
   int balance = 0;
   EACH_OF (inner, nested_ops(ir, op)) {
@@ -66,24 +68,45 @@ static double waiting_cost(const Ir *ir, Op loop) {
   return 0;
 }
 
-static double block_cost(Ir *ir, Ranges *ranges, Block block) {
+static bool is_linear_op(Op op) {
+  return result_count(op) ? is_linear(result(op, 0))
+                          : operand_count(op) && is_linear(operand(op, 0));
+}
+
+/* Without lanes of iterations, the directions fill the vectors. They lie side by side in memory
+ * only where ad-merge-lanes can put them so. */
+static double cost_of_directions(Ranges *ranges, int directions, Op op) {
+  Ir *ir = ranges->ir;
+  OpKind kind = kind_of(ir, op);
+  if (directions == 1 || !is_linear_op(op))
+    return 1;
+  bool moves = kind == OP_LINEAR_LOAD || kind == OP_LINEAR_STORE;
+  Op source = moves ? definition(split_address(ranges, LAST(operands(ir, op))).base) : op;
+  return moves && !(source.ptr && has_attr(source, MARK_LANES))
+             ? directions
+             : ceil((double)directions * sizeof(double) / vector_bytes(ir, outer_function(ir, op)));
+}
+
+static double block_cost(Ranges *ranges, int directions, Block block) {
+  Ir *ir = ranges->ir;
   double cost = 0;
   EACH_OP (op, block)
-    cost += is_loop(ir, op) ? guessed_trips(ir, op) * scalar_cost(ir, ranges, op)
-                            : scalar_cost(ir, ranges, op);
+    cost += is_loop(ir, op) ? guessed_trips(ir, op) * scalar_cost(ranges, directions, op)
+                            : scalar_cost(ranges, directions, op);
   return cost;
 }
 
-double scalar_cost(Ir *ir, Ranges *ranges, Op op) {
+double scalar_cost(Ranges *ranges, int directions, Op op) {
+  Ir *ir = ranges->ir;
   if (is_loop(ir, op))
-    return block_cost(ir, ranges, region_block(op, 0)) /
-               (vectorizes_alone(ir, ranges, op) ? innermost_gain : 1) +
+    return block_cost(ranges, directions, region_block(op, 0)) /
+               (vectorizes_alone(ranges, directions, op) ? innermost_gain : 1) +
            waiting_cost(ir, op);
   if (kind_of(ir, op) != OP_IF)
-    return own_cost(ir, op);
+    return own_cost(ir, op) * cost_of_directions(ranges, directions, op);
   double arms[2] = {0};
   for (int i = 0; i < 2 && region_block(op, i).ptr; i++)
-    arms[i] = block_cost(ir, ranges, region_block(op, i));
+    arms[i] = block_cost(ranges, directions, region_block(op, i));
   return defined_by(ir, operand(op, 0), OP_ICMP).ptr ? fmax(arms[0], arms[1]) + 1
                                                      : (arms[0] + arms[1]) / 2 + MISPREDICTION;
 }
@@ -117,7 +140,9 @@ static double sharing_cost(const WidePlan *p, Op op) {
   return 0;
 }
 
-static double lanes_cost(const WidePlan *p, Op op) {
+static double lanes_cost(const WidePlan *p, Op op);
+
+static double direction_cost(const WidePlan *p, Op op) {
   Ir *ir = p->ir;
   const Site *site = map_get(&p->site_of, op.ptr);
   double cost = sharing_cost(p, op);
@@ -143,6 +168,15 @@ static double lanes_cost(const WidePlan *p, Op op) {
                                              : p->registers * (calls_libm(ir, op) ? 2 : 1));
 }
 
+static double lanes_cost(const WidePlan *p, Op op) {
+  bool repeated = !mlirOperationGetNumRegions(op) && is_linear_op(op);
+  bool differs = !result_count(op) || is_varying(p, result(op, 0));
+  return direction_cost(p, op) * (!repeated ? 1
+                                  : differs
+                                      ? p->scope.directions
+                                      : cost_of_directions(p->ranges, p->scope.directions, op));
+}
+
 /* With the checks, and the iterations that are left over. Serial sums wait for each addition. */
 double wide_cost(const WidePlan *p, bool second_round) {
   double cost = 2 * waiting_cost(p->ir, p->loop.op), trips = guessed_trips(p->ir, p->loop.op);
@@ -151,9 +185,10 @@ double wide_cost(const WidePlan *p, bool second_round) {
                     : p->lanes / (second_round ? p->registers : 1) / 2;
   EACH_OP (op, p->loop.body)
     cost += !map_get(&p->serial, op.ptr) ? lanes_cost(p, op) / p->lanes
-            : is_loop(p->ir, op) ? guessed_trips(p->ir, op) * scalar_cost(p->ir, p->ranges, op)
-                                 : scalar_cost(p->ir, p->ranges, op) * 1.2;
-  return (cost * (trips - left) + scalar_cost(p->ir, p->ranges, p->plain) * left +
+            : is_loop(p->ir, op)
+                ? guessed_trips(p->ir, op) * scalar_cost(p->ranges, p->scope.directions, op)
+                : scalar_cost(p->ranges, p->scope.directions, op) * 1.2;
+  return (cost * (trips - left) + scalar_cost(p->ranges, p->scope.directions, p->plain) * left +
           SET_UP * (1 + p->checks.count)) /
          trips;
 }

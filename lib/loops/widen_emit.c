@@ -443,16 +443,18 @@ static Value build_size_of(const Builder *b, Op allocation, Values inputs) {
                                                   : build_allocated_bytes(b, allocation, inputs);
 }
 
-static Value in_space_of(Op allocation, Value copy) {
-  if (has_attr(allocation, MARK_SPACE))
-    set_attr(definition(copy), MARK_SPACE, attr_of(allocation, MARK_SPACE));
+static Value standing_for(Op allocation, Value copy) {
+  static const char *const marks[] = {MARK_SPACE, MARK_LANES};
+  for (int i = 0; i < COUNT_OF(marks); i++)
+    if (has_attr(allocation, marks[i]))
+      set_attr(definition(copy), marks[i], attr_of(allocation, marks[i]));
   return copy;
 }
 
 static void emit_allocation(Widener *w, const Builder *b, Op op) {
   Value bytes = times_lanes(
       w, b, build_size_of(b, op, mapped_values(w->ir, &w->uniform, operands(w->ir, op))));
-  Value copy = in_space_of(op, build_scratch(b, bytes, ALIGNMENT));
+  Value copy = standing_for(op, build_scratch(b, bytes, ALIGNMENT));
   if (kind_of(w->ir, op) == OP_CALL && effect_of(w->ir, op)->kind == EffectAllocateZeroed)
     set_mark(build_clear(b, copy, bytes), MARK_UNSEEN);
   map_put(w->ir->arena, &w->uniform, result(op, 0).ptr, copy.ptr);
@@ -569,7 +571,7 @@ static Value enlarge(const Widener *w, Value base, Op allocation) {
     copy = build_scratch(&b, bytes = times_lanes(w, &b, bytes), ALIGNMENT);
   }
   set_mark(build_clear(&b, copy, bytes), MARK_UNSEEN);
-  return in_space_of(allocation, copy);
+  return standing_for(allocation, copy);
 }
 
 void emit_lanes(WidePlan *p) {

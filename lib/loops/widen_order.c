@@ -163,5 +163,5 @@ Value build_checks(const WidePlan *p, const Builder *b) {
   EACH (check, p->checks)
     all = build_binary(b, OP_AND, all,
                        build_value(b, OP_FREEZE, p->ir->i1, VALUES(build_check(p, b, check))));
-  return all;
+  return p->checks.count ? build_unanimous(b, p->scope, all) : all;
 }

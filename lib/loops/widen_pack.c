@@ -75,7 +75,7 @@ void emit_packing(const WidePlan *p, const Builder *b, Site *site, Values iterat
   site->whole = build_scratch(b, bytes, ALIGNMENT);
   bool linear = site->access.traits & LINEAR;
   if (linear)
-    set_mark(build_clear(b, site->whole, bytes), MARK_UNSEEN);
+    set_mark(build_clear(b, own_in_direction(p->scope, site->whole), bytes), MARK_UNSEEN);
   Builder body = begin_loop(b, &index);
   Value column = build_indexed(&body, ir->i8, site->rows.start,
                                build_binary(&body, OP_MUL, index, site->rows.along));

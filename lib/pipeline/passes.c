@@ -38,10 +38,13 @@ enum {
 typedef struct {
   Stage stage;
   const char *name;
-  void (*run)(Ir *); /* Null for one of MLIR's. */
+  void (*run)(Ir *);
   const char *description;
   unsigned flags;
+  void (*run_in)(Ir *, Scope); /* In the place of `run`. A wide request gets it early too. */
 } Pass;
+
+static void linearize_and_tune(Ir *ir);
 
 static const Pass passes[] = {
     {RAISE, "ad-arrays", differentiate_arrays, "Differentiate linalg and tensor ops as arrays"},
@@ -59,7 +62,7 @@ static const Pass passes[] = {
     {DIFFERENTIATE, "ad-check", check_requests, "Refuse what would lose a derivative", INNER},
     {DIFFERENTIATE, "ad-version-kernels", version_kernels,
      "Specialise a gradient for the usual launch", OPTIONAL},
-    {DIFFERENTIATE, "ad-linearize", linearize_requests, "Add the linear ops that give tangents",
+    {DIFFERENTIATE, "ad-linearize", linearize_and_tune, "Add the linear ops that give tangents",
      INNER},
     {DIFFERENTIATE, "ad-gather", gather_adjoints, "Gather the adjoints that threads would scatter",
      OPTIONAL},
@@ -68,13 +71,14 @@ static const Pass passes[] = {
     {DIFFERENTIATE, "ad-merge-lanes", merge_lane_shadows, "Keep a shadow's lanes side by side",
      OPTIONAL},
 
-    {DIFFERENTIATE, "ad-contract", contract_loops, "Tile the matrix products in plain loops",
-     OPTIONAL},
-    {DIFFERENTIATE, "ad-hoist", hoist_invariants, "Take accesses to fixed places out of loops",
-     OPTIONAL},
-    {DIFFERENTIATE, "ad-peel", peel_loops, "Split off the iterations at a boundary", OPTIONAL},
-    {DIFFERENTIATE, "ad-widen", widen_loops, "Run independent iterations in the lanes of vectors",
-     OPTIONAL},
+    {DIFFERENTIATE, "ad-contract", NULL, "Tile the matrix products in plain loops", OPTIONAL,
+     contract_loops},
+    {DIFFERENTIATE, "ad-hoist", NULL, "Take accesses to fixed places out of loops", OPTIONAL,
+     hoist_invariants},
+    {DIFFERENTIATE, "ad-peel", NULL, "Split off the iterations at a boundary", OPTIONAL,
+     peel_loops},
+    {DIFFERENTIATE, "ad-widen", NULL, "Run independent iterations in the lanes of vectors",
+     OPTIONAL, widen_loops},
     {DIFFERENTIATE, "ad-interleave-sums", interleave_sums, "Run a sum's terms side by side",
      OPTIONAL | INNER},
     {DIFFERENTIATE, "ad-fuse", fuse_sweeps, "Run an iteration's reverse right after it", OPTIONAL},
@@ -198,6 +202,25 @@ static bool is_disabled(const Ir *ir, const Pass *pass) {
          strstr(format(ir->arena, ",%s,", names), format(ir->arena, ",%s,", pass->name));
 }
 
+static bool is_own(const Pass *pass) { return pass->run || pass->run_in; }
+
+static void run_in(Ir *ir, const Pass *pass, Scope scope) {
+  if (ir->failed || is_disabled(ir, pass))
+    return;
+  if (pass->run)
+    pass->run(ir);
+  else if (!ir->device)
+    pass->run_in(ir, scope);
+}
+
+static void tune_direction(Ir *ir, Op entry, int directions) {
+  for (int i = 0; i < COUNT_OF(passes) && !ir->inner; i++)
+    if (passes[i].run_in)
+      run_in(ir, &passes[i], (Scope){entry, directions});
+}
+
+static void linearize_and_tune(Ir *ir) { linearize_requests(ir, tune_direction); }
+
 static bool run_on_module(const Pass *pass, Op module, MlirExternalPass running) {
   Arena arena = {0};
   Ir ir = ir_open(&arena, module);
@@ -205,8 +228,7 @@ static bool run_on_module(const Pass *pass, Op module, MlirExternalPass running)
   upgrade_module(&ir);
   if (pass->stage == DIFFERENTIATE)
     normalize_module(&ir);
-  if (!ir.failed && !is_disabled(&ir, pass))
-    pass->run(&ir);
+  run_in(&ir, pass, (Scope){module, 1});
   EACH_OF (inner, inner_modules(&ir))
     ir.failed = ir.failed || !run_on_module(pass, inner, running);
   ir_close(&ir);
@@ -238,7 +260,7 @@ static MlirPass create_pass(const void *data) {
 static void add_own_passes(void) {
   Arena arena = {0};
   for (int i = 0; i < COUNT_OF(passes); i++)
-    if (passes[i].run)
+    if (is_own(&passes[i]))
       bridge_register_pass(create_pass, &passes[i]);
   for (int i = 0; i < COUNT_OF(stages); i++)
     bridge_register_pipeline(stages[i][0], stages[i][1], pipeline_text(&arena, (Stage)i, 0));
@@ -286,7 +308,7 @@ static void print_opt_help(void) {
     else
       printf("\n--%-29s%s\n", stages[stage][0], stages[stage][1]);
     for (int i = 0; i < COUNT_OF(passes); i++)
-      if (passes[i].stage == stage && passes[i].run)
+      if (passes[i].stage == stage && is_own(&passes[i]))
         printf("  --%-27s%s\n", passes[i].name, passes[i].description);
   }
 }

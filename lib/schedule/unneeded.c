@@ -69,6 +69,7 @@ static bool closes_while(const Ir *ir, Op op) {
 
 /* A float that only feeds itself is not unused, so erase_dead_ops would keep it. */
 static void erase_dead_floats(Ir *ir, Op function) {
+  erase_dead_ops(ir, function);
   Ops ops = nested_ops(ir, function);
   Map live = {0};
   EACH (op, ops) {

@@ -1,6 +1,6 @@
 /* Prints what Adlir's two modes give for one of the programs in PROGRAMS, which the first argument
  * picks; the second picks the start. It is C and C++. A gradient is printed as its products with
- * the directions. */
+ * the directions. With -DWIDE, each request takes all the directions or weightings at once. */
 #include "trials.h"
 
 #include <adlir.h>
@@ -12,17 +12,33 @@
 typedef double real;
 #include PROGRAMS
 
-extern int enzyme_dup, enzyme_const;
-double __enzyme_autodiff(void *, ...), __enzyme_fwddiff(void *, ...);
+extern int enzyme_dup, enzyme_dupv, enzyme_const, enzyme_width;
 
-typedef double Request(double *x, double *dx, double *y, double *dy, int n);
+#ifdef WIDE
+enum { LANES = DIRECTIONS };
+#define SHADOWS enzyme_width, LANES, enzyme_dupv, sizeof(Shadow), x, dx, enzyme_dupv, sizeof(Shadow)
+#else
+enum { LANES = 1 };
+#define SHADOWS enzyme_dup, x, dx, enzyme_dup
+#endif
 
-#define REQUEST(name, mode, f)                                                                     \
-  static double name(double *x, double *dx, double *y, double *dy, int n) {                        \
-    return mode((void *)(f), enzyme_dup, x, dx, enzyme_dup, y, dy, enzyme_const, n);               \
-  }
+typedef double Shadow[2 * WIDTH];
+typedef struct {
+  double lanes[LANES];
+} Tangents;
+void __enzyme_autodiff(void *, ...);
+Tangents __enzyme_fwddiff(void *, ...);
+
+typedef Tangents Request(double *x, double *dx, double *y, double *dy, int n);
+
 #define DEFINE(f)                                                                                  \
-  REQUEST(forward_##f, __enzyme_fwddiff, f) REQUEST(reverse_##f, __enzyme_autodiff, f)
+  static Tangents forward_##f(double *x, double *dx, double *y, double *dy, int n) {               \
+    return __enzyme_fwddiff((void *)(f), SHADOWS, y, dy, enzyme_const, n);                         \
+  }                                                                                                \
+  static Tangents reverse_##f(double *x, double *dx, double *y, double *dy, int n) {               \
+    __enzyme_autodiff((void *)(f), SHADOWS, y, dy, enzyme_const, n);                               \
+    return (Tangents){{0}};                                                                        \
+  }
 #define LIST(f) {forward_##f, reverse_##f},
 EACH_PROGRAM(DEFINE)
 static Request *const requests[][2] = {EACH_PROGRAM(LIST)};
@@ -32,32 +48,35 @@ static volatile int length = N;
 static int start;
 
 /* y starts at `y_at`. What the program writes must be there afterwards, as after a plain call. */
-static double call(Request *request, double *shadow, int y_at) {
+static Tangents call(Request *request, double *shadow, int y_at) {
   double values[2 * WIDTH];
   for (int i = 0; i < 2 * WIDTH; i++)
     values[i] = point(start, i);
-  double result = request(values, shadow, values + y_at, shadow + y_at, length);
+  Tangents result = request(values, shadow, values + y_at, shadow + y_at, length);
   print("value", values, 2 * WIDTH);
   return result;
 }
 
 static void print_forward(Request *request, int which, int y_at) {
-  double shadow[2 * WIDTH];
-  for (int i = 0; i < 2 * WIDTH; i++)
-    shadow[i] = direction(which, i);
-  double result = call(request, shadow, y_at);
-  print("forward", &result, 1);
-  print("forward", shadow, 2 * WIDTH);
+  Shadow shadows[LANES];
+  for (int lane = 0; lane < LANES; lane++)
+    for (int i = 0; i < 2 * WIDTH; i++)
+      shadows[lane][i] = direction(LANES > 1 ? lane : which, i);
+  Tangents result = call(request, shadows[0], y_at);
+  print("forward", &result.lanes[which % LANES], 1);
+  print("forward", shadows[which % LANES], 2 * WIDTH);
 }
 
 /* The shadow of x starts at 1, since reverse mode must add to it. */
 static void print_reverse(Request *request, int weighting, int y_at) {
-  double shadow[2 * WIDTH] = {0};
-  for (int i = 0; i < WIDTH; i++) {
-    shadow[i] = 1;
-    shadow[y_at + i] = weight(weighting, i);
-  }
-  call(request, shadow, y_at);
+  Shadow shadows[LANES] = {{0}};
+  for (int lane = 0; lane < LANES; lane++)
+    for (int i = 0; i < WIDTH; i++) {
+      shadows[lane][i] = 1;
+      shadows[lane][y_at + i] = weight(LANES > 1 ? lane : weighting, i);
+    }
+  call(request, shadows[0], y_at);
+  const double *shadow = shadows[weighting % LANES];
   for (int which = 0; which < DIRECTIONS; which++) {
     double product = 0;
     for (int i = 0; i < 2 * WIDTH; i++)

@@ -55,6 +55,7 @@ def builds(batch: int, switches: list[str]) -> list[str]:
     off = third if batch < 3 else rng.choice([third, alone, alone, alone, switches, []])
     level = "-O2" if off and batch % 8 == 7 else "-O0"
     budget = " --ad-tape-budget=1" if batch % 2 else ""  # Every loop that can be is checkpointed.
+    level += " -DWIDE" * (batch % 5 == 4)
     partial = " ".join([level, *(f"--ad-disable={s}" for s in off)])
     return [LEVELS[batch % len(LEVELS)] + budget, partial + ("" if batch % 3 else budget)]
 

@@ -150,7 +150,37 @@ static double infinite(const double *x, long m, long n) {
 }
 #endif
 
+extern int enzyme_width, enzyme_dup;
+typedef struct {
+  double first, second;
+} Pair;
+Pair __enzyme_fwddiff(void *, ...);
+void __enzyme_autodiff(void *, ...);
+
 static double x[INPUTS], gradient[INPUTS], direction[INPUTS], tangent;
+
+/* Two directions at once, against what `judge` has checked. */
+static int judge_wide(const char *name, Pair tangents, double (*rows)[INPUTS]) {
+  double size = 0, error = fabs(tangents.first - tangent);
+  FOR(i, 0, INPUTS) {
+    size += gradient[i] * gradient[i];
+    error += fabs(rows[0][i] - gradient[i]) + fabs(rows[1][i] - gradient[i]);
+  }
+  if (error < 1e-9 * sqrt(size) && fabs(tangents.second - size) < 1e-9 * size)
+    return 0;
+  printf("%s, wide: error %g; %g, not %g\n", name, error, tangents.second, size);
+  return 1;
+}
+
+#define JUDGE_WIDE(f)                                                                              \
+  do {                                                                                             \
+    double rows[2][INPUTS] = {{0}};                                                                \
+    __enzyme_autodiff((void *)(f), enzyme_width, 2, enzyme_dup, x, rows[0], rows[1], m, n);        \
+    faults += judge_wide(                                                                          \
+        #f,                                                                                        \
+        __enzyme_fwddiff((void *)(f), enzyme_width, 2, enzyme_dup, x, direction, gradient, m, n),  \
+        rows);                                                                                     \
+  } while (0)
 
 static int judge(const char *name, double (*f)(const double *, long, long), long m, long n,
                  double value, double step, double tolerance) {
@@ -188,9 +218,11 @@ int main(void) {
   FOR(i, 0, 3) {
     long m = sizes[i][0], n = sizes[i][1];
     JUDGE(dots, 1e-5, 1e-6);
+    JUDGE_WIDE(dots);
     JUDGE(filters, 1e-5, 1e-6);
 #ifndef FEW
     JUDGE(powers, 1e-5, 1e-6);
+    JUDGE_WIDE(powers);
     JUDGE(outer_products, 1e-5, 1e-6);
     JUDGE(singles, 1e-2, 2e-3);
     JUDGE(triangles, 1e-5, 1e-6);
