@@ -11,6 +11,7 @@ typedef struct {
   Ir *ir;
   Ops accesses, fills;
   int width;
+  bool early; /* The code is still for one direction. */
 } Shadow;
 
 static MlirOpOperand only_use(Value value) {
@@ -35,10 +36,11 @@ static Op lanes_op(const Ir *ir, Op access) {
 }
 
 static bool add_access(Shadow *s, Op access) {
-  Op lanes = lanes_op(s->ir, access);
-  if (IS_NULL(lanes) || has_attr(access, "mixed") || has_attr(access, "tagged") ||
-      has_attr(access, "overlaid"))
+  if (has_attr(access, "mixed") || has_attr(access, "tagged") || has_attr(access, "overlaid"))
     return false;
+  Op lanes = s->early ? (Op){0} : lanes_op(s->ir, access);
+  if (IS_NULL(lanes))
+    return s->early;
   s->width = result_count(access) ? operand_count(lanes) : result_count(lanes);
   PUSH(s->ir->arena, s->accesses, access);
   return true;
@@ -136,6 +138,12 @@ static int size_operand(Ir *ir, Op op) {
                  ? i
                  : -1;
   return -1;
+}
+
+bool may_merge_lanes(Ir *ir, Value shadow) {
+  Op allocation = shadow.ptr ? definition(shadow) : (Op){0};
+  return allocation.ptr && has_attr(allocation, MARK_LANES) && size_operand(ir, allocation) >= 0 &&
+         follow_uses(&(Shadow){ir, .early = true}, shadow, true);
 }
 
 static void merge_shadow(Ir *ir, Op allocation) {

@@ -19,6 +19,8 @@ Value build_unanimous(const Builder *b, Scope scope, Value test);
 Value own_in_direction(Scope scope, Value shadow);
 
 void merge_lane_shadows(Ir *ir);
+/* Of an allocation in the code for one direction. */
+bool may_merge_lanes(Ir *ir, Value shadow);
 /* The bytes in the function's widest vectors. */
 int register_bytes(const Ir *ir, Op function);
 void hoist_invariants(Ir *ir, Scope scope);

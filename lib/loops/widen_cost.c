@@ -81,8 +81,7 @@ static double cost_of_directions(Ranges *ranges, int directions, Op op) {
   if (directions == 1 || !is_linear_op(op))
     return 1;
   bool moves = kind == OP_LINEAR_LOAD || kind == OP_LINEAR_STORE;
-  Op source = moves ? definition(split_address(ranges, LAST(operands(ir, op))).base) : op;
-  return moves && !(source.ptr && has_attr(source, MARK_LANES))
+  return moves && !may_merge_lanes(ir, split_address(ranges, LAST(operands(ir, op))).base)
              ? directions
              : ceil((double)directions * sizeof(double) / vector_bytes(ir, outer_function(ir, op)));
 }

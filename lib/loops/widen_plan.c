@@ -418,6 +418,10 @@ const char *plan_lanes(WidePlan *p, Surroundings *around) {
   find_privates(p, around);
   find_varying(p, ops);
   EACH (site, p->sites)
+    if (p->scope.directions > 1 && site->pace != PACE_PRIVATE && (site->access.traits & LINEAR) &&
+        is_varying(p, site->access.address) && may_merge_lanes(ir, site->access.object))
+      return "the request's directions fill the vectors";
+  EACH (site, p->sites)
     find_walk(p, site);
   EACH (carried, p->loop.carried)
     p->sums[carried_at] =
