@@ -183,7 +183,7 @@ static void widen_function(Footprints *footprints, Scope scope, Op function, boo
 }
 
 void widen_loops(Ir *ir, Scope scope) {
-  bool crowded = scope.directions > 1 && nested_ops(ir, ir->module).count > 2 * MOST_GROWTH;
+  bool crowded = scope.directions > 1 && nested_ops(ir, ir->module).count > 4 * MOST_GROWTH;
   if (crowded || has_attr(ir->module, MARK_TRAP))
     return;
   Map taped = taped_functions(ir);

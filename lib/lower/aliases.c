@@ -32,20 +32,28 @@ static void apply_scopes(Ir *ir, const Map *spaces) {
   }
 }
 
+static bool stores_in_space(const Ir *ir, Op loop) {
+  EACH_OF (store, nested_ops_of_kind(ir, loop, OP_STORE))
+    if (has_attr(store, MARK_SPACE))
+      return true;
+  return false;
+}
+
 /* The facts hold within one request. Inlined into a loop of its caller, they would be taken to hold
- * between requests too, where one's shadow may be the next one's input. */
+ * between requests too, where one's shadow may be the next one's input. So a request whose loops
+ * only read does without them. */
 static void lower_function(Ir *ir, Op function, bool is_outermost) {
   Map spaces = {0};
-  bool loops = false;
+  bool gains = false;
   EACH_OF (op, nested_ops(ir, function)) {
-    loops |= is_loop(ir, op) || kind_of(ir, op) == OP_FUNCTION_CALL;
+    gains |= kind_of(ir, op) == OP_FUNCTION_CALL || (is_loop(ir, op) && stores_in_space(ir, op));
     Attr space = attr_of(op, MARK_SPACE);
     if (space.ptr && (kind_of(ir, op) == OP_LOAD || kind_of(ir, op) == OP_STORE)) {
       Ops *members = RECORD(ir->arena, &spaces, space.ptr, Ops);
       PUSH(ir->arena, *members, op);
     }
   }
-  if (is_outermost && !loops)
+  if (is_outermost && !gains)
     return;
   if (is_outermost)
     add_function_flag(ir, function, "noinline");
