@@ -387,6 +387,7 @@ static void checkpoint_request(Ir *ir, Op request) {
 }
 
 void checkpoint_loops(Ir *ir) {
+  checkpoint_kernel_loops(ir);
   EACH_OF (request, reverse_requests(ir))
     checkpoint_request(ir, request);
 }

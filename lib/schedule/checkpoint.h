@@ -33,3 +33,6 @@ Op build_touch(const Builder *b, Value address, Value bytes);
 
 /* Makes the loop a loop over ad.steps. Gives the runtime's loop. */
 Value run_in_chunks(Ir *ir, Op loop, int64_t first_length);
+
+/* A GPU has no runtime for snapshots, and so a scheme of its own. */
+void checkpoint_kernel_loops(Ir *ir);

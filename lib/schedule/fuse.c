@@ -14,7 +14,7 @@
 #include "schedule/tape_size.h"
 
 /* A tape with fewer entries than this costs less than a second forward sweep. */
-enum { REPLAY_FROM = 1 << 20 };
+static int64_t least_replayed(const Ir *ir) { return ir->gpu ? 64 : 1 << 20; }
 /* Each piece looks at all the accesses of its function, which bounds their number in a huge one. */
 enum { EFFORT_LIMIT = 500000 };
 
@@ -72,7 +72,8 @@ static bool meets_barrier(Accesses all) {
 static void mark_early_stores(Scope *s) {
   Block body = function_body(s->root.function);
   /* Before a barrier, other threads may still add to what they overwrite. */
-  if (meets_barrier(s->all))
+  if (meets_barrier(s->all) ||
+      (s->ir->gpu && reaches_kind(s->ir, s->root.function, NULL, OP_WARP_SHUFFLE)))
     return;
   EACH_REVERSED (access, s->all) {
     if (!(access.traits & LINEAR) || is_local(access))
@@ -207,14 +208,14 @@ static void fuse_loop(Scope *s, Op op) {
 
 static void replay_loop(Scope *s, Op op) {
   count_calls(s->f, op);
-  op = copy_for_long_runs(s->ir, op, REPLAY_FROM);
+  op = copy_for_long_runs(s->ir, op, least_replayed(s->ir));
   enclose_ops(s->ir, op, mlirOperationGetNextInBlock(op), OP_REPLAYED, NO_VALUES);
   fuse_loop(s, op);
 }
 
 static bool is_short(Scope *s, Op loop) {
   int64_t count;
-  return is_number(tape_entries(&s->ranges, loop), &count) && count < REPLAY_FROM;
+  return is_number(tape_entries(&s->ranges, loop), &count) && count < least_replayed(s->ir);
 }
 
 static void plan_loop(Scope *s, Op op) {

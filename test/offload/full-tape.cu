@@ -1,7 +1,7 @@
 // Under the program's own launch a tape grows in the heap, and one that fills that stops the kernel
 // with a message.
 // REQUIRES: ptxas
-// RUN: %emit-ptx -O3 && %assemble
+// RUN: %emit-ptx -O3 --ad-disable=ad-checkpoint && %assemble
 
 // RUN: not %build/test/ptx/run-ptx %t.ptx overflow 1 1 1 2>&1 | FileCheck %s
 // CHECK: error: a thread's tape is full: it holds {{[0-9]+}} bytes, and needs {{[0-9]+}} more
