@@ -16,8 +16,8 @@ set_target_properties(gpu_host run-ptx PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 # A CUDA program needs the toolkit's headers, and so may the stand-in for its runtime.
-find_path(CUDA_HEADERS cuda_runtime_api.h HINTS ENV CUDA_PATH ENV CUDA_HOME PATHS /usr/local/cuda
-  PATH_SUFFIXES include)
+find_path(CUDA_HEADERS cuda_runtime_api.h HINTS ENV CUDA_PATH ENV CUDA_HOME
+  PATHS /usr/local/cuda ${PROJECT_SOURCE_DIR}/build/cuda PATH_SUFFIXES include)
 if(CUDA_HEADERS)
   file(GLOB sources CONFIGURE_DEPENDS runtime/*.c)
   add_library(stand_in_runtime SHARED ${sources})
