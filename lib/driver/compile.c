@@ -226,6 +226,21 @@ static bool lacks_kernels(Strings job) {
   return kernels && access(kernels, R_OK);
 }
 
+/* clang would have another program run the link, which makes no derivatives. */
+static bool check_relocatable(Driver *d, Strings job, FrontEnd front_end) {
+  if (!contains(job, "-fgpu-rdc") || contains(job, "-fcuda-is-device"))
+    return true;
+  LLVMModuleRef module = read_trusted_module(d->context, front_end.path);
+  bool ok =
+      module &&
+      (!has_requests(module) ||
+       complain("%s: a request in host code cannot be compiled with -fgpu-rdc; leave that out, and "
+                "define each device function in the files that call it [ad-unsupported]",
+                LAST(job)));
+  LLVMDisposeModule(module);
+  return ok;
+}
+
 bool run_compile_job(Driver *d, Jobs steps) {
   Strings job = steps.items[0];
   FrontEnd front_end = {0};
@@ -236,7 +251,7 @@ bool run_compile_job(Driver *d, Jobs steps) {
     print_file(d, front_end.messages);
     return false;
   }
-  if (!pass_on_device_code(d, job, front_end))
+  if (!check_relocatable(d, job, front_end) || !pass_on_device_code(d, job, front_end))
     return false;
   if (writes_object(LAST(steps)) || d->ir_only)
     return compile_object(d, steps, front_end);
