@@ -129,6 +129,9 @@ int __adlir_try_device_copy_adjoints(char *target, char *source, size_t bytes, c
 void *__adlir_mirror_in_buffers(void *pointer, size_t level, size_t lane);
 void __adlir_clear_buffer_mirror(size_t level);
 
+/* A byte for each of a kernel's gathers lies before its records. They start as 0. */
+enum { AD_MOST_GATHERS = 16 };
+
 /* What the runtime tells a module of PTX, in its __adlir_launch_state. */
 typedef struct {
   unsigned retries;       /* This and `wanted` are always 0. */

@@ -113,12 +113,24 @@ static bool needs_shadow(const Linearizer *l, Op global) {
   return !has_attr(global, "constant") && has_shadow(l->p, global_cell(l->p, global));
 }
 
+/* The versions of a kernel's only request never run together, and shared memory is scarce. */
+static Op twin_for(const Linearizer *l, Op global) {
+  bool is_alone =
+      has_attr(l->p->request, MARK_ALONE) && !l->ir->inner && request_width(l->p->request) == 1;
+  const char *suffix = is_alone ? "sole_shadow" : "shadow";
+  Op known =
+      is_alone
+          ? find_symbol(l->ir, format(l->ir->arena, "%s.%s", symbol_name(l->ir, global), suffix))
+          : (Op){0};
+  return known.ptr ? known : create_twin_global(l->ir, global, suffix);
+}
+
 void create_twins(Linearizer *l) {
   l->mirror_level = l->ir->inner ? 1 + inner_mirror_level(l->p) : 0;
 
   EACH (global, l->p->globals)
     if (needs_shadow(l, global) && !lies_in_mirror(l, global) && !is_dynamic_shared(l->ir, global))
-      map_put(l->ir->arena, &l->twins, global.ptr, create_twin_global(l->ir, global, "shadow").ptr);
+      map_put(l->ir->arena, &l->twins, global.ptr, twin_for(l, global).ptr);
 }
 
 static bool uses_mirror(const Program *p) {

@@ -225,7 +225,7 @@ static bool shares_shadow(const Gatherer *all, const Gather *g) {
   EACH (other, all->gathers)
     EACH (load, other.loads)
       EACH (own, g->loads)
-        if (other.loads.items != g->loads.items &&
+        if (other.number != g->number &&
             SAME(base_of(all->ir, operand(load, 0)), base_of(all->ir, operand(own, 0))))
           return true;
   return false;
@@ -296,7 +296,18 @@ static void gather_elements(Gatherer *all, const Gather *g, Replica *r, Values c
   build_when(b, build_compare(b, ULT, work.items[0], elements), &busy);
 }
 
-/* A loop's count means nothing unless the guards that all threads agree on hold. */
+/* Where a thread notes that it has come to the loop. Null if all do, or its length is a number. */
+static Value build_flag(Gatherer *all, const Gather *g, const Builder *b) {
+  bool guarded = false, computed = false;
+  EACH_OF (control, controls_of(&all->k, LAST(g->loops)))
+    guarded |= kind_of(all->ir, control) == OP_IF && dependences_of(&all->k, operand(control, 0));
+  EACH (loop, g->loops)
+    computed |= !is_constant(all->ir, loop_of(all->ir, loop).count);
+  return guarded && computed ? build_offset(b, build_records(all, b), g->number - AD_MOST_GATHERS)
+                             : NO_VALUE;
+}
+
+/* A loop's count means nothing unless some thread has passed the guards around it. */
 static void build_gather(Gatherer *all, const Gather *g, Replica *r, Ops controls) {
   Ir *ir = all->ir;
   Builder b = r->builder, arm = builder_in_new_block(&b);
@@ -311,7 +322,10 @@ static void build_gather(Gatherer *all, const Gather *g, Replica *r, Ops control
     return;
   }
   Values counts = {0};
-  Value elements = build_size(&b, 1), any = build_integer(&b, ir->i1, 1);
+  Value elements = build_size(&b, 1), flag = build_flag(all, g, &b);
+  Value any =
+      flag.ptr ? build_compare(&b, NE, build_load(&b, ir->i8, flag), build_integer(&b, ir->i8, 0))
+               : build_integer(&b, ir->i1, 1);
   EACH (loop, g->loops) {
     Value count = replicate(r, loop_of(ir, loop).count);
     PUSH(ir->arena, counts, count);
@@ -428,6 +442,12 @@ static void gather_request(Ir *ir, Op pullback) {
     return;
   lay_out_record(&all);
   call_second_launch(&all, pullback, build_second_launch(&all));
+  EACH (g, all.gathers) {
+    b = builder_before(ir, LAST(g.loops));
+    Value flag = build_flag(&all, &g, &b);
+    if (flag.ptr)
+      build_store(&b, build_integer(&b, ir->i8, 1), flag);
+  }
   drop_scatters(&all, pullback);
   b = builder_at_start(ir, function_body(all.k.function), location_of(all.k.function));
   Value record = build_record(&all, &b, build_records(&all, &b), -1, NO_VALUES);

@@ -11,7 +11,7 @@
 
 /* The linear loads in one loop whose addresses are the same along an axis. */
 typedef struct {
-  int axis;
+  int axis, number;
   Ops loads;
   Ops loops;   /* Around them, from the outside in. */
   Map reached; /* The derivatives that depend on them. */
@@ -21,7 +21,7 @@ typedef struct {
 } Gather;
 typedef VEC(Gather) Gathers;
 
-/* `complete` says whether they leave no such load. */
+/* `complete` says whether the other loads that move with a loop are all owned. */
 Gathers plan_gathers(KernelBody *k, int axes, bool *complete);
 /* Finds what must not be negative if each element is to have its own bytes; false if it cannot. */
 bool find_apart_conditions(KernelBody *k, const Gather *gather, int axes, Polynomials *conditions);

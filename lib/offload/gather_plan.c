@@ -73,6 +73,20 @@ static bool need(KernelBody *k, Gather *g, Value value) {
   return known;
 }
 
+/* As in `if (i == 0)`. A gather would ask every thread for its term. */
+static bool singles_out_threads(KernelBody *k, const Gather *g) {
+  Op inner = LAST(g->loops);
+  for (Op around; !SAME(around = parent_op(inner), k->function); inner = around) {
+    Op test =
+        kind_of(k->ir, around) == OP_IF ? defined_by(k->ir, operand(around, 0), OP_ICMP) : (Op){0};
+    bool first = SAME(mlirOperationGetBlock(inner), region_block(around, 0));
+    if (test.ptr && integer_attr(test, "predicate") == (first ? EQ : NE) &&
+        (dependences_of(k, result(test, 0)) & ids_along(g->axis)))
+      return true;
+  }
+  return false;
+}
+
 /* Null if it can be gathered. */
 static const char *obstacle_to(KernelBody *k, Gather *g) {
   Ir *ir = k->ir;
@@ -85,6 +99,8 @@ static const char *obstacle_to(KernelBody *k, Gather *g) {
   int64_t count;
   if (is_number(elements, &count) && count < LEAST_ELEMENTS)
     return "it is short";
+  if (singles_out_threads(k, g))
+    return "few threads run it";
   EACH (load, g->loads)
     if (!follow(k, g, result(load, 0)))
       return "what it reads goes into more than sums";
@@ -133,11 +149,14 @@ Gathers plan_gathers(KernelBody *k, int axes, bool *complete) {
     if (gather)
       PUSH(ir->arena, gather->loads, load);
     else
-      *complete &= !in_loop || !has_attr(load, "contended") || has_attr(load, "owner");
+      *complete &= !has_attr(load, "contended") || has_attr(load, "owner") ||
+                   !(dependences_of(k, operand(load, 0)) & ON_INDEX);
   }
   EACH (gather, all) {
-    const char *obstacle = obstacle_to(k, &gather);
+    const char *obstacle =
+        possible.count < AD_MOST_GATHERS ? obstacle_to(k, &gather) : "the kernel has too many";
     *complete &= !obstacle;
+    gather.number = possible.count;
     if (obstacle)
       remark(ir, LAST(gather.loops), "adjoints are not gathered along %c: %s", 'x' + gather.axis,
              obstacle);

@@ -96,6 +96,15 @@ Ops controls_of(const KernelBody *k, Op op) {
   return controls;
 }
 
+Replica replica_within(const Replica *r, Builder b) {
+  Replica inner = *r;
+  inner.builder = b;
+  inner.values = inner.mirrors = (Map){0};
+  EACH (entry, r->values.entries)
+    map_put(b.ir->arena, &inner.values, entry.key, entry.value);
+  return inner;
+}
+
 static const Builder *builder_for(const Replica *r, Op op) {
   for (; !SAME(op, r->k->function); op = parent_op(op))
     if (map_get(&r->mirrors, mlirOperationGetBlock(op).ptr))

@@ -51,6 +51,8 @@ struct Replica {
   void *data;
 };
 
+/* For a block inside, whose values are of no use after it. */
+Replica replica_within(const Replica *r, Builder b);
 Value replicate(Replica *r, Value value);
 Value replicate_polynomial(Replica *r, const Builder *b, Polynomial a);
 /* Whether the branch around `inner` takes its arm. */

@@ -4,15 +4,16 @@
 #include "offload/staging.h"
 
 #include "analysis/loops/footprint.h"
+#include "analysis/paths.h"
 #include "ir/motion.h"
 
 #include <stdlib.h>
 
 enum { MOST_OPS = 64 }; /* Of what a reader computes again. */
 
-/* A store or a copy to `offset` within the thread's slot. */
+/* Stores, or copies, to the same bytes of a thread's slot. */
 typedef struct {
-  Op op;
+  Ops ops;
   int64_t offset, bytes;
 } Writer;
 
@@ -45,44 +46,6 @@ static Op shared_array_of(const Ir *ir, Value address) {
   return global.ptr && is_shared_global(ir, global) ? global : (Op){0};
 }
 
-/* The store to shared memory that ends an arm, or null. */
-static Op last_store(const Ir *ir, Op branch, int arm) {
-  Ops ops = region_block(branch, arm).ptr ? block_ops(ir, region_block(branch, arm)) : (Ops){0};
-  Op store = ops.count > 1 ? ops.items[ops.count - 2] : (Op){0};
-  return store.ptr && kind_of(ir, store) == OP_STORE && shared_array_of(ir, operand(store, 1)).ptr
-             ? store
-             : (Op){0};
-}
-
-/* Two arms that store to one place, as at the edge of a matrix, choose a value for one store. */
-static void merge_stores(Ir *ir, Op branch) {
-  Op stores[] = {last_store(ir, branch, 0), last_store(ir, branch, 1)};
-  if (IS_NULL(stores[0]) || IS_NULL(stores[1]) ||
-      !SAME(type_of(operand(stores[0], 0)), type_of(operand(stores[1], 0))))
-    return;
-  Ranges ranges = {ir, .modular = true};
-  Address places[] = {split_address(&ranges, operand(stores[0], 1)),
-                      split_address(&ranges, operand(stores[1], 1))};
-  if (!SAME(places[0].base, places[1].base) ||
-      !are_equal(ir->arena, places[0].offset, places[1].offset) ||
-      !hoist(ir, operand(stores[0], 1), branch))
-    return;
-  Arm arms[2];
-  for (int i = 0; i < 2; i++) {
-    Values yields = arm_yields(ir, branch, i);
-    PUSH(ir->arena, yields, operand(stores[i], 0));
-    arms[i].yields = yields;
-  }
-  Builder b = builder_before(ir, branch);
-  for (int i = 0; i < 2; i++) {
-    arms[i].builder = builder_in_new_block(&b);
-    move_ops(&arms[i].builder, mlirBlockGetFirstOperation(region_block(branch, i)), stores[i]);
-  }
-  Values outputs = results(ir, build_if(&b, operand(branch, 0), arms[0], arms[1]));
-  clone_with_operands(&b, stores[0], VALUES(POP(outputs), operand(stores[0], 1)));
-  replace_op(branch, outputs);
-}
-
 static int64_t least_stride(const Tile *tile, int64_t above) {
   int64_t least = 0;
   for (int axis = 0; axis < AXES; axis++)
@@ -93,7 +56,8 @@ static int64_t least_stride(const Tile *tile, int64_t above) {
 
 static bool add_writer(Stager *s, Tile *tile, Op op, Value address) {
   Ir *ir = s->ir;
-  Writer writer = {op, 0,
+  Writer writer = {{0},
+                   0,
                    kind_of(ir, op) == OP_STORE ? stored_size(ir, type_of(operand(op, 0)))
                                                : constant_length(ir, op)};
   Polynomial rest = split_address(&s->grid.ranges, address).offset;
@@ -110,8 +74,11 @@ static bool add_writer(Stager *s, Tile *tile, Op op, Value address) {
       writer.offset + writer.bytes > least_stride(tile, 0))
     return false;
   EACH (other, tile->writers)
-    if (other.offset < writer.offset + writer.bytes && writer.offset < other.offset + other.bytes)
-      return false;
+    if (other.offset < writer.offset + writer.bytes && writer.offset < other.offset + other.bytes) {
+      PUSH(ir->arena, tile->writers.items[other_at].ops, op);
+      return other.offset == writer.offset && other.bytes == writer.bytes;
+    }
+  PUSH(ir->arena, writer.ops, op);
   PUSH(ir->arena, tile->writers, writer);
   return true;
 }
@@ -150,21 +117,44 @@ static bool is_cheap(Stager *s, Value value, unsigned ids, Map *seen) {
   return cheap;
 }
 
-/* Every thread has run it as often as the reader, but for those that a guard keeps out for good. */
-static bool is_known_writer(Stager *s, const Tile *tile, Op op) {
+static bool is_known_value(Stager *s, const Tile *tile, Value value) {
+  return !(dependences_of(&s->k, value) & ON_STATE) &&
+         is_cheap(s, value, slot_ids(tile), &(Map){0});
+}
+
+/* The ifs around the op that are not around `place`. */
+static Ops guards_of(const KernelBody *k, Op op, Op place) {
+  Ops all = controls_of(k, op);
+  int common = controls_of(k, ancestor_beside(op, place)).count;
+  return (Ops){all.items + common, all.count - common, 0};
+}
+
+/* One of its ops has run in every thread, as often as the reader has come there, but for the
+ * threads that a guard keeps out for good. */
+static bool is_known_writer(Stager *s, const Tile *tile, Ops ops, Op load) {
   Ir *ir = s->ir;
-  bool copies = kind_of(ir, op) != OP_STORE, in_loop = false;
-  EACH_OF (control, controls_of(&s->k, op)) {
-    if (kind_of(ir, control) != OP_IF && kind_of(ir, control) != OP_FOR)
-      return false;
+  Op first = ancestor_beside(ops.items[0], load);
+  bool known = true, in_loop = false;
+  EACH_OF (control, controls_of(&s->k, first)) {
     in_loop |= kind_of(ir, control) == OP_FOR;
     unsigned forbidden = ON_STATE | (ON_THREAD & (in_loop ? ~0U : ~slot_ids(tile)));
-    if (dependences_of(&s->k, operand(control, kind_of(ir, control) == OP_FOR)) & forbidden)
-      return false;
+    known = known && kind_of(ir, control) != OP_WHILE &&
+            !(dependences_of(&s->k, operand(control, kind_of(ir, control) == OP_FOR)) & forbidden);
   }
-  Value source = operand(op, copies);
-  return !(dependences_of(&s->k, source) & ON_STATE) && (!copies || is_read_only(&s->k, source)) &&
-         is_cheap(s, source, slot_ids(tile), &(Map){0});
+  EACH (op, ops) {
+    bool copies = kind_of(ir, op) != OP_STORE;
+    Op own = ancestor_beside(op, load);
+    known = known && SAME(mlirOperationGetBlock(own), mlirOperationGetBlock(first)) &&
+            mlirOperationIsBeforeInBlock(own, ancestor_beside(load, op)) &&
+            is_known_value(s, tile, operand(op, copies)) &&
+            (copies ? is_read_only(&s->k, operand(op, 1))
+                    : SAME(type_of(operand(op, 0)), type_of(result(load, 0))));
+    EACH_OF (guard, guards_of(&s->k, op, load))
+      known =
+          known && kind_of(ir, guard) == OP_IF && is_known_value(s, tile, operand(guard, 0)) &&
+          !(dependences_of(&s->k, operand(guard, 0)) & (ON_BRANCH | (ON_THREAD & ~slot_ids(tile))));
+  }
+  return known && one_always_runs(ir, ops, mlirOperationGetBlock(first));
 }
 
 /* Takes the terms that are multiples of the stride out of `rest`, and gives their quotient. */
@@ -213,12 +203,6 @@ static int64_t require_own_slots(Stager *s, const Tile *tile) {
   return greatest;
 }
 
-static bool precedes(Op writer, Op load) {
-  while (load.ptr && !SAME(mlirOperationGetBlock(load), mlirOperationGetBlock(writer)))
-    load = parent_op(load);
-  return load.ptr && mlirOperationIsBeforeInBlock(writer, load);
-}
-
 static bool plan_load(Stager *s, const Tile *tile, Op load, int64_t stride) {
   Ir *ir = s->ir;
   Reading reading = {load, .tile = tile};
@@ -231,8 +215,7 @@ static bool plan_load(Stager *s, const Tile *tile, Op load, int64_t stride) {
     if (offset < 0 || reading.offset < 0 || reading.offset + stored_size(ir, type) > writer.bytes)
       continue;
     PUSH(ir->arena, s->readings, reading);
-    return precedes(writer.op, load) &&
-           (kind_of(ir, writer.op) != OP_STORE || SAME(type, type_of(operand(writer.op, 0))));
+    return is_known_writer(s, tile, writer.ops, load);
   }
   return false;
 }
@@ -240,8 +223,7 @@ static bool plan_load(Stager *s, const Tile *tile, Op load, int64_t stride) {
 static bool plan_tile(Stager *s, const Tile *tile) {
   int64_t stride = require_own_slots(s, tile);
   bool known = stride;
-  EACH (writer, tile->writers)
-    known = known && is_known_writer(s, tile, writer.op);
+
   EACH (load, tile->loads)
     known = known && plan_load(s, tile, load, stride);
   return known;
@@ -287,35 +269,59 @@ static bool plan_tiles(Stager *s) {
     fix_extent(s, axis);
   bool in_loop = false;
   EACH (reading, s->readings)
-    in_loop |=
-        !SAME(enclosing_scope(s->ir, reading.load), enclosing_scope(s->ir, reading.writer.op));
+    in_loop |= !SAME(enclosing_scope(s->ir, reading.load),
+                     enclosing_scope(s->ir, reading.writer.ops.items[0]));
   return in_loop && only_tiles_need_barriers(s);
+}
+
+/* What one op has written, if it has run. */
+static Value build_stored(Replica *r, const Reading *reading, Op op) {
+  if (kind_of(r->k->ir, op) == OP_STORE)
+    return replicate(r, operand(op, 0));
+  Value address = build_offset(&r->builder, replicate(r, operand(op, 1)), reading->offset);
+  return result(clone_with_operands(&r->builder, reading->load, VALUES(address)), 0);
+}
+
+static Value build_guards(Replica *r, Ops guards, Op op) {
+  Value all = build_integer(&r->builder, r->k->ir->i1, 1);
+  EACH (guard, guards)
+    all = build_select(&r->builder, all, replicate_guard(r, &r->builder, guard, op), all);
+  return all;
+}
+
+/* The last of the first `count` ops that has run. */
+static Value build_latest(Replica *r, const Reading *reading, int count) {
+  Op op = reading->writer.ops.items[count - 1];
+  if (count == 1)
+    return build_stored(r, reading, op);
+  Value ran = build_guards(r, guards_of(r->k, op, reading->load), op);
+  Arm arms[2];
+  for (int i = 0; i < 2; i++) {
+    Replica inner = replica_within(r, arms[i].builder = builder_in_new_block(&r->builder));
+    arms[i].yields = (Values){0};
+    Value value = i ? build_latest(&inner, reading, count - 1) : build_stored(&inner, reading, op);
+    PUSH(r->k->ir->arena, arms[i].yields, value);
+  }
+  return result(build_if(&r->builder, ran, arms[0], arms[1]), 0);
 }
 
 /* A slot whose thread has left holds nothing, so that reads as zero. */
 static Value build_written(Replica *r, const Reading *reading, Ops controls) {
   Ir *ir = r->k->ir;
-  Op writer = reading->writer.op;
-  Builder b = r->builder;
-  Type type = type_of(result(reading->load, 0));
-  if (!controls.count && kind_of(ir, writer) == OP_STORE)
-    return replicate(r, operand(writer, 0));
-  if (!controls.count) {
-    Value address = build_offset(&b, replicate(r, operand(writer, 1)), reading->offset);
-    return result(clone_with_operands(&b, reading->load, VALUES(address)), 0);
-  }
-  Ops inner = {controls.items + 1, controls.count - 1, 0};
+  if (!controls.count)
+    return build_latest(r, reading, reading->writer.ops.count);
+  Ops rest = {controls.items + 1, controls.count - 1, 0};
   if (kind_of(ir, controls.items[0]) != OP_IF ||
       !(dependences_of(r->k, operand(controls.items[0], 0)) & ON_THREAD))
-    return build_written(r, reading, inner);
-  Value ran = replicate_guard(r, &b, controls.items[0], writer);
-  Arm arms[] = {begin_arm(&b), begin_arm(&b)};
-  r->builder = arms[0].builder;
-  arms[0].yields = VALUES(build_written(r, reading, inner));
-  arms[1].yields =
-      VALUES(is_float(result(reading->load, 0)) ? build_float(&arms[1].builder, type, 0)
-                                                : build_null(&arms[1].builder, type));
-  return result(build_if(&b, ran, arms[0], arms[1]), 0);
+    return build_written(r, reading, rest);
+  Value ran = replicate_guard(r, &r->builder, controls.items[0], reading->load),
+        loaded = result(reading->load, 0);
+  Arm arms[] = {begin_arm(&r->builder), begin_arm(&r->builder)};
+  Replica inner = replica_within(r, arms[0].builder);
+  arms[0].yields = VALUES(build_written(&inner, reading, rest));
+  arms[1].yields = VALUES(is_float(loaded) ? build_float(&arms[1].builder, type_of(loaded), 0)
+                                           : build_null(&arms[1].builder, type_of(loaded)));
+  return result(build_if(&r->builder, ran, arms[0], arms[1]), 0);
 }
 
 static Value build_reading(Stager *s, const Reading *reading) {
@@ -332,7 +338,9 @@ static Value build_reading(Stager *s, const Reading *reading) {
               build_exact(&b, OP_ARITH_TRUNC, ir->i32,
                           VALUES(replicate_polynomial(&own, &b, reading->ids[axis])))
                   .ptr);
-  return build_written(&other, reading, controls_of(&s->k, reading->writer.op));
+  return build_written(
+      &other, reading,
+      controls_of(&s->k, ancestor_beside(reading->writer.ops.items[0], reading->load)));
 }
 
 static void remove_tiles(Stager *s) {
@@ -352,9 +360,7 @@ static void remove_tiles(Stager *s) {
 
 Value read_through_shared(const Program *p, const Builder *b, const Map *values) {
   Ir *ir = p->ir;
-  Ops branches = nested_ops_of_kind(ir, p->root, OP_IF);
-  EACH_REVERSED (branch, branches)
-    merge_stores(ir, branch);
+
   Stager s = {ir, open_body(ir, p->root)};
   s.grid = open_grid(list_steps(ir, p->request));
   Value shaped = NO_VALUE;

@@ -50,10 +50,41 @@ static void merge_indices(Ir *ir, Op root) {
         if (is_integer(value) || is_pointer(value))
           hoist(ir, value, branch);
   run_passes_on(ir, root, "cse");
-  EACH_OF (branch, nested_ops_of_kind(ir, root, OP_IF))
+  branches = nested_ops_of_kind(ir, root, OP_IF);
+  EACH_REVERSED (branch, branches)
     EACH_OF (value, arm_yields(ir, branch, 0))
       if (SAME(value, arm_yields(ir, branch, 1).items[value_at]))
         mlirValueReplaceAllUsesOfWith(result(branch, value_at), value);
+}
+
+static bool is_made_of_extents(const Ir *ir, Polynomial a) {
+  bool made = a.terms.count == 1 && a.terms.items[0].factor > 0;
+  for (int i = 0; made && i < a.terms.items[0].degree; i++) {
+    Op source = definition(a.terms.items[0].atoms[i]);
+    made = source.ptr && coordinate_read_by(ir, source) >= AD_BLOCK_DIM;
+  }
+  return made;
+}
+
+/* A loop that all threads run alike, in steps of a block's or the grid's extent, has a count. */
+static void count_steps(Ir *ir, Op root, Op op) {
+  KernelBody k = open_body(ir, root);
+  Loop loop = loop_of(ir, op);
+  Polynomials tests = with_condition(&k.ranges, (Polynomials){0}, loop.proceed, true);
+  Polynomial room, step;
+  if (tests.count != 1 || dependences_of(&k, loop.proceed) != ON_INDEX ||
+      !split_linear(ir->arena, tests.items[0], loop.index, &room, &step) ||
+      varies_inside(room, op) || !is_made_of_extents(ir, step = scaled(ir->arena, step, -1)))
+    return;
+  Builder b = builder_before(ir, op);
+  Value left = build_polynomial(&b, room),
+        more = build_binary(&b, OP_UDIV, left, build_polynomial(&b, step));
+  Value count = build_select(&b, build_compare(&b, SLT, left, build_size(&b, 0)), build_size(&b, 1),
+                             build_binary(&b, OP_ADD, more, build_size(&b, 2)));
+  Builder body = take_body(ir, op);
+  Values outputs = VALUES(count);
+  APPEND(ir->arena, outputs, build_counted_loop(&b, &body, count, loop.initial, loop.next).results);
+  replace_op(op, outputs);
 }
 
 static Op copy_root(Ir *ir, Op root) {
@@ -64,6 +95,8 @@ static Op copy_root(Ir *ir, Op root) {
       PUSH(ir->arena, all, parameter_at);
   set_attr(copy, MARK_RESTRICT, mlirDenseI32ArrayGet(ir->context, all.count, all.items));
   merge_indices(ir, copy);
+  EACH_OF (loop, nested_ops_of_kind(ir, copy, OP_WHILE))
+    count_steps(ir, copy, loop);
   return copy;
 }
 
@@ -91,20 +124,19 @@ static void add_version(const Program *p) {
                       0);
   Op choice = build_if(&b, fits, arms[0], arms[1]);
   b = builder_before(ir, choice);
-  if (request_width(usual) == 1) {
-    Program *own = list_steps(ir, usual);
-    Map values = given_arguments(own);
-    Value shaped = read_through_shared(own, &b, &values);
-    fits = shaped.ptr ? build_binary(&b, OP_AND, fits, shaped) : fits;
-  }
-  mlirOperationSetOperand(choice, 0, fits);
+  Program *own = list_steps(ir, usual);
+  Map values = given_arguments(own);
+  Value shaped = read_through_shared(own, &b, &values);
+  if (shaped.ptr)
+    mlirOperationSetOperand(choice, 0, build_binary(&b, OP_AND, fits, shaped));
   replace_op(p->request, results(ir, choice));
 }
 
 void version_kernels(Ir *ir) {
   EACH_OF (request, ir->gpu ? chosen_requests(ir) : (Ops){0}) {
-    if (kind_of(ir, request) != OP_GRADIENT || !take_mark(request, MARK_ALONE) ||
-        has_attr(request, "split"))
+    if (kind_of(ir, request) != OP_GRADIENT || !has_attr(request, MARK_ALONE) ||
+        has_attr(request, "split") || request_width(request) > 1 ||
+        kind_of(ir, parent_op(request)) == OP_IF)
       continue;
     Program *p = analyze_request(ir, request);
     if (p && p->functions.count == 1 && p->steps.count <= MOST_STEPS && has_flat_arguments(p))

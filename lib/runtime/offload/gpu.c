@@ -213,8 +213,11 @@ static void run_launches(Offload *o, Module *module, const Function *function,
     open_pool(o, launch, &state);
   size_t bytes =
       state.fit ? launch->kernel->record_bytes * volume(launch->grid) * volume(launch->block) : 0;
-  Block records = bytes ? __adlir_take_scratch(o, bytes) : (Block){0};
-  state.records = records.begin;
+  Block records = bytes ? __adlir_take_scratch(o, AD_MOST_GATHERS + bytes) : (Block){0};
+  if (bytes) {
+    __adlir_require(o, o->cuda.fill(records.begin, 0, AD_MOST_GATHERS), "running an earlier one");
+    state.records = records.begin + AD_MOST_GATHERS;
+  }
   set_state(o, module, state);
   start(o, function, launch);
   if (!bytes)
