@@ -139,7 +139,7 @@ static Values build_gradient(Linearizer *l, const Builder *b, Values inputs) {
   APPEND(ir->arena, types, adjoint_types(l));
   Op pullback = build_call(b, OP_PULLBACK, version, types, inputs);
   EACH_OF (hint, LIST(Strings, const char *, MARK_APART, MARK_UNSTAGED))
-    if (has_attr(l->p->request, hint) && request_width(l->p->request) == 1)
+    if (has_attr(l->p->request, hint))
       set_attr(pullback, hint, attr_of(l->p->request, hint));
   Values given = results(ir, pullback);
   Values outputs = {given.items, returned_by(ir, l->p->root).count, 0};
