@@ -158,6 +158,21 @@ static Value common_condition(const Batch *batch, const Builder *b, Value condit
   return first;
 }
 
+static bool is_guard(const Ir *ir, Op branch) {
+  bool fails = is_doomed(ir, branch);
+  EACH_OP (op, region_block(branch, 0))
+    fails |= calls_function(ir, op, "__adlir_fail");
+  return fails;
+}
+
+/* A guard stops the program if it would in any lane. */
+static Value any_lane(const Batch *batch, const Builder *b, Value condition) {
+  Value any = copy_of(batch, condition, 0);
+  for (int lane = 1; lane < copy_count(batch, condition); lane++)
+    any = build_binary(b, OP_OR, any, copy_of(batch, condition, lane));
+  return any;
+}
+
 static void batch_if(Batch *batch, const Builder *b, Op op) {
   Values outputs = results(batch->ir, op);
   Arm arms[] = {begin_arm(b), is_doomed(batch->ir, op) ? (Arm){0} : begin_arm(b)};
@@ -165,7 +180,8 @@ static void batch_if(Batch *batch, const Builder *b, Op op) {
     batch_block(batch, &arms[i].builder, region_block(op, i));
     arms[i].yields = spread(batch, arm_yields(batch->ir, op, i), outputs);
   }
-  Value condition = common_condition(batch, b, operand(op, 0));
+  Value condition =
+      (is_guard(batch->ir, op) ? any_lane : common_condition)(batch, b, operand(op, 0));
   Op copy = is_doomed(batch->ir, op) ? build_abort_if(b, condition, &arms[0].builder)
                                      : build_if(b, condition, arms[0], arms[1]);
   bind(batch, outputs, outputs, results(batch->ir, copy));

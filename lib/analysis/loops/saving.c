@@ -10,7 +10,7 @@ enum {
   COST_ARITHMETIC = 10,
   COST_RELOAD = 20,
   COST_SAVE = 60,
-  COST_SAVED_BYTE = 5,
+  COST_SAVED_BYTE = 10,
   COST_DIVIDE = 120,
   COST_LIBM = 600
 };
@@ -35,6 +35,10 @@ bool is_recomputable(Ir *ir, Op op) {
          kind_of(ir, op) != OP_FREEZE && kind_of(ir, op) != OP_CALL && !decides_by_float(op);
 }
 
+static int64_t lanes_in(Value value) {
+  return mlirTypeIsAVector(type_of(value)) ? member_count(type_of(value)) : 1;
+}
+
 /* Negative when it cannot be recomputed. */
 static int64_t recompute_cost(const Saving *s, Value value) {
   Ir *ir = s->ir;
@@ -50,7 +54,7 @@ static int64_t recompute_cost(const Saving *s, Value value) {
     return 0;
   const Rule *rule = lanewise_rule(ir, op);
   if (rule && !rule->cheap)
-    return *rule->libm ? COST_LIBM : COST_DIVIDE;
+    return *rule->libm ? COST_LIBM * lanes_in(value) : COST_DIVIDE * (1 + lanes_in(value) / 4);
   return holds_floats(value) ? COST_ARITHMETIC : COST_INTEGER;
 }
 
