@@ -187,14 +187,6 @@ static int64_t rank_of(const Ir *ir, Polynomial stride) {
   return greatest;
 }
 
-static bool is_uniform(KernelBody *k, Polynomial a) {
-  EACH (term, a.terms)
-    for (int i = 0; i < term.degree; i++)
-      if (dependences_of(k, term.atoms[i]))
-        return false;
-  return !a.unknown;
-}
-
 /* Keeps the digits in the order of their strides. */
 static bool take_digit(KernelBody *k, Polynomial *offset, Value digit, Value extent,
                        Digits *digits) {

@@ -94,10 +94,55 @@ static void merge_dynamic_shared(Arena *arena, LLVMModuleRef part) {
   }
 }
 
+static LLVMValueRef indexed_array(LLVMValueRef one) {
+  LLVMValueRef array = one;
+  while (is_offset(array = without_casts(array)) || LLVMIsAAddrSpaceCastInst(array))
+    array = LLVMGetOperand(array, 0);
+  return is_offset(one) &&
+                 !LLVMIsAConstant(LLVMGetOperand(one, (unsigned)LLVMGetNumOperands(one) - 1))
+             ? array
+             : NULL;
+}
+
+typedef struct {
+  Arena *arena;
+  Map branches; /* Loop -> the branches of the loops in it that read a tile. */
+} TileLoops;
+
+/* A loop over a tile that the loop around it fills can be gathered only while it is one. LLVM may
+ * unroll it afterwards. One that indexes a thread's own array is better unrolled now, as that array
+ * then becomes values. */
+static bool keep_tile_loops(void *data, const BridgeLoop *loop) {
+  TileLoops *loops = data;
+  bool uses_tile = false, indexes_own = false;
+  for (int i = 0; i < loop->block_count; i++)
+    for (LLVMValueRef one = LLVMGetFirstInstruction(loop->blocks[i]); one;
+         one = LLVMGetNextInstruction(one)) {
+      LLVMValueRef array = indexed_array(one);
+      uses_tile |= array && LLVMGetPointerAddressSpace(LLVMTypeOf(array)) == SPACE_SHARED;
+      indexes_own |= array && LLVMIsAAllocaInst(array);
+    }
+  if (!uses_tile)
+    return false;
+  EACH_OF (branch, *RECORD(loops->arena, &loops->branches, loop->key, LlvmValues))
+    LLVMSetMetadata(
+        branch,
+        LLVMGetMDKindIDInContext(LLVMGetValueContext(branch), "llvm.loop", strlen("llvm.loop")),
+        NULL);
+  for (int i = 0; loop->parent && !indexes_own && i < loop->block_count; i++) {
+    LlvmValues *branches = RECORD(loops->arena, &loops->branches, loop->parent, LlvmValues);
+    PUSH(loops->arena, *branches, LLVMGetBasicBlockTerminator(loop->blocks[i]));
+  }
+  return false;
+}
+
 void spell_device_code(Arena *arena, LLVMModuleRef part) {
   if (!is_device_module(part))
     return;
   merge_dynamic_shared(arena, part);
+  EACH_FUNCTION (function, part)
+    if (!LLVMIsDeclaration(function))
+      bridge_visit_loops(function, keep_tile_loops, &(TileLoops){arena});
   LLVMValueRef coordinate = LLVMGetNamedFunction(part, "__adlir_coordinate");
   if (coordinate) /* A loop's step that is an extent then leaves the loop. */
     add_attribute(coordinate, "speculatable", 0);

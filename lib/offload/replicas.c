@@ -89,6 +89,14 @@ unsigned dependences_of(KernelBody *k, Value value) {
   return *RECORD(k->ir->arena, &k->dependences, value.ptr, unsigned) = all;
 }
 
+bool is_uniform(KernelBody *k, Polynomial a) {
+  EACH (term, a.terms)
+    for (int i = 0; i < term.degree; i++)
+      if (dependences_of(k, term.atoms[i]))
+        return false;
+  return !a.unknown;
+}
+
 Ops controls_of(const KernelBody *k, Op op) {
   Ops controls = SAME(parent_op(op), k->function) ? (Ops){0} : controls_of(k, parent_op(op));
   if (!SAME(parent_op(op), k->function))

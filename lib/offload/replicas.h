@@ -29,6 +29,7 @@ Value coordinate_in(KernelBody *k, int which);
 /* The ids along an axis, as a set of dependences. */
 unsigned ids_along(int axis);
 unsigned dependences_of(KernelBody *k, Value value);
+bool is_uniform(KernelBody *k, Polynomial a);
 bool is_parameter_of(const KernelBody *k, Value value);
 /* It leads into an argument or a constant that nothing writes during the launch. */
 bool is_read_only(const KernelBody *k, Value address);

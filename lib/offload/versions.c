@@ -57,6 +57,31 @@ static void merge_indices(Ir *ir, Op root) {
         mlirValueReplaceAllUsesOfWith(result(branch, value_at), value);
 }
 
+static bool is_uniform_difference(KernelBody *k, Op op, Polynomial *difference) {
+  Ir *ir = k->ir;
+  bool compares = kind_of(ir, op) == OP_ICMP && integer_attr(op, "predicate") < ULT;
+  if ((!compares && kind_of(ir, op) != OP_SUB) || !SAME(type_of(operand(op, 0)), ir->i32) ||
+      !dependences_of(k, result(op, 0)))
+    return false;
+  *difference = add_multiple(ir->arena, polynomial_of(&k->ranges, operand(op, 0)),
+                             polynomial_of(&k->ranges, operand(op, 1)), -1);
+  return is_uniform(k, *difference);
+}
+
+/* A loop from a row's start to its end is as long in every thread. */
+static void cancel_ids(Ir *ir, Op root) {
+  KernelBody k = open_body(ir, root);
+  Polynomial difference;
+  EACH_OF (op, nested_ops(ir, root)) {
+    if (!is_uniform_difference(&k, op, &difference))
+      continue;
+    Builder b = builder_before(ir, op);
+    mlirOperationSetOperand(op, 0,
+                            build_resize(&b, build_polynomial(&b, difference), ir->i32, true));
+    mlirOperationSetOperand(op, 1, build_integer(&b, ir->i32, 0));
+  }
+}
+
 static bool is_made_of_extents(const Ir *ir, Polynomial a) {
   bool made = a.terms.count == 1 && a.terms.items[0].factor > 0;
   for (int i = 0; made && i < a.terms.items[0].degree; i++) {
@@ -95,6 +120,7 @@ static Op copy_root(Ir *ir, Op root) {
       PUSH(ir->arena, all, parameter_at);
   set_attr(copy, MARK_RESTRICT, mlirDenseI32ArrayGet(ir->context, all.count, all.items));
   merge_indices(ir, copy);
+  cancel_ids(ir, copy);
   EACH_OF (loop, nested_ops_of_kind(ir, copy, OP_WHILE))
     count_steps(ir, copy, loop);
   return copy;

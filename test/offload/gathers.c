@@ -19,8 +19,8 @@ KERNEL(layer) {
     return;
   double sum = 0;
   // REMARK-DAG: gathers.c:[[@LINE+1]]:{{.*}} gathered along x
-  for (int k = 0; k < n; k++)
-    sum += p[i * n + k] * x[k];
+  for (int at = i * n, k = 0; at < i * n + n; at++, k++)
+    sum += p[at] * x[k];
   y[i] = tanh(sum / 8);
 }
 
@@ -47,6 +47,7 @@ KERNEL(product) {
     else
       right[a][b] = 0;
     ad_barrier();
+#pragma unroll
     for (int k = 0; k < TILE; k++)
       sum += left[a][k] * right[k][b];
     ad_barrier();

@@ -128,6 +128,9 @@ typedef struct {
   bool shadows_apart, buffers_apart;
 } Launch;
 
+/* A kernel may not have the address of a __constant__ variable for a pointer. None is larger. */
+enum { MOST_CONSTANT_BYTES = 64 << 10 };
+
 /* It does not wait for the kernel. */
 void __adlir_run_on_gpu(Offload *o, const Launch *launch);
 /* A kernel of device/builtins.c, on `count` elements. */

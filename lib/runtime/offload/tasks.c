@@ -215,9 +215,7 @@ static void launch(Offload *o, AdTask *task) {
   free((void *)launch.arguments);
 }
 
-/* A kernel may not have the address of a __constant__ variable for a pointer. */
 static void copy_if_constant(Offload *o, Argument *argument, char use) {
-  enum { MOST_CONSTANT_BYTES = 64 << 10 };
   Place place = argument->place;
   if (argument->kind != BUFFER || use != 'r' || argument->given == place.address ||
       argument->address != place.address || place.whole.size > MOST_CONSTANT_BYTES)

@@ -46,7 +46,12 @@ static bool are_equal(Offload *o, Block first, char *second) {
     return memcmp(first.begin, second, first.size) == 0;
   int differ = 0;
   Block flag = __adlir_copy_to_scratch(o, (Block){(char *)&differ, sizeof differ});
-  __adlir_run_builtin(o, "compare", first.begin, second, first.size, flag.begin);
+  Block copy = first.size <= MOST_CONSTANT_BYTES
+                   ? __adlir_copy_to_scratch(o, (Block){second, first.size})
+                   : (Block){0};
+  __adlir_run_builtin(o, "compare", first.begin, copy.begin ? copy.begin : second, first.size,
+                      flag.begin);
+  __adlir_give_scratch(o, copy);
   __adlir_move(o, &differ, flag.begin, sizeof differ);
   __adlir_give_scratch(o, flag);
   return !differ;

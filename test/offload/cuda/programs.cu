@@ -243,6 +243,18 @@ int main() {
   CHECK(pointers_in_memory);
   CHECK(kept_buffers);
   CHECK(one_word);
+  // Between the halves of split mode anything may change, so each launch compares what it reads.
+  double start[N], whole[N], split[N], one = 1;
+  move(start, direction, 0);
+  ad_gradient(variables(ad_input(start, N), 3), whole);
+  AdPullback *pullbacks[2];
+  for (AdPullback *&pullback : pullbacks)
+    pullback = ad_vjp(variables(ad_input(start, N), 3));
+  for (AdPullback *pullback : pullbacks) {
+    ad_pullback(pullback, &one, split);
+    expect("variables", "ad_vjp", split[1], whole[1], fabs(whole[1]));
+    ad_free_pullback(pullback);
+  }
   // Each launch runs twice without checkpoints, once as its gradient.
   size_t launches[2];
   for (size_t budget : {0, 6000}) {
