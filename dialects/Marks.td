@@ -66,6 +66,7 @@ def GUARD : Fact<"ad.guard", "UnitAttr", [],
                  "It belongs to an inner request's derivative, and chooses no path of the program">;
 def BLOCK : Fact<"ad.block", "StringAttr", ["ad.scratch", "llvm.call"],
                  "It allocates a block of the program's, `primal`, or a shadow with this pattern of pointers">;
+def INNER_TAPE : Fact<"ad.inner_tape", "UnitAttr", ["ad.scratch"], "It stands for a block of an inner request's tape">;
 def FRESH : Fact<"ad.fresh", "UnitAttr", ["llvm.intr.memset"], "It clears such a shadow">;
 def PASSING : Fact<"ad.passing", "UnitAttr", [],
                    "The object that it makes, uses or frees lives within one iteration of a loop">;

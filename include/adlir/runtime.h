@@ -162,6 +162,10 @@ typedef struct {
 /* Which entries of a product's first factor exist, or of its sums. Each row of a lower triangle is
  * longer by one, and the last is whole; each of an upper one starts later by one. */
 typedef enum { AD_BAND_NONE, AD_BAND_LOWER = 1, AD_BAND_UPPER = 2, AD_BAND_OF_SUMS = 4 } AdBand;
+/* Of a product's sums. The first is for derivatives, where a zero times an infinity is zero. The
+ * others add each term to its entry in turn, as a plain loop does, and so take no entries that
+ * coincide. They round the term first, or, on a processor with AVX2, only the sum. */
+typedef enum { AD_IN_ANY_ORDER, AD_IN_ORDER, AD_FUSED_IN_ORDER } AdRounding;
 /* What the derivative of a routine gets, before its integers. */
 typedef struct {
   const char *position;

@@ -9,6 +9,8 @@
 #define OWN_PREFIX "__adlir_own_"
 #define LOOPS_PREFIX "adlir_loops_"
 #define LINEAR_RULE "__adlir_linear"
+/* What ad-contract calls. It takes three addresses, an AdRounding and a shape. */
+#define LOOP_PRODUCT "__adlir_loop_product"
 
 /* The operands that describe a matrix, in the order of AdMatrix. Only ad.library has the last two.
  */

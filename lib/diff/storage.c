@@ -24,7 +24,7 @@ static Op clear_unseen(const Builder *b, Value target, Value bytes) {
 static bool may_checkpoint(const Linearizer *l) { return l->p->reverse && !l->ir->device; }
 
 /* A checkpointed loop takes its blocks from a pool, which needs to know what they are. The tape of
- * an inner request ends within the step. */
+ * an inner request has to end within the step. */
 static bool is_pooled(const Linearizer *l, Value block) {
   return may_checkpoint(l) && !strchr(effect_of(l->ir, definition(block))->operands, 't');
 }
@@ -232,6 +232,8 @@ static void allocate_on_tape(Linearizer *l, const Builder *b, Op op, Value bytes
     if (operand_effect(effect, i) == 'a')
       constant_integer(l->ir, operand(op, i), &alignment);
   map_put(l->ir->arena, &l->values, output.ptr, build_scratch(b, bytes, alignment).ptr);
+  if (strchr(effect->operands, 't'))
+    set_mark(definition(primal(l, output)), MARK_INNER_TAPE);
   mark_block(l, output);
   if (effect->kind == EffectAllocateZeroed)
     mark_passing(l, clear_unseen(b, primal(l, output), bytes), output);

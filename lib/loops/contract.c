@@ -266,12 +266,11 @@ static void emit_product(Emitter *e, const Builder *b) {
            VALUES(m->values, one, m->bytes, one, one, one, m->shadow, m->kept));
     PUSH(ir->arena, primal, m->values);
   }
-  PUSH(ir->arena, primal, build_size(b, c->fused));
+  PUSH(ir->arena, primal, build_size(b, c->rounding));
   APPEND(ir->arena, primal, shape);
   APPEND(ir->arena, derivative, shape);
-  build_external_call(b, NATIVE_PREFIX "__adlir_loop_product", (Type){0}, primal);
-  const char *routine =
-      e->reverse ? "__adlir_loop_product_adjoint" : "__adlir_loop_product_tangent";
+  build_external_call(b, NATIVE_PREFIX LOOP_PRODUCT, (Type){0}, primal);
+  const char *routine = e->reverse ? LOOP_PRODUCT "_adjoint" : LOOP_PRODUCT "_tangent";
   Op call =
       build_op(b, OP_LIBRARY, NO_TYPES, derivative,
                ATTRS({"routine", string_attr(ir, routine)}, {"uses", string_attr(ir, "rra")}));
@@ -433,9 +432,10 @@ static void contract(const Contraction *c, Scope scope, bool reverse) {
 static bool try_loop(Footprints *footprints, Ops *loops, Scope scope, bool reverse) {
   Ir *ir = footprints->ir;
   Op op = POP(*loops);
-  Contraction c = {ir, {&(Ranges){ir}, .sweeps_top = true}};
+  Contraction c = {ir, {&(Ranges){ir}, .sweeps_top = true}, .copies = ir->inner && reverse};
   if (!is_canonical_loop(ir, op) || holds_loop(ir, op) || !find_product(&c, op) ||
-      (IS_NULL(c.a.tangent) && IS_NULL(c.b.tangent)) || is_small(&c))
+      (IS_NULL(c.a.tangent) && IS_NULL(c.b.tangent)) || is_small(&c) ||
+      (ir->inner && (c.band || IS_NULL(c.loops[ROWS]))))
     return false;
   if (!plan_phases(&c, footprints)) {
     remark(ir, c.nest.top, "not tiled: the product cannot be taken out of the loops around it");

@@ -37,7 +37,8 @@ typedef struct {
   Op loops[AXES]; /* That over rows may be null. */
   Polynomial extents[AXES];
   AdBand band;
-  bool fused; /* The target rounds a term and its addition once. */
+  AdRounding rounding;
+  bool copies; /* The factors that may be overwritten, since an inner request cannot keep them. */
   Factor a, b;
   Walk c, c_shadow;       /* Stores. Without them, the sums go to the tape. */
   Values first, totals;   /* Of carried sums, each with its derivative; else empty. */

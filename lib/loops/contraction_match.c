@@ -1,4 +1,5 @@
 /* Recognises the product at the core of a nest, and the shapes of its matrices. */
+#include "analysis/loops/sums.h"
 #include "ir/motion.h"
 #include "ir/tables.h"
 #include "loops/contraction.h"
@@ -79,7 +80,7 @@ static bool move_alike(Arena *arena, const Walk *a, const Walk *b) {
 static bool place_factor(const Contraction *c, Factor *f, Axis still) {
   Op load = defined_by(c->ir, f->value, OP_LOAD),
      linear = f->tangent.ptr ? defined_by(c->ir, f->tangent, OP_LINEAR_LOAD) : (Op){0};
-  if (load.ptr && find_walk(c, load, &f->walk) &&
+  if (load.ptr && (!c->copies || has_attr(load, MARK_STABLE)) && find_walk(c, load, &f->walk) &&
       (IS_NULL(f->tangent) || (linear.ptr && find_walk(c, linear, &f->shadow) &&
                                move_alike(c->ir->arena, &f->walk, &f->shadow))))
     return is_zero(f->walk.strides[still]);
@@ -101,6 +102,12 @@ static bool may_contract(const Ir *ir, Op op) {
   return flags && (strstr(flags, "contract") || strstr(flags, "fast"));
 }
 
+/* An inner request's product of a derivative, which may be summed in any order. */
+static Op masked_product(Ir *ir, Value term) {
+  const Rule *rule = definition(term).ptr ? rule_of(ir, definition(term)) : NULL;
+  return rule && same_text(rule->libm, "adlir_product") ? definition(term) : (Op){0};
+}
+
 /* Gives the sum before the step. The runtime has fused steps only where it has AVX2 too. */
 static Value match_step(Contraction *c, Value next) {
   Ir *ir = c->ir;
@@ -108,14 +115,18 @@ static Value match_step(Contraction *c, Value next) {
   Value before = add.ptr ? operand(add, 2) : NO_VALUE;
   for (int i = 0; i < 2 && IS_NULL(product) && (add = defined_by(ir, next, OP_FLOAT_ADD)).ptr; i++)
     product = defined_by(ir, operand(add, i), OP_FLOAT_MUL), before = operand(add, !i);
+  bool masked = IS_NULL(product) && is_reassociable_addition(ir, add);
+  for (int i = 0; i < 2 && masked && IS_NULL(product); i++)
+    product = masked_product(ir, operand(add, i)), before = operand(add, !i);
   if (IS_NULL(product) || !(SAME(type_of(next), ir->f32) || SAME(type_of(next), ir->f64)))
     return NO_VALUE;
   Attr features = attr_of(outer_function(ir, add), "target_features");
   const char *list = features.ptr ? print_attr(ir, features) : "";
   c->a.value = operand(product, 0), c->b.value = operand(product, 1);
-  c->fused = strstr(list, "\"+fma") &&
-             (SAME(add, product) || (may_contract(ir, add) && may_contract(ir, product)));
-  return !c->fused || strstr(list, "\"+avx2\"") ? before : NO_VALUE;
+  bool fused = !masked && strstr(list, "\"+fma") &&
+               (SAME(add, product) || (may_contract(ir, add) && may_contract(ir, product)));
+  c->rounding = masked ? AD_IN_ANY_ORDER : fused ? AD_FUSED_IN_ORDER : AD_IN_ORDER;
+  return !fused || strstr(list, "\"+avx2\"") ? before : NO_VALUE;
 }
 
 /* Sets the factors' derivatives, and `before` to that of the sum. */

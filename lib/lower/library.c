@@ -99,6 +99,7 @@ static void lower_inner_library(Ir *ir, Op op) {
 
 void lower_library_calls(Ir *ir) {
   if (ir->inner) {
+    expand_inner_products(ir);
     EACH_OF (op, nested_ops_of_kind(ir, ir->module, OP_LIBRARY))
       lower_inner_library(ir, op);
     return;

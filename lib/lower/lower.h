@@ -6,6 +6,7 @@
 void lower_shadow_copies(Ir *ir);
 /* Also removes the calls by which models describe a library's routines. */
 void lower_library_calls(Ir *ir);
+void expand_inner_products(Ir *ir);
 void claim_by_strips(Ir *ir);
 void lower_shared_accesses(Ir *ir);
 void unmask_scales(Ir *ir);

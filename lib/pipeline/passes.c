@@ -71,8 +71,8 @@ static const Pass passes[] = {
     {DIFFERENTIATE, "ad-merge-lanes", merge_lane_shadows, "Keep a shadow's lanes side by side",
      OPTIONAL},
 
-    {DIFFERENTIATE, "ad-contract", NULL, "Tile the matrix products in plain loops", OPTIONAL,
-     contract_loops},
+    {DIFFERENTIATE, "ad-contract", NULL, "Tile the matrix products in plain loops",
+     OPTIONAL | INNER, contract_loops},
     {DIFFERENTIATE, "ad-hoist", NULL, "Take accesses to fixed places out of loops", OPTIONAL,
      hoist_invariants},
     {DIFFERENTIATE, "ad-peel", NULL, "Split off the iterations at a boundary", OPTIONAL,

@@ -70,9 +70,26 @@ static bool hides_adjoints(const Ir *ir, Op op) {
           (ir->inner ? mixes : floats && same_text(floats, "others")));
 }
 
+/* A step opens a tape in the op's function, or on each way to that. */
+static bool follows_opening(const Steps *s, Op op, Map *seen) {
+  Op function = enclosing_function(s->ir, op);
+  if (!map_add(s->ir->arena, seen, function.ptr))
+    return true;
+  EACH_OF (call, nested_ops_of_kind(s->ir, is_inside(op, s->loop) ? s->loop : function, OP_CALL))
+    if (calls_function(s->ir, call, "__adlir_tape_open"))
+      return true;
+  const Ops *calls = map_get(&s->callers, function.ptr);
+  for (int i = 0; calls && i < calls->count; i++)
+    if (!follows_opening(s, calls->items[i], seen))
+      return false;
+  return calls;
+}
+
 static const char *state_obstacle(const Steps *s, Op op) {
   Ir *ir = s->ir;
   const char *block = text_attr(ir, op, MARK_BLOCK);
+  if (has_attr(op, MARK_INNER_TAPE) && !follows_opening(s, op, &(Map){0}))
+    return "a step adds to the tape of an inner request";
   if (hides_adjoints(ir, op))
     return "a step writes memory that holds now a float and now something else";
   if ((is_allocation(ir, op) || is_free(ir, op)) && is_for_devices(ir, op))

@@ -1,7 +1,7 @@
 // Matrix products and convolutions in plain loops, which the runtime tiles. The result must be the
 // plain call's to the last bit.
 // RUN: ad-cc -O2 -march=native --ad-report %s -lm -o %t 2>&1 | FileCheck %s && %t
-// RUN: ad-cc -O1 -DFEW %s -lm -o %t && %t
+// RUN: ad-cc -O1 -DFEW --ad-disable=ad-commute %s -lm -o %t && %t
 #include <adlir.h>
 #include <math.h>
 #include <stdio.h>
@@ -50,7 +50,22 @@ static double filters(const double *x, long m, long n) {
   return total;
 }
 
-#ifndef FEW
+#ifdef FEW
+/* Its factors are overwritten. */
+static double squares(const double *x, long m, long n) {
+  double *a = malloc(sizeof(double) * m * m), *c = calloc(m * m, sizeof(double));
+  FOR(i, 0, m * m) { a[i] = x[i] / 4; }
+  FOR(i, 0, m) {
+    FOR(k, 0, m) {
+      FOR(j, 0, m) { c[i * m + j] += a[i * m + k] * a[k * m + j]; }
+    }
+  }
+  FOR(i, 0, m * m) { a[i] = c[i] - x[n]; }
+  double total = loss(a, m * m);
+  free(a), free(c);
+  return total;
+}
+#else
 NOINLINE static void multiply(long m, long n, const double *a, const double *b, double *c) {
   // CHECK-DAG: contractions.c:[[@LINE+1]]:{{.*}} tiled as a matrix product
   FOR(i, 0, m) {
@@ -172,6 +187,28 @@ static int judge_wide(const char *name, Pair tangents, double (*rows)[INPUTS]) {
   return 1;
 }
 
+static double product[INPUTS], moved[INPUTS], slopes[2][INPUTS];
+
+static int judge_second(const char *name, const double *given, double step, double tolerance) {
+  double size = 0, error = 0;
+  FOR(i, 0, INPUTS) {
+    size += fabs(slopes[1][i] - slopes[0][i]) / (2 * step);
+    error += fabs((slopes[1][i] - slopes[0][i]) / (2 * step) - given[i]);
+  }
+  if (error < tolerance * size)
+    return 0;
+  printf("%s, second order: error %g of %g\n", name, error, size);
+  return 1;
+}
+
+#define JUDGE_SECOND(f, step, tolerance)                                                           \
+  FOR(side, 0, 2) {                                                                                \
+    FOR(i, 0, INPUTS) { moved[i] = x[i] + (side ? (step) : -(step)) * direction[i]; }              \
+    ad_gradient(f(ad_input(moved, INPUTS), m, n), slopes[side]);                                   \
+  }                                                                                                \
+  ad_hvp(f(ad_input(x, INPUTS), m, n), direction, product);                                        \
+  faults += judge_second(#f, product, step, tolerance)
+
 #define JUDGE_WIDE(f)                                                                              \
   do {                                                                                             \
     double rows[2][INPUTS] = {{0}};                                                                \
@@ -219,12 +256,16 @@ int main(void) {
     long m = sizes[i][0], n = sizes[i][1];
     JUDGE(dots, 1e-5, 1e-6);
     JUDGE_WIDE(dots);
+    JUDGE_SECOND(dots, 1e-5, 1e-6);
     JUDGE(filters, 1e-5, 1e-6);
-#ifndef FEW
+#ifdef FEW
+    JUDGE_SECOND(squares, 1e-5, 1e-6);
+#else
     JUDGE(powers, 1e-5, 1e-6);
     JUDGE_WIDE(powers);
     JUDGE(outer_products, 1e-5, 1e-6);
     JUDGE(singles, 1e-2, 2e-3);
+    JUDGE_SECOND(singles, 1e-2, 2e-3);
     JUDGE(triangles, 1e-5, 1e-6);
     JUDGE(infinite, 1e-5, 1e-6);
 #endif

@@ -200,7 +200,7 @@ static void pull_back(Product p, Product shadows) {
         {{z, size, rows, columns, c_down, c_across}, band & AD_BAND_OF_SUMS ? (AdBand)band : 0}    \
   }
 
-void __adlir_loop_product(char *a, char *b, char *c, ptrdiff_t fused, SHAPE);
+void __adlir_loop_product(char *a, char *b, char *c, ptrdiff_t rounding, SHAPE);
 void __adlir_loop_product_tangent(const AdOperands *o, SHAPE);
 void __adlir_loop_product_adjoint(const AdOperands *o, SHAPE);
 
@@ -211,8 +211,8 @@ static void add_product(Product p, AdRounding rounding) {
     (p.c.m.rows == 1 ? convolve : multiply)(p, rounding);
 }
 
-void __adlir_loop_product(char *a, char *b, char *c, ptrdiff_t fused, SHAPE) {
-  add_product(PRODUCT_OF(a, b, c), fused ? AD_FUSED_IN_ORDER : AD_IN_ORDER);
+void __adlir_loop_product(char *a, char *b, char *c, ptrdiff_t rounding, SHAPE) {
+  add_product(PRODUCT_OF(a, b, c), (AdRounding)rounding);
 }
 
 void __adlir_loop_product_tangent(const AdOperands *o, SHAPE) {

@@ -17,7 +17,4 @@
 void __adlir_multiply_float(MULTIPLY_PARAMETERS(float));
 void __adlir_multiply_double(MULTIPLY_PARAMETERS(double));
 
-/* The last two add each term to its entry in turn, as a plain loop does, and so take no entries
- * that coincide. They round the term first, or, on a processor with AVX2, only the sum. */
-typedef enum { AD_IN_ANY_ORDER, AD_IN_ORDER, AD_FUSED_IN_ORDER } AdRounding;
 void __adlir_multiply(AdMatrix c, AdMatrix a, AdMatrix b, AdRounding rounding);
