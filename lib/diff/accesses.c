@@ -14,7 +14,8 @@ static Attr space_attr(Linearizer *l, Value address, bool shadow) {
   if (!cell.node)
     return (Attr){0};
   int *number = &(int){0};
-  if (!has_flag(cell, NODE_ALIASED | (shadow ? NODE_DUPLICATED : 0))) {
+  bool may_overlap = shadow && !has_attr(l->p->request, MARK_APART);
+  if (!has_flag(cell, NODE_ALIASED | (may_overlap ? NODE_DUPLICATED : 0))) {
     number = RECORD(l->ir->arena, &l->spaces, cell.node, int);
     *number = *number ? *number : l->spaces.entries.count;
   }

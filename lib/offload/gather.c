@@ -296,15 +296,22 @@ static void gather_elements(Gatherer *all, const Gather *g, Replica *r, Values c
   build_when(b, build_compare(b, ULT, work.items[0], elements), &busy);
 }
 
-/* Where a thread notes that it has come to the loop. Null if all do, or its length is a number. */
-static Value build_flag(Gatherer *all, const Gather *g, const Builder *b) {
-  bool guarded = false, computed = false;
-  EACH_OF (control, controls_of(&all->k, LAST(g->loops)))
-    guarded |= kind_of(all->ir, control) == OP_IF && dependences_of(&all->k, operand(control, 0));
+/* The op before which a thread notes that it will come to the loop. Null if all do, or if the
+ * loop's length is a number. */
+static Op flag_place(Gatherer *all, const Gather *g) {
+  bool computed = false;
   EACH (loop, g->loops)
     computed |= !is_constant(all->ir, loop_of(all->ir, loop).count);
-  return guarded && computed ? build_offset(b, build_records(all, b), g->number - AD_MOST_GATHERS)
-                             : NO_VALUE;
+  for (Op op = LAST(g->loops); computed && !SAME(parent_op(op), all->k.function);
+       op = parent_op(op))
+    if (kind_of(all->ir, parent_op(op)) == OP_IF &&
+        dependences_of(&all->k, operand(parent_op(op), 0)))
+      return op;
+  return (Op){0};
+}
+
+static Value build_flag(const Gatherer *all, const Gather *g, const Builder *b) {
+  return build_offset(b, build_records(all, b), g->number - AD_MOST_GATHERS);
 }
 
 /* A loop's count means nothing unless some thread has passed the guards around it. */
@@ -322,7 +329,8 @@ static void build_gather(Gatherer *all, const Gather *g, Replica *r, Ops control
     return;
   }
   Values counts = {0};
-  Value elements = build_size(&b, 1), flag = build_flag(all, g, &b);
+  Value elements = build_size(&b, 1),
+        flag = flag_place(all, g).ptr ? build_flag(all, g, &b) : NO_VALUE;
   Value any =
       flag.ptr ? build_compare(&b, NE, build_load(&b, ir->i8, flag), build_integer(&b, ir->i8, 0))
                : build_integer(&b, ir->i1, 1);
@@ -365,6 +373,14 @@ static void leave_value(const Gatherer *all, Value record, Value value) {
   Value probed = build_binary(&b, OP_LINEAR_ADD, probe, probe);
   mlirValueReplaceAllUsesOfWith(value, probed);
   mlirOperationSetOperand(definition(probed), 0, value);
+}
+
+static void raise_flag(Gatherer *all, const Gather *g) {
+  Op place = flag_place(all, g);
+  if (IS_NULL(place))
+    return;
+  Builder b = builder_before(all->ir, place);
+  build_store(&b, build_integer(&b, all->ir->i8, 1), build_flag(all, g, &b));
 }
 
 static void drop_scatters(Gatherer *all, Op pullback) {
@@ -442,12 +458,8 @@ static void gather_request(Ir *ir, Op pullback) {
     return;
   lay_out_record(&all);
   call_second_launch(&all, pullback, build_second_launch(&all));
-  EACH (g, all.gathers) {
-    b = builder_before(ir, LAST(g.loops));
-    Value flag = build_flag(&all, &g, &b);
-    if (flag.ptr)
-      build_store(&b, build_integer(&b, ir->i8, 1), flag);
-  }
+  EACH (g, all.gathers)
+    raise_flag(&all, &g);
   drop_scatters(&all, pullback);
   b = builder_at_start(ir, function_body(all.k.function), location_of(all.k.function));
   Value record = build_record(&all, &b, build_records(&all, &b), -1, NO_VALUES);
@@ -457,8 +469,12 @@ static void gather_request(Ir *ir, Op pullback) {
 }
 
 void gather_adjoints(Ir *ir) {
-  EACH_OF (pullback, ir->gpu ? nested_ops_of_kind(ir, ir->module, OP_PULLBACK) : (Ops){0})
-    if (has_attr(pullback, MARK_APART) && kind_of(ir, parent_op(pullback)) == OP_IF &&
-        SAME(mlirOperationGetBlock(pullback), region_block(parent_op(pullback), 0)))
+  EACH_OF (pullback, ir->gpu ? nested_ops_of_kind(ir, ir->module, OP_PULLBACK) : (Ops){0}) {
+    Op choice = parent_op(pullback);
+    if (has_attr(pullback, MARK_APART) && kind_of(ir, choice) == OP_IF &&
+        SAME(mlirOperationGetBlock(pullback), region_block(choice, 0)))
       gather_request(ir, pullback);
+    EACH_OF (function, functions_under(ir, referenced_symbol(ir, pullback), is_linear_call))
+      hoist_shared_shadows(ir, function);
+  }
 }

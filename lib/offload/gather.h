@@ -25,3 +25,5 @@ typedef VEC(Gather) Gathers;
 Gathers plan_gathers(KernelBody *k, int axes, bool *complete);
 /* Finds what must not be negative if each element is to have its own bytes; false if it cannot. */
 bool find_apart_conditions(KernelBody *k, const Gather *gather, int axes, Polynomials *conditions);
+
+void hoist_shared_shadows(Ir *ir, Op function);

@@ -24,6 +24,28 @@ module attributes {offload.arch = "sm_80"} {
     return
   }
 
+  // A fixed place is read once.
+  // CHECK-LABEL: func.func private @repeated(
+  // CHECK: ad.load
+  // CHECK: scf.for
+  func.func private @repeated(%dx: !llvm.ptr) -> !d {
+    %c0 = arith.constant 0 : i64
+    %c1 = arith.constant 1 : i64
+    %c9 = arith.constant 9 : i64
+    %zero = ad.zero : !d
+    %sum = scf.for %k = %c0 to %c9 step %c1 iter_args(%before = %zero) -> (!d) : i64 {
+      %term = ad.load %dx {contended} : !llvm.ptr -> !d
+      %after = ad.add %before, %term : !d
+      scf.yield %after : !d
+    }
+    return %sum : !d
+  }
+
+  func.func @other(%dx: !llvm.ptr, %seed: !d) {
+    ad.pullback @repeated(%dx, %seed) : (!llvm.ptr, !d) -> ()
+    return
+  }
+
   // CHECK: llvm.call @__adlir_launch_gathers
   // CHECK: call @total.gather
   // CHECK: llvm.call @__adlir_end_thread

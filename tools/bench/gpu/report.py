@@ -63,11 +63,13 @@ def print_counts(static: Rows, dynamic: Rows) -> None:
     print("No time was measured: there is no GPU, so an interpreter ran the PTX.\n")
     print(
         "| Case | Version | Registers | Spilled bytes | Instructions | Global atomics "
-        "| Shared atomics | Global bytes | Local bytes |\n" + "|---" * 9 + "|"
+        "| Shared atomics | Global bytes | Local bytes | Instructions over the kernel's |\n"
+        + "|---" * 10
+        + "|"
     )
     for key, counts in dynamic.items():
         cells = [key[0], VERSIONS[key[1]], *(f"{number:,}" for number in static[key] + counts)]
-        print(f"| {' | '.join(cells)} |")
+        print(f"| {' | '.join(cells)} | {counts[0] / dynamic[key[0], 'primal'][0]:.2f} |")
 
 
 def main() -> None:
