@@ -34,15 +34,14 @@ def RustZeroed : Effect<"AllocateZeroed", "na", "Allocate cleared, aligned memor
 def Tape : Effect<"Allocate", "nat", "Allocate on a tape", ["__adlir_tape_allocate"]>;
 def OpenTape : Effect<"Inspect", "w", "Open or close a tape",
                       ["__adlir_tape_open", "__adlir_tape_close"]>;
-// d: the function that frees it.
-def FreeLater : Effect<"Free", "---dt", "Free when a tape closes", ["__adlir_tape_defer"]>;
+// d: the function that frees it. k: reverse mode keeps it until its own tape closes.
+def FreeLater : Effect<"Free", "k--dt", "Free when a tape closes", ["__adlir_tape_defer"]>;
 
 // The block, then up to two integers.
 def Free : Effect<"Free", "-", "Free", [
   "free", "ad_free", "fftw_free", "fftwf_free", "__adlir_device_free",
   "_Zd[la]Pv", "_Zd[la]Pvm", "_Zd[la]PvSt11align_val_t", "_Zd[la]PvmSt11align_val_t",
   "_R*___rust_dealloc"]>;
-// k: reverse mode keeps it until the tape closes.
 def FreePlan : Effect<"Free", "k", "Destroy a plan of FFTW's", ["fftw_destroy_plan", "fftwf_destroy_plan"]>;
 def UsableSize : Effect<"Measure", "-", "Ask for a block's size", ["malloc_usable_size", "__adlir_spare_size"]>;
 

@@ -320,8 +320,7 @@ void linearize_free(Linearizer *l, const Builder *b, Op op) {
   }
   EACH (block, blocks) {
     inputs.items[0] = block;
-    if (is_deferred_free(l->p, op) ||
-        (l->p->reverse && operand_effect(effect_of(l->ir, op), 0) == 'k')) {
+    if (is_deferred_free(l->p, op)) {
       mark_passing(l, build_release(b, op, inputs), pointer);
       continue;
     }

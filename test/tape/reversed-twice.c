@@ -1,4 +1,4 @@
-// Past the budget, a gradient of a gradient checkpoints only steps that hold a whole inner request.
+// A gradient of a gradient must outlast the inner request's tape, and the blocks that this frees.
 // RUN: ad-cc -O1 --ad-tape-budget=1 --ad-report -I%inputs %s -lm -o %t 2>&1 | FileCheck %s && %t
 #include "verify.h"
 
@@ -31,7 +31,29 @@ static double steepness(const double *x, int n) {
   return slope[0] * slope[1] + slope[2];
 }
 
+static double shuffle(const double *x, int n) {
+  long *order = malloc(sizeof *order * n);
+  double total = 0;
+  for (int i = 0; i < n; i++)
+    order[i] = (3 * i + 2) % n;
+  if (x[0] > 100) {
+    free(order);
+    return 0;
+  }
+  for (int i = 0; i < n; i++)
+    total += sin(x[order[i]]) * x[i];
+  free(order);
+  return total;
+}
+
+static double shuffled_slope(const double *x, int n) {
+  double slope[INPUTS] = {0};
+  __enzyme_autodiff((void *)shuffle, enzyme_dup, x, slope, n);
+  return slope[0] * slope[1] + slope[2];
+}
+
 int main(void) {
+  VERIFY(shuffled_slope);
   VERIFY(steepness);
   VERIFY(descend);
   return failures;

@@ -45,6 +45,7 @@ typedef struct {
 bool is_deferred_free(const Program *p, Op op) {
   Cell cell = cell_of(p, operand(op, 0));
   return p->reverse && (has_shadow(p, cell) || has_flag(cell, NODE_KEPT) ||
+                        operand_effect(effect_of(p->ir, op), 0) == 'k' ||
                         SAME(enclosing_scope(p->ir, op), p->root));
 }
 
