@@ -181,8 +181,6 @@ static void check_pullback(void) {
   ad_free_pullback(pullback);
 }
 
-double __enzyme_fwddiff(void *, ...);
-
 static double quadratic(const double *x) {
   double square[4] = {0};
   for (int i = 0; i < 2; i++)

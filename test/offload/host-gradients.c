@@ -72,8 +72,6 @@ static AD_KERNEL void slopes(double *x) {
   x[ad_thread_id(0)] = slope;
 }
 
-double __enzyme_fwddiff(void *, ...);
-
 static AD_KERNEL void add_squares(const double *x, double *sum) {
   ad_atomic_add(sum, x[ad_thread_id(0)] * x[ad_thread_id(0)]);
 }
