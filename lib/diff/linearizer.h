@@ -133,5 +133,6 @@ void mark_turns(const Linearizer *l);
 /* Also settles `mirror_level`. */
 void create_twins(Linearizer *l);
 Value build_mirror(const Linearizer *l, const Builder *b, Value address);
-/* Clears the shadows of the request's globals. */
-void prepare_globals(Linearizer *l, const Builder *b);
+/* Clears the shadows of the request's globals. The runtime does so in the mirror that a split
+ * request `resumes` with. */
+void prepare_globals(Linearizer *l, const Builder *b, bool resumes);

@@ -148,7 +148,7 @@ static Values build_gradient(Linearizer *l, const Builder *b, Values inputs) {
 }
 
 static Values build_whole(Linearizer *l, const Builder *b, Values inputs) {
-  prepare_globals(l, b);
+  prepare_globals(l, b, false);
   Value messages = open_messages(l, b, inputs);
   Values outputs = (l->p->reverse ? build_gradient : build_tangent)(l, b, inputs);
   leave_messages(l, b, messages);
@@ -182,7 +182,7 @@ static Op build_resume(Linearizer *l, const Builder *outer) {
   Op function = begin_callback(ir, version, "resume", parameters);
   Builder b = builder_at_end(ir, function_body(function), outer->location);
   Values arguments = block_arguments(ir, b.block), inputs = VALUES(arguments.items[0]);
-  prepare_globals(l, &b);
+  prepare_globals(l, &b, true);
   APPEND(ir->arena, inputs, build_seeds(l, &b, arguments.items[1]));
   Op call = build_call(&b, OP_REVERSE_CALL, version, adjoint_types(l), inputs);
   leave_messages(l, &b, NO_VALUE);
@@ -204,7 +204,7 @@ static Values build_split(Linearizer *l, const Builder *b, Values inputs) {
   EACH (input, inputs)
     add_argument(&inside, type_of(input));
   build_effect(&inside, OP_BORROW, VALUES(LAST(block_arguments(ir, inside.block))));
-  prepare_globals(l, &inside);
+  prepare_globals(l, &inside, false);
   Value messages = open_messages(l, &inside, block_arguments(ir, inside.block));
   Types types = select_types(ir, returned_by(ir, version), false);
   PUSH(ir->arena, types, ir->pointer);

@@ -141,7 +141,7 @@ static bool uses_mirror(const Program *p) {
   return p->mirrored || (p->tagged && p->reverse) || inner_mirror_level(p);
 }
 
-void prepare_globals(Linearizer *l, const Builder *b) {
+void prepare_globals(Linearizer *l, const Builder *b, bool resumes) {
   Ir *ir = l->ir;
   EACH (twin, l->twins.entries) {
     Op global = {(void *)twin.key};
@@ -159,7 +159,7 @@ void prepare_globals(Linearizer *l, const Builder *b) {
   if (uses_mirror(l->p) && ir->inner)
     build_external_call(b, "__adlir_clear_inner_mirror", (Type){0},
                         VALUES(build_size(b, l->mirror_level)));
-  else if (uses_mirror(l->p))
+  else if (uses_mirror(l->p) && !(resumes && l->p->mirrored))
     build_external_call(b, "__adlir_clear_mirror", (Type){0}, NO_VALUES);
 }
 

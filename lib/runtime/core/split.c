@@ -12,6 +12,7 @@ struct AdSplit {
   void *frame;
   AdResume *resume;
   AdMirror mirror;
+  bool has_mirror;
   _Alignas(16) char first[AD_TAPE_FIRST_BYTES];
 };
 
@@ -29,13 +30,25 @@ void __adlir_split_suspend(AdSplit *split, void *frame, AdResume *resume, size_t
 }
 
 void __adlir_keep_mirror(AdSplit *split) {
+  split->has_mirror = true;
   split->mirror = __adlir_this_thread()->mirror;
   __adlir_this_thread()->mirror = (AdMirror){0};
 }
 
+static void exchange_mirrors(AdSplit *split) {
+  AdMirror own = split->mirror;
+  split->mirror = __adlir_this_thread()->mirror;
+  __adlir_this_thread()->mirror = own;
+}
+
+/* A step that runs again must find the shadows that the forward sweep found. */
 static void resume(AdSplit *split, double seed, void *adjoints) {
   __adlir_wipe_mirror(&split->mirror);
+  if (split->has_mirror)
+    exchange_mirrors(split);
   split->resume(split->frame, seed, adjoints);
+  if (split->has_mirror)
+    exchange_mirrors(split);
 }
 
 void __adlir_split_resume(AdSplit *split, size_t fingerprint, double seed, void *adjoints,
