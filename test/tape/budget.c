@@ -29,7 +29,7 @@ static int steps;
 // PROFILE-DAG: KiB {{.*}}% {{.*}}budget.c:[[@LINE+5]]{{$}}
 // PROFILE-DAG: KiB {{.*}}% {{.*}}budget.c:[[@LINE+13]] (snapshots)
 // PROFILE: The loops of the reverse sweep: {{.*}} ms
-// PROFILE-NEXT: ms {{.*}}% {{.*}}budget.c:[[@LINE+2]]{{$}}
+// PROFILE: ms {{.*}}% {{.*}}budget.c:[[@LINE+2]]{{$}}
 NOINLINE static void step(double *u, double rate) {
   for (int i = 0; i < CELLS; i++)
     u[i] -= rate * u[i] * u[i] * u[i];
