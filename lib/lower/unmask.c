@@ -13,7 +13,7 @@
 #include <math.h>
 
 /* In scales; and in doubles of the slow path's array, for which two digits must do. */
-enum { SHORTEST = 10, MOST_VECTOR_OPS = 1000, LONGEST = 400, BASE = 255, MOST_VALUES = 30000 };
+enum { SHORTEST = 6, MOST_VECTOR_OPS = 1000, LONGEST = 400, BASE = 255, MOST_VALUES = 30000 };
 
 typedef struct {
   Map arithmetic;
@@ -328,7 +328,7 @@ static bool may_be_vectorized(Ir *ir, Op op) {
   Ranges ranges = {ir};
   int balance = 0;
   bool calls_libm = false;
-  if (kind_of(ir, op) != OP_FOR)
+  if (kind_of(ir, op) != OP_FOR || has_attr(op, MARK_SHORT))
     return false;
   Ops nested = nested_ops(ir, op);
   EACH (inner, nested) {

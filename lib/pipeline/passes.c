@@ -81,7 +81,8 @@ static const Pass passes[] = {
      OPTIONAL, widen_loops},
     {DIFFERENTIATE, "ad-interleave-sums", interleave_sums, "Run a sum's terms side by side",
      OPTIONAL | INNER},
-    {DIFFERENTIATE, "ad-fuse", fuse_sweeps, "Run an iteration's reverse right after it", OPTIONAL},
+    {DIFFERENTIATE, "ad-fuse", fuse_sweeps, "Run an iteration's reverse right after it",
+     OPTIONAL | INNER},
     {DIFFERENTIATE, "ad-save-arrays", save_arrays_once, "Save an array that is reread once",
      OPTIONAL},
     {DIFFERENTIATE, "ad-interleave-nests", interleave_nests, "Run inner sums side by side",
@@ -101,7 +102,7 @@ static const Pass passes[] = {
     {TAPE, "ad-tape-layout", lay_out_tapes, "Give saved values addresses; split at turns", INNER},
 
     {TAPE, "ad-tape-inline", inline_iterations, "Put fused iterations back into their loops",
-     OPTIONAL},
+     OPTIONAL | INNER},
     {TAPE, "ad-skip-zeros", skip_zero_adjoints, "Skip reverse loops whose adjoint is zero",
      OPTIONAL | INNER},
     {TAPE, "ad-simplify-updates", simplify_updates, "Only read the adjoint of a += b", OPTIONAL},

@@ -252,9 +252,12 @@ static bool fills_array(Ir *ir, Op op) {
 /* Its tape is no more than a few times the array that it goes through. */
 static bool streams_array(Ir *ir, Op op) {
   Ranges ranges = {ir};
-  EACH_OF (load, is_innermost(ir, op) ? nested_ops_of_kind(ir, op, OP_LINEAR_LOAD) : (Ops){0}) {
+  EACH_OF (load, is_innermost(ir, op) ? nested_ops(ir, op) : (Ops){0}) {
     Polynomial start, stride;
-    if (split_linear(ir->arena, split_address(&ranges, operand(load, 0)).offset,
+    bool moves_floats = kind_of(ir, load) == OP_LINEAR_LOAD ||
+                        (ir->inner && kind_of(ir, load) == OP_LOAD && is_float(result(load, 0)));
+    if (moves_floats &&
+        split_linear(ir->arena, split_address(&ranges, operand(load, 0)).offset,
                      loop_of(ir, op).index, &start, &stride) &&
         stride.terms.count)
       return true;

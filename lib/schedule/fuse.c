@@ -218,6 +218,14 @@ static bool is_short(Scope *s, Op loop) {
   return is_number(tape_entries(&s->ranges, loop), &count) && count < least_replayed(s->ir);
 }
 
+/* The request around an inner one has to see each block of its tape as an allocation, so it takes
+ * only iterations that need none. */
+static bool suits_inner_request(Scope *s, Op loop) {
+  return !holds_loop(s->ir, loop) &&
+         !(traits_of(accesses_in(&s->f->footprints, loop)) & (ALLOCATES | LIBRARY | OPAQUE)) &&
+         !holds_kind(s->ir, loop, OP_LINEAR_CALL) && !holds_kind(s->ir, loop, OP_PARALLEL);
+}
+
 static void plan_loop(Scope *s, Op op) {
   Ir *ir = s->ir;
   if (!carries_only_sums(ir, op)) {
@@ -237,7 +245,7 @@ static void plan_loop(Scope *s, Op op) {
     mark_private_writes(s, &piece);
     move_before(&piece.hoisted, op);
     map_add(ir->arena, &s->fused, op.ptr);
-  } else if (is_repeatable(s, &piece) && !is_short(s, op)) {
+  } else if (!ir->inner && is_repeatable(s, &piece) && !is_short(s, op)) {
     remark(ir, op, "replayed and fused when it is long, as its adjoint is known only later");
     map_add(ir->arena, &s->replayed, op.ptr);
   } else {
@@ -306,9 +314,10 @@ static void plan_pieces(Scope *s) {
   Ops ops = own_ops(ir, s->root.function);
   EACH_REVERSED (op, ops)
     if (is_outermost_loop(ir, op) && !holds_kind(ir, op, OP_CHECKPOINTED) &&
-        !holds_kind(ir, op, OP_STEPS) && needs_tape(ir, op))
+        !holds_kind(ir, op, OP_STEPS) && needs_tape(ir, op) &&
+        (!ir->inner || suits_inner_request(s, op)))
       plan_loop(s, op);
-  EACH (op, ops) {
+  EACH_OF (op, ir->inner ? (Ops){0} : ops) {
     const void *loop = is_linear_call(ir, op) ? outermost_loop(ir, op).ptr : NULL;
     if (is_piece(ir, op) && kind_of(ir, op) != OP_FUSED && kind_of(ir, op) != OP_STEPS)
       add_root(s->f, op, true);
@@ -348,8 +357,9 @@ static void fuse_in_root(Fuser *f, Root root) {
 void fuse_sweeps(Ir *ir) {
   Fuser f = {ir, {ir}};
   count_calls(&f, ir->module);
-  EACH_OF (pullback,
-           ir->device && !ir->gpu ? (Ops){0} : nested_ops_of_kind(ir, ir->module, OP_PULLBACK))
+  EACH_OF (pullback, ir->device && (!ir->gpu || ir->inner)
+                         ? (Ops){0}
+                         : nested_ops_of_kind(ir, ir->module, OP_PULLBACK))
     add_root(&f, pullback, true);
   EACH (root, f.roots)
     fuse_in_root(&f, root);

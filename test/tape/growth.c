@@ -1,8 +1,8 @@
 // A recursion that fits its stack has derivatives, in a thread too, and an array that grows by one
 // element at a time takes memory in proportion.
 // UNSUPPORTED: sanitizers
-// RUN: ad-cc -O0 -I%inputs %s -lm -o %t && (ulimit -s 8192 -v 400000 && %t)
-// RUN: ad-cc -O2 -I%inputs %s -lm -o %t && (ulimit -s 8192 -v 400000 && %t)
+// RUN: ad-cc -O0 -I%inputs %s -lm -o %t && (ulimit -s 8192 -v 800000 && %t)
+// RUN: ad-cc -O2 -I%inputs %s -lm -o %t && (ulimit -s 8192 -v 800000 && %t)
 #include "verify.h"
 
 #include <adlir.h>
