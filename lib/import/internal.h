@@ -77,7 +77,9 @@ LLVMValueRef build_no_diff(Arena *arena, LLVMValueRef before, LLVMValueRef addre
 void keep_doubtful_stores(Arena *arena, LLVMModuleRef part);
 /* Those through which it stores floats, as the text of an attribute. */
 const char *written_parameters(Arena *arena, LLVMValueRef function);
-void release_kept_store(LLVMValueRef instruction);
+/* After inlining, brings back the loads of what was stored through a constant argument. */
+void restore_forwarded_loads(Arena *arena, LLVMModuleRef part);
+void release_kept_access(LLVMValueRef instruction);
 bool define_ignore_functions(Arena *arena, LLVMModuleRef program);
 /* Replaces the calls of __enzyme_virtualreverse and __enzyme_iter. */
 bool define_helpers(Arena *arena, LLVMModuleRef program);

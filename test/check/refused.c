@@ -44,6 +44,17 @@ static double into_constant(double x, double *cache) {
   return cache[x > 2];
 }
 
+static void remember(double *cache, double x) {
+  // CHECK: refused.c:[[@LINE+1]]:10: error: derivative is lost in this store to 'cache', argument 2 of 'read_at_once'
+  *cache = x;
+}
+
+// LLVM would pass x straight to the product.
+static double read_at_once(double x, double *cache) {
+  remember(cache, x);
+  return x * *cache;
+}
+
 static double doubled(double x) {
   uint64_t bits;
   memcpy(&bits, &x, sizeof x);
@@ -83,6 +94,7 @@ void requests(double x, double *p, double *q) {
   __enzyme_fwddiff((void *)through_global, x, x);
   __enzyme_autodiff((void *)assembly, x);
   __enzyme_autodiff((void *)into_constant, x, enzyme_const, p);
+  __enzyme_autodiff((void *)read_at_once, x, enzyme_const, p);
   __enzyme_autodiff((void *)doubled, x);
   __enzyme_autodiff((void *)extended, x);
   __enzyme_autodiff((void *)untyped, p, q, p + 9, q + 9, (size_t)x);

@@ -255,7 +255,10 @@ bool inline_part(Arena *arena, LLVMModuleRef part, LLVMTargetMachineRef machine)
   if (!run_llvm_passes(part, "function(sroa)", machine))
     return false;
   keep_doubtful_stores(arena, part);
-  return run_llvm_passes(part, inlining_passes, machine);
+  if (!run_llvm_passes(part, inlining_passes, machine))
+    return false;
+  restore_forwarded_loads(arena, part);
+  return true;
 }
 
 static bool inline_further(Arena *arena, LLVMModuleRef part, bool steps) {
@@ -283,7 +286,7 @@ bool simplify_part(Arena *arena, LLVMModuleRef part, LLVMTargetMachineRef machin
   load_unions_as_bits(arena, part);
   resolve_plans(arena, part);
   EACH_OF (one, all_instructions(arena, part)) {
-    release_kept_store(one);
+    release_kept_access(one);
     drop_hints(one);
   }
   EACH_FUNCTION (function, part) {

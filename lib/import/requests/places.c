@@ -2,12 +2,13 @@
  *
  * LLVM would erase a store to one that a later store overwrites, more often with the type-based
  * alias information of -O2 than without. So such stores are volatile while it simplifies, and the
- * check sees them all. */
+ * check sees them all. LLVM would also forward what is stored to the loads that read it back, which
+ * the check has to see too. So the value passes through a marker, whose other users show that. */
 #include "import/internal.h"
 
 #include <string.h>
 
-static const char kept_kind[] = "adlir.kept";
+static const char kept_kind[] = "adlir.kept", stored_prefix[] = "adlir.stored.";
 
 LLVMValueRef build_no_diff(Arena *arena, LLVMValueRef before, LLVMValueRef address, Place place) {
   LLVMModuleRef module = LLVMGetGlobalParent(function_of(before));
@@ -59,17 +60,40 @@ static LlvmValues constant_parameters(Arena *arena, LLVMValueRef request) {
   return found;
 }
 
-static unsigned kept_id(LLVMValueRef store) {
-  return LLVMGetMDKindIDInContext(LLVMGetValueContext(store), kept_kind, sizeof kept_kind - 1);
+static unsigned kept_id(LLVMValueRef access) {
+  return LLVMGetMDKindIDInContext(LLVMGetValueContext(access), kept_kind, sizeof kept_kind - 1);
 }
 
-static void keep_store(LLVMValueRef store) {
-  if (!LLVMIsAStoreInst(store) || LLVMGetVolatile(store))
-    return;
-  LLVMContextRef context = LLVMGetValueContext(store);
-  LLVMSetVolatile(store, true);
-  LLVMSetMetadata(store, kept_id(store),
+static void keep_access(LLVMValueRef access) {
+  LLVMContextRef context = LLVMGetValueContext(access);
+  LLVMSetVolatile(access, true);
+  LLVMSetMetadata(access, kept_id(access),
                   LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, NULL, 0)));
+}
+
+/* The marker has an effect, so it stays next to its store. */
+static void mark_stored_value(Arena *arena, LLVMValueRef store) {
+  enum { INACCESSIBLE_MEMORY = 3 << 2 };
+  LLVMValueRef value = LLVMGetOperand(store, 0);
+  LLVMBuilderRef builder = llvm_builder_before(store);
+  const char *name = format(arena, "%s%d", stored_prefix, LLVMGetTypeKind(LLVMTypeOf(value)));
+  LLVMValueRef call =
+      build_runtime_call(arena, builder, name, LLVMTypeOf(value), LLVM_VALUES(value));
+  make_pure(called_function(call));
+  remove_attribute(called_function(call), "speculatable");
+  add_attribute(called_function(call), "memory", INACCESSIBLE_MEMORY);
+  LLVMSetOperand(store, 0, call);
+  LLVMDisposeBuilder(builder);
+}
+
+static void load_again(LLVMValueRef marker, LLVMValueRef store) {
+  LLVMBuilderRef builder = llvm_builder_before(LLVMGetNextInstruction(store));
+  LLVMValueRef load = LLVMBuildLoad2(builder, LLVMTypeOf(marker), LLVMGetOperand(store, 1), "");
+  LLVMSetAlignment(load, LLVMGetAlignment(store));
+  keep_access(load);
+  LLVMSetOperand(store, 0, LLVMGetOperand(marker, 0));
+  LLVMReplaceAllUsesWith(marker, load);
+  LLVMDisposeBuilder(builder);
 }
 
 static void follow_use(Arena *arena, LLVMValueRef pointer, LLVMValueRef user, Map *found) {
@@ -122,8 +146,23 @@ const char *written_parameters(Arena *arena, LLVMValueRef function) {
   return format(arena, "array<i32%s>", list);
 }
 
+static LlvmValues constant_arguments(Arena *arena, LLVMModuleRef part) {
+  LlvmValues found = {0};
+  EACH_OF (request, calls_with_note(arena, part, NOTE_ACTIVITY))
+    APPEND(arena, found, constant_parameters(arena, request));
+  return found;
+}
+
+static bool is_plain_store(LLVMValueRef one) {
+  return LLVMIsAStoreInst(one) && !LLVMGetVolatile(one);
+}
+
+static bool is_stored_value(LLVMValueRef value) {
+  return called_function(value) && starts_with(name_of(called_function(value)), stored_prefix);
+}
+
 void keep_doubtful_stores(Arena *arena, LLVMModuleRef part) {
-  LlvmValues marked = calls_with_note(arena, part, NOTE_VARIABLE), starts = {0};
+  LlvmValues marked = calls_with_note(arena, part, NOTE_VARIABLE);
   EACH (call, marked) {
     LLVMValueRef marker = called_function(call);
     mark_passed(arena, call,
@@ -131,15 +170,30 @@ void keep_doubtful_stores(Arena *arena, LLVMModuleRef part) {
                         get_note(arena, marker, NOTE_DECLARED),
                         get_note(arena, marker, NOTE_LENIENT), true});
   }
-  EACH_OF (request, calls_with_note(arena, part, NOTE_ACTIVITY))
-    APPEND(arena, starts, constant_parameters(arena, request));
+  LlvmValues starts = constant_arguments(arena, part);
+  EACH_OF (store, float_stores_through(arena, starts))
+    if (is_plain_store(store) && can_carry_derivative(LLVMTypeOf(LLVMGetOperand(store, 0))))
+      mark_stored_value(arena, store);
   APPEND(arena, starts, calls_with_note(arena, part, NOTE_VARIABLE));
   EACH_OF (store, float_stores_through(arena, starts))
-    keep_store(store);
+    if (is_plain_store(store))
+      keep_access(store);
 }
 
-void release_kept_store(LLVMValueRef instruction) {
-  if (!LLVMIsAStoreInst(instruction) || !LLVMGetMetadata(instruction, kept_id(instruction)))
+void restore_forwarded_loads(Arena *arena, LLVMModuleRef part) {
+  EACH_OF (store, float_stores_through(arena, constant_arguments(arena, part))) {
+    LLVMValueRef value = LLVMGetOperand(store, 0);
+    if (LLVMIsAStoreInst(store) && is_stored_value(value) &&
+        LLVMGetNextInstruction(value) == store && users_of(arena, value).count > 1)
+      load_again(value, store);
+  }
+  EACH_OF (one, all_instructions(arena, part))
+    if (is_stored_value(one))
+      replace_instruction(one, LLVMGetOperand(one, 0));
+}
+
+void release_kept_access(LLVMValueRef instruction) {
+  if (!LLVMGetMetadata(instruction, kept_id(instruction)))
     return;
   LLVMSetVolatile(instruction, false);
   LLVMSetMetadata(instruction, kept_id(instruction), NULL);
