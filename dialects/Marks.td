@@ -41,7 +41,7 @@ def BOUNDED : Hint<"ad.bounded", "UnitAttr", ["ad.scale"],
                    "Its derivative is finite, and its factor is an operand of the primal">;
 def GENTLE : Hint<"ad.gentle", "UnitAttr", ["ad.scale"], "Its factor is finite where the function is">;
 def APPROXIMATE : Hint<"ad.approximate", "UnitAttr", [], "No decision depends on its last bits">;
-def VECTOR : Hint<"ad.vector", "UnitAttr", [], "libmvec has this function">;
+def VECTOR : Hint<"ad.vector", "UnitAttr", [], "This function has a vector form">;
 def WATCHED : Hint<"offload.watched", "UnitAttr", ["offload.launch"],
                    "Until its task has run, only the runtime writes a device's memory">;
 def ALONE : Hint<"offload.alone", "UnitAttr", ["ad.gradient", "ad.tangent"],

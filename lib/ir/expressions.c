@@ -39,6 +39,29 @@ static Value choose_if_whole(Evaluator *e) {
   return parts[whole ? 1 : 2];
 }
 
+static bool are_numbers(const Evaluator *e, const Value *pair, double numbers[2]) {
+  const Ir *ir = e->b->ir;
+  return !SAME(type_of(pair[0]), ir->f80) && constant_float(ir, pair[0], &numbers[0]) &&
+         constant_float(ir, pair[1], &numbers[1]);
+}
+
+/* Differences of constants are folded, so that a power's partial has a constant exponent. */
+static Value apply_rule(Evaluator *e, const Rule *rule) {
+  Values inputs = evaluate_several(e, rule->arity);
+  double numbers[2];
+  if (same_text(rule->op, "arith.subf") && are_numbers(e, inputs.items, numbers))
+    return build_float(e->b, type_of(e->output), numbers[0] - numbers[1]);
+  return marked(e, build_primitive(e->b, rule, inputs, NULL));
+}
+
+static Value convert_to_float(Evaluator *e) {
+  Value integer = evaluate(e);
+  int64_t number;
+  if (is_float(e->output) && constant_integer(e->b->ir, integer, &number))
+    return build_float(e->b, type_of(e->output), (double)number);
+  return marked(e, build_value(e->b, OP_INT_TO_FLOAT, type_of(e->output), VALUES(integer)));
+}
+
 static Value evaluate(Evaluator *e) {
   Term term = *e->next++;
   Type type = type_of(e->output);
@@ -49,12 +72,10 @@ static Value evaluate(Evaluator *e) {
     return e->output;
   case TERM_NUMBER:
     return build_float(e->b, type, term.number);
-  case TERM_RULE: {
-    const Rule *rule = rule_at(term.index);
-    return marked(e, build_primitive(e->b, rule, evaluate_several(e, rule->arity), NULL));
-  }
+  case TERM_RULE:
+    return apply_rule(e, rule_at(term.index));
   case TERM_TO_FLOAT:
-    return marked(e, build_value(e->b, OP_INT_TO_FLOAT, type, evaluate_several(e, 1)));
+    return convert_to_float(e);
   case TERM_IF_WHOLE:
     return choose_if_whole(e);
   case TERM_IF_LESS:
@@ -62,6 +83,11 @@ static Value evaluate(Evaluator *e) {
     break;
   }
   const Value *parts = evaluate_several(e, 4).items;
+  double numbers[2];
+  if (are_numbers(e, parts, numbers))
+    return parts[(term.kind == TERM_IF_LESS ? numbers[0] < numbers[1] : numbers[0] == numbers[1])
+                     ? 2
+                     : 3];
   FloatTest test = term.kind == TERM_IF_LESS ? FLOAT_LESS : FLOAT_EQUAL;
   Value holds = build_float_compare(e->b, test, parts[0], parts[1]);
   return marked(e, build_select(e->b, holds, parts[2], parts[3]));

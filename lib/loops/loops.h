@@ -27,6 +27,7 @@ void hoist_invariants(Ir *ir, Scope scope);
 /* Hands the matrix products in linearized loops to the runtime. */
 void contract_loops(Ir *ir, Scope scope);
 void peel_loops(Ir *ir, Scope scope);
+void expand_powers(Ir *ir, Scope scope);
 /* Runs the iterations of linearized loops in lanes, where that pays. */
 void widen_loops(Ir *ir, Scope scope);
 /* The first takes only outermost loops that write nothing, which stay easy to fuse. */
@@ -34,6 +35,8 @@ void interleave_sums(Ir *ir);
 void interleave_nests(Ir *ir);
 /* Guards the reverse loops that only spread adjoints, by a test of those. */
 void skip_zero_adjoints(Ir *ir);
-/* Marks the calls that libmvec has a vector form of. */
+/* Whether a vector of these calls can have libm's very results. */
+bool has_exact_vector_form(Ir *ir, Op op);
+/* Marks the calls that have a vector form. */
 void mark_vector_math(Ir *ir);
 void vectorize_loops(Ir *ir);

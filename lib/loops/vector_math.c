@@ -1,21 +1,26 @@
 /* glibc's libmvec computes several results of a math function at once, to within 4 ulps.
- * That is not libm's result, so it must not decide the path that the program takes. */
+ * That is not libm's result, so it must not decide the path that the program takes. The runtime's
+ * powers.c has faster forms of three functions, and for two of them forms that may. */
 #include "ir/tables.h"
 #include "ir/vectors.h"
 #include "loops/loops.h"
 #include "loops/vectorizer.h"
 
 #include <dlfcn.h>
+#include <math.h>
 #include <string.h>
 
 enum { SSE_BYTES = 16, AVX_BYTES = 32, AVX512_BYTES = 64 };
 
-int register_bytes(const Ir *ir, Op function) {
+static bool has_feature(const Ir *ir, Op function, const char *quoted) {
   Attr features = attr_of(function, "target_features");
-  const char *list = features.ptr ? print_attr(ir, features) : "";
-  return strstr(list, "\"+avx512dq\"") ? AVX512_BYTES
-         : strstr(list, "\"+avx2\"")   ? AVX_BYTES
-                                       : SSE_BYTES;
+  return features.ptr && strstr(print_attr(ir, features), quoted);
+}
+
+int register_bytes(const Ir *ir, Op function) {
+  return has_feature(ir, function, "\"+avx512dq\"") ? AVX512_BYTES
+         : has_feature(ir, function, "\"+avx2\"")   ? AVX_BYTES
+                                                    : SSE_BYTES;
 }
 
 int vector_bytes(const Ir *ir, Op function) {
@@ -30,9 +35,24 @@ static const char *vector_name(Ir *ir, Op op, int64_t bytes) {
                 (int)(bytes / size), rule->arity, "vvv", rule->libm, size == 4 ? "f" : "");
 }
 
+static bool is_loose(Op op) { return has_attr(op, MARK_PARTIAL) || has_attr(op, MARK_APPROXIMATE); }
+
+static bool is_in_runtime(Ir *ir, Op op, Op function, int64_t bytes) {
+  const char *name = lanewise_rule(ir, op)->libm;
+  return (same_text(name, "exp") || same_text(name, "pow") ||
+          (same_text(name, "log") && is_loose(op))) &&
+         SAME(scalar_type(type_of(result(op, 0))), ir->f64) && bytes >= AVX_BYTES &&
+         has_feature(ir, function, "\"+fma\"");
+}
+
 Value build_vector_call(const Builder *b, Op op, Values inputs) {
+  Ir *ir = b->ir;
   Type type = type_of(inputs.items[0]);
-  return result(build_pure_call(b, vector_name(b->ir, op, size_of(b->ir, type)), type, inputs), 0);
+  const char *name = is_in_runtime(ir, op, outer_function(ir, op), size_of(ir, type))
+                         ? format(ir->arena, "__adlir_%s_%s_%d", is_loose(op) ? "near" : "exact",
+                                  lanewise_rule(ir, op)->libm, (int)member_count(type))
+                         : vector_name(ir, op, size_of(ir, type));
+  return result(build_pure_call(b, name, type, inputs), 0);
 }
 
 static bool targets_glibc(const Ir *ir) {
@@ -46,14 +66,31 @@ static bool is_library_call(Ir *ir, Op op) {
   return rule && *rule->libm && (SAME(type, ir->f32) || SAME(type, ir->f64));
 }
 
-/* An op of a loop in lanes becomes a call for each of libmvec's vectors. */
+/* LLVM computes a plain call's power in other ways if its base is constant, or its exponent a
+ * constant half of a whole number. */
+bool has_exact_vector_form(Ir *ir, Op op) {
+  double number;
+  if (!targets_glibc(ir) || is_loose(op) || !is_library_call(ir, op) ||
+      constant_float(ir, operand(op, 0), &number) ||
+      (operand_count(op) == 2 && constant_float(ir, operand(op, 1), &number) && fabs(number) <= 2 &&
+       2 * number == floor(2 * number)))
+    return false;
+  Op function = outer_function(ir, op);
+  return is_in_runtime(ir, op, function, register_bytes(ir, function));
+}
+
+/* An op of a loop in lanes becomes a call for each vector of the widest form. */
 static void call_in_parts(Ir *ir, Op op) {
   Type type = type_of(result(op, 0));
   int lanes = (int)member_count(type), size = (int)size_of(ir, scalar_type(type));
-  int part = vector_bytes(ir, outer_function(ir, op)) / size;
-  part = part < lanes ? part : lanes;
-  if (part * size < SSE_BYTES)
+  Op function = outer_function(ir, op);
+  int bytes =
+      register_bytes(ir, function) < lanes * size ? register_bytes(ir, function) : lanes * size;
+  bool own = is_in_runtime(ir, op, function, bytes);
+  if (!own && (!is_loose(op) || bytes < SSE_BYTES))
     return;
+
+  int part = (own || bytes < AVX_BYTES ? bytes : AVX_BYTES) / size;
   Builder b = builder_before(ir, op);
   Values outputs = {0};
   for (int first = 0; first < lanes; first += part) {
@@ -71,8 +108,8 @@ void mark_vector_math(Ir *ir) {
   if (!library)
     return;
   EACH_OF (op, nested_ops(ir, ir->module)) {
-    if (!(has_attr(op, MARK_PARTIAL) || has_attr(op, MARK_APPROXIMATE)) ||
-        !is_library_call(ir, op) || !dlsym(library, vector_name(ir, op, SSE_BYTES)))
+    if (!(is_loose(op) || has_attr(op, MARK_VECTOR)) || !is_library_call(ir, op) ||
+        !dlsym(library, vector_name(ir, op, SSE_BYTES)))
       continue;
     if (is_float(result(op, 0)))
       set_mark(op, MARK_VECTOR);

@@ -1,6 +1,7 @@
 /* Rough times of both sweeps, in instructions. Integers and addresses count with their accesses. */
 #include "ir/motion.h"
 #include "ir/tables.h"
+#include "loops/loops.h"
 #include "loops/vectorizer.h"
 #include "loops/widen.h"
 
@@ -163,8 +164,8 @@ static double direction_cost(const WidePlan *p, Op op) {
   if (differs && own_cost(ir, op) == DIVIDE)
     return DIVIDE * p->registers * 1.5; /* The divider is narrower than a vector. */
   return cost + own_cost(ir, op) * (!differs ? 1
-                                    : exact  ? 0.8 * p->lanes
-                                             : p->registers * (calls_libm(ir, op) ? 2 : 1));
+                                    : exact ? (has_exact_vector_form(ir, op) ? 0.5 : 0.8) * p->lanes
+                                            : p->registers * (calls_libm(ir, op) ? 2 : 1));
 }
 
 static double lanes_cost(const WidePlan *p, Op op) {

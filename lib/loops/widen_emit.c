@@ -5,6 +5,7 @@
 #include "ir/motion.h"
 #include "ir/tables.h"
 #include "ir/vectors.h"
+#include "loops/loops.h"
 #include "loops/widen.h"
 
 enum { SHORT_ARM = 24, ALIGNMENT = 64 };
@@ -116,6 +117,8 @@ static void emit_pure(Widener *w, const Builder *b, Op op) {
                                  : vector_of(w, input);
   Value vector = result(clone_with_operands(b, op, inputs), 0);
   mlirValueSetType(vector, wide_type(type_of(vector), w->p->lanes));
+  if (has_exact_vector_form(ir, op))
+    set_mark(definition(vector), MARK_VECTOR);
   bundle_of(w, result(op, 0))->vector = vector;
 }
 

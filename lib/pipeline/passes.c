@@ -71,6 +71,8 @@ static const Pass passes[] = {
     {DIFFERENTIATE, "ad-merge-lanes", merge_lane_shadows, "Keep a shadow's lanes side by side",
      OPTIONAL},
 
+    {DIFFERENTIATE, "ad-expand-powers", NULL, "Multiply out small constant powers", OPTIONAL,
+     expand_powers},
     {DIFFERENTIATE, "ad-contract", NULL, "Tile the matrix products in plain loops",
      OPTIONAL | INNER, contract_loops},
     {DIFFERENTIATE, "ad-hoist", NULL, "Take accesses to fixed places out of loops", OPTIONAL,
@@ -124,7 +126,8 @@ static const Pass passes[] = {
     {LOWER, "ad-lower-observers", lower_observers,
      "Make the checks calls; remove unused observers"},
     {LOWER, "ad-limit-effort", limit_effort, "Optimise huge derivatives for size", OPTIONAL},
-    {LOWER, "ad-vector-math", mark_vector_math, "Let vector loops call libmvec", OPTIONAL},
+    {LOWER, "ad-vector-math", mark_vector_math, "Let vector loops call vector math functions",
+     OPTIONAL},
     {LOWER, "ad-vectorize", vectorize_loops, "Vectorise reverse loops and math calls", OPTIONAL},
     {LOWER, "ad-prefetch", prefetch_tapes, "Fetch the tape ahead of the sweeps", OPTIONAL},
     {LOWER, "ad-cache-lookups", cache_mirror_lookups,

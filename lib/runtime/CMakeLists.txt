@@ -22,7 +22,14 @@ target_compile_definitions(adlir_mpich PRIVATE ADLIR_MPICH)
 target_include_directories(adlir_mpich PRIVATE ${GENERATED})
 target_compile_options(adlir_mpich PRIVATE -O3 -fno-strict-aliasing)
 
-add_library(adlir_runtime STATIC $<TARGET_OBJECTS:adlir_mpich> ${shared} ${sparse} ${offload} ${libraries} core/calls.c core/check.c
+# The calling convention for vectors follows a file's flags, and not a function's target.
+foreach(target avx2 avx512dq)
+  add_library(adlir_${target} OBJECT core/powers.c)
+  target_compile_options(adlir_${target} PRIVATE -O3 -m${target} -mfma)
+endforeach()
+
+add_library(adlir_runtime STATIC $<TARGET_OBJECTS:adlir_mpich> $<TARGET_OBJECTS:adlir_avx2>
+  $<TARGET_OBJECTS:adlir_avx512dq> ${shared} ${sparse} ${offload} ${libraries} core/calls.c core/check.c
   core/checkpoints.c core/d_support.c core/fortran_support.c core/host.c core/mirror.c core/split.c
   core/budget.c core/masked.c core/mixed.c core/pool.c core/profile.c core/replay.c
   core/request.c core/stacks.c core/state.c core/steps.c
