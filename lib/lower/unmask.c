@@ -5,6 +5,7 @@
  * vectorised is left alone, since the branch would prevent that. */
 #include "lower/unmask.h"
 #include "analysis/loops/footprint.h"
+#include "analysis/loops/sums.h"
 #include "analysis/ranges.h"
 #include "ir/motion.h"
 #include "ir/tables.h"
@@ -12,8 +13,16 @@
 
 #include <math.h>
 
+enum { SHORTEST_IN_RECURRENCE = 2 };
 /* In scales; and in doubles of the slow path's array, for which two digits must do. */
-enum { SHORTEST = 6, MOST_VECTOR_OPS = 1000, LONGEST = 400, BASE = 255, MOST_VALUES = 30000 };
+enum {
+  SHORTEST = 6,
+  MOST_VECTOR_OPS = 1000,
+  LONGEST = 400,
+  BASE = 255,
+  MOST_VALUES = 30000,
+  MOST_PAIRS = 400
+};
 
 typedef struct {
   Map arithmetic;
@@ -322,6 +331,50 @@ static bool pass_over(Unmasker *u, Stretch *s, Op op) {
   return !uses_stretch(s, op);
 }
 
+static bool comes_from_masks(const Ir *ir, Value value, Op loop, Map *seen) {
+  Op op = definition(value);
+  if (IS_NULL(op) || !is_linear(value) || !is_inside(op, loop) || !map_add(ir->arena, seen, op.ptr))
+    return false;
+  EACH_OF (input, operands(ir, op))
+    if (comes_from_masks(ir, input, loop, seen))
+      return true;
+  return is_masked(ir, op) || kind_of(ir, op) == OP_IF;
+}
+
+static bool is_one_step_ahead(Ranges *ranges, Op loop, Value written, Value read) {
+  Arena *arena = ranges->ir->arena;
+  Address to = split_address(ranges, written), from = split_address(ranges, read);
+  Polynomial start, stride;
+  return SAME(to.base, from.base) &&
+         split_linear(arena, from.offset, loop_of(ranges->ir, loop).index, &start, &stride) &&
+         stride.terms.count &&
+         are_equal(arena, to.offset, add_multiple(arena, from.offset, stride, 1));
+}
+
+/* Each iteration waits for a derivative from the one before, and so for the tests on its way. */
+static bool is_recurrence(Ir *ir, Op op) {
+  if (ir->gpu || !is_loop(ir, op) || holds_loop(ir, op))
+    return false;
+  Loop loop = loop_of(ir, op);
+  EACH (next, loop.next)
+    if (comes_from_masks(ir, next, op, &(Map){0}) && !is_sum(ir, &loop, next_at))
+      return true;
+  Ranges ranges = {ir, .modular = true};
+  Values written = {0}, read = {0};
+  EACH_OF (inner, kind_of(ir, op) == OP_FOR ? nested_ops(ir, op) : (Ops){0}) {
+    OpKind kind = kind_of(ir, inner);
+    if (kind == OP_LINEAR_ACCUMULATE || kind == OP_LINEAR_STORE)
+      PUSH(ir->arena, written, operand(inner, 1));
+    else if (kind == OP_LINEAR_TAKE || kind == OP_LINEAR_LOAD)
+      PUSH(ir->arena, read, operand(inner, 0));
+  }
+  EACH_OF (to, written.count * read.count <= MOST_PAIRS ? written : NO_VALUES)
+    EACH (from, read)
+      if (is_one_step_ahead(&ranges, op, to, from))
+        return true;
+  return false;
+}
+
 /* It is innermost, branches only as all its iterations do, and calls libm or mostly adds to
  * consecutive places. */
 static bool may_be_vectorized(Ir *ir, Op op) {
@@ -348,17 +401,19 @@ static bool may_be_vectorized(Ir *ir, Op op) {
   return balance >= 0 || calls_libm;
 }
 
-static void unmask_block(Unmasker *u, Block block) {
+static void unmask_block(Unmasker *u, Block block, bool waits) {
   Stretch s = {0};
   EACH_OP (op, block) {
     if (pass_over(u, &s, op))
       continue;
-    if (pays(u->ir, &s))
+    if (pays(u->ir, &s) || (waits && s.scales >= SHORTEST_IN_RECURRENCE))
       unmask(u, &s, op);
     s = (Stretch){0};
-    if (!is_doomed(u->ir, op) && !(u->ir->gpu ? unmask_loop : may_be_vectorized)(u->ir, op))
+    bool recurs = is_recurrence(u->ir, op);
+    if (!is_doomed(u->ir, op) &&
+        (recurs || !(u->ir->gpu ? unmask_loop : may_be_vectorized)(u->ir, op)))
       EACH_INNER_BLOCK (inner, op)
-        unmask_block(u, inner);
+        unmask_block(u, inner, is_loop(u->ir, op) ? recurs : waits);
   }
 }
 
@@ -368,6 +423,6 @@ void unmask_scales(Ir *ir) {
   EACH_OF (function, ir->device && !ir->gpu ? (Ops){0} : module_functions(ir))
     if (kind_of(ir, function) == OP_FUNCTION) {
       restore_scales(ir, function);
-      unmask_block(&u, function_body(function));
+      unmask_block(&u, function_body(function), false);
     }
 }

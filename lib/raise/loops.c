@@ -87,11 +87,22 @@ static Value closed_form(const Builder *b, const Induction *induction, Value ind
   return SAME(type, ir->i64) ? sum : build_exact(b, OP_ARITH_TRUNC, type, VALUES(sum));
 }
 
-/* The loop goes on while `value test bound`, where value is the induction's carried or next. */
+/* The loop goes on while `value + offset test bound`. The loop has a trip count if the value is an
+ * induction's carried or next. */
 typedef struct {
   IntegerTest test;
   Value value, bound;
+  int64_t offset;
+  Op addition, extension; /* What lies between the value and the test, if anything. */
 } Exit;
+
+static bool is_upwards(IntegerTest test) {
+  return test == SLT || test == SLE || test == ULT || test == ULE;
+}
+
+static bool is_strict(IntegerTest test) {
+  return test == SLT || test == SGT || test == ULT || test == UGT;
+}
 
 static bool match_exit(const Ir *ir, const Loop *loop, Exit *exit) {
   static const IntegerTest negated[] = {NE, EQ, SGE, SGT, SLE, SLT, UGE, UGT, ULE, ULT};
@@ -110,16 +121,21 @@ static bool match_exit(const Ir *ir, const Loop *loop, Exit *exit) {
   return !is_defined_inside(exit->bound, loop->op);
 }
 
-static bool is_countable(const Induction *induction, IntegerTest test) {
-  bool unit = induction->stride == 1 || induction->stride == -1;
-  if (induction->step.ptr || !induction->stride || test == EQ)
-    return false;
-  if (test == NE)
-    return unit || induction->signed_exact || induction->unsigned_exact;
-  bool upwards = test == SLT || test == SLE || test == ULT || test == ULE;
-  bool strict = test == SLT || test == SGT || test == ULT || test == UGT;
-  bool exact = test < ULT ? induction->signed_exact : induction->unsigned_exact;
-  return upwards == (induction->stride > 0) && (exact || (unit && strict));
+static bool is_of(const Induction *induction, Value value) {
+  return SAME(value, induction->carried) || SAME(value, induction->next);
+}
+
+/* As in `i + 2 < n`, and `i < v.size()` for an unsigned i. */
+static Exit look_through_operand(const Ir *ir, const Induction *induction, Exit exit) {
+  Op addition = defined_by(ir, exit.value, OP_ADD), extension = defined_by(ir, exit.value, OP_ZEXT);
+  int64_t offset;
+  if (is_of(induction, exit.value))
+    return exit;
+  if (addition.ptr && constant_integer(ir, operand(addition, 1), &offset))
+    return (Exit){exit.test, operand(addition, 0), exit.bound, offset, .addition = addition};
+  if (extension.ptr && SAME(type_of(exit.value), ir->i64))
+    return (Exit){exit.test, operand(extension, 0), exit.bound, .extension = extension};
+  return exit;
 }
 
 /* The cost models look for a constant. Small numbers mean the same with or without a sign. */
@@ -128,16 +144,61 @@ static bool is_small_number(const Ir *ir, Value value, int64_t *number) {
          constant_integer(ir, value, number) && *number >= 0 && *number < 1 << 30;
 }
 
+/* Then a narrow counter would wrap only in a loop that never ends. */
+static bool starts_below_bound(const Ir *ir, Op loop, const Induction *induction, Exit exit) {
+  int64_t number;
+  if (is_small_number(ir, induction->initial, &number))
+    return true;
+  Op guard = parent_op(loop), test = {0}, start = {0};
+  if (kind_of(ir, guard) == OP_IF && SAME(mlirOperationGetBlock(loop), region_block(guard, 0)))
+    test = defined_by(ir, operand(guard, 0), OP_ICMP);
+  if (test.ptr && integer_attr(test, "predicate") == exit.test &&
+      SAME(operand(test, 1), exit.bound))
+    start = defined_by(ir, operand(test, 0), OP_ZEXT);
+  return start.ptr && SAME(operand(start, 0), induction->initial);
+}
+
+static bool is_countable(const Ir *ir, Op loop, const Induction *induction, Exit exit) {
+  enum { LONGEST_STRIDE = 1 << 16 }; /* To wrap in 64 bits, it would have to run for years. */
+  bool unit = induction->stride == 1 || induction->stride == -1, is_signed = exit.test < ULT;
+  if (!is_of(induction, exit.value) || !induction->stride || exit.test == EQ)
+    return false;
+  /* A step of the wrong sign would overflow. */
+  if (induction->step.ptr)
+    return induction->signed_exact && is_signed && exit.test != NE && !exit.addition.ptr &&
+           !exit.extension.ptr;
+  if (exit.extension.ptr)
+    return induction->stride == 1 && is_upwards(exit.test) &&
+           starts_below_bound(ir, loop, induction, exit);
+  if (exit.test == NE)
+    return unit || (!exit.addition.ptr && (induction->signed_exact || induction->unsigned_exact));
+  bool exact = is_signed ? induction->signed_exact &&
+                               (!exit.addition.ptr || bridge_has_no_signed_wrap(exit.addition))
+                         : induction->unsigned_exact && !exit.addition.ptr;
+  exact |= is_upwards(exit.test) && SAME(type_of(exit.value), ir->i64) &&
+           induction->stride <= LONGEST_STRIDE;
+  return is_upwards(exit.test) == (induction->stride > 0) &&
+         (exact || (unit && is_strict(exit.test)));
+}
+
 /* 0 if it is not known. */
 static int64_t known_trip_count(const Ir *ir, const Induction *induction, Exit exit) {
   int64_t first, bound, stride = llabs(induction->stride);
   if (!is_small_number(ir, induction->initial, &first) ||
-      !is_small_number(ir, exit.bound, &bound) || stride >= 1 << 30)
+      !is_small_number(ir, exit.bound, &bound) || stride >= 1 << 30 || induction->step.ptr ||
+      exit.offset < 0 || exit.offset >= 1 << 30)
     return 0;
-  first += SAME(exit.value, induction->next) ? induction->stride : 0;
+  first += exit.offset + (SAME(exit.value, induction->next) ? induction->stride : 0);
   int64_t gap = induction->stride > 0 ? bound - first : first - bound;
-  gap -= exit.test == SLT || exit.test == SGT || exit.test == ULT || exit.test == UGT;
+  gap -= is_strict(exit.test);
   return first < 0 || gap < 0 ? 0 : gap / stride + (exit.test == NE ? 1 : 2);
+}
+
+static Value build_stride(const Builder *b, const Induction *induction, Type type, bool negated) {
+  Value constant = build_integer(b, type, negated ? -induction->stride : induction->stride);
+  return induction->step.ptr
+             ? build_binary(b, OP_MUL, build_resize(b, induction->step, type, true), constant)
+             : constant;
 }
 
 static Value build_trip_count(const Builder *b, const Induction *induction, Exit exit) {
@@ -145,22 +206,42 @@ static Value build_trip_count(const Builder *b, const Induction *induction, Exit
   if (known_trip_count(ir, induction, exit))
     return build_size(b, known_trip_count(ir, induction, exit));
   Type type = is_pointer(exit.bound) ? ir->i64 : type_of(exit.bound);
-  Value first = build_resize(b, induction->initial, type, true);
+  Value first = build_resize(b, induction->initial, type, !exit.extension.ptr);
   Value bound = build_resize(b, exit.bound, type, true);
   if (SAME(exit.value, induction->next))
-    first = build_binary(b, OP_ADD, first, build_integer(b, type, induction->stride));
-  bool upwards = induction->stride > 0;
+    first = build_binary(b, OP_ADD, first, build_stride(b, induction, type, false));
+  if (exit.offset)
+    first = build_binary(b, OP_ADD, first, build_integer(b, type, exit.offset));
+  bool upwards = exit.test == NE ? induction->stride > 0 : is_upwards(exit.test);
   Value gap = build_binary(b, OP_SUB, upwards ? bound : first, upwards ? first : bound);
   gap = build_resize(b, gap, ir->i64, false);
-  if (exit.test == SLT || exit.test == SGT || exit.test == ULT || exit.test == UGT)
+  if (is_strict(exit.test))
     gap = build_binary(b, OP_SUB, gap, build_size(b, 1));
-  gap = build_binary(b, OP_UDIV, gap,
-                     build_size(b, upwards ? induction->stride : -induction->stride));
+  Value stride = build_stride(b, induction, ir->i64, !upwards);
+  if (induction->step.ptr) /* It may be 0 in a loop that runs once. */
+    stride =
+        build_select(b, build_compare(b, EQ, stride, build_size(b, 0)), build_size(b, 1), stride);
+  gap = build_binary(b, OP_UDIV, gap, stride);
   Value count = build_binary(b, OP_ADD, gap, build_size(b, exit.test == NE ? 1 : 2));
   if (exit.test == NE)
     return count;
   Value repeats = build_compare(b, exit.test, first, bound);
   return build_select(b, repeats, count, build_size(b, 1));
+}
+
+/* For a narrow counter that does not wrap, so that addresses are linear in the index. */
+static void widen_extensions(const Builder *b, const Induction *induction, Value index) {
+  Ir *ir = b->ir;
+  Value wide = build_resize(b, induction->initial, ir->i64, false);
+  EACH_OF (narrow, VALUES(induction->carried, induction->next)) {
+    wide = build_exact(b, OP_ARITH_ADD, ir->i64,
+                       VALUES(wide, SAME(narrow, induction->next) ? build_size(b, 1) : index));
+    EACH_USE (use, narrow) {
+      Op user = mlirOpOperandGetOwner(use);
+      if (kind_of(ir, user) == OP_ZEXT && SAME(type_of(result(user, 0)), ir->i64))
+        mlirValueReplaceAllUsesOfWith(result(user, 0), wide);
+    }
+  }
 }
 
 static bool is_used(Value value) { return mlirValueGetFirstUse(value).ptr; }
@@ -204,9 +285,12 @@ static void raise_loop(Ir *ir, Op op) {
     Induction induction;
     if (!match_induction(ir, &loop, carried_at, &induction))
       continue;
-    if (bounded && (SAME(exit.value, carried) || SAME(exit.value, induction.next)) &&
-        is_countable(&induction, exit.test))
-      count = build_trip_count(&before, &induction, exit);
+    Exit own = bounded ? look_through_operand(ir, &induction, exit) : (Exit){0};
+    if (bounded && is_countable(ir, op, &induction, own)) {
+      count = build_trip_count(&before, &induction, own);
+      if (own.extension.ptr)
+        widen_extensions(&start, &induction, loop.index);
+    }
     mlirValueReplaceAllUsesOfWith(carried, closed_form(&start, &induction, loop.index));
   }
   if (count.ptr)

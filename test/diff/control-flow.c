@@ -19,6 +19,38 @@ static double strides(const double *x, int n) {
   return y;
 }
 
+static volatile int step = 2;
+
+#define COUNTED(name, header)                                                                      \
+  static double name(const double *x, int n) {                                                     \
+    double y = 1;                                                                                  \
+    int k = step;                                                                                  \
+    for (int end = 0; end <= n; end++) {                                                           \
+      size_t size = (size_t)end;                                                                   \
+      for                                                                                          \
+        header y = 0.9 * y + sin(y * x[i]) * 0.1;                                                  \
+    }                                                                                              \
+    return y;                                                                                      \
+  }
+COUNTED(with_margin, (int i = 0; i + 2 < end; i += 3))
+COUNTED(in_blocks, (size_t i = 0; i + 4 <= size; i += 4))
+COUNTED(in_threes, (size_t i = 1; i < size; i += 3))
+COUNTED(narrow, (unsigned i = 0; i < size; i++))
+COUNTED(narrow_from_variable, (unsigned i = (unsigned)k; i < size; i++))
+COUNTED(by_variable, (int i = 0; i < end; i += k))
+COUNTED(down_by_variable, (int i = end - 1; i >= 1; i -= k))
+COUNTED(by_negative, (int i = end - 1; i > 0; i += 1 - 2 * k))
+
+// Its counter wraps before the first test.
+static double from_minus_one(const double *x, int n) {
+  double y = 1;
+  unsigned i = 1U - (unsigned)step;
+  do
+    y = cos(y * x[(size_t)i % 7]);
+  while (++i < (size_t)n + (size_t)step - 2);
+  return y;
+}
+
 static double triangle(const double *x, int n) {
   double y = 0;
   for (int i = 0; i < n; i++)
@@ -136,6 +168,15 @@ static double swaps(const double *x, int n) {
 
 int main(void) {
   VERIFY(strides);
+  VERIFY(with_margin);
+  VERIFY(in_blocks);
+  VERIFY(in_threes);
+  VERIFY(narrow);
+  VERIFY(narrow_from_variable);
+  VERIFY(by_variable);
+  VERIFY(down_by_variable);
+  VERIFY(by_negative);
+  VERIFY(from_minus_one);
   VERIFY(triangle);
   VERIFY(until_converged);
   VERIFY(exits);
