@@ -195,6 +195,8 @@ void rewrite_sign_bits(Arena *arena, LLVMModuleRef module);
 void load_unions_as_bits(Arena *arena, LLVMModuleRef module);
 void join_halves(Arena *arena, LLVMModuleRef module);
 bool check_limits(LLVMModuleRef part);
+/* For loops that have not been rotated. */
+void bound_narrow_counters(Arena *arena, LLVMModuleRef part);
 /* Inlines the middle-sized functions that call no others; false if there were none. */
 bool inline_leaves(Arena *arena, LLVMModuleRef part);
 bool may_inline(Arena *arena, LLVMValueRef call, LLVMValueRef callee);

@@ -158,6 +158,28 @@ static void fold_under(Ir *ir, Op holder) {
     }
 }
 
+/* In `i + 1 < n ? i + 1 : i`, the sum fits the type of n wherever the test holds. */
+static void keep_narrow(Peeler *p, Op test, Op twin) {
+  Ir *ir = p->ir;
+  Op bound = defined_by(ir, operand(test, 1), OP_SEXT);
+  Bound side;
+  int64_t start;
+  if (IS_NULL(bound) || IS_NULL(definition(operand(twin, 0))) ||
+      integer_attr(test, "predicate") != SLT ||
+      !split_bound(p, polynomial_of(&p->ranges, operand(test, 0)), &side) || side.sign != 1 ||
+      !is_number(side.start, &start) || start < 0)
+    return;
+  Value wide = operand(twin, 0);
+  Type narrow = type_of(operand(bound, 0));
+  Builder b = builder_before(ir, mlirOperationGetNextInBlock(definition(wide)));
+  Value exact = build_exact(&b, OP_ARITH_TRUNC, narrow, VALUES(wide));
+  EACH_USE (use, wide) {
+    Op user = mlirOpOperandGetOwner(use);
+    if (kind_of(ir, user) == OP_TRUNC && SAME(type_of(result(user, 0)), narrow))
+      mlirValueReplaceAllUsesOfWith(result(user, 0), exact);
+  }
+}
+
 static void peel(Peeler *p) {
   Ir *ir = p->ir;
   Builder b = builder_before(ir, p->loop.op);
@@ -170,6 +192,8 @@ static void peel(Peeler *p) {
   Builder before = builder_before(ir, middle);
   EACH (op, ops) {
     const bool *holds = result_count(op) ? map_get(&p->outcomes, result(op, 0).ptr) : NULL;
+    if (holds && *holds)
+      keep_narrow(p, op, twins.items[op_at]);
     if (holds)
       replace_op(twins.items[op_at], VALUES(build_integer(&before, ir->i1, *holds)));
   }

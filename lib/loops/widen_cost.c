@@ -1,4 +1,5 @@
 /* Rough times of both sweeps, in instructions. Integers and addresses count with their accesses. */
+#include "analysis/loops/dependence.h"
 #include "ir/motion.h"
 #include "ir/tables.h"
 #include "loops/loops.h"
@@ -59,7 +60,7 @@ bool vectorizes_alone(Ranges *ranges, int directions, Op op) {
       continue;
     balance += vector_gain(ranges, operand(inner, kind == OP_LINEAR_STORE), op);
   }
-  return balance > 0;
+  return balance > 0 && !links_neighbours(ranges, op);
 }
 
 static double waiting_cost(const Ir *ir, Op loop) {

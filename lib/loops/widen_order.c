@@ -50,10 +50,17 @@ static const Band *band_of(const WidePlan *p, Bands *bands, const Site *site) {
   return band;
 }
 
-/* Both stay in one place during an iteration. */
+static bool runs_once(const WidePlan *p, const Site *site) {
+  return SAME(enclosing_scope(p->ir, site->access.op), p->loop.op);
+}
+
+/* Both stay in one place during an iteration. All lanes of `a` run before those of `b`, so it may
+ * read what later iterations overwrite, as in v[i] = v[i] + v[i + 1]. */
 static bool are_surely_apart(const WidePlan *p, const Site *a, const Site *b, int64_t distance,
                              int64_t stride, bool may_coincide) {
-  for (int lane = 1 - p->lanes; lane < p->lanes; lane++) {
+  bool reads_first =
+      may_coincide && !(a->access.traits & WRITES) && runs_once(p, a) && runs_once(p, b);
+  for (int lane = 1 - p->lanes; lane < (reads_first ? 0 : p->lanes); lane++) {
     int64_t gap = distance + lane * stride;
     if ((lane || !may_coincide) && gap < a->access.size && -gap < b->access.size)
       return false;

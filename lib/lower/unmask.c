@@ -4,6 +4,7 @@
  * first looks at the derivatives that it is given, so that nothing traps. A loop that may be
  * vectorised is left alone, since the branch would prevent that. */
 #include "lower/unmask.h"
+#include "analysis/loops/dependence.h"
 #include "analysis/loops/footprint.h"
 #include "analysis/loops/sums.h"
 #include "analysis/ranges.h"
@@ -15,14 +16,7 @@
 
 enum { SHORTEST_IN_RECURRENCE = 2 };
 /* In scales; and in doubles of the slow path's array, for which two digits must do. */
-enum {
-  SHORTEST = 6,
-  MOST_VECTOR_OPS = 1000,
-  LONGEST = 400,
-  BASE = 255,
-  MOST_VALUES = 30000,
-  MOST_PAIRS = 400
-};
+enum { SHORTEST = 6, MOST_VECTOR_OPS = 1000, LONGEST = 400, BASE = 255, MOST_VALUES = 30000 };
 
 typedef struct {
   Map arithmetic;
@@ -341,16 +335,6 @@ static bool comes_from_masks(const Ir *ir, Value value, Op loop, Map *seen) {
   return is_masked(ir, op) || kind_of(ir, op) == OP_IF;
 }
 
-static bool is_one_step_ahead(Ranges *ranges, Op loop, Value written, Value read) {
-  Arena *arena = ranges->ir->arena;
-  Address to = split_address(ranges, written), from = split_address(ranges, read);
-  Polynomial start, stride;
-  return SAME(to.base, from.base) &&
-         split_linear(arena, from.offset, loop_of(ranges->ir, loop).index, &start, &stride) &&
-         stride.terms.count &&
-         are_equal(arena, to.offset, add_multiple(arena, from.offset, stride, 1));
-}
-
 /* Each iteration waits for a derivative from the one before, and so for the tests on its way. */
 static bool is_recurrence(Ir *ir, Op op) {
   if (ir->gpu || !is_loop(ir, op) || holds_loop(ir, op))
@@ -359,20 +343,7 @@ static bool is_recurrence(Ir *ir, Op op) {
   EACH (next, loop.next)
     if (comes_from_masks(ir, next, op, &(Map){0}) && !is_sum(ir, &loop, next_at))
       return true;
-  Ranges ranges = {ir, .modular = true};
-  Values written = {0}, read = {0};
-  EACH_OF (inner, kind_of(ir, op) == OP_FOR ? nested_ops(ir, op) : (Ops){0}) {
-    OpKind kind = kind_of(ir, inner);
-    if (kind == OP_LINEAR_ACCUMULATE || kind == OP_LINEAR_STORE)
-      PUSH(ir->arena, written, operand(inner, 1));
-    else if (kind == OP_LINEAR_TAKE || kind == OP_LINEAR_LOAD)
-      PUSH(ir->arena, read, operand(inner, 0));
-  }
-  EACH_OF (to, written.count * read.count <= MOST_PAIRS ? written : NO_VALUES)
-    EACH (from, read)
-      if (is_one_step_ahead(&ranges, op, to, from))
-        return true;
-  return false;
+  return kind_of(ir, op) == OP_FOR && links_neighbours(&(Ranges){ir, .modular = true}, op);
 }
 
 /* It is innermost, branches only as all its iterations do, and calls libm or mostly adds to

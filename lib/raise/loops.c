@@ -93,7 +93,7 @@ typedef struct {
   IntegerTest test;
   Value value, bound;
   int64_t offset;
-  Op addition, extension; /* What lies between the value and the test, if anything. */
+  Op addition; /* Of the offset, if there is one. */
 } Exit;
 
 static bool is_upwards(IntegerTest test) {
@@ -125,17 +125,14 @@ static bool is_of(const Induction *induction, Value value) {
   return SAME(value, induction->carried) || SAME(value, induction->next);
 }
 
-/* As in `i + 2 < n`, and `i < v.size()` for an unsigned i. */
-static Exit look_through_operand(const Ir *ir, const Induction *induction, Exit exit) {
-  Op addition = defined_by(ir, exit.value, OP_ADD), extension = defined_by(ir, exit.value, OP_ZEXT);
+/* As in `i + 2 < n`. */
+static Exit split_offset(const Ir *ir, const Induction *induction, Exit exit) {
+  Op addition = defined_by(ir, exit.value, OP_ADD);
   int64_t offset;
-  if (is_of(induction, exit.value))
+  if (is_of(induction, exit.value) || IS_NULL(addition) ||
+      !constant_integer(ir, operand(addition, 1), &offset))
     return exit;
-  if (addition.ptr && constant_integer(ir, operand(addition, 1), &offset))
-    return (Exit){exit.test, operand(addition, 0), exit.bound, offset, .addition = addition};
-  if (extension.ptr && SAME(type_of(exit.value), ir->i64))
-    return (Exit){exit.test, operand(extension, 0), exit.bound, .extension = extension};
-  return exit;
+  return (Exit){exit.test, operand(addition, 0), exit.bound, offset, addition};
 }
 
 /* The cost models look for a constant. Small numbers mean the same with or without a sign. */
@@ -144,32 +141,15 @@ static bool is_small_number(const Ir *ir, Value value, int64_t *number) {
          constant_integer(ir, value, number) && *number >= 0 && *number < 1 << 30;
 }
 
-/* Then a narrow counter would wrap only in a loop that never ends. */
-static bool starts_below_bound(const Ir *ir, Op loop, const Induction *induction, Exit exit) {
-  int64_t number;
-  if (is_small_number(ir, induction->initial, &number))
-    return true;
-  Op guard = parent_op(loop), test = {0}, start = {0};
-  if (kind_of(ir, guard) == OP_IF && SAME(mlirOperationGetBlock(loop), region_block(guard, 0)))
-    test = defined_by(ir, operand(guard, 0), OP_ICMP);
-  if (test.ptr && integer_attr(test, "predicate") == exit.test &&
-      SAME(operand(test, 1), exit.bound))
-    start = defined_by(ir, operand(test, 0), OP_ZEXT);
-  return start.ptr && SAME(operand(start, 0), induction->initial);
-}
-
-static bool is_countable(const Ir *ir, Op loop, const Induction *induction, Exit exit) {
+static bool is_countable(const Ir *ir, const Induction *induction, Exit exit) {
   enum { LONGEST_STRIDE = 1 << 16 }; /* To wrap in 64 bits, it would have to run for years. */
   bool unit = induction->stride == 1 || induction->stride == -1, is_signed = exit.test < ULT;
   if (!is_of(induction, exit.value) || !induction->stride || exit.test == EQ)
     return false;
   /* A step of the wrong sign would overflow. */
   if (induction->step.ptr)
-    return induction->signed_exact && is_signed && exit.test != NE && !exit.addition.ptr &&
-           !exit.extension.ptr;
-  if (exit.extension.ptr)
-    return induction->stride == 1 && is_upwards(exit.test) &&
-           starts_below_bound(ir, loop, induction, exit);
+    return induction->signed_exact && is_signed && exit.test != NE && !exit.addition.ptr;
+
   if (exit.test == NE)
     return unit || (!exit.addition.ptr && (induction->signed_exact || induction->unsigned_exact));
   bool exact = is_signed ? induction->signed_exact &&
@@ -206,7 +186,7 @@ static Value build_trip_count(const Builder *b, const Induction *induction, Exit
   if (known_trip_count(ir, induction, exit))
     return build_size(b, known_trip_count(ir, induction, exit));
   Type type = is_pointer(exit.bound) ? ir->i64 : type_of(exit.bound);
-  Value first = build_resize(b, induction->initial, type, !exit.extension.ptr);
+  Value first = build_resize(b, induction->initial, type, true);
   Value bound = build_resize(b, exit.bound, type, true);
   if (SAME(exit.value, induction->next))
     first = build_binary(b, OP_ADD, first, build_stride(b, induction, type, false));
@@ -227,21 +207,6 @@ static Value build_trip_count(const Builder *b, const Induction *induction, Exit
     return count;
   Value repeats = build_compare(b, exit.test, first, bound);
   return build_select(b, repeats, count, build_size(b, 1));
-}
-
-/* For a narrow counter that does not wrap, so that addresses are linear in the index. */
-static void widen_extensions(const Builder *b, const Induction *induction, Value index) {
-  Ir *ir = b->ir;
-  Value wide = build_resize(b, induction->initial, ir->i64, false);
-  EACH_OF (narrow, VALUES(induction->carried, induction->next)) {
-    wide = build_exact(b, OP_ARITH_ADD, ir->i64,
-                       VALUES(wide, SAME(narrow, induction->next) ? build_size(b, 1) : index));
-    EACH_USE (use, narrow) {
-      Op user = mlirOpOperandGetOwner(use);
-      if (kind_of(ir, user) == OP_ZEXT && SAME(type_of(result(user, 0)), ir->i64))
-        mlirValueReplaceAllUsesOfWith(result(user, 0), wide);
-    }
-  }
 }
 
 static bool is_used(Value value) { return mlirValueGetFirstUse(value).ptr; }
@@ -270,6 +235,28 @@ static void make_counted(Ir *ir, const Loop *loop, Value count) {
   replace_op(loop->op, VALUES(count));
 }
 
+static bool is_step_behind(const Ir *ir, Value initial, const Induction *leader) {
+  int64_t first, second;
+  Op sum = defined_by(ir, leader->initial, OP_ADD);
+  if (constant_integer(ir, initial, &first) && constant_integer(ir, leader->initial, &second))
+    return (uint64_t)second - (uint64_t)first == (uint64_t)leader->multiple;
+  return sum.ptr && SAME(operand(sum, 0), initial) &&
+         constant_integer(ir, operand(sum, 1), &second) && second == leader->multiple;
+}
+
+/* A loop that tests `i + 1` carries that, and takes i from the iteration before. */
+static void replace_followers(const Builder *b, const Loop *loop, const Induction *leader) {
+  EACH (next, loop->next) {
+    Induction follower = *leader;
+    follower.initial = loop->initial.items[next_at];
+    follower.signed_exact = false;
+    if (SAME(next, leader->carried) && IS_NULL(leader->step) && is_integer(next) &&
+        is_step_behind(b->ir, follower.initial, leader))
+      mlirValueReplaceAllUsesOfWith(loop->carried.items[next_at],
+                                    closed_form(b, &follower, loop->index));
+  }
+}
+
 static void raise_loop(Ir *ir, Op op) {
   Loop loop = loop_of(ir, op);
   /* Remarks name a loop by the place of its test. */
@@ -285,12 +272,10 @@ static void raise_loop(Ir *ir, Op op) {
     Induction induction;
     if (!match_induction(ir, &loop, carried_at, &induction))
       continue;
-    Exit own = bounded ? look_through_operand(ir, &induction, exit) : (Exit){0};
-    if (bounded && is_countable(ir, op, &induction, own)) {
+    Exit own = bounded ? split_offset(ir, &induction, exit) : (Exit){0};
+    if (bounded && is_countable(ir, &induction, own))
       count = build_trip_count(&before, &induction, own);
-      if (own.extension.ptr)
-        widen_extensions(&start, &induction, loop.index);
-    }
+    replace_followers(&start, &loop, &induction);
     mlirValueReplaceAllUsesOfWith(carried, closed_form(&start, &induction, loop.index));
   }
   if (count.ptr)

@@ -35,6 +35,8 @@ static volatile int step = 2;
 COUNTED(with_margin, (int i = 0; i + 2 < end; i += 3))
 COUNTED(in_blocks, (size_t i = 0; i + 4 <= size; i += 4))
 COUNTED(in_threes, (size_t i = 1; i < size; i += 3))
+COUNTED(looking_ahead, (size_t i = 1; i + 1 < size; i++))
+COUNTED(ahead_from_variable, (size_t i = (size_t)k; i + 1 < size; i++))
 COUNTED(narrow, (unsigned i = 0; i < size; i++))
 COUNTED(narrow_from_variable, (unsigned i = (unsigned)k; i < size; i++))
 COUNTED(by_variable, (int i = 0; i < end; i += k))
@@ -171,6 +173,8 @@ int main(void) {
   VERIFY(with_margin);
   VERIFY(in_blocks);
   VERIFY(in_threes);
+  VERIFY(looking_ahead);
+  VERIFY(ahead_from_variable);
   VERIFY(narrow);
   VERIFY(narrow_from_variable);
   VERIFY(by_variable);

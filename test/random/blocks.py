@@ -55,6 +55,10 @@ def for_loop(s: Scope) -> Node:
         f"int {i} = n - 1; {i} > {e.index(s)}; {i}--",
         f"long {i} = 0; {i} != n; {i}++",
         f"unsigned {i} = n; {i}-- > 0;",
+        f"unsigned {i} = 0; {i} < (unsigned long)n; {i}++",
+        f"unsigned long {i} = 0; {i} + 2 <= (unsigned long)n; {i} += 3",
+        f"int {i} = 0; {i} + 1 < {limit(s)}; {i} += 2",
+        f"int {i} = 0; {i} < n; {i} += {e.index(s)} + 1",
         f"int {i} = 1; {i} < n; {i} *= 2",
     ]
     header = s.rng.choice(headers)

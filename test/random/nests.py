@@ -54,6 +54,10 @@ def store(s: Scope, to: str, arrays: list[str], known: list[str], inner: bool) -
         return "\n".join(
             f"{to}[{step} * i + {k}] += 0.2 * {value(s, arrays, known, inner)};" for k in members
         )
+    if s.chance(0.15):
+        way = s.rng.choice(["i", "i", "25 - i"])
+        places = [f"{to}[{way} + {s.rng.randint(0, 2)}]" for _ in range(3)]
+        return f"{places[0]} = sin({places[1]} * {places[2]} + {s.rng.choice(known)});"
     update = s.rng.choice(["=", "=", "+= 0.2 *"])
     return f"{to}[{subscript(s, inner)}] {update} {value(s, arrays, known, inner)};"
 

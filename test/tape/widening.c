@@ -166,6 +166,17 @@ static void check_idle_lanes(void) {
     expect_near(#f ", value", value, f(trial.x, INPUTS), 0);                                       \
   } while (0)
 
+static double tree(const double *x, int n) {
+  double v[64];
+  for (int i = 0; i < 64; i++)
+    v[i] = x[i % n] + 0.01 * i;
+  for (int level = 7 * n; level > 0; level--)
+    // CHECK-DAG: widening.c:[[@LINE+1]]:{{.*}} its iterations run in
+    for (int i = 0; i < level; i++)
+      v[i] = (x[0] * v[i + 1] + x[1] * v[i]) / (0.2 + v[i] * v[i + 1]);
+  return v[0] + v[5] * v[17];
+}
+
 int main(void) {
   VERIFY(scratch);
   VERIFY(diverging);
@@ -173,6 +184,7 @@ int main(void) {
   VERIFY(cells);
   VERIFY(functions);
   VERIFY(boundaries);
+  VERIFY(tree);
   EXPECT_SAME_VALUE(diverging);
   EXPECT_SAME_VALUE(product);
   check_idle_lanes();

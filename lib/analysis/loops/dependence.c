@@ -3,6 +3,7 @@
  */
 #include "analysis/loops/dependence.h"
 
+#include "ir/control.h"
 #include "ir/motion.h"
 
 typedef struct {
@@ -73,4 +74,33 @@ bool keeps_ahead_of(Ranges *r, Access write, Access load) {
     if (is_loop(r->ir, op) && !misses(&q, op, true))
       return false;
   return true;
+}
+
+static bool are_one_step_apart(Ranges *r, Op loop, Value written, Value read) {
+  Arena *arena = r->ir->arena;
+  Address to = split_address(r, written), from = split_address(r, read);
+  Polynomial start, stride;
+  if (!SAME(to.base, from.base) ||
+      !split_linear(arena, from.offset, loop_of(r->ir, loop).index, &start, &stride) ||
+      !stride.terms.count)
+    return false;
+  return are_equal(arena, to.offset, add_multiple(arena, from.offset, stride, 1)) ||
+         are_equal(arena, to.offset, add_multiple(arena, from.offset, stride, -1));
+}
+
+bool links_neighbours(Ranges *r, Op loop) {
+  enum { MOST_PAIRS = 400 };
+  Values written = {0}, read = {0};
+  EACH_OF (op, nested_ops(r->ir, loop)) {
+    OpKind kind = kind_of(r->ir, op);
+    if (kind == OP_LINEAR_ACCUMULATE || kind == OP_LINEAR_STORE)
+      PUSH(r->ir->arena, written, operand(op, 1));
+    else if (kind == OP_LINEAR_TAKE || kind == OP_LINEAR_LOAD)
+      PUSH(r->ir->arena, read, operand(op, 0));
+  }
+  EACH_OF (to, written.count * read.count <= MOST_PAIRS ? written : NO_VALUES)
+    EACH (from, read)
+      if (are_one_step_apart(r, loop, to, from))
+        return true;
+  return false;
 }

@@ -280,6 +280,7 @@ bool simplify_part(Arena *arena, LLVMModuleRef part, LLVMTargetMachineRef machin
     return false;
   rewrite_sign_bits(arena, part);
   detach_rounding(arena, part);
+  bound_narrow_counters(arena, part);
   if (!run_llvm_passes(part, loop_passes, machine) ||
       (!steps && unroll_elements(arena, part) && !run_llvm_passes(part, loop_passes, machine)))
     return false;
