@@ -188,6 +188,8 @@ LLVMValueRef build_detach(LLVMBuilderRef builder, LLVMModuleRef module, LLVMValu
 void detach_rounding(Arena *arena, LLVMModuleRef module);
 /* Gives bodies to the library functions that the models in lib/models stand in for. */
 bool apply_models(Arena *arena, LLVMModuleRef part, LLVMModuleRef program);
+/* Puts a call of its model before each call of one of Eigen's general products. */
+void describe_eigen_products(Arena *arena, LLVMModuleRef part);
 void rewrite_simd_intrinsics(Arena *arena, LLVMModuleRef module);
 void widen_shuffles(Arena *arena, LLVMModuleRef module);
 /* For scalar code. */

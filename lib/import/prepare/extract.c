@@ -86,6 +86,7 @@ static LLVMModuleRef simplified_clone(Arena *arena, LLVMModuleRef program,
   prepare_fortran(arena, part);
   spell_device_code(arena, part);
   redirect_cuda_launches(arena, part);
+  describe_eigen_products(arena, part);
   bool ok =
       adapt_rules(arena, part) && run_llvm_passes(part, "globaldce", NULL) && check_limits(part);
   if (ok)

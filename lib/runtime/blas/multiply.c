@@ -82,6 +82,20 @@ static void multiply(AdMatrix c, AdMatrix a, AdMatrix b) {
 DEFINE(float)
 DEFINE(double)
 
+void __adlir_check_apart(APART_PARAMETERS) {
+  ptrdiff_t first = (intptr_t)c - (intptr_t)factor, run = down == size ? rows : 1;
+  if (down <= 0 || across < 0 || stride <= 0 || first >= (lines - 1) * stride + length ||
+      first + (rows - 1) * down + (columns - 1) * across + size <= 0)
+    return;
+  for (ptrdiff_t column = 0; column < columns; column++)
+    for (ptrdiff_t row = 0; row < rows; row += run) {
+      ptrdiff_t begin = first + row * down + column * across, end = begin + run * size;
+      if (end > 0 && least((end - 1) / stride, lines - 1) * stride + length > begin)
+        __adlir_fail("error: the result of a product of Eigen's overlaps one of its factors; "
+                     "leave out noalias() [ad-unsupported]");
+    }
+}
+
 static AdMatrix shadow(const AdOperands *o, int at) {
   AdMatrix m = o->matrices[at];
   if (o->shared && o->stand_ins[at].values)

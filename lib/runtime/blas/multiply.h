@@ -18,3 +18,10 @@ void __adlir_multiply_float(MULTIPLY_PARAMETERS(float));
 void __adlir_multiply_double(MULTIPLY_PARAMETERS(double));
 
 void __adlir_multiply(AdMatrix c, AdMatrix a, AdMatrix b, AdRounding rounding);
+
+/* Stops if the result of one of Eigen's products shares an element with a factor, which is `lines`
+ * runs of `length` bytes. All strides count bytes. */
+#define APART_PARAMETERS                                                                           \
+  const void *factor, ptrdiff_t lines, ptrdiff_t length, ptrdiff_t stride, const void *c,          \
+      ptrdiff_t size, ptrdiff_t rows, ptrdiff_t columns, ptrdiff_t down, ptrdiff_t across
+void __adlir_check_apart(APART_PARAMETERS);
