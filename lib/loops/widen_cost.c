@@ -9,6 +9,7 @@
 #include <math.h>
 
 enum {
+  FEW_TRIPS = 2,
   USUAL_TRIPS = 24,
   OUTERMOST_TRIPS = 512,
   SET_UP = 12,
@@ -26,7 +27,9 @@ static const double unaligned_factor = 1.8;
 static const double idle_factor = 1.7;
 
 double guessed_trips(const Ir *ir, Op loop) {
-  int64_t count = is_outermost_loop(ir, loop) ? OUTERMOST_TRIPS : USUAL_TRIPS;
+  int64_t count = has_attr(loop, MARK_SHORT)    ? FEW_TRIPS
+                  : is_outermost_loop(ir, loop) ? OUTERMOST_TRIPS
+                                                : USUAL_TRIPS;
   if (kind_of(ir, loop) == OP_FOR)
     constant_integer(ir, operand(loop, 1), &count);
   return count < 1 ? 1 : (double)count;
