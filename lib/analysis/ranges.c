@@ -98,12 +98,12 @@ static Polynomials with_test(const Ranges *r, Polynomials facts, IntegerTest tes
     return proves_order(r, facts, a, b)   ? with_order(r, facts, a, b, true)
            : proves_order(r, facts, b, a) ? with_order(r, facts, b, a, true)
                                           : facts;
-  bool less = test == SLT || test == SLE || test == ULT || test == ULE;
+  bool less = is_less_test(test);
   Polynomial low = less ? a : b, high = less ? b : a;
   if (test >= ULT && !proves_order(r, facts, (Polynomial){0}, high))
     return facts;
   facts = test >= ULT ? with_fact(r, facts, low) : facts;
-  return with_order(r, facts, low, high, test == SLT || test == SGT || test == ULT || test == UGT);
+  return with_order(r, facts, low, high, is_strict_test(test));
 }
 
 Polynomials with_condition(Ranges *r, Polynomials facts, Value condition, bool holds) {

@@ -48,6 +48,12 @@ Value build_poison(const Builder *b, Type type);
 Value build_resize(const Builder *b, Value value, Type type, bool is_signed);
 
 typedef enum { EQ, NE, SLT, SLE, SGT, SGE, ULT, ULE, UGT, UGE } IntegerTest;
+static inline bool is_less_test(IntegerTest test) {
+  return test == SLT || test == SLE || test == ULT || test == ULE;
+}
+static inline bool is_strict_test(IntegerTest test) {
+  return test == SLT || test == SGT || test == ULT || test == UGT;
+}
 typedef enum { FLOAT_EQUAL = 1, FLOAT_LESS = 4 } FloatTest;
 Value build_compare(const Builder *b, IntegerTest test, Value left, Value right);
 Value build_float_compare(const Builder *b, FloatTest test, Value left, Value right);

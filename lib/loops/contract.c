@@ -457,7 +457,7 @@ void contract_loops(Ir *ir, Scope scope) {
   EACH_OF (function, functions_in(ir, scope)) {
     Ops loops = {0};
     EACH_OF (op, own_ops(ir, function))
-      if (kind_of(ir, op) == OP_FOR)
+      if (kind_of(ir, op) == OP_FOR && !has_attr(op, MARK_SHORT))
         PUSH(ir->arena, loops, op);
     while (loops.count && count < MOST_PRODUCTS)
       count += try_loop(&footprints, &loops, scope, map_get(&taped, function.ptr));

@@ -28,6 +28,7 @@ void hoist_invariants(Ir *ir, Scope scope);
 void contract_loops(Ir *ir, Scope scope);
 void peel_loops(Ir *ir, Scope scope);
 void expand_powers(Ir *ir, Scope scope);
+void lift_checks(Ir *ir, Scope scope);
 /* Runs the iterations of linearized loops in lanes, where that pays. */
 void widen_loops(Ir *ir, Scope scope);
 /* The first takes only outermost loops that write nothing, which stay easy to fuse. */

@@ -73,6 +73,8 @@ static const Pass passes[] = {
 
     {DIFFERENTIATE, "ad-expand-powers", NULL, "Multiply out small constant powers", OPTIONAL,
      expand_powers},
+    {DIFFERENTIATE, "ad-lift-checks", NULL, "Make a nest's bounds checks before it", OPTIONAL,
+     lift_checks},
     {DIFFERENTIATE, "ad-contract", NULL, "Tile the matrix products in plain loops",
      OPTIONAL | INNER, contract_loops},
     {DIFFERENTIATE, "ad-hoist", NULL, "Take accesses to fixed places out of loops", OPTIONAL,

@@ -96,14 +96,6 @@ typedef struct {
   Op addition; /* Of the offset, if there is one. */
 } Exit;
 
-static bool is_upwards(IntegerTest test) {
-  return test == SLT || test == SLE || test == ULT || test == ULE;
-}
-
-static bool is_strict(IntegerTest test) {
-  return test == SLT || test == SGT || test == ULT || test == UGT;
-}
-
 static bool match_exit(const Ir *ir, const Loop *loop, Exit *exit) {
   static const IntegerTest negated[] = {NE, EQ, SGE, SGT, SLE, SLT, UGE, UGT, ULE, ULT};
   static const IntegerTest swapped[] = {EQ, NE, SGT, SGE, SLT, SLE, UGT, UGE, ULT, ULE};
@@ -155,10 +147,10 @@ static bool is_countable(const Ir *ir, const Induction *induction, Exit exit) {
   bool exact = is_signed ? induction->signed_exact &&
                                (!exit.addition.ptr || bridge_has_no_signed_wrap(exit.addition))
                          : induction->unsigned_exact && !exit.addition.ptr;
-  exact |= is_upwards(exit.test) && SAME(type_of(exit.value), ir->i64) &&
+  exact |= is_less_test(exit.test) && SAME(type_of(exit.value), ir->i64) &&
            induction->stride <= LONGEST_STRIDE;
-  return is_upwards(exit.test) == (induction->stride > 0) &&
-         (exact || (unit && is_strict(exit.test)));
+  return is_less_test(exit.test) == (induction->stride > 0) &&
+         (exact || (unit && is_strict_test(exit.test)));
 }
 
 /* 0 if it is not known. */
@@ -170,7 +162,7 @@ static int64_t known_trip_count(const Ir *ir, const Induction *induction, Exit e
     return 0;
   first += exit.offset + (SAME(exit.value, induction->next) ? induction->stride : 0);
   int64_t gap = induction->stride > 0 ? bound - first : first - bound;
-  gap -= is_strict(exit.test);
+  gap -= is_strict_test(exit.test);
   return first < 0 || gap < 0 ? 0 : gap / stride + (exit.test == NE ? 1 : 2);
 }
 
@@ -192,10 +184,10 @@ static Value build_trip_count(const Builder *b, const Induction *induction, Exit
     first = build_binary(b, OP_ADD, first, build_stride(b, induction, type, false));
   if (exit.offset)
     first = build_binary(b, OP_ADD, first, build_integer(b, type, exit.offset));
-  bool upwards = exit.test == NE ? induction->stride > 0 : is_upwards(exit.test);
+  bool upwards = exit.test == NE ? induction->stride > 0 : is_less_test(exit.test);
   Value gap = build_binary(b, OP_SUB, upwards ? bound : first, upwards ? first : bound);
   gap = build_resize(b, gap, ir->i64, false);
-  if (is_strict(exit.test))
+  if (is_strict_test(exit.test))
     gap = build_binary(b, OP_SUB, gap, build_size(b, 1));
   Value stride = build_stride(b, induction, ir->i64, !upwards);
   if (induction->step.ptr) /* It may be 0 in a loop that runs once. */
