@@ -1,9 +1,9 @@
 // The runtime's vector math against libm's, at random and special arguments and in each rounding
 // mode.
-// RUN: ad-cc -O2 -march=native -mno-avx512f -frounding-math -I%root/lib %s %build/lib/adlir/libadlir_runtime.a -lm -o %t && %t
-// RUN: ad-cc -O2 -march=native -frounding-math -I%root/lib %s %build/lib/adlir/libadlir_runtime.a -lm -o %t && %t
+// RUN: ad-cc -O2 -march=native -mno-avx512f -frounding-math %s %build/lib/adlir/libadlir_runtime.a -lm -o %t && %t
+// RUN: ad-cc -O2 -march=native -frounding-math %s %build/lib/adlir/libadlir_runtime.a -lm -o %t && %t
 #define _GNU_SOURCE
-#include "runtime/core/powers.h"
+#include "../../lib/runtime/core/powers.h"
 
 #include <fenv.h>
 #include <float.h>
