@@ -347,7 +347,7 @@ static bool is_recurrence(Ir *ir, Op op) {
 }
 
 /* It is innermost, branches only as all its iterations do, and calls libm or mostly adds to
- * consecutive places. */
+ * consecutive places without waiting. */
 static bool may_be_vectorized(Ir *ir, Op op) {
   Ranges ranges = {ir};
   int balance = 0;
@@ -362,14 +362,17 @@ static bool may_be_vectorized(Ir *ir, Op op) {
         (result_count(inner) && mlirTypeIsAVector(type_of(result(inner, 0)))) ||
         (kind == OP_IF && !find_hoisted(ir, operand(inner, 0), op, NULL, &(Map){0})))
       return false;
-    calls_libm |= has_attr(inner, MARK_APPROXIMATE) && *rule_of(ir, inner)->libm &&
-                  !same_text(rule_of(ir, inner)->libm, "sqrt") && nested.count < MOST_VECTOR_OPS;
+    const Rule *rule = has_attr(inner, MARK_APPROXIMATE) || has_attr(inner, MARK_PARTIAL)
+                           ? rule_of(ir, inner)
+                           : NULL;
+    calls_libm |= rule && *rule->libm && !rule->cheap && !rule->body &&
+                  !same_text(rule->libm, "sqrt") && nested.count < MOST_VECTOR_OPS;
     if (kind != OP_LINEAR_ACCUMULATE && kind != OP_LINEAR_TAKE && kind != OP_LINEAR_LOAD &&
         kind != OP_LINEAR_STORE)
       continue;
     balance += vector_gain(&ranges, operand(inner, operand_count(inner) - 1), op);
   }
-  return balance >= 0 || calls_libm;
+  return calls_libm || (balance >= 0 && !is_recurrence(ir, op));
 }
 
 static void unmask_block(Unmasker *u, Block block, bool waits) {
@@ -380,11 +383,9 @@ static void unmask_block(Unmasker *u, Block block, bool waits) {
     if (pays(u->ir, &s) || (waits && s.scales >= SHORTEST_IN_RECURRENCE))
       unmask(u, &s, op);
     s = (Stretch){0};
-    bool recurs = is_recurrence(u->ir, op);
-    if (!is_doomed(u->ir, op) &&
-        (recurs || !(u->ir->gpu ? unmask_loop : may_be_vectorized)(u->ir, op)))
+    if (!is_doomed(u->ir, op) && !(u->ir->gpu ? unmask_loop : may_be_vectorized)(u->ir, op))
       EACH_INNER_BLOCK (inner, op)
-        unmask_block(u, inner, is_loop(u->ir, op) ? recurs : waits);
+        unmask_block(u, inner, is_loop(u->ir, op) ? is_recurrence(u->ir, op) : waits);
   }
 }
 

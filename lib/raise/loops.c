@@ -138,9 +138,11 @@ static bool is_countable(const Ir *ir, const Induction *induction, Exit exit) {
   bool unit = induction->stride == 1 || induction->stride == -1, is_signed = exit.test < ULT;
   if (!is_of(induction, exit.value) || !induction->stride || exit.test == EQ)
     return false;
-  /* A step of the wrong sign would overflow. */
+  /* A step of the wrong sign would overflow. A kernel's loop stays, as its owners are proved from
+   * its test, and each thread would have to divide. */
   if (induction->step.ptr)
-    return induction->signed_exact && is_signed && exit.test != NE && !exit.addition.ptr;
+    return !ir->device && induction->signed_exact && is_signed && exit.test != NE &&
+           !exit.addition.ptr;
 
   if (exit.test == NE)
     return unit || (!exit.addition.ptr && (induction->signed_exact || induction->unsigned_exact));
