@@ -115,7 +115,7 @@ def measure(case: Case, options: argparse.Namespace, folder: Path) -> list[Measu
 
 def table_row(case: Case, sides: list[Measurement], with_peer: bool) -> str:
     own = sides[0]
-    cells = [case.name, f"{1e3 * own.primal:.3g} ms", f"{case.target or ''}"]
+    cells = [case.name, f"{float(f'{1e3 * own.primal:.3g}'):g} ms", f"{case.target or ''}"]
     for one in sides:
         cells += [
             f"{one.derivative / own.primal:.2f}",
