@@ -97,6 +97,10 @@ Value build_expression(const Builder *b, const Term *terms, Op primitive, const 
   return evaluate(&(Evaluator){b, operands(b->ir, primitive), result(primitive, 0), terms, mark});
 }
 
+bool may_be_approximate(Op op) {
+  return has_attr(op, MARK_PARTIAL) || has_attr(op, MARK_APPROXIMATE);
+}
+
 void expand_parts(Ir *ir) {
   for (bool expanded = true; expanded;) {
     expanded = false;
@@ -105,7 +109,7 @@ void expand_parts(Ir *ir) {
       if (!rule || !rule->body)
         continue;
       Builder b = builder_before(ir, op);
-      bool loose = has_attr(op, MARK_PARTIAL) || has_attr(op, MARK_APPROXIMATE);
+      bool loose = may_be_approximate(op);
       replace_op(op, VALUES(build_expression(&b, rule->body, op, loose ? MARK_APPROXIMATE : NULL)));
       expanded = true;
     }

@@ -23,6 +23,10 @@ bool is_flat(const Rule *rule, int at) {
   return partial && partial->kind == TERM_NUMBER && partial->number == 0;
 }
 
+bool calls_libm(const Rule *rule) {
+  return rule && *rule->libm && !rule->cheap && !rule->body && !same_text(rule->libm, "sqrt");
+}
+
 bool is_sloped_rule(const Rule *rule) { return same_text(rule->libm, "adlir_sloped"); }
 
 static void add_spelling(Ir *ir, const char *pattern, const char *name, const Rule *rule) {

@@ -32,6 +32,8 @@ typedef struct {
 const Rule *rule_at(int index);
 /* Whether the partial by this operand is the number 0. */
 bool is_flat(const Rule *rule, int at);
+/* Whether it is a call of libm, and not a few instructions. The rule may be null. */
+bool calls_libm(const Rule *rule);
 /* The primitive by which a model gives a value a slope. It computes nothing. */
 bool is_sloped_rule(const Rule *rule);
 /* The rule for a raised op, or null. */
@@ -47,6 +49,8 @@ Value build_primitive(const Builder *b, const Rule *rule, Values inputs, const c
 const char *fastmath_of(const Ir *ir, Op op);
 /* Over the operands and the result of `primitive`. Each op gets `mark`, unless that is null. */
 Value build_expression(const Builder *b, const Term *terms, Op primitive, const char *mark);
+/* Whether nothing is decided by the last bits of its result. */
+bool may_be_approximate(Op op);
 /* Replaces each primitive that has a body by that. */
 void expand_parts(Ir *ir);
 

@@ -58,9 +58,7 @@ static Checks find_checks(const Nest *nest, Ops ops) {
     linear |= kind == OP_LINEAR_LOAD || kind == OP_LINEAR_STORE;
     if (kind == OP_ABORT_IF && match_check(nest, op, &check) && runs_throughout(nest, op))
       PUSH(ir->arena, checks, check);
-    else if (kind == OP_ABORT_IF || is_closure(ir, op) || kind == OP_ALLOCA || kind == OP_SCRATCH ||
-             kind == OP_ANNOTATION || kind == OP_OBSERVE || kind == OP_LIBRARY ||
-             (has_attr(op, "callee") && !only_aborts(ir, op)))
+    else if (kind == OP_ABORT_IF || keeps_loop_plain(ir, op))
       return (Checks){0};
   }
   return linear ? checks : (Checks){0};

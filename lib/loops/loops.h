@@ -13,6 +13,8 @@ typedef struct {
 /* Callees come first, and a request's functions right before the one that makes it. */
 Ops functions_in(Ir *ir, Scope scope);
 Ops loops_in(Ir *ir, Scope scope);
+/* It calls, allocates or is watched, so a second copy of its loop would gain nothing. */
+bool keeps_loop_plain(const Ir *ir, Op op);
 /* Whether a test of addresses holds in all directions. */
 Value build_unanimous(const Builder *b, Scope scope, Value test);
 /* Gives each direction a shadow of its own. */

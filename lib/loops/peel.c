@@ -216,9 +216,7 @@ static int size_if_plain(const Ir *ir, Op loop) {
   constant_integer(ir, operand(loop, 1), &trips);
   EACH_OF (op, nested_ops(ir, loop)) {
     OpKind kind = kind_of(ir, op);
-    if (is_loop(ir, op) || is_closure(ir, op) || kind == OP_ALLOCA || kind == OP_SCRATCH ||
-        kind == OP_ANNOTATION || kind == OP_OBSERVE || kind == OP_LIBRARY ||
-        (has_attr(op, "callee") && !only_aborts(ir, op)))
+    if (is_loop(ir, op) || keeps_loop_plain(ir, op))
       return 0;
     size += operand_count(op) > 0;
     linear |= kind == OP_LINEAR_LOAD || kind == OP_LINEAR_STORE;

@@ -60,6 +60,6 @@ static void expand_power(Ir *ir, Op op, const Rule *rule) {
 void expand_powers(Ir *ir, Scope scope) {
   EACH_OF (function, functions_in(ir, scope))
     EACH_OF (op, own_ops(ir, function))
-      if ((has_attr(op, MARK_APPROXIMATE) || has_attr(op, MARK_PARTIAL)) && rule_of(ir, op))
+      if (may_be_approximate(op) && rule_of(ir, op))
         expand_power(ir, op, rule_of(ir, op));
 }

@@ -1,4 +1,5 @@
 #include "ir/calls.h"
+#include "ir/control.h"
 #include "loops/loops.h"
 
 Ops functions_in(Ir *ir, Scope scope) {
@@ -20,6 +21,13 @@ Ops loops_in(Ir *ir, Scope scope) {
       if (kind_of(ir, op) == OP_FOR)
         PUSH(ir->arena, loops, op);
   return loops;
+}
+
+bool keeps_loop_plain(const Ir *ir, Op op) {
+  OpKind kind = kind_of(ir, op);
+  return is_closure(ir, op) || kind == OP_ALLOCA || kind == OP_SCRATCH || kind == OP_ANNOTATION ||
+         kind == OP_OBSERVE || kind == OP_LIBRARY ||
+         (has_attr(op, "callee") && !only_aborts(ir, op));
 }
 
 Value build_unanimous(const Builder *b, Scope scope, Value test) {

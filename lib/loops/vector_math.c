@@ -35,12 +35,10 @@ static const char *vector_name(Ir *ir, Op op, int64_t bytes) {
                 (int)(bytes / size), rule->arity, "vvv", rule->libm, size == 4 ? "f" : "");
 }
 
-static bool is_loose(Op op) { return has_attr(op, MARK_PARTIAL) || has_attr(op, MARK_APPROXIMATE); }
-
 static bool is_in_runtime(Ir *ir, Op op, Op function, int64_t bytes) {
   const char *name = lanewise_rule(ir, op)->libm;
   return (same_text(name, "exp") || same_text(name, "pow") ||
-          (same_text(name, "log") && is_loose(op))) &&
+          (same_text(name, "log") && may_be_approximate(op))) &&
          SAME(scalar_type(type_of(result(op, 0))), ir->f64) && bytes >= AVX_BYTES &&
          has_feature(ir, function, "\"+fma\"");
 }
@@ -48,10 +46,11 @@ static bool is_in_runtime(Ir *ir, Op op, Op function, int64_t bytes) {
 Value build_vector_call(const Builder *b, Op op, Values inputs) {
   Ir *ir = b->ir;
   Type type = type_of(inputs.items[0]);
-  const char *name = is_in_runtime(ir, op, outer_function(ir, op), size_of(ir, type))
-                         ? format(ir->arena, "__adlir_%s_%s_%d", is_loose(op) ? "near" : "exact",
-                                  lanewise_rule(ir, op)->libm, (int)member_count(type))
-                         : vector_name(ir, op, size_of(ir, type));
+  const char *name =
+      is_in_runtime(ir, op, outer_function(ir, op), size_of(ir, type))
+          ? format(ir->arena, "__adlir_%s_%s_%d", may_be_approximate(op) ? "near" : "exact",
+                   lanewise_rule(ir, op)->libm, (int)member_count(type))
+          : vector_name(ir, op, size_of(ir, type));
   return result(build_pure_call(b, name, type, inputs), 0);
 }
 
@@ -70,7 +69,7 @@ static bool is_library_call(Ir *ir, Op op) {
  * constant half of a whole number. */
 bool has_exact_vector_form(Ir *ir, Op op) {
   double number;
-  if (!targets_glibc(ir) || is_loose(op) || !is_library_call(ir, op) ||
+  if (!targets_glibc(ir) || may_be_approximate(op) || !is_library_call(ir, op) ||
       constant_float(ir, operand(op, 0), &number) ||
       (operand_count(op) == 2 && constant_float(ir, operand(op, 1), &number) && fabs(number) <= 2 &&
        2 * number == floor(2 * number)))
@@ -87,9 +86,8 @@ static void call_in_parts(Ir *ir, Op op) {
   int bytes =
       register_bytes(ir, function) < lanes * size ? register_bytes(ir, function) : lanes * size;
   bool own = is_in_runtime(ir, op, function, bytes);
-  if (!own && (!is_loose(op) || bytes < SSE_BYTES))
+  if (!own && (!may_be_approximate(op) || bytes < SSE_BYTES))
     return;
-
   int part = (own || bytes < AVX_BYTES ? bytes : AVX_BYTES) / size;
   Builder b = builder_before(ir, op);
   Values outputs = {0};
@@ -108,7 +106,7 @@ void mark_vector_math(Ir *ir) {
   if (!library)
     return;
   EACH_OF (op, nested_ops(ir, ir->module)) {
-    if (!(is_loose(op) || has_attr(op, MARK_VECTOR)) || !is_library_call(ir, op) ||
+    if (!(may_be_approximate(op) || has_attr(op, MARK_VECTOR)) || !is_library_call(ir, op) ||
         !dlsym(library, vector_name(ir, op, SSE_BYTES)))
       continue;
     if (is_float(result(op, 0)))

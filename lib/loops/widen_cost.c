@@ -35,18 +35,13 @@ double guessed_trips(const Ir *ir, Op loop) {
   return count < 1 ? 1 : (double)count;
 }
 
-static bool calls_libm(Ir *ir, Op op) {
-  const Rule *rule = rule_of(ir, op);
-  return rule && *rule->libm && !rule->cheap && !rule->body && !same_text(rule->libm, "sqrt");
-}
-
 static double own_cost(Ir *ir, Op op) {
   static const double costs[OP_KIND_COUNT] = {
       [OP_LOAD] = 1.5, [OP_STORE] = 1,        [OP_LINEAR_LOAD] = 3,   [OP_LINEAR_STORE] = 2,
       [OP_FCMP] = 2,   [OP_LINEAR_SCALE] = 3, [OP_LINEAR_SELECT] = 2, [OP_LINEAR_ADD] = 0.5,
       [OP_SELECT] = 1, [OP_INT_TO_FLOAT] = 1, [OP_UINT_TO_FLOAT] = 1, [OP_LINEAR_CAST] = 1};
   const Rule *rule = rule_of(ir, op);
-  return !rule ? costs[kind_of(ir, op)] : calls_libm(ir, op) ? LIBM : rule->cheap ? 1.5 : DIVIDE;
+  return !rule ? costs[kind_of(ir, op)] : calls_libm(rule) ? LIBM : rule->cheap ? 1.5 : DIVIDE;
 }
 
 bool vectorizes_alone(Ranges *ranges, int directions, Op op) {
@@ -163,13 +158,13 @@ static double direction_cost(const WidePlan *p, Op op) {
     return cost + SET_UP + guessed_trips(ir, op) * (1 + 2 * waiting_cost(ir, op));
   if (kind_of(ir, op) == OP_IF)
     return cost + (is_varying(p, operand(op, 0)) ? p->registers * (2 + 2 * result_count(op)) : 1);
-  bool exact = calls_libm(ir, op) && !has_attr(op, MARK_APPROXIMATE) && !has_attr(op, MARK_PARTIAL);
+  bool exact = calls_libm(rule_of(ir, op)) && !may_be_approximate(op);
   bool differs = result_count(op) && is_varying(p, result(op, 0));
   if (differs && own_cost(ir, op) == DIVIDE)
     return DIVIDE * p->registers * 1.5; /* The divider is narrower than a vector. */
   return cost + own_cost(ir, op) * (!differs ? 1
                                     : exact ? (has_exact_vector_form(ir, op) ? 0.5 : 0.8) * p->lanes
-                                            : p->registers * (calls_libm(ir, op) ? 2 : 1));
+                                            : p->registers * (calls_libm(rule_of(ir, op)) ? 2 : 1));
 }
 
 static double lanes_cost(const WidePlan *p, Op op) {

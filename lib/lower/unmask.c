@@ -351,7 +351,7 @@ static bool is_recurrence(Ir *ir, Op op) {
 static bool may_be_vectorized(Ir *ir, Op op) {
   Ranges ranges = {ir};
   int balance = 0;
-  bool calls_libm = false;
+  bool vector_math = false;
   if (kind_of(ir, op) != OP_FOR || has_attr(op, MARK_SHORT))
     return false;
   Ops nested = nested_ops(ir, op);
@@ -362,17 +362,14 @@ static bool may_be_vectorized(Ir *ir, Op op) {
         (result_count(inner) && mlirTypeIsAVector(type_of(result(inner, 0)))) ||
         (kind == OP_IF && !find_hoisted(ir, operand(inner, 0), op, NULL, &(Map){0})))
       return false;
-    const Rule *rule = has_attr(inner, MARK_APPROXIMATE) || has_attr(inner, MARK_PARTIAL)
-                           ? rule_of(ir, inner)
-                           : NULL;
-    calls_libm |= rule && *rule->libm && !rule->cheap && !rule->body &&
-                  !same_text(rule->libm, "sqrt") && nested.count < MOST_VECTOR_OPS;
+    vector_math |= may_be_approximate(inner) && calls_libm(rule_of(ir, inner)) &&
+                   nested.count < MOST_VECTOR_OPS;
     if (kind != OP_LINEAR_ACCUMULATE && kind != OP_LINEAR_TAKE && kind != OP_LINEAR_LOAD &&
         kind != OP_LINEAR_STORE)
       continue;
     balance += vector_gain(&ranges, operand(inner, operand_count(inner) - 1), op);
   }
-  return calls_libm || (balance >= 0 && !is_recurrence(ir, op));
+  return vector_math || (balance >= 0 && !is_recurrence(ir, op));
 }
 
 static void unmask_block(Unmasker *u, Block block, bool waits) {
