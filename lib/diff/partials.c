@@ -40,12 +40,21 @@ static void watch_products(const Linearizer *l, const Builder *b, Op op, Product
   }
 }
 
+static bool is_square(const Ir *ir, Op op, const Rule *rule) {
+  double exponent;
+  int64_t count;
+  return (same_text(rule->libm, "pow") && constant_float(ir, operand(op, 1), &exponent) &&
+          exponent == 2) ||
+         (same_text(rule->op, "math.fpowi") && constant_integer(ir, operand(op, 1), &count) &&
+          count == 2);
+}
+
 static Value build_scale(const Linearizer *l, const Builder *b, Op op, Value tangent,
                          Value factor) {
   Value scaled = build_binary(b, OP_LINEAR_SCALE, tangent, factor);
   const Rule *rule = rule_of(l->ir, op);
-  bool multiplies =
-      !*rule->libm || matches_any(rule->libm, LIST(Strings, const char *, "fma", "adlir_*product"));
+  bool multiplies = !*rule->libm || is_square(l->ir, op, rule) ||
+                    matches_any(rule->libm, LIST(Strings, const char *, "fma", "adlir_*product"));
   if (multiplies && !rule->common && !may_be_unbounded(l->p, result(op, 0)))
     set_mark(definition(scaled), MARK_BOUNDED);
   if (!is_steep(l->ir, op))

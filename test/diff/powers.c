@@ -39,6 +39,10 @@ EACH_POWER(DEFINE)
               tolerance);                                                                          \
   compare(x, slopes, exponent, tolerance);
 
+static double distance(const double *x) {
+  return sqrt(pow(x[0], 2) + __builtin_powi(x[1], 2)) + x[1];
+}
+
 int main(void) {
   double x[COUNT], slopes[COUNT];
   for (int i = 0; i < COUNT; i++)
@@ -53,5 +57,10 @@ int main(void) {
   EXPECT(slopes[3], 0);
   ad_gradient(root(ad_input(x, COUNT), count), slopes);
   EXPECT(slopes[3] == INFINITY, 1);
+  // The squares' zeros meet the root's infinite slope.
+  x[0] = x[1] = 0;
+  ad_gradient(distance(ad_input(x, 2)), slopes);
+  EXPECT(slopes[0], 0);
+  EXPECT(slopes[1], 1);
   return failures;
 }
