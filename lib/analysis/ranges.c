@@ -107,13 +107,12 @@ static Polynomials with_test(const Ranges *r, Polynomials facts, IntegerTest tes
 }
 
 Polynomials with_condition(Ranges *r, Polynomials facts, Value condition, bool holds) {
-  static const IntegerTest negated[] = {NE, EQ, SGE, SGT, SLE, SLT, UGE, UGT, ULE, ULT};
   Op compare = defined_by(r->ir, condition, OP_ICMP);
   if (IS_NULL(compare) || !is_integer(operand(compare, 0)))
     return facts;
   IntegerTest test = (IntegerTest)integer_attr(compare, "predicate");
-  return with_test(r, facts, holds ? test : negated[test], polynomial_of(r, operand(compare, 0)),
-                   polynomial_of(r, operand(compare, 1)));
+  return with_test(r, facts, holds ? test : negated_test(test),
+                   polynomial_of(r, operand(compare, 0)), polynomial_of(r, operand(compare, 1)));
 }
 
 static Polynomials with_index(Ranges *r, Polynomials facts, Op op) {

@@ -135,11 +135,7 @@ static Types spread_types(const Batch *batch, Values values) {
 }
 
 static void bind_arguments(Batch *batch, const Builder *b, Values values) {
-  Types types = spread_types(batch, values);
-  Values all = {0};
-  EACH (type, types)
-    PUSH(batch->ir->arena, all, add_argument(b, type));
-  bind(batch, values, values, all);
+  bind(batch, values, values, add_block_arguments(b, spread_types(batch, values)));
 }
 
 static void batch_block(Batch *batch, const Builder *b, Block block);

@@ -31,11 +31,7 @@ static void bind(Linearizer *l, Values values, Values layout, Values all) {
 }
 
 static void bind_arguments(Linearizer *l, const Builder *b, Values values) {
-  Types types = types_with_channels(l, values);
-  Values all = {0};
-  EACH (type, types)
-    PUSH(l->ir->arena, all, add_argument(b, type));
-  bind(l, values, values, all);
+  bind(l, values, values, add_block_arguments(b, types_with_channels(l, values)));
 }
 
 static void linearize_block(Linearizer *l, const Builder *b, Block block);

@@ -28,6 +28,13 @@ Value add_argument(const Builder *b, Type type) {
   return mlirBlockAddArgument(b->block, type, b->location);
 }
 
+Values add_block_arguments(const Builder *b, Types types) {
+  Values arguments = {0};
+  EACH (type, types)
+    PUSH(b->ir->arena, arguments, add_argument(b, type));
+  return arguments;
+}
+
 static Op insert(const Builder *b, Op op) {
   mlirBlockInsertOwnedOperationBefore(b->block, b->before, op);
   return op;

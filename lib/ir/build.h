@@ -18,6 +18,7 @@ Builder builder_at_end(Ir *ir, Block block, Location location);
 /* At the end of a new, empty block that belongs to no op yet. */
 Builder builder_in_new_block(const Builder *outer);
 Value add_argument(const Builder *b, Type type);
+Values add_block_arguments(const Builder *b, Types types);
 
 typedef struct {
   const char *name;
@@ -48,6 +49,10 @@ Value build_poison(const Builder *b, Type type);
 Value build_resize(const Builder *b, Value value, Type type, bool is_signed);
 
 typedef enum { EQ, NE, SLT, SLE, SGT, SGE, ULT, ULE, UGT, UGE } IntegerTest;
+static inline IntegerTest negated_test(IntegerTest test) {
+  static const IntegerTest negated[] = {NE, EQ, SGE, SGT, SLE, SLT, UGE, UGT, ULE, ULT};
+  return negated[test];
+}
 static inline bool is_less_test(IntegerTest test) {
   return test == SLT || test == SLE || test == ULT || test == ULE;
 }

@@ -171,7 +171,7 @@ static void keep_narrow(Peeler *p, Op test, Op twin) {
     return;
   Value wide = operand(twin, 0);
   Type narrow = type_of(operand(bound, 0));
-  Builder b = builder_before(ir, mlirOperationGetNextInBlock(definition(wide)));
+  Builder b = builder_after_value(ir, wide);
   Value exact = build_exact(&b, OP_ARITH_TRUNC, narrow, VALUES(wide));
   EACH_USE (use, wide) {
     Op user = mlirOpOperandGetOwner(use);

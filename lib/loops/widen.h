@@ -71,6 +71,8 @@ typedef struct {
 
 /* Whether the value can be computed before the plan's loop starts. */
 bool is_known_before(const WidePlan *p, Value value);
+/* In an iteration, as no inner loop holds it. */
+bool runs_once(const WidePlan *p, const Site *site);
 
 bool is_varying(const WidePlan *p, Value value);
 /* Some lanes may run what it holds while others do not. */

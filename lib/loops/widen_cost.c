@@ -113,7 +113,7 @@ double scalar_cost(Ranges *ranges, int directions, Op op) {
 static double access_cost(const WidePlan *p, const Site *site) {
   double own = own_cost(p->ir, site->access.op);
   /* In an inner loop, the lanes then walk as many streams. */
-  bool streams = !SAME(enclosing_scope(p->ir, site->access.op), p->loop.op);
+  bool streams = !runs_once(p, site);
   if (site->pace == PACE_GATHERED)
     return p->lanes * (own + (site->masked || streams ? 4 : 1.5));
   if (site->pace == PACE_PACKED)

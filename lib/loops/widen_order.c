@@ -50,7 +50,7 @@ static const Band *band_of(const WidePlan *p, Bands *bands, const Site *site) {
   return band;
 }
 
-static bool runs_once(const WidePlan *p, const Site *site) {
+bool runs_once(const WidePlan *p, const Site *site) {
   return SAME(enclosing_scope(p->ir, site->access.op), p->loop.op);
 }
 

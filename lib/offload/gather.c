@@ -134,13 +134,6 @@ static void add_to_sums(Replica *r, const Builder *b, Ops controls) {
   build_when(b, reaches, &arm);
 }
 
-static Values add_arguments(const Builder *b, Types types) {
-  Values arguments = {0};
-  EACH (type, types)
-    PUSH(b->ir->arena, arguments, add_argument(b, type));
-  return arguments;
-}
-
 static Types repeated(const Ir *ir, Type type, int count) {
   Types types = {0};
   while (types.count < count)
@@ -162,11 +155,11 @@ static Op build_term(Gatherer *all, const Gather *g) {
   Ir *ir = all->ir;
   Op function = begin_function(ir, all->k.function, "term");
   Builder b = builder_at_end(ir, function_body(function), location_of(LAST(g->loops)));
-  Replica r = begin_replica(all, &b, add_arguments(&b, types_of(ir, all->parameters)));
+  Replica r = begin_replica(all, &b, add_block_arguments(&b, types_of(ir, all->parameters)));
   Value records = add_argument(&b, ir->pointer);
-  Values ids = add_arguments(&b, repeated(ir, ir->i64, 2)), loaded = loaded_values(ir, g);
-  set_indices(&r, g, add_arguments(&b, repeated(ir, ir->i64, g->loops.count)));
-  map_values(ir, &r.values, loaded, add_arguments(&b, types_of(ir, loaded)));
+  Values ids = add_block_arguments(&b, repeated(ir, ir->i64, 2)), loaded = loaded_values(ir, g);
+  set_indices(&r, g, add_block_arguments(&b, repeated(ir, ir->i64, g->loops.count)));
+  map_values(ir, &r.values, loaded, add_block_arguments(&b, types_of(ir, loaded)));
   EACH (id, ids)
     map_put(ir->arena, &r.values, coordinate_in(&all->k, AXES * id_at + g->axis).ptr,
             build_exact(&b, OP_ARITH_TRUNC, ir->i32, VALUES(id)).ptr);
@@ -190,7 +183,8 @@ static Values build_sums(Gatherer *all, const Gather *g, const Builder *b, const
   Types types = types_of(ir, loaded_values(ir, g));
   Value block, thread;
   Builder outer = begin_loop(b, &block), inner = begin_loop(b, &thread);
-  Values zeros = {0}, before = add_arguments(&outer, types), sums = add_arguments(&inner, types);
+  Values zeros = {0}, before = add_block_arguments(&outer, types),
+         sums = add_block_arguments(&inner, types);
   Values inputs = {share->parameters.items, share->parameters.count, 0};
   APPEND(ir->arena, inputs,
          VALUES(build_records(all, b), thread,
@@ -349,7 +343,7 @@ static Op build_second_launch(Gatherer *all) {
   Ir *ir = all->ir;
   Op function = begin_function(ir, all->k.function, "gather");
   Builder b = builder_at_end(ir, function_body(function), location_of(all->k.function));
-  Values parameters = add_arguments(&b, types_of(ir, all->parameters));
+  Values parameters = add_block_arguments(&b, types_of(ir, all->parameters));
   EACH (g, all->gathers) {
     b.location = location_of(LAST(g.loops));
     Replica r = begin_replica(all, &b, parameters);

@@ -65,11 +65,9 @@ static bool need(KernelBody *k, Gather *g, Value value) {
   intptr_t at = mlirOpResultGetResultNumber(value);
   if (is_in_nest(g, op))
     return is_linear(value) && need(k, g, loop_of(ir, op).next.items[at]);
-  bool branches = kind_of(ir, op) == OP_IF, known = branches || is_replicable(k, op);
-  EACH_OF (input, operands(ir, op))
+  bool known = kind_of(ir, op) == OP_IF || is_replicable(k, op);
+  EACH_OF (input, inputs_to(ir, value))
     known = known && need(k, g, input);
-  for (int arm = 0; branches && arm < 2; arm++)
-    known = known && need(k, g, arm_yields(ir, op, arm).items[at]);
   return known;
 }
 

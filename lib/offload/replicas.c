@@ -63,6 +63,14 @@ bool is_replicable(const KernelBody *k, Op op) {
                                        : result_count(op) == 1 && is_pure(k->ir, op);
 }
 
+Values inputs_to(const Ir *ir, Value value) {
+  Op op = definition(value);
+  Values inputs = operands(ir, op);
+  for (int arm = 0; kind_of(ir, op) == OP_IF && arm < 2; arm++)
+    PUSH(ir->arena, inputs, arm_yields(ir, op, arm).items[mlirOpResultGetResultNumber(value)]);
+  return inputs;
+}
+
 static unsigned find_dependences(KernelBody *k, Value value) {
   Ir *ir = k->ir;
   Op op = definition(value);
@@ -72,13 +80,10 @@ static unsigned find_dependences(KernelBody *k, Value value) {
                                                   : ON_INDEX;
   if (coordinate_read_by(ir, op) >= 0)
     return 1U << coordinate_read_by(ir, op) & ON_IDS;
-  Values inputs = operands(ir, op);
-  for (int arm = 0; kind_of(ir, op) == OP_IF && arm < 2; arm++)
-    PUSH(ir->arena, inputs, arm_yields(ir, op, arm).items[mlirOpResultGetResultNumber(value)]);
   if (kind_of(ir, op) != OP_IF && !is_replicable(k, op))
     return ON_STATE;
   unsigned all = kind_of(ir, op) == OP_LOAD && !SAME(parent_op(op), k->function) ? ON_BRANCH : 0;
-  EACH (input, inputs)
+  EACH_OF (input, inputs_to(ir, value))
     all |= dependences_of(k, input);
   return all;
 }

@@ -28,6 +28,8 @@ KernelBody open_body(Ir *ir, Op function);
 Value coordinate_in(KernelBody *k, int which);
 /* The ids along an axis, as a set of dependences. */
 unsigned ids_along(int axis);
+/* The operands of its op, and for an if what each arm yields for it. */
+Values inputs_to(const Ir *ir, Value value);
 unsigned dependences_of(KernelBody *k, Value value);
 bool is_uniform(KernelBody *k, Polynomial a);
 bool is_parameter_of(const KernelBody *k, Value value);

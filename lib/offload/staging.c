@@ -108,11 +108,8 @@ static bool is_cheap(Stager *s, Value value, unsigned ids, Map *seen) {
   Op op = definition(value);
   if (!(dependences_of(&s->k, value) & ids) || !map_add(ir->arena, seen, value.ptr))
     return true;
-  Values inputs = operands(ir, op);
-  for (int arm = 0; kind_of(ir, op) == OP_IF && arm < 2; arm++)
-    PUSH(ir->arena, inputs, arm_yields(ir, op, arm).items[mlirOpResultGetResultNumber(value)]);
   bool cheap = seen->entries.count <= MOST_OPS && (!rule_of(ir, op) || rule_of(ir, op)->cheap);
-  EACH (input, inputs)
+  EACH_OF (input, inputs_to(ir, value))
     cheap = cheap && is_cheap(s, input, ids, seen);
   return cheap;
 }

@@ -97,7 +97,6 @@ typedef struct {
 } Exit;
 
 static bool match_exit(const Ir *ir, const Loop *loop, Exit *exit) {
-  static const IntegerTest negated[] = {NE, EQ, SGE, SGT, SLE, SLT, UGE, UGT, ULE, ULT};
   static const IntegerTest swapped[] = {EQ, NE, SGT, SGE, SLT, SLE, UGT, UGE, ULT, ULE};
   Op flip = defined_by(ir, loop->proceed, OP_XOR);
   int64_t mask;
@@ -107,7 +106,7 @@ static bool match_exit(const Ir *ir, const Loop *loop, Exit *exit) {
   if (IS_NULL(compare))
     return false;
   IntegerTest test = (IntegerTest)integer_attr(compare, "predicate");
-  test = flip.ptr ? negated[test] : test;
+  test = flip.ptr ? negated_test(test) : test;
   bool swap = !is_defined_inside(operand(compare, 0), loop->op);
   *exit = (Exit){swap ? swapped[test] : test, operand(compare, swap), operand(compare, !swap)};
   return !is_defined_inside(exit->bound, loop->op);

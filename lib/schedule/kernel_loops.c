@@ -17,20 +17,13 @@ typedef struct {
   Values state;
 } Progress;
 
-static Values add_arguments_like(const Builder *b, Values models) {
-  Values arguments = {0};
-  EACH (model, models)
-    PUSH(b->ir->arena, arguments, add_argument(b, type_of(model)));
-  return arguments;
-}
-
 /* Runs up to `length` more steps. */
 static Progress build_steps(const Builder *b, const Loop *loop, Progress from, Value length) {
   Ir *ir = b->ir;
   Value step;
   Builder body = begin_loop(b, &step);
   Map values = {0};
-  map_values(ir, &values, loop->carried, add_arguments_like(&body, loop->carried));
+  map_values(ir, &values, loop->carried, add_block_arguments(&body, types_of(ir, loop->carried)));
   map_put(ir->arena, &values, loop->index.ptr,
           build_exact(&body, OP_ARITH_ADD, ir->i64, VALUES(from.done, step)).ptr);
   EACH_OP (op, loop->body)
@@ -68,7 +61,7 @@ static Values build_chunks(const Builder *b, const Loop *loop, Progress from) {
   Ir *ir = b->ir;
   Value number;
   Builder body = begin_loop(b, &number);
-  Values carried = add_arguments_like(&body, listed(ir, from));
+  Values carried = add_block_arguments(&body, types_of(ir, listed(ir, from)));
   Progress to =
       build_steps(&body, loop, (Progress){carried.items[0], .state = values_from(carried, 1)},
                   build_binary(&body, OP_ADD, number, build_size(&body, FIRST_CHUNK)));

@@ -50,7 +50,9 @@ static void bound_counter(Arena *arena, LLVMValueRef counter) {
 }
 
 void bound_narrow_counters(Arena *arena, LLVMModuleRef part) {
-  EACH_OF (one, all_instructions(arena, part))
-    if (LLVMIsABranchInst(one) && narrow_counter(one))
-      bound_counter(arena, narrow_counter(one));
+  EACH_OF (one, all_instructions(arena, part)) {
+    LLVMValueRef counter = LLVMIsABranchInst(one) ? narrow_counter(one) : NULL;
+    if (counter)
+      bound_counter(arena, counter);
+  }
 }
